@@ -1,0 +1,101 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	maxWindow = 8 << 20
+	// A blob is compressed if samples of it shrink by a tenth. Smaller ones save a block at best.
+	minCompressible = 4 << 10
+	sampleCount     = 8
+	sampleSize      = 64 << 10
+	maxEncoders     = 4
+)
+
+// encodeAll returns the entry of each blob, in order.
+func encodeAll(ctx context.Context, m *Manifest, cache *store.Store) ([]Entry, error) {
+	// Image blobs stay as they are, or the bundle would be no image layout.
+	verbatim := map[manifests.Blob]bool{}
+	for _, image := range m.Lock.Find(manifests.KindImage) {
+		for _, blob := range image.Blobs() {
+			verbatim[blob] = true
+		}
+	}
+	installer := m.Lock.Installer
+	encoders := sync.Pool{New: func() any {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
+		return encoder
+	}}
+	blobs := m.Blobs()
+	entries := make([]Entry, len(blobs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
+	for i, blob := range blobs {
+		entries[i] = Entry{Name: blobName(blob), Blob: blob, Encoding: encodingNone}
+		if verbatim[blob] || blob.Size < minCompressible {
+			continue
+		}
+		group.Go(func() error {
+			encoder := encoders.Get().(*zstd.Encoder)
+			defer encoders.Put(encoder)
+			// Another binary may compress differently, so it does not share these results.
+			stored, err := compress(ctx, cache, encoder, blob, "zstd "+installer+" "+blob.Digest)
+			if err == nil && stored.Size < blob.Size {
+				entries[i] = Entry{Name: blobName(stored), Blob: stored, Encoding: encodingZstd, Decoded: blob}
+			}
+			return err
+		})
+	}
+	return entries, group.Wait()
+}
+
+// compress returns the zstd form of blob, or blob itself where that does not pay.
+func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob, key string) (manifests.Blob, error) {
+	if stored, ok := cache.Recall(key); ok {
+		return stored, nil
+	}
+	if worthwhile, err := shrinks(cache, encoder, blob); err != nil || !worthwhile {
+		return blob, err
+	}
+	stored, err := cache.Write(func(w io.Writer) error {
+		encoder.Reset(cancellable{ctx, w})
+		return cache.Read(blob, func(r io.Reader) error {
+			_, err := io.Copy(encoder, r)
+			return errors.Join(err, encoder.Close())
+		})
+	})
+	if err != nil {
+		return blob, err
+	}
+	return stored, cache.Remember(key, stored)
+}
+
+func shrinks(cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (bool, error) {
+	file, err := cache.Open(blob.Digest)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	var before, after int
+	sample := make([]byte, min(sampleSize, blob.Size))
+	for offset := int64(0); offset < blob.Size; offset += max(blob.Size/sampleCount, sampleSize) {
+		n, err := file.ReadAt(sample, offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		before += n
+		after += len(encoder.EncodeAll(sample[:n], nil))
+	}
+	return after*10 < before*9, nil
+}

@@ -1,0 +1,145 @@
+// Package bundle writes and reads the signed tarball that crosses the gap.
+//
+// [Write] packs one, and [Open] checks its signature and then streams its content. There is no way
+// to reach that content unchecked. docs/bundle.md has the format, which every later version reads.
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Format is the version of the bundle format that this package writes.
+const Format = 1
+
+const (
+	manifestName  = "bundle.json"
+	signatureName = "bundle.json.sig"
+	installerName = "spraycan"
+	layoutName    = "oci-layout"
+	indexName     = "index.json"
+
+	maxManifestSize = 256 << 20
+)
+
+// Manifest is bundle.json: what a bundle holds, and where a site serves it.
+type Manifest struct {
+	Format   int    `json:"format"`
+	Name     string `json:"name"`
+	Sequence int    `json:"sequence"`
+	// Spraycan is the version of the program that made the bundle.
+	Spraycan string          `json:"spraycan"`
+	Lock     *manifests.Lock `json:"lock"`
+	Tables
+	// Entries are all the tarball's files after the signature, in their order.
+	Entries []Entry `json:"entries"`
+}
+
+// Tables map what clients ask for to blobs, which go by their decoded digests.
+type Tables struct {
+	// Files has "<host>/<path>" for keys, with "?<query>" where the URL has one.
+	Files map[string]manifests.Blob `json:"files"`
+	// Images has "<registry>/<repository>" for keys.
+	Images map[string]Repository `json:"images"`
+	// Paths are served below /bundles/<name>/<sequence>/, such as "apt/key.asc". A key that ends
+	// in "/index.html" also answers for its directory.
+	Paths map[string]manifests.Blob `json:"paths"`
+}
+
+// Repository is the content of one image repository.
+type Repository struct {
+	// Tags maps each tag to the digest of an index or manifest.
+	Tags map[string]string `json:"tags"`
+	// Manifests maps the digest of each index and manifest to its media type.
+	Manifests map[string]string `json:"manifests"`
+	// Blobs are the digests of the configs and layers.
+	Blobs []string `json:"blobs"`
+}
+
+// Entry is one file of the tarball, with the digest and size of its stored bytes.
+type Entry struct {
+	Name string `json:"name"`
+	manifests.Blob
+	Encoding string `json:"encoding"` // "none" or "zstd"
+	// Decoded is the content, unless Encoding is "none".
+	Decoded manifests.Blob `json:"decoded,omitzero"`
+}
+
+const (
+	encodingNone = "none"
+	encodingZstd = "zstd"
+)
+
+// Content returns the digest and size of the entry once decoded.
+func (e Entry) Content() manifests.Blob {
+	if e.Encoding == encodingNone {
+		return e.Blob
+	}
+	return e.Decoded
+}
+
+func blobName(blob manifests.Blob) string {
+	return path.Join("blobs", strings.Replace(blob.Digest, ":", "/", 1))
+}
+
+// ID names the bundle within a site: "prod/3".
+func (m *Manifest) ID() string { return fmt.Sprintf("%s/%d", m.Name, m.Sequence) }
+
+// Installer returns the spraycan binary that the bundle carries, if it carries one.
+func (m *Manifest) Installer() (manifests.Blob, bool) {
+	i := slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Name == installerName })
+	if i < 0 {
+		return manifests.Blob{}, false
+	}
+	return m.Entries[i].Content(), true
+}
+
+// Source returns kubespray's tree, a plain tar, if the bundle has one.
+func (m *Manifest) Source() (manifests.Blob, bool) {
+	sources := m.Lock.Find(manifests.KindSource)
+	if len(sources) == 0 {
+		return manifests.Blob{}, false
+	}
+	return sources[0].Blob, true
+}
+
+// Blobs returns all that a site needs to serve the bundle, each once, in order of digest.
+func (m *Manifest) Blobs() []manifests.Blob {
+	var blobs []manifests.Blob
+	for _, artifact := range m.Lock.Artifacts {
+		blobs = append(blobs, artifact.Blobs()...)
+	}
+	for _, table := range []map[string]manifests.Blob{m.Files, m.Paths} {
+		for _, blob := range table {
+			blobs = append(blobs, blob)
+		}
+	}
+	slices.SortFunc(blobs, func(a, b manifests.Blob) int { return strings.Compare(a.Digest, b.Digest) })
+	return slices.Compact(blobs)
+}
+
+func (m *Manifest) validate() error {
+	if m.Format > Format {
+		return fmt.Errorf("bundle format %d is newer than this spraycan, which reads up to %d; use the spraycan binary inside the bundle", m.Format, Format)
+	}
+	if m.Format < 1 || m.Lock == nil || m.Name != m.Lock.Name || m.Sequence != m.Lock.Sequence {
+		return errors.New("it has no format or no lock, or a name or sequence number that is not its lock's")
+	}
+	problems := []error{m.Lock.Validate()}
+	for _, entry := range m.Entries {
+		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd {
+			problems = append(problems, fmt.Errorf("entry %q has the unknown encoding %q", entry.Name, entry.Encoding))
+		} else if !entry.Valid() || !entry.Content().Valid() {
+			problems = append(problems, fmt.Errorf("entry %q has a malformed digest or size", entry.Name))
+		}
+	}
+	if slices.ContainsFunc(m.Blobs(), func(b manifests.Blob) bool { return !b.Valid() }) {
+		problems = append(problems, errors.New("a path table has a malformed digest or size"))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,223 @@
+package bundle
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const maxSignatureSize = 128
+
+// ErrUntrusted marks a bundle that none of the given keys signed.
+var ErrUntrusted = errors.New("the signature does not match")
+
+// Reader is a bundle whose signature holds, and whose content is still to be read.
+type Reader struct {
+	Manifest *Manifest
+	// Raw and Signature are bundle.json and bundle.json.sig as they were signed.
+	Raw, Signature []byte
+	Signer         PublicKey
+
+	in *bufio.Reader
+}
+
+// Open reads the head of a bundle and checks that one of keys signed it. It never seeks.
+func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
+	b := &Reader{in: bufio.NewReaderSize(r, 256<<10)}
+	var err error
+	if b.Raw, err = b.readSmall(manifestName, maxManifestSize); err != nil {
+		return nil, err
+	}
+	if b.Signature, err = b.readSmall(signatureName, maxSignatureSize); err != nil {
+		return nil, err
+	}
+	signer := slices.IndexFunc(keys, func(key PublicKey) bool { return key.verifies(b.Raw, b.Signature) })
+	if signer < 0 {
+		return nil, fault.Mismatch.Errorf("%w: another key signed this bundle, or its %s is damaged", ErrUntrusted, manifestName)
+	}
+	b.Signer = keys[signer]
+	if b.Manifest, err = ParseManifest(b.Raw); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Peek returns what a bundle says of itself, unverified. It is for showing, not for acting on.
+func Peek(r io.Reader) (*Manifest, error) {
+	raw, err := (&Reader{in: bufio.NewReader(r)}).readSmall(manifestName, maxManifestSize)
+	if err != nil {
+		return nil, err
+	}
+	return ParseManifest(raw)
+}
+
+// ParseManifest reads a bundle.json.
+func ParseManifest(data []byte) (*Manifest, error) {
+	var m Manifest
+	err := json.Unmarshal(data, &m)
+	// A newer format may not decode, and should still be refused by name.
+	if err == nil || m.Format > Format {
+		err = m.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", manifestName, err)
+	}
+	return &m, nil
+}
+
+// Walk streams the decoded content of each entry to visit, and checks whatever visit leaves
+// unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
+// whole tarball, to its last byte, is what was signed. So keep nothing until then.
+func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return err
+	}
+	defer decoder.Close()
+	for _, entry := range b.Manifest.Entries {
+		if err := b.readEntry(entry, decoder, visit); err != nil {
+			return err
+		}
+	}
+	return b.readEnd()
+}
+
+// Verify checks all the content, and keeps none.
+func (b *Reader) Verify() error {
+	return b.Walk(func(Entry, io.Reader) error { return nil })
+}
+
+func (b *Reader) readEntry(entry Entry, decoder *zstd.Decoder, visit func(Entry, io.Reader) error) error {
+	size, err := b.readHeader(entry.Name)
+	if err != nil {
+		return err
+	}
+	if size != entry.Size {
+		return damaged("%s has %d bytes, and should have %d", entry.Name, size, entry.Size)
+	}
+	body := &io.LimitedReader{R: b.in, N: size}
+	stored := store.Verify(body, entry.Blob)
+	content := stored
+	if entry.Encoding == encodingZstd {
+		if err := decoder.Reset(stored); err != nil {
+			return err
+		}
+		content = store.Verify(decoder, entry.Decoded)
+	}
+	if err = visit(entry, content); err == nil {
+		_, err = io.Copy(io.Discard, content)
+	}
+	// Damage to the stored bytes explains whatever the decoder or visit made of them.
+	switch _, storedErr := io.Copy(io.Discard, stored); {
+	case errors.Is(storedErr, store.ErrDamaged) && body.N > 0:
+		return cutShort(entry.Name)
+	case errors.Is(storedErr, store.ErrDamaged):
+		return damaged("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), storedErr)
+	case err != nil || storedErr != nil:
+		return fmt.Errorf("%s: %w", entry.Name, errors.Join(err, storedErr))
+	}
+	return b.readPadding(entry.Name, size)
+}
+
+// owner names the artifact that a blob belongs to, for a message.
+func (m *Manifest) owner(blob manifests.Blob) string {
+	for _, artifact := range m.Lock.Artifacts {
+		if slices.Contains(artifact.Blobs(), blob) {
+			return " (" + artifact.Ref + ")"
+		}
+	}
+	return ""
+}
+
+func (b *Reader) readSmall(name string, limit int64) ([]byte, error) {
+	size, err := b.readHeader(name)
+	if err != nil {
+		return nil, err
+	}
+	if size > limit {
+		return nil, damaged("%s has %d bytes, past the limit of %d", name, size, limit)
+	}
+	data, err := b.readExactly(name, size)
+	if err != nil {
+		return nil, err
+	}
+	return data, b.readPadding(name, size)
+}
+
+func (b *Reader) readHeader(name string) (size int64, err error) {
+	block, err := b.readExactly(name, blockSize)
+	if err != nil {
+		return 0, err
+	}
+	found, err := tar.NewReader(bytes.NewReader(block)).Next()
+	switch {
+	case (err != nil || found.Name != name) && name == manifestName:
+		return 0, fault.Mismatch.Errorf("not a spraycan bundle, or a damaged one: it is no plain tar that starts with %s", name)
+	case errors.Is(err, io.EOF):
+		return 0, damaged("%s is missing", name)
+	case err != nil:
+		return 0, damaged("the header of %s is unreadable", name)
+	case found.Name != name:
+		return 0, damaged("found the entry %q where %s lists %s", found.Name, manifestName, name)
+	}
+	if want, err := header(name, found.Size); err != nil || !bytes.Equal(block, want) {
+		return 0, damaged("the header of %s was changed, as by packing the files again", name)
+	}
+	return found.Size, nil
+}
+
+func (b *Reader) readPadding(name string, size int64) error {
+	want := padding(size)
+	got, err := b.readExactly(name, int64(len(want)))
+	if err == nil && !bytes.Equal(got, want) {
+		return damaged("stray bytes follow %s", name)
+	}
+	return err
+}
+
+// readEnd allows more zeros than the two closing blocks, as tapes and discs add them.
+func (b *Reader) readEnd() error {
+	buffer := make([]byte, blockSize)
+	for total := 0; ; {
+		n, err := io.ReadFull(b.in, buffer)
+		total += n
+		if rest := strings.Trim(string(buffer[:n]), "\x00"); rest != "" {
+			name, _, _ := strings.Cut(rest, "\x00")
+			return damaged("it ends with an entry or data that %s does not list: %.100q", manifestName, name)
+		}
+		switch atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
+		case atEnd && total < 2*blockSize:
+			return cutShort("its closing blocks")
+		case atEnd:
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+}
+
+func (b *Reader) readExactly(name string, size int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(b.in, size))
+	if err == nil && int64(len(data)) < size {
+		return nil, cutShort(name)
+	}
+	return data, err
+}
+
+func cutShort(place string) error { return damaged("it is cut short in %s", place) }
+
+func damaged(format string, args ...any) error {
+	return fault.Mismatch.Errorf("the bundle is damaged: %w; copy it again from where it was built", fmt.Errorf(format, args...))
+}

@@ -1,0 +1,104 @@
+package bundle
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Contents is what goes into a bundle.
+type Contents struct {
+	Lock *manifests.Lock
+	// Paths are the repository indexes and their members. See [Tables.Paths].
+	Paths map[string]manifests.Blob
+	// Installer is the spraycan binary for the site, and Spraycan its version.
+	Installer manifests.Blob
+	Spraycan  string
+	// Cache is a directory with all those blobs under blobs/sha256. Compressed forms are kept there too.
+	Cache string
+}
+
+// Write packs and signs a bundle. The same contents and key give the same bytes.
+func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Manifest, error) {
+	cache := store.New(contents.Cache)
+	m, err := describe(ctx, contents, cache)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := json.MarshalIndent(m, "", " ")
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxManifestSize {
+		return nil, fmt.Errorf("%s would be past the limit of %d bytes; split the spec in two", manifestName, maxManifestSize)
+	}
+	signature, err := key.sign(raw)
+	if err != nil {
+		return nil, err
+	}
+
+	out := bufio.NewWriterSize(cancellable{ctx, w}, 256<<10)
+	if err := writeEntry(out, manifestName, int64(len(raw)), bytes.NewReader(raw)); err != nil {
+		return nil, err
+	}
+	if err := writeEntry(out, signatureName, int64(len(signature)), bytes.NewReader(signature)); err != nil {
+		return nil, err
+	}
+	for _, entry := range m.Entries {
+		err := cache.Read(entry.Blob, func(r io.Reader) error { return writeEntry(out, entry.Name, entry.Size, r) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	if _, err := out.Write(make([]byte, 2*blockSize)); err != nil {
+		return nil, err
+	}
+	return m, out.Flush()
+}
+
+func describe(ctx context.Context, contents Contents, cache *store.Store) (*Manifest, error) {
+	lock := contents.Lock
+	tables, err := tablesOf(lock, contents.Paths)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := layoutEntries(lock, cache)
+	if err != nil {
+		return nil, err
+	}
+	m := &Manifest{Format: Format, Name: lock.Name, Sequence: lock.Sequence, Spraycan: contents.Spraycan, Lock: lock, Tables: tables}
+	blobs, err := encodeAll(ctx, m, cache)
+	if err != nil {
+		return nil, err
+	}
+	m.Entries = append([]Entry{{Name: installerName, Blob: contents.Installer, Encoding: encodingNone}}, append(layout, blobs...)...)
+	return m, m.validate()
+}
+
+func writeEntry(w io.Writer, name string, size int64, content io.Reader) error {
+	head, err := header(name, size)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, io.MultiReader(bytes.NewReader(head), content, bytes.NewReader(padding(size))))
+	return err
+}
+
+// cancellable stops a long copy when its context ends.
+type cancellable struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
+}

@@ -1,0 +1,41 @@
+package ref
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+)
+
+var userinfo = regexp.MustCompile(`(://)[^/?#\s]*@`)
+
+// WithoutCredentials removes the user and password from every URL in s.
+func WithoutCredentials(s string) string { return userinfo.ReplaceAllString(s, "$1") }
+
+// FilePath returns where a site serves an upstream URL, below /files/: the host, the decoded
+// and cleaned path and, if there is one, "?" and the raw query.
+func FilePath(rawURL string) (string, error) {
+	rawURL = WithoutCredentials(rawURL)
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", fmt.Errorf("%q is not an http or https URL", rawURL)
+	}
+	name := u.Host + path.Clean("/"+u.Path)
+	if u.RawQuery != "" {
+		name += "?" + u.RawQuery
+	}
+	return name, nil
+}
+
+// Under reports whether a URL or image name lies below prefix, which is a host with an optional
+// path. Schemes do not count, and only whole path segments match.
+func Under(name, prefix string) bool {
+	rest, ok := strings.CutPrefix(withoutScheme(name), strings.TrimRight(withoutScheme(prefix), "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+func withoutScheme(s string) string {
+	s = WithoutCredentials(s)
+	return strings.TrimPrefix(strings.TrimPrefix(s, "https://"), "http://")
+}

@@ -1,0 +1,189 @@
+package manifests
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+// LockFormat is the version of the lock format that this package writes.
+const LockFormat = 1
+
+const maxLockSize = 128 << 20
+
+// Kind says what an artifact is.
+type Kind string
+
+// The kinds of artifact.
+const (
+	KindSource  Kind = "source"
+	KindFile    Kind = "file"
+	KindImage   Kind = "image"
+	KindPackage Kind = "package"
+	KindPython  Kind = "python"
+	KindGalaxy  Kind = "galaxy"
+)
+
+// Origin says what asks for an artifact.
+type Origin string
+
+// The origins. Where several apply, an artifact has the first.
+const (
+	OriginDownloads  Origin = "downloads" // kubespray's download loop, with kubeadm's images
+	OriginRole       Origin = "role"      // a role, outside that loop
+	OriginController Origin = "controller"
+	OriginExtra      Origin = "extra"
+)
+
+// Need is one line of a plan.
+type Need struct {
+	Kind Kind `json:"kind"`
+	// Ref is the upstream URL, or the image reference as kubespray spells it. In a plan, packages,
+	// Python requirements and Galaxy content go by name, as they are not resolved yet.
+	Ref string `json:"ref"`
+	// Checksum is "sha256:…" or "sha512:…" where one is stated.
+	Checksum string `json:"checksum,omitempty"`
+	// Platforms are like "linux/amd64", and for OS packages like "debian-12/amd64".
+	Platforms []string `json:"platforms,omitempty"`
+	Origin    Origin   `json:"origin"`
+	Why       string   `json:"why"`
+}
+
+// Compare orders needs by kind, ref and platforms.
+func (n Need) Compare(other Need) int {
+	return cmp.Or(cmp.Compare(n.Kind, other.Kind), cmp.Compare(n.Ref, other.Ref), slices.Compare(n.Platforms, other.Platforms))
+}
+
+// Blob names some bytes.
+type Blob struct {
+	Digest string `json:"digest"` // "sha256:" and 64 hex digits
+	Size   int64  `json:"size"`
+}
+
+var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// Valid reports whether the blob has a well-formed digest and size.
+func (b Blob) Valid() bool { return digestPattern.MatchString(b.Digest) && b.Size >= 0 }
+
+// Artifact is a need pinned to its bytes. For an image those are its index or manifest.
+type Artifact struct {
+	Need
+	Blob
+
+	// Set names the artifacts that were resolved together with this one. See [Lock.Sets].
+	Set     string `json:"set,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Commit is set when the bytes are a git checkout, packed.
+	Commit string `json:"commit,omitempty"`
+	// Metadata is what a repository index says of the artifact, in that index's own syntax, so that
+	// the bundle's index can be made again after upstream's has moved on.
+	Metadata string `json:"metadata,omitempty"`
+
+	// MediaType and Parts belong to images. Parts are the chosen platforms' manifests, configs and layers.
+	MediaType string `json:"mediaType,omitempty"`
+	Parts     []Part `json:"parts,omitempty"`
+}
+
+// Part is a piece of an image.
+type Part struct {
+	Blob
+	MediaType string `json:"mediaType"`
+	// Manifest tells a manifest or index from a config or layer.
+	Manifest bool `json:"manifest,omitempty"`
+}
+
+// Blobs returns all the bytes that make up the artifact.
+func (a Artifact) Blobs() []Blob {
+	blobs := []Blob{a.Blob}
+	for _, part := range a.Parts {
+		blobs = append(blobs, part.Blob)
+	}
+	return blobs
+}
+
+// Lock pins everything that a spec asks for. It has no date and no local path, so the same
+// inputs give the same lock anywhere.
+type Lock struct {
+	Format int    `json:"format"`
+	Name   string `json:"name"`
+	// Sequence starts at 1 and grows whenever the lock changes.
+	Sequence  int    `json:"sequence"`
+	Kubespray string `json:"kubespray,omitempty"` // the version
+	Vars      Vars   `json:"vars,omitempty"`
+	Nodes     []Node `json:"nodes,omitempty"`
+	Site      Site   `json:"site"`
+	// Python is the controller's interpreter, "3.12" or "system-3.11", and empty without a controller.
+	Python string `json:"python,omitempty"`
+	Policy
+	// Installer is the digest of the spraycan binary last packed with this lock. It is a note,
+	// and changes neither Sequence nor Equal.
+	Installer string `json:"installer,omitempty"`
+	// Sets has, for each group of artifacts that is resolved as a whole (one platform's packages,
+	// the wheels), a digest of what was asked for. While that holds, the group does not move.
+	Sets      map[string]string `json:"sets,omitempty"`
+	Artifacts []Artifact        `json:"artifacts"`
+}
+
+// Find returns the artifacts of one kind.
+func (l *Lock) Find(kind Kind) []Artifact {
+	return slices.DeleteFunc(slices.Clone(l.Artifacts), func(a Artifact) bool { return a.Kind != kind })
+}
+
+// Marshal returns the lock's file.
+func (l *Lock) Marshal() []byte {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(l) // strings and numbers always encode
+	return []byte(out.String())
+}
+
+// Equal reports whether two locks pin the same things, whatever their Sequence and Installer.
+func (l *Lock) Equal(other *Lock) bool {
+	aligned := *other
+	aligned.Sequence, aligned.Installer = l.Sequence, l.Installer
+	return slices.Equal(l.Marshal(), aligned.Marshal())
+}
+
+// Validate checks what other code relies on: the format, a name fit for a path, and the digests.
+func (l *Lock) Validate() error {
+	if l.Format > LockFormat {
+		return fmt.Errorf("lock format %d is newer than this spraycan, which reads up to %d; use a newer spraycan", l.Format, LockFormat)
+	}
+	if l.Format < 1 || l.Sequence < 1 {
+		return errors.New("not a spraycan lock: it has no format or no sequence number")
+	}
+	problems := []error{checkName(l.Name)}
+	for _, artifact := range l.Artifacts {
+		if slices.ContainsFunc(artifact.Blobs(), func(b Blob) bool { return !b.Valid() }) {
+			problems = append(problems, fmt.Errorf("%s has a malformed digest or size", artifact.Ref))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// LoadLock reads a lock file of at most 128 MiB.
+func LoadLock(path string) (*Lock, error) {
+	data, err := text.ReadFile(path, maxLockSize)
+	if err != nil {
+		return nil, err
+	}
+	var lock Lock
+	// A newer format may not decode, and should still be refused by name.
+	if err = json.Unmarshal(data, &lock); err == nil || lock.Format > LockFormat {
+		err = lock.Validate()
+	}
+	if err != nil {
+		return nil, fault.Usage.Errorf("%s: %w", path, err)
+	}
+	return &lock, nil
+}

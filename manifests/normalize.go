@@ -1,0 +1,145 @@
+package manifests
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ref"
+)
+
+var (
+	// A name is part of paths and of image names, so it keeps to what both allow.
+	namePattern     = regexp.MustCompile(`^[a-z0-9]+([._-][a-z0-9]+)*$`)
+	releasePattern  = regexp.MustCompile(`^[vV]?(\d+\.\d+\.\d+.*)$`)
+	pythonPattern   = regexp.MustCompile(`^(system-)?3\.\d+$`)
+	checksumPattern = regexp.MustCompile(`^(?:sha256:)?[0-9a-f]{64}$|^(?:sha512:)?[0-9a-f]{128}$`)
+)
+
+func checkName(name string) error {
+	if name == "" {
+		return errors.New("name is required")
+	}
+	if !namePattern.MatchString(name) || len(name) > 63 {
+		return fmt.Errorf("name %q must be at most 63 lower-case letters and digits, with single . _ or - between them", name)
+	}
+	return nil
+}
+
+// normalize checks the values of a spec, gives each its one spelling, and fills in the defaults.
+func (p *parser) normalize(spec *Spec) {
+	p.report("name", checkName(spec.Name))
+	p.normalizeKubespray(spec)
+	p.normalizeNodes(spec.Nodes)
+	p.rewrite("site.arch", &spec.Site.Arch, normalizeArch)
+	if python := spec.Controller.Python; python != "" && !pythonPattern.MatchString(python) {
+		p.reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, nor the site's own, such as system-3.11", python)
+	}
+	if spec.Controller.Disabled && len(spec.Extra.Python) > 0 {
+		p.reportf("extra.python", "extra.python needs the controller; remove `controller: false`")
+	}
+	if len(spec.Extra.Packages) > 0 && !slices.ContainsFunc(spec.Nodes, func(n Node) bool { return n.OS != "" }) {
+		p.reportf("extra.packages", "extra.packages needs a node with an os, such as `nodes: [{os: debian-12}]`")
+	}
+	for i := range spec.Extra.Files {
+		file, path := &spec.Extra.Files[i], fmt.Sprintf("extra.files[%d]", i)
+		p.report(path+".url", checkURL(file.URL))
+		if file.Checksum != "" {
+			p.rewrite(path+".checksum", &file.Checksum, normalizeChecksum)
+		}
+	}
+	for i, image := range spec.Extra.Images {
+		_, err := ref.ParseImage(image)
+		p.report(fmt.Sprintf("extra.images[%d]", i), err)
+	}
+	for from, to := range spec.Upstreams {
+		if strings.TrimSpace(to) == "" {
+			p.reportf("upstreams."+from, "upstreams: %s needs the place to fetch it from", from)
+		}
+	}
+	p.normalizePolicy(&spec.Policy)
+}
+
+func (p *parser) rewrite(path string, value *string, normalize func(string) (string, error)) {
+	normal, err := normalize(*value)
+	p.report(path, err)
+	*value = normal
+}
+
+func (p *parser) normalizeKubespray(spec *Spec) {
+	k := spec.Kubespray
+	switch {
+	case k == nil && len(spec.Inventories) > 0:
+		p.reportf("inventories", "inventories need a release to be planned against, such as `kubespray: {version: v2.31.0}`")
+	case k == nil && p.lines["kubespray"] != 0, k != nil && k.Version == "" && k.Source == "":
+		p.reportf("kubespray", "kubespray needs a version or a source")
+	case k != nil:
+		k.Version = releasePattern.ReplaceAllString(strings.TrimSpace(k.Version), "v$1")
+	}
+}
+
+func (p *parser) normalizeNodes(nodes []Node) {
+	for i := range nodes {
+		node, path := &nodes[i], fmt.Sprintf("nodes[%d]", i)
+		if node.OS == "" && len(node.Repos) > 0 {
+			p.reportf(path, "%s has repos but no os", path)
+		}
+		if node.OS != "" {
+			p.rewrite(path+".os", &node.OS, normalizeOS)
+		}
+		p.rewrite(path+".arch", &node.Arch, normalizeArch)
+		if node.OS != "" && slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() }) {
+			p.reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
+		}
+		for j, repo := range node.Repos {
+			path := fmt.Sprintf("%s.repos[%d]", path, j)
+			p.report(path+".url", checkURL(repo.URL))
+			if (repo.ClientCert == "") != (repo.ClientKey == "") {
+				p.reportf(path, "client_cert and client_key go together")
+			}
+		}
+	}
+}
+
+func (p *parser) normalizePolicy(policy *Policy) {
+	for i, exclusion := range policy.Exclude {
+		if exclusion.Ref == "" || exclusion.Reason == "" {
+			p.reportf(fmt.Sprintf("exclude[%d]", i), "an entry of exclude needs a ref and a reason")
+		}
+	}
+	for i, host := range policy.External {
+		if host == "" || strings.ContainsAny(host, "@* ") {
+			p.reportf(fmt.Sprintf("external[%d]", i), "an entry of external is a host with an optional path, such as harbor.corp.example/k8s")
+		}
+	}
+	for i := range policy.Accept {
+		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
+		p.report(path+".ref", checkURL(acceptance.Ref))
+		p.rewrite(path+".checksum", &acceptance.Checksum, normalizeChecksum)
+		if acceptance.Reason == "" {
+			p.reportf(path, "an entry of accept needs a reason")
+		}
+	}
+}
+
+// checkURL is for URLs that go into the lock.
+func checkURL(url string) error {
+	if plain := ref.WithoutCredentials(url); plain != url {
+		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc", plain)
+	}
+	_, err := ref.FilePath(url)
+	return err
+}
+
+func normalizeChecksum(checksum string) (string, error) {
+	normal := strings.ToLower(strings.ReplaceAll(checksum, " ", ""))
+	if !checksumPattern.MatchString(normal) {
+		return "", fmt.Errorf("checksum %q is neither sha256: with 64 hex digits nor sha512: with 128", checksum)
+	}
+	if !strings.Contains(normal, ":") {
+		normal = fmt.Sprintf("sha%d:%s", len(normal)*4, normal)
+	}
+	return normal, nil
+}

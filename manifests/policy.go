@@ -1,0 +1,29 @@
+package manifests
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ref"
+)
+
+// Matches reports whether the exclusion covers a need. An image matches as it is spelled, and
+// by its full name.
+func (e Exclusion) Matches(need Need) bool {
+	pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(e.Ref, "")), `\*`, ".*") + "$")
+	if pattern.MatchString(need.Ref) {
+		return true
+	}
+	image, err := ref.ParseImage(need.Ref)
+	return need.Kind == KindImage && err == nil && pattern.MatchString(image.String())
+}
+
+// IsExternal reports whether a file or image is already inside the gap.
+func (p Policy) IsExternal(need Need) bool {
+	name := need.Ref
+	if image, err := ref.ParseImage(name); need.Kind == KindImage && err == nil {
+		name = image.Name()
+	}
+	return slices.ContainsFunc(p.External, func(prefix string) bool { return ref.Under(name, prefix) })
+}

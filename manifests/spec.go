@@ -1,0 +1,97 @@
+// Package manifests holds the two files that describe a bundle: the spec, which a user writes,
+// and the lock, which pins every byte that the spec asks for.
+//
+// Start with [LoadSpec] and [LoadLock]. Fields are only ever added, and every later version reads
+// the files that this one reads or writes.
+package manifests
+
+import "path/filepath"
+
+// The usual names of the two files, which sit side by side.
+const (
+	SpecFile = "spraycan.yaml"
+	LockFile = "spraycan.lock"
+)
+
+// Spec says what a bundle is for. LoadSpec returns it checked, and with its defaults filled in.
+type Spec struct {
+	Name        string     `yaml:"name"`
+	Kubespray   *Kubespray `yaml:"kubespray"`
+	Inventories []string   `yaml:"inventories"` // one cluster each
+	Vars        Vars       `yaml:"vars"`
+	Nodes       []Node     `yaml:"nodes"`
+	Site        Site       `yaml:"site"`
+	Controller  Controller `yaml:"controller"`
+	Galaxy      string     `yaml:"galaxy"` // a requirements file
+	Extra       Extra      `yaml:"extra"`
+	// Upstreams maps a URL prefix or a registry to the place to fetch it from instead.
+	Upstreams map[string]string `yaml:"upstreams"`
+	Policy    `yaml:",inline"`
+
+	// Dir is the directory of the spec's file.
+	Dir string `yaml:"-"`
+}
+
+// Path resolves a path written in the spec.
+func (s *Spec) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
+}
+
+// Kubespray pins a release.
+type Kubespray struct {
+	Version string `yaml:"version"` // a tag or commit
+	Source  string `yaml:"source"`  // a directory, tarball or git URL; empty for the official release
+}
+
+// Site is the machine where the bundle is installed and Ansible runs.
+type Site struct {
+	Arch string `yaml:"arch" json:"arch"`
+}
+
+// Controller says how Python and Ansible reach the site.
+type Controller struct {
+	// Disabled is written `controller: false`, and leaves both out.
+	Disabled bool `yaml:"-"`
+	// Python is "3.12" for a portable CPython, or "system-3.11" for the site's own. When it is
+	// empty, the release's Ansible decides.
+	Python string `yaml:"python"`
+	Index  string `yaml:"index"`
+}
+
+// Extra is what to carry besides kubespray's own needs.
+type Extra struct {
+	Files    []File   `yaml:"files"`
+	Images   []string `yaml:"images"`
+	Packages []string `yaml:"packages"`
+	Python   []string `yaml:"python"`
+}
+
+// File is a download. It may be written as just its URL.
+type File struct {
+	URL      string `yaml:"url"`
+	Checksum string `yaml:"checksum"`
+}
+
+// Policy holds the only ways to leave something out of a bundle, or to let it differ.
+type Policy struct {
+	Exclude []Exclusion `yaml:"exclude" json:"exclude,omitempty"`
+	// External lists hosts, each with an optional path, that are already inside the gap.
+	External []string     `yaml:"external" json:"external,omitempty"`
+	Accept   []Acceptance `yaml:"accept" json:"accept,omitempty"`
+}
+
+// Exclusion leaves out the artifacts that match Ref, in which "*" stands for any text.
+type Exclusion struct {
+	Ref    string `yaml:"ref" json:"ref"`
+	Reason string `yaml:"reason" json:"reason"`
+}
+
+// Acceptance replaces the checksum that a file is expected to have.
+type Acceptance struct {
+	Ref      string `yaml:"ref" json:"ref"`
+	Checksum string `yaml:"checksum" json:"checksum"`
+	Reason   string `yaml:"reason" json:"reason"`
+}
