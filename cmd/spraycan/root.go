@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/version"
+)
+
+// app is what commands share. Results go to out, and everything else to log.
+type app struct {
+	in  io.Reader
+	out io.Writer
+	log *progress.Log
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "spraycan",
+		Short: "Take kubespray across an air gap",
+		Long: `spraycan works out everything that a kubespray release needs for your inventory, packs it
+into one signed tarball, and serves that inside the gap.
+
+Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest mismatch,
+4 something needed is missing from the bundle or site.`,
+		Example: `  # on a connected host
+  spraycan init --kubespray v2.31.0 -i inventory/prod --os ubuntu-24.04
+  spraycan keygen
+  spraycan build --key spraycan.key -o prod.tar
+
+  # inside the gap
+  spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
+  spraycan overrides -i inventory/prod --dir run`,
+		Version:       version.Current,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	addGroup(root, "On a connected host:")
+	addGroup(root, "On either side:")
+	addGroup(root, "Inside the gap:")
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// execute runs a command line. Whatever fails before a command starts is wrong usage.
+func (a *app) execute(ctx context.Context, args []string) error {
+	cobra.EnableCommandSorting = false
+	root, started := a.rootCommand(), false
+	noteStart(root, &started)
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return fault.Usage.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), command.CommandPath())
+	}
+	return err
+}
+
+func noteStart(command *cobra.Command, started *bool) {
+	if run := command.RunE; run != nil {
+		command.RunE = func(command *cobra.Command, args []string) error {
+			*started = true
+			return run(command, args)
+		}
+	} else if command.HasParent() {
+		// Cobra would answer an unknown subcommand of a group with help and success.
+		command.Args = cobra.NoArgs
+		command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	}
+	for _, child := range command.Commands() {
+		noteStart(child, started)
+	}
+}
+
+func jsonFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("json", false, "print JSON")
+}
+
+func printJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

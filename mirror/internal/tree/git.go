@@ -1,0 +1,79 @@
+package tree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+// FromGit packs a tag, branch or commit (the default branch for ""), and returns its commit.
+// It runs the user's git, which brings their SSH keys and credential helpers.
+func FromGit(ctx context.Context, client *fetch.Client, url, revision string, keep archive.Filter) (blob manifests.Blob, commit string, err error) {
+	revision = cmp.Or(revision, "HEAD")
+	if strings.HasPrefix(revision, "-") {
+		return blob, "", fault.Usage.Errorf("%q is not a git revision", revision)
+	}
+	dir, err := scratch(client.Cache)
+	if err != nil {
+		return blob, "", err
+	}
+	defer os.RemoveAll(dir)
+	name := ref.WithoutCredentials(url) + " at " + revision
+	client.Log.Printf("cloning %s", name)
+	if commit, err = checkout(ctx, dir, client.Locate(url), revision); err != nil {
+		return blob, "", fmt.Errorf("%s: %w", name, err)
+	}
+	blob, err = FromDir(client.Cache, dir, keep)
+	return blob, commit, err
+}
+
+func checkout(ctx context.Context, dir, remote, revision string) (commit string, err error) {
+	if _, err := git(ctx, dir, "init", "--quiet"); err != nil {
+		return "", err
+	}
+	target := "FETCH_HEAD"
+	if _, err := git(ctx, dir, "fetch", "--quiet", "--depth=1", "--", remote, revision); err != nil {
+		// Some servers do no shallow fetches, and none takes an abbreviated commit.
+		target = revision
+		if _, err := git(ctx, dir, "fetch", "--quiet", "--update-head-ok", "--", remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
+			return "", err
+		}
+	}
+	if commit, err = git(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}"); err != nil {
+		return "", fmt.Errorf("no such tag, branch or commit: %w", fetch.ErrNotFound)
+	}
+	_, err = git(ctx, dir, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", commit)
+	return commit, err
+}
+
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "git", args...)
+	command.Dir = dir
+	// Inside a git hook these would point at the user's own repository.
+	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+	})
+	command.Env = append(command.Env, "GIT_TERMINAL_PROMPT=0")
+	if ca := os.Getenv("SSL_CERT_FILE"); ca != "" {
+		command.Env = append(command.Env, "GIT_SSL_CAINFO="+ca)
+	}
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	out, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("git: %w: %s", err, ref.WithoutCredentials(strings.TrimSpace(stderr.String())))
+	}
+	return strings.TrimSpace(string(out)), nil
+}

@@ -1,0 +1,66 @@
+// Package tree pins a directory, an archive or a git revision by its content. Each becomes the same
+// plain tar in the cache, with no top directory, however upstream happens to compress or date it.
+package tree
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+// FromDir packs a directory. Keep may be nil, here and below.
+func FromDir(cache *store.Store, dir string, keep archive.Filter) (manifests.Blob, error) {
+	return cache.Write(func(w io.Writer) error { return archive.Pack(w, os.DirFS(dir), keep) })
+}
+
+// FromArchive packs the content of a tar or tar.gz.
+func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (manifests.Blob, error) {
+	dir, err := scratch(cache)
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	defer os.RemoveAll(dir)
+	if err := archive.Extract(r, dir); err != nil {
+		return manifests.Blob{}, err
+	}
+	top, err := os.ReadDir(dir)
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	if len(top) == 1 && top[0].IsDir() {
+		return FromDir(cache, filepath.Join(dir, top[0].Name()), keep)
+	}
+	return FromDir(cache, dir, keep)
+}
+
+// FromURL downloads a tar or tar.gz and packs its content.
+func FromURL(ctx context.Context, client *fetch.Client, url string, keep archive.Filter) (manifests.Blob, error) {
+	response, err := client.Get(ctx, url, nil)
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	defer response.Body.Close()
+	url = ref.WithoutCredentials(url)
+	transfer := client.Log.Start(url, response.ContentLength)
+	blob, err := FromArchive(client.Cache, io.TeeReader(response.Body, transfer), keep)
+	if transfer.End(err); err != nil {
+		return blob, fmt.Errorf("%s: %w", url, err)
+	}
+	return blob, nil
+}
+
+// scratch makes a temporary directory in the cache, as /tmp is often small and in memory.
+func scratch(cache *store.Store) (string, error) {
+	if err := os.MkdirAll(cache.Dir(), 0o755); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(cache.Dir(), ".incoming-")
+}

@@ -1,0 +1,89 @@
+package harness
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Site is a user's site, installed and served on loopback.
+type Site struct {
+	Address string // host:port
+	URL     string
+	CA      string // the path of ca.crt
+	Client  *http.Client
+	// Stop ends the server, as the end of the test does too.
+	Stop func()
+
+	user *User
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func (u *User) FreeAddress() string {
+	u.T.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(u.T, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// Serve installs a bundle in the user's site, with any further flags of install, and serves it.
+func (u *User) Serve(bundle string, flags ...string) *Site {
+	u.T.Helper()
+	s := &Site{user: u, Address: u.FreeAddress(), CA: u.Path("site/ca.crt")}
+	u.Run(append([]string{"install", bundle, "--pub", u.Pub, "--address", s.Address, "--no-start"}, flags...)...)
+	roots := x509.NewCertPool()
+	if s.URL = "http://" + s.Address; !slices.Contains(flags, "--plain-http") {
+		s.URL = "https://" + s.Address
+		require.True(u.T, roots.AppendCertsFromPEM([]byte(u.Read("site/ca.crt"))))
+	}
+	s.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	s.Start()
+	return s
+}
+
+// Start runs the server, which logs to serve.log in the user's directory, and waits for it.
+func (s *Site) Start() {
+	t := s.user.T
+	t.Helper()
+	log, err := os.Create(s.user.Path("serve.log"))
+	require.NoError(t, err)
+	defer log.Close()
+	server := s.user.Command(s.user.Binary, "serve", "--listen", s.Address)
+	server.Stderr = log
+	require.NoError(t, server.Start())
+	s.Stop = sync.OnceFunc(func() {
+		s.Client.CloseIdleConnections()
+		_ = server.Process.Signal(syscall.SIGTERM)
+		_ = server.Wait()
+	})
+	t.Cleanup(s.Stop)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		response, err := s.Client.Get(s.URL + "/healthz")
+		if err == nil {
+			response.Body.Close()
+			return
+		}
+		require.True(t, time.Now().Before(deadline), "the site does not answer: %v\n%s", err, s.user.Read("serve.log"))
+	}
+}
+
+// Get returns the status and body of a path of the site.
+func (s *Site) Get(path string) (int, string) {
+	s.user.T.Helper()
+	response, err := s.Client.Get(s.URL + path)
+	require.NoError(s.user.T, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(s.user.T, err)
+	return response.StatusCode, string(body)
+}
