@@ -13,6 +13,8 @@ import (
 type Dict struct {
 	keys, values []Value
 	index        map[Value]int
+	// private marks a dict that one rendering alone holds, and so may change.
+	private bool
 }
 
 // NewDict returns a dict of the given keys and values, which alternate.
@@ -76,7 +78,7 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{slices.Clone(d.keys), slices.Clone(d.values), maps.Clone(d.index)}
+	return &Dict{keys: slices.Clone(d.keys), values: slices.Clone(d.values), index: maps.Clone(d.index)}
 }
 
 // compositeKey is the hash of a key that Go cannot compare, such as a tuple.

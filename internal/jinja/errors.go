@@ -34,6 +34,37 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("template syntax error on line %d: %s", e.Line, e.Message)
 }
 
-func unsupported(format string, args ...any) error {
-	return &UnsupportedError{What: fmt.Sprintf(format, args...)}
+// failure carries an error up to [catch]. As in text/template, the recursive
+// parser and evaluator unwind by panicking, which never leaves the package.
+type failure struct{ err error }
+
+func fail(err error) failure { return failure{err} }
+
+func failf(format string, args ...any) failure { return failure{fmt.Errorf(format, args...)} }
+
+func unsupported(format string, args ...any) failure {
+	return failure{&UnsupportedError{What: fmt.Sprintf(format, args...)}}
+}
+
+func syntaxf(line int, format string, args ...any) failure {
+	return failure{&SyntaxError{Line: line, Message: fmt.Sprintf(format, args...)}}
+}
+
+// catch, when deferred, stores a failure in err.
+func catch(err *error) {
+	switch p := recover().(type) {
+	case nil:
+	case failure:
+		*err = p.err
+	default:
+		panic(p)
+	}
+}
+
+// must returns v, or fails with err.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(fail(err))
+	}
+	return v
 }

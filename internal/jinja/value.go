@@ -25,6 +25,9 @@ type Undefined struct {
 	Name string
 	// Hint says what is missing, where Name does not.
 	Hint string
+	// blank marks the result of an inline if without else, which prints as
+	// nothing and is false instead of failing.
+	blank bool
 }
 
 // Mapping is a read-only dict whose values are computed on demand, such as
@@ -54,6 +57,8 @@ func AsList(v Value) ([]Value, bool) {
 		return l, true
 	case Tuple:
 		return l, true
+	case *mutableList:
+		return l.items, true
 	}
 	return nil, false
 }
@@ -105,7 +110,7 @@ func TypeName(v Value) string {
 		return "float"
 	case string, Unsafe, Verbatim:
 		return "str"
-	case []Value:
+	case []Value, *mutableList:
 		return "list"
 	case Tuple:
 		return "tuple"

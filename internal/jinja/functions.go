@@ -1,0 +1,149 @@
+package jinja
+
+import (
+	"errors"
+	"strings"
+)
+
+// function is one of the global functions, by name.
+type function string
+
+// namespace is the one object whose attributes a template can set.
+type namespace struct{ attributes *Dict }
+
+func isFunction(name string) bool {
+	switch name {
+	case "range", "dict", "namespace", "lookup", "query", "q", "undef", "now", "lipsum", "cycler", "joiner":
+		return true
+	}
+	return false
+}
+
+func (f function) call(c *call) Value {
+	c.name = string(f)
+	switch f {
+	case "range":
+		return rangeFunction(c)
+	case "dict":
+		return updated(&Dict{}, c)
+	case "namespace":
+		return &namespace{updated(&Dict{}, c)}
+	case "lookup":
+		return lookupFunction(c, truth(c.option("wantlist", false)))
+	case "query", "q":
+		return lookupFunction(c, true)
+	case "undef":
+		c.bind([]string{"hint"})
+		return Undefined{Hint: c.strOr(0, "a mandatory variable has not been overridden")}
+	}
+	panic(unsupported("the function %s()", string(f)))
+}
+
+func rangeFunction(c *call) Value {
+	c.bind([]string{"", "", ""})
+	start, stop, step := 0, c.integer(0), c.integerOr(2, 1)
+	if c.has(1) {
+		start, stop = stop, c.integer(1)
+	}
+	if step == 0 {
+		panic(c.failf("the step cannot be zero"))
+	}
+	items := []Value{}
+	// The last condition ends the loop where the next number would overflow.
+	for i, more := start, true; more && (step > 0 && i < stop || step < 0 && i > stop); i, more = i+step, (i+step > i) == (step > 0) {
+		items = append(items, int64(i))
+		checkSize(len(items) * itemSize)
+	}
+	return items
+}
+
+// updated adds the arguments of dict() or update() to d.
+func updated(d *Dict, c *call) *Dict {
+	if len(c.positional) > 1 {
+		panic(c.failf("takes at most one positional argument"))
+	}
+	for _, source := range c.positional {
+		if isDict(source) {
+			source = dictItems(dictOf(source))
+		}
+		for _, pair := range iterate(source) {
+			parts := iterate(pair)
+			if len(parts) != 2 {
+				panic(c.failf("needs pairs, not items of length %d", len(parts)))
+			}
+			d.Set(hashable(parts[0]), parts[1])
+		}
+	}
+	for name, v := range c.named.All() {
+		d.Set(name, v)
+	}
+	return d
+}
+
+func lookupFunction(c *call, wantList bool) Value {
+	results, err := runLookup(c)
+	if err != nil {
+		_, isUnsupported := errors.AsType[*UnsupportedError](err)
+		_, isUndefined := errors.AsType[*UndefinedError](err)
+		if isUnsupported || isUndefined || equal(c.option("errors", "strict"), "strict") {
+			panic(fail(err))
+		}
+		if !wantList {
+			return nil
+		}
+	}
+	c.unsafe = c.unsafe || len(results) > 0
+	switch {
+	case wantList || len(results) == 0:
+		return copyItems(results)
+	case len(keepItems(results, isString)) == len(results):
+		return strings.Join(mapItems(results, Str), ",")
+	case len(results) == 1:
+		return results[0]
+	}
+	return results
+}
+
+func runLookup(c *call) (_ []Value, err error) {
+	name := shortName(c.str(0))
+	terms := mapItems(c.positional[1:], func(term Value) Value { return mapLeaves(term, c.renderTerm) })
+	if name == "vars" {
+		return mapItems(terms, func(term Value) Value { return lookupVariable(c, c.stringOf(term)) }), nil
+	}
+	plugins, ok := c.scope.(PluginScope)
+	if !ok {
+		panic(unsupported("the lookup %q", name))
+	}
+	options := &Dict{}
+	for key, v := range c.named.All() {
+		if key != "wantlist" && key != "errors" {
+			options.Set(key, export(v))
+		}
+	}
+	return plugins.LookupPlugin(name, terms, options)
+}
+
+// renderTerm renders a template inside an argument, as in lookup('env', '{{ name }}').
+func (r *renderer) renderTerm(term Value) Value {
+	source, ok := term.(string)
+	if !ok || !IsTemplate(source) || r.unsafe {
+		return checkData(term)
+	}
+	t := must(Parse(source))
+	inner := newRenderer(&t.program, r.scope)
+	inner.converts, inner.work, inner.depth = true, r.work, r.depth+maxDepth
+	v := inner.capture(t.body)
+	r.work = inner.work
+	return v
+}
+
+func lookupVariable(c *call, name string) Value {
+	v, ok := lookupIn(c.scope, name)
+	if !ok {
+		v = Undefined{Name: name}
+	}
+	if fallback := c.option("default", nil); fallback != nil && isUndefined(v) {
+		return fallback
+	}
+	return defined(v)
+}

@@ -1,0 +1,254 @@
+package jinja
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+type tokenKind int
+
+const (
+	tokenEOF tokenKind = iota
+	tokenText
+	tokenPrint // {{
+	tokenTag   // {%
+	tokenEnd   // }} or %}
+	tokenName
+	tokenOperator
+	tokenString
+	tokenNumber
+)
+
+type token struct {
+	kind  tokenKind
+	text  string
+	value Value
+	line  int
+}
+
+var (
+	rawStart     = regexp.MustCompile(`^\{%[-+]?\s*raw\s*(?:-%\}\s*|%\})`)
+	rawEnd       = regexp.MustCompile(`\{%([-+]?)\s*endraw\s*(?:\+%\}|-%\}\s*|%\}\n?)`)
+	floatToken   = regexp.MustCompile(`^\d(?:_?\d)*(?:(?:\.\d(?:_?\d)*)?[eE][-+]?\d(?:_?\d)*|\.\d(?:_?\d)*)`)
+	integerToken = regexp.MustCompile(`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[\da-fA-F])+|[1-9](?:_?\d)*|0(?:_?0)*)`)
+)
+
+// lexer splits a template into tokens, with Ansible's trim_blocks.
+type lexer struct {
+	rest   string
+	line   int
+	tokens []token
+	// keepBackslashes makes them plain characters in strings inside {{ }}, as in variables.
+	keepBackslashes bool
+}
+
+func newLexer(source string, keepBackslashes bool) *lexer {
+	if len(source) > maxSource {
+		panic(failf("the template is larger than %d MiB", maxSource>>20))
+	}
+	source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\r", "\n")
+	return &lexer{rest: strings.TrimSuffix(source, "\n"), line: 1, keepBackslashes: keepBackslashes}
+}
+
+func (l *lexer) take(n int) string {
+	text := l.rest[:n]
+	l.rest = l.rest[n:]
+	l.line += strings.Count(text, "\n")
+	return text
+}
+
+func (l *lexer) skip(prefix string) bool {
+	found := strings.HasPrefix(l.rest, prefix)
+	if found {
+		l.take(len(prefix))
+	}
+	return found
+}
+
+func (l *lexer) skipSpace() { l.take(len(l.rest) - len(strings.TrimLeftFunc(l.rest, isSpace))) }
+
+func (l *lexer) emit(kind tokenKind, text string, value Value) {
+	l.tokens = append(l.tokens, token{kind, text, value, l.line})
+}
+
+func (l *lexer) emitText(text string, trim bool) {
+	if trim {
+		text = strings.TrimRightFunc(text, isSpace)
+	}
+	if text != "" {
+		l.emit(tokenText, text, nil)
+	}
+}
+
+// nextMarkup returns where the first {{, {% or {# starts, or len(s).
+func nextMarkup(s string) int {
+	for i := 0; i+1 < len(s); i++ {
+		if s[i] == '{' && (s[i+1] == '{' || s[i+1] == '%' || s[i+1] == '#') {
+			return i
+		}
+	}
+	return len(s)
+}
+
+func (l *lexer) template() []token {
+	for {
+		text := l.take(nextMarkup(l.rest))
+		l.emitText(text, len(l.rest) > 2 && l.rest[2] == '-')
+		if l.rest == "" {
+			return l.tokens
+		}
+		l.markup()
+	}
+}
+
+func (l *lexer) markup() {
+	if start := rawStart.FindString(l.rest); start != "" {
+		l.take(len(start))
+		l.raw()
+		return
+	}
+	opening := l.take(2)
+	if !l.skip("-") {
+		l.skip("+")
+	}
+	switch opening {
+	case "{#":
+		l.comment()
+	case "{{":
+		l.emit(tokenPrint, opening, nil)
+		l.code("}}")
+	default:
+		l.emit(tokenTag, opening, nil)
+		l.code("%}")
+	}
+}
+
+func (l *lexer) raw() {
+	m := rawEnd.FindStringSubmatchIndex(l.rest)
+	if m == nil {
+		panic(syntaxf(l.line, "raw has no endraw"))
+	}
+	l.emitText(l.rest[:m[0]], l.rest[m[2]:m[3]] == "-")
+	l.take(m[1])
+}
+
+func (l *lexer) comment() {
+	end := strings.Index(l.rest, "#}")
+	if end < 0 {
+		panic(syntaxf(l.line, "the comment has no closing #}"))
+	}
+	switch text := l.take(end + 2); {
+	case strings.HasSuffix(text, "-#}"):
+		l.skipSpace()
+	case !strings.HasSuffix(text, "+#}"):
+		l.skip("\n")
+	}
+}
+
+// code reads tokens up to closing, or to the end if closing is "".
+func (l *lexer) code(closing string) {
+	for braces := 0; ; {
+		l.skipSpace()
+		switch {
+		case l.rest == "" && closing == "":
+			return
+		case l.rest == "":
+			panic(syntaxf(l.line, "the closing %s is missing", closing))
+		case braces == 0 && closing != "" && l.closes(closing):
+			l.emit(tokenEnd, closing, nil)
+			return
+		case l.rest[0] == '{':
+			braces++
+		case l.rest[0] == '}' && braces > 0:
+			braces--
+		}
+		l.token(l.keepBackslashes && closing == "}}")
+	}
+}
+
+func (l *lexer) closes(closing string) bool {
+	switch {
+	case l.skip("-" + closing):
+		l.skipSpace()
+	case closing == "}}":
+		return l.skip(closing)
+	case l.skip(closing):
+		l.skip("\n")
+	default:
+		return l.skip("+" + closing)
+	}
+	return true
+}
+
+func (l *lexer) token(keepBackslashes bool) {
+	switch c, _ := utf8.DecodeRuneInString(l.rest); {
+	case c == '"' || c == '\'':
+		l.quoted(keepBackslashes)
+	case '0' <= c && c <= '9':
+		l.number()
+	case isWordRune(c):
+		l.emit(tokenName, l.take(wordLength(l.rest)), nil)
+	case strings.ContainsRune("+-*/%~[](){}<>=!.:|,", c):
+		length := 1
+		switch l.rest[:min(2, len(l.rest))] {
+		case "**", "//", "==", "!=", "<=", ">=":
+			length = 2
+		}
+		l.emit(tokenOperator, l.take(length), nil)
+	default:
+		panic(syntaxf(l.line, "unexpected character %q", c))
+	}
+}
+
+func isWordRune(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) }
+
+func wordLength(s string) int { return len(s) - len(strings.TrimLeftFunc(s, isWordRune)) }
+
+func (l *lexer) number() {
+	// In a.0.1 the digits are two indexes.
+	afterDot := len(l.tokens) > 0 && l.tokens[len(l.tokens)-1].text == "."
+	if text := floatToken.FindString(l.rest); text != "" && !afterDot {
+		f, _ := parseFloat(text)
+		l.emit(tokenNumber, l.take(len(text)), f)
+		return
+	}
+	text := l.take(len(integerToken.FindString(l.rest)))
+	n, err := strconv.ParseInt(text, 0, 64)
+	if err != nil {
+		panic(tooLarge())
+	}
+	l.emit(tokenNumber, text, n)
+}
+
+func (l *lexer) quoted(keepBackslashes bool) {
+	quote := l.rest[:1]
+	length := quotedLength(l.rest[1:], quote)
+	if length < 0 {
+		panic(syntaxf(l.line, "a string has no closing quote"))
+	}
+	text, ok := l.take(length + 2)[1:length+1], true
+	if !keepBackslashes {
+		text, ok = unescape(text)
+	} else if strings.Contains(text, quote) {
+		panic(syntaxf(l.line, "a backslash cannot escape a quote inside {{ }}; use the other kind of quotes"))
+	}
+	if !ok {
+		panic(syntaxf(l.line, "a string has a malformed escape"))
+	}
+	l.emit(tokenString, quote, text)
+}
+
+// quotedLength returns where the first unescaped quote of s is, or -1.
+func quotedLength(s, quote string) int {
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' {
+			i++
+		} else if strings.HasPrefix(s[i:], quote) {
+			return i
+		}
+	}
+	return -1
+}
