@@ -1,0 +1,172 @@
+package ansible
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+)
+
+// Play holds what the hosts of an inventory know before any role runs.
+// Neither it nor its scopes are safe for concurrent use.
+type Play struct {
+	// Hosts are those that the play's pattern selects, in order.
+	Hosts    []string
+	Warnings []string
+
+	all       []string
+	hosts     map[string]*playHost
+	extra     Vars
+	magic     map[string]jinja.Value
+	encrypted []string
+	templates map[string]*jinja.Template
+	plain     map[*Variable]bool
+}
+
+type playHost struct {
+	name string
+	own  Vars
+	*membership
+}
+
+// membership is shared by the hosts that are in the same groups.
+type membership struct {
+	groups    []string
+	inherited Vars
+}
+
+// NewPlay reads the group_vars and host_vars beside the inventory's sources and
+// beside the playbook. The inventory must not change afterwards.
+func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, error) {
+	selected, err := inv.Match(pattern)
+	if err != nil {
+		return nil, err
+	}
+	p := &Play{
+		Hosts: selected, all: inv.Members("all"), extra: extra, hosts: map[string]*playHost{},
+		templates: map[string]*jinja.Template{}, plain: map[*Variable]bool{},
+	}
+	files := newVarsFiles(inv.Sources, playbook)
+	ranks := inv.ranks()
+	memberships := map[string]*membership{}
+	for _, name := range p.all {
+		h := inv.hosts[name]
+		groups := reachable(h.parents, parentsOf)
+		slices.SortFunc(groups, func(a, b *group) int { return ranks[a] - ranks[b] })
+		key := strings.Join(namesOf(groups), "\x00")
+		if memberships[key] == nil {
+			memberships[key] = files.membership(groups)
+		}
+		own := maps.Clone(h.vars)
+		files.copyInto(own, "host_vars", name)
+		p.hosts[name] = &playHost{name: name, own: own, membership: memberships[key]}
+	}
+	if err := errors.Join(files.failures...); err != nil {
+		return nil, err
+	}
+	p.encrypted = unique(files.encrypted)
+	p.Warnings = unique(slices.Concat(inv.Warnings, files.warnings))
+	for _, file := range p.encrypted {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s: %v; the plan misses any version, URL or switch that it sets", file, ErrEncryptedFile))
+	}
+	p.magic = playMagic(inv, selected, playbook)
+	return p, nil
+}
+
+// Groups returns a host's group_names: sorted, and without "all".
+func (p *Play) Groups(host string) []string { return p.hosts[host].groups }
+
+func namesOf(groups []*group) []string {
+	names := make([]string, len(groups))
+	for i, g := range groups {
+		names[i] = g.name
+	}
+	return names
+}
+
+// varsFiles reads each entry of group_vars and host_vars once.
+type varsFiles struct {
+	dirs      []*varsDir
+	encrypted []string
+	warnings  []string
+	failures  []error
+}
+
+type varsDir struct {
+	Dir
+	// loaded has a key such as "group_vars/all" for all that the directory holds, which is nil until it is read.
+	loaded map[string]Vars
+}
+
+func newVarsFiles(sources []string, playbook Dir) *varsFiles {
+	var dirs []Dir
+	for _, source := range sources {
+		if info, err := os.Stat(source); err == nil && !info.IsDir() {
+			source = filepath.Dir(source)
+		}
+		dirs = append(dirs, Dir{FS: os.DirFS(source), Name: filepath.Clean(source), Source: FromInventory})
+	}
+	dirs = slices.CompactFunc(dirs, func(a, b Dir) bool { return a.Name == b.Name })
+	if playbook.FS != nil {
+		dirs = append(dirs, playbook)
+	}
+	files := &varsFiles{}
+	for _, dir := range dirs {
+		files.dirs = append(files.dirs, files.list(dir))
+	}
+	return files
+}
+
+func (f *varsFiles) list(dir Dir) *varsDir {
+	listed := &varsDir{Dir: dir, loaded: map[string]Vars{}}
+	for _, kind := range []string{"group_vars", "host_vars"} {
+		entries, err := fs.ReadDir(dir.FS, kind)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.failures = append(f.failures, dir.pathError(kind, err))
+		}
+		for _, entry := range entries {
+			for _, extension := range varsExtensions() {
+				listed.loaded[path.Join(kind, strings.TrimSuffix(entry.Name(), extension))] = nil
+			}
+		}
+	}
+	return listed
+}
+
+// copyInto applies the files of the named groups or hosts, one directory after the other.
+func (f *varsFiles) copyInto(vars Vars, kind string, names ...string) {
+	for _, dir := range f.dirs {
+		for _, name := range names {
+			key := kind + "/" + name
+			if known, exists := dir.loaded[key]; exists && known == nil {
+				loaded, err := dir.Load(key)
+				dir.loaded[key] = Vars{}
+				maps.Copy(dir.loaded[key], loaded.Vars)
+				f.encrypted = append(f.encrypted, loaded.Encrypted...)
+				f.warnings = append(f.warnings, loaded.Warnings...)
+				f.failures = append(f.failures, err)
+			}
+			maps.Copy(vars, dir.loaded[key])
+		}
+	}
+}
+
+// membership merges the variables of groups in order of precedence, which starts with "all".
+func (f *varsFiles) membership(groups []*group) *membership {
+	inherited := Vars{}
+	for _, g := range groups {
+		maps.Copy(inherited, g.vars)
+	}
+	names := namesOf(groups[1:])
+	f.copyInto(inherited, "group_vars", "all")
+	f.copyInto(inherited, "group_vars", names...)
+	slices.Sort(names)
+	return &membership{groups: names, inherited: inherited}
+}

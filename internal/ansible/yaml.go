@@ -1,0 +1,234 @@
+package ansible
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+)
+
+const (
+	maxFileSize = 16 << 20
+	// maxValues counts a file's values with every alias expanded.
+	maxValues  = 1_000_000
+	maxNesting = 100
+)
+
+// document turns one file's YAML nodes into values.
+type document struct {
+	file     string
+	source   Source
+	values   int
+	warnings []string
+}
+
+// pair is one entry of a mapping.
+type pair struct{ key, value *yaml.Node }
+
+// ParseVars reads the text of a YAML or JSON file of variables, and returns
+// warnings of keys that it sets twice. The file name is for messages.
+func ParseVars(file, content string, source Source) (Vars, []string, error) {
+	doc := &document{file: file, source: source}
+	root, err := doc.parse(content)
+	if err != nil {
+		return nil, nil, err
+	}
+	vars, err := doc.vars(root)
+	return vars, doc.warnings, err
+}
+
+func (d *document) errorf(node *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", d.file, node.Line, fmt.Sprintf(format, args...))
+}
+
+func (d *document) warnf(node *yaml.Node, format string, args ...any) {
+	if warning := d.errorf(node, format, args...).Error(); !slices.Contains(d.warnings, warning) {
+		d.warnings = append(d.warnings, warning)
+	}
+}
+
+// parse returns the root node, which is null for an empty file.
+func (d *document) parse(content string) (*yaml.Node, error) {
+	if strings.HasPrefix(content, "$ANSIBLE_VAULT") {
+		return nil, fmt.Errorf("%s: %w", d.file, ErrEncryptedFile)
+	}
+	if json.Valid([]byte(content)) {
+		return jsonNode(content)
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(content))
+	var first, second yaml.Node
+	err := decoder.Decode(&first)
+	if errors.Is(err, io.EOF) {
+		return &yaml.Node{Kind: yaml.ScalarNode}, nil
+	}
+	if err == nil {
+		if err = decoder.Decode(&second); errors.Is(err, io.EOF) {
+			return first.Content[0], nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.file, err)
+	}
+	return nil, d.errorf(&second, "a second YAML document starts here, and Ansible reads only one; remove the ---")
+}
+
+// vars reads a mapping of variables; null stands for none.
+func (d *document) vars(node *yaml.Node) (Vars, error) {
+	pairs, err := d.pairs(node, 0)
+	if err != nil {
+		return nil, err
+	}
+	vars := make(Vars, len(pairs))
+	for _, p := range pairs {
+		value, err := d.value(p.value, 0, false)
+		if err != nil {
+			return nil, err
+		}
+		vars[p.key.Value] = &Variable{Name: p.key.Value, Value: value, Source: d.source, File: d.file, Line: p.key.Line}
+	}
+	return vars, nil
+}
+
+// visit counts a node against the limits and follows it if it is an alias.
+func (d *document) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
+	d.values++
+	if d.values > maxValues {
+		return nil, d.errorf(node, "the file has more than %d values once its aliases are expanded", maxValues)
+	}
+	if depth > maxNesting {
+		return nil, d.errorf(node, "values are nested more than %d deep, or an alias contains itself", maxNesting)
+	}
+	return unalias(node), nil
+}
+
+func unalias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}
+
+// pairs returns a mapping's entries, merged ones first. Where a key repeats, the last one counts.
+func (d *document) pairs(node *yaml.Node, depth int) ([]pair, error) {
+	node, err := d.visit(node, depth)
+	if err != nil || isNull(node) {
+		return nil, err
+	}
+	if node.Kind != yaml.MappingNode {
+		return nil, d.errorf(node, "expected a mapping of the form name: value")
+	}
+	var merged, own []pair
+	lines := make(map[string]int, len(node.Content)/2)
+	for entry := range slices.Chunk(node.Content, 2) {
+		key, err := d.visit(entry[0], depth)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return nil, d.errorf(key, `a key is itself a mapping or list; quote a value that starts with "{{"`)
+		case key.Tag == "!!merge":
+			more, err := d.merged(entry[1], depth+1)
+			if err != nil {
+				return nil, err
+			}
+			merged = append(merged, more...)
+		default:
+			if line, repeated := lines[key.Value]; repeated {
+				d.warnf(key, "%s is also set on line %d; the last value counts", key.Value, line)
+			}
+			lines[key.Value] = key.Line
+			own = append(own, pair{key, entry[1]})
+		}
+	}
+	return append(merged, own...), nil
+}
+
+// merged returns the entries of a << key. In a list of mappings the first one wins.
+func (d *document) merged(node *yaml.Node, depth int) ([]pair, error) {
+	if unalias(node).Kind != yaml.SequenceNode {
+		return d.pairs(node, depth)
+	}
+	var merged []pair
+	for _, item := range slices.Backward(unalias(node).Content) {
+		pairs, err := d.pairs(item, depth)
+		if err != nil {
+			return nil, err
+		}
+		merged = append(merged, pairs...)
+	}
+	return merged, nil
+}
+
+func (d *document) value(node *yaml.Node, depth int, unsafe bool) (jinja.Value, error) {
+	node, err := d.visit(node, depth)
+	if err != nil {
+		return nil, err
+	}
+	unsafe = unsafe || node.Tag == "!unsafe"
+	switch node.Kind {
+	case yaml.MappingNode:
+		return d.dict(node, depth+1, unsafe)
+	case yaml.SequenceNode:
+		list := make([]jinja.Value, len(node.Content))
+		for i, item := range node.Content {
+			if list[i], err = d.value(item, depth+1, unsafe); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	default:
+		value, err := d.scalar(node)
+		if text, ok := value.(string); ok && unsafe {
+			return jinja.Unsafe(text), err
+		}
+		return value, err
+	}
+}
+
+func (d *document) dict(node *yaml.Node, depth int, unsafe bool) (jinja.Value, error) {
+	pairs, err := d.pairs(node, depth)
+	if err != nil {
+		return nil, err
+	}
+	dict := jinja.NewDict()
+	for _, p := range pairs {
+		key, err := d.scalar(p.key)
+		if err != nil {
+			return nil, err
+		}
+		value, err := d.value(p.value, depth, unsafe)
+		if err != nil {
+			return nil, err
+		}
+		dict.Set(key, value)
+	}
+	return dict, nil
+}
+
+func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
+	if node.Style == 0 {
+		return plainScalar(node.Value), nil
+	}
+	switch node.Tag {
+	case "!!str", "!unsafe", "!!timestamp", "!!binary", "!!python/unicode":
+		return node.Value, nil
+	case "!vault", "!vault-encrypted":
+		return Vaulted{Ciphertext: node.Value}, nil
+	case "!!float":
+		return parseFloat(node.Value), nil
+	case "!!int", "!!bool", "!!null":
+		return plainScalar(node.Value), nil
+	}
+	return nil, d.errorf(node, "Ansible does not know the tag %s; quote a value that starts with !", node.Tag)
+}

@@ -1,0 +1,108 @@
+package kubespray
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	dockerRole = "container-engine/docker"
+	dockerWhy  = "container_manager is docker"
+)
+
+var (
+	// rpmPin splits docker-ce-3:28.3.3-1.el9 where its version starts.
+	rpmPin  = regexp.MustCompile(`^(.+?)-([0-9].*)$`)
+	aptLine = regexp.MustCompile(`^deb\s+(?:\[[^\]]*\]\s+)?(\S+)\s+(\S+)(.*)$`)
+)
+
+// dockerPackages returns Docker's pinned packages and its repository, where that is the target's runtime.
+func (t *Target) dockerPackages() (NodePackages, error) {
+	docker, err := t.Holds("container_manager | default('') == 'docker' and deploy_container_engine | default(true)")
+	if !docker {
+		return NodePackages{}, err
+	}
+	role, err := t.InRole("container-engine/containerd-common", dockerRole)
+	if err != nil {
+		return NodePackages{}, err
+	}
+	// Older trees list {name: ...}, newer ones the name alone.
+	list, err := role.Render("{{ docker_package_info.pkgs | select('string') | list + " +
+		"docker_package_info.pkgs | select('mapping') | map(attribute='name') | list }}")
+	if err != nil {
+		return NodePackages{}, role.explainDockerPin(err)
+	}
+	result := NodePackages{Packages: requests(texts(list), dockerWhy)}
+	if t.Node.Packaging() == manifests.Apt {
+		result.Packages = append(result.Packages, Package{Name: "gnupg", Why: "the key of Docker's repository", Precaution: true})
+		result.Repositories, err = role.aptRepositories()
+		return result, err
+	}
+	for i, p := range result.Packages {
+		if match := rpmPin.FindStringSubmatch(p.Name); match != nil {
+			result.Packages[i].Name, result.Packages[i].Version = match[1], match[2]
+		}
+	}
+	result.Repositories, err = role.rpmRepositories()
+	return result, err
+}
+
+// explainDockerPin lists the versions of the table that lacks the one asked for.
+func (t *Target) explainDockerPin(err error) error {
+	for _, pin := range [][2]string{
+		{"docker_version", "docker_versioned_pkg"},
+		{"docker_cli_version", "docker_cli_versioned_pkg"},
+		{"docker_containerd_version", "containerd_versioned_pkg"},
+	} {
+		if missing, _ := t.Holds(pin[0] + " | string not in " + pin[1]); missing { // A tree may lack a table.
+			table, _ := t.Value(pin[1])
+			if cause := t.unsupportedVersion(pin[0], builds(table)); cause != nil {
+				return cause
+			}
+		}
+	}
+	return err
+}
+
+func (t *Target) aptRepositories() ([]Repository, error) {
+	lines, linesErr := t.Render("{{ docker_repo_info.repos }}")
+	keyInfo, keyErr := t.Value("docker_repo_key_info")
+	if err := errors.Join(linesErr, keyErr); err != nil {
+		return nil, err
+	}
+	key := fields{dict: keyInfo}
+	var repos []Repository
+	for _, line := range texts(lines) {
+		line = ref.WithoutCredentials(strings.Join(strings.Fields(line), " "))
+		match := aptLine.FindStringSubmatch(line)
+		if match == nil {
+			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"", line)
+		}
+		repos = append(repos, Repository{
+			URL: match[1], Suite: match[2], Components: strings.Fields(match[3]),
+			KeyURL: ref.WithoutCredentials(key.text("url")), Fingerprints: texts(key.get("repo_keys")),
+		})
+	}
+	return repos, nil
+}
+
+func (t *Target) rpmRepositories() ([]Repository, error) {
+	distribution, version := t.Node.Distribution()
+	prefix := "docker_rh_repo_"
+	switch distribution {
+	case "amazon", "openeuler": // Their own repositories have Docker.
+		return nil, nil
+	case "fedora":
+		prefix = "docker_fedora_repo_"
+	}
+	url, urlErr := t.Text(prefix + "base_url")
+	key, keyErr := t.Text(prefix + "gpgkey")
+	major, _, _ := strings.Cut(version, ".")
+	url = strings.NewReplacer("$basearch", machineOf(t.Node.Arch), "$releasever", major).Replace(url)
+	return []Repository{{URL: ref.WithoutCredentials(url), KeyURL: ref.WithoutCredentials(key)}}, errors.Join(urlErr, keyErr)
+}

@@ -1,0 +1,172 @@
+package kubespray
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// facts holds what Ansible would gather from a machine, by name without "ansible_".
+type facts map[string]string
+
+func factNames() []string {
+	return []string{
+		"architecture", "system", "os_family", "distribution", "distribution_version",
+		"distribution_major_version", "distribution_release", "pkg_mgr", "service_mgr",
+	}
+}
+
+func nodeFacts(node manifests.Node) facts {
+	f := facts{"architecture": machineOf(node.Arch), "system": "Linux"}
+	if node.OS == "" {
+		return f
+	}
+	name, version := node.Distribution()
+	f["distribution"] = map[string]string{
+		"debian": "Debian", "ubuntu": "Ubuntu", "rocky": "Rocky", "alma": "AlmaLinux", "rhel": "RedHat", "centos": "CentOS",
+		"oracle": "OracleLinux", "fedora": "Fedora", "amazon": "Amazon", "openeuler": "openEuler",
+	}[name]
+	f["distribution_version"] = version
+	f["distribution_major_version"], _, _ = strings.Cut(version, ".")
+	f["os_family"], f["pkg_mgr"], f["service_mgr"] = "RedHat", "dnf", "systemd"
+	if node.Packaging() == manifests.Apt {
+		f["os_family"], f["pkg_mgr"] = "Debian", "apt"
+	}
+	if release := releaseName(name+"-"+f["distribution_major_version"], node); release != "" {
+		f["distribution_release"] = release
+	}
+	return f
+}
+
+// releaseName returns a release's code name. A newer one than we know goes by the suite of its repository.
+func releaseName(major string, node manifests.Node) string {
+	known := map[string]string{
+		"debian-10": "buster", "debian-11": "bullseye", "debian-12": "bookworm", "debian-13": "trixie", "debian-14": "forky",
+		"ubuntu-18.04": "bionic", "ubuntu-20.04": "focal", "ubuntu-22.04": "jammy", "ubuntu-24.04": "noble", "ubuntu-26.04": "resolute",
+		"rocky-8": "Green Obsidian", "rocky-9": "Blue Onyx", "rocky-10": "Red Quartz",
+		"rhel-8": "Ootpa", "rhel-9": "Plow", "rhel-10": "Coughlan",
+	}
+	switch {
+	case known[node.OS] != "":
+		return known[node.OS]
+	case known[major] != "":
+		return known[major]
+	case node.Packaging() == manifests.RPM:
+		return "NA"
+	case len(node.Repos) > 0 && len(node.Repos[0].Suites) > 0:
+		suite, _, _ := strings.Cut(node.Repos[0].Suites[0], "-")
+		return suite
+	}
+	return ""
+}
+
+// machineOf turns Go's name of an architecture into uname's, and archOf turns it back.
+func machineOf(arch string) string {
+	switch arch {
+	case "", "amd64":
+		return "x86_64"
+	case "arm64":
+		return "aarch64"
+	}
+	return arch
+}
+
+func archOf(machine string) string {
+	switch machine {
+	case "x86_64":
+		return "amd64"
+	case "aarch64":
+		return "arm64"
+	case "armv7l":
+		return "arm"
+	}
+	return machine
+}
+
+// statedFacts returns the facts that the inventory sets for a host, in either spelling.
+func statedFacts(scope *ansible.Scope) (facts, error) {
+	stated := facts{}
+	var nested jinja.Value
+	if v := scope.Definition("ansible_facts"); v != nil {
+		nested = v.Value
+	}
+	for _, name := range factNames() {
+		raw, _ := item(nested, name) // A definition holds nothing that can fail.
+		if v := scope.Definition("ansible_" + name); v != nil {
+			raw = v.Value
+		}
+		if raw == nil {
+			continue
+		}
+		value, err := scope.Render(raw)
+		if err != nil {
+			return nil, fmt.Errorf("ansible_%s: %w", name, err)
+		}
+		stated[name] = jinja.Str(value)
+	}
+	// A host that sets kubespray's own variable for its architecture means the same.
+	for _, name := range []string{"image_arch", "host_architecture"} {
+		if v := scope.Definition(name); v != nil && stated["architecture"] == "" && !jinja.IsTemplate(jinja.Str(v.Value)) {
+			stated["architecture"] = machineOf(jinja.Str(v.Value))
+		}
+	}
+	return stated, nil
+}
+
+// admit reports whether a node with these facts can be the machine that a host states.
+func (f facts) admit(stated facts, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return f[name] != "" && stated[name] != "" && f[name] != stated[name]
+	})
+}
+
+// machine is a node of the spec, or what a host states instead.
+type machine struct {
+	node manifests.Node
+	// listed is false where the host's own facts match no node of the spec.
+	listed bool
+	facts  ansible.Vars
+}
+
+// machinesFor returns the machines that a host with the stated facts may be.
+func machinesFor(nodes []manifests.Node, stated facts) []*machine {
+	var exact, sameOS []*machine
+	for _, node := range nodes {
+		f := nodeFacts(node)
+		if !f.admit(stated, "os_family", "distribution", "distribution_major_version", "distribution_release") {
+			continue
+		}
+		if f.admit(stated, "architecture") {
+			exact = append(exact, newMachine(node, true, f, stated))
+		} else {
+			sameOS = append(sameOS, newMachine(node, false, f, stated))
+		}
+	}
+	if len(exact) > 0 {
+		return exact
+	}
+	if len(sameOS) > 0 {
+		return sameOS
+	}
+	var unlisted []*machine
+	for _, node := range nodes {
+		bare := manifests.Node{Arch: node.Arch}
+		unlisted = append(unlisted, newMachine(bare, false, nodeFacts(bare), stated))
+	}
+	return unlisted
+}
+
+func newMachine(node manifests.Node, listed bool, f, stated facts) *machine {
+	maps.Copy(f, stated)
+	node.Arch = archOf(f["architecture"])
+	values := map[string]jinja.Value{}
+	for name, value := range f {
+		values["ansible_"+name] = value
+	}
+	return &machine{node: node, listed: listed, facts: ansible.Facts(values)}
+}

@@ -1,0 +1,109 @@
+package kubespray
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Plan lists the files and images that a cluster needs.
+type Plan struct {
+	// KubeVersion is spelled as the tree spells it.
+	KubeVersion string
+	// Needs are sorted, with one for each kind and ref.
+	Needs    []manifests.Need
+	Warnings []string
+}
+
+// Plan evaluates the download loop for every host and takes the union.
+func (c *Cluster) Plan() (*Plan, error) {
+	hosts, err := Each(c, planHost)
+	if err != nil {
+		return nil, err
+	}
+	u := &union{needs: map[needKey]manifests.Need{}}
+	var platforms, delegates []string
+	for _, host := range hosts {
+		u.add(host.Value)
+		if host.Value.inCluster {
+			platforms = append(platforms, "linux/"+host.Node.Arch)
+		}
+		if slices.Contains(host.Hosts, host.Value.delegate) {
+			delegates = append(delegates, host.Value.delegate)
+		}
+	}
+	for _, delegate := range sortedSet(delegates) {
+		u.addHost(c, delegate, planDelegate, nil)
+	}
+	u.addHost(c, c.firstControlPlane, planWorkloads, sortedSet(platforms))
+	if err := errors.Join(u.failures...); err != nil {
+		return nil, fault.Usage.Wrap(err)
+	}
+	version, err := c.Targets(c.firstControlPlane)[0].Text("kube_version")
+	return &Plan{
+		KubeVersion: version,
+		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),
+		Warnings:    slices.Concat(c.warnings, sortedSet(u.warnings)),
+	}, err
+}
+
+type needKey struct {
+	kind manifests.Kind
+	ref  string
+}
+
+// union merges the needs of hosts.
+type union struct {
+	needs    map[needKey]manifests.Need
+	warnings []string
+	failures []error
+}
+
+// addHost adds a plan of one host, for the given platforms as well as its own.
+func (u *union) addHost(c *Cluster, host string, plan func(*Target) (hostPlan, error), platforms []string) {
+	for _, target := range c.Targets(host) {
+		planned, err := plan(target)
+		if err != nil {
+			u.failures = append(u.failures, fmt.Errorf("host %s: %w", host, err))
+			return
+		}
+		for i, need := range planned.needs {
+			if !strings.Contains(need.Ref, target.Node.Arch) { // An image such as pause-amd64 has no other platform.
+				planned.needs[i].Platforms = slices.Concat(need.Platforms, platforms)
+			}
+		}
+		u.add(planned)
+	}
+}
+
+func (u *union) add(plan hostPlan) {
+	u.warnings = append(u.warnings, plan.warnings...)
+	for _, need := range plan.needs {
+		key := needKey{need.Kind, need.Ref}
+		merged, known := u.needs[key]
+		if merged.Checksum != "" && need.Checksum != "" && merged.Checksum != need.Checksum {
+			u.conflict(merged, need)
+		}
+		if !known || merged.Origin != manifests.OriginDownloads && need.Origin == manifests.OriginDownloads {
+			merged.Kind, merged.Ref, merged.Origin, merged.Why = need.Kind, need.Ref, need.Origin, need.Why
+		}
+		if merged.Checksum == "" {
+			merged.Checksum = need.Checksum
+		}
+		merged.Platforms = sortedSet(slices.Concat(merged.Platforms, need.Platforms))
+		u.needs[key] = merged
+	}
+}
+
+func (u *union) conflict(a, b manifests.Need) {
+	err := fmt.Errorf("%s has two checksums, %s for %s and %s for %s; if it differs by architecture, put {{ image_arch }} in the URL",
+		a.Ref, a.Checksum, a.Platforms[0], b.Checksum, b.Platforms[0])
+	if !slices.ContainsFunc(u.failures, func(known error) bool { return strings.HasPrefix(known.Error(), a.Ref+" ") }) {
+		u.failures = append(u.failures, err)
+	}
+}

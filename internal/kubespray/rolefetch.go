@@ -1,0 +1,57 @@
+package kubespray
+
+import (
+	"slices"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// roleFetch is an entry of downloads that a role fetches itself, whatever the entry's switch and groups say.
+type roleFetch struct {
+	entry string
+	kind  manifests.Kind
+	when  string
+	why   string
+}
+
+const (
+	onControlPlane = "'kube_control_plane' in group_names"
+	runsEngine     = "('k8s_cluster' in group_names or etcd_deployment_type == 'docker')"
+	runsBalancer   = "'k8s_cluster' in group_names and 'kube_control_plane' not in group_names and downloads."
+	approvesCSRs   = "(kubelet_csr_approver_enabled | default(kubelet_rotate_server_certificates | default(false)))"
+	installsChart  = "(kube_network_plugin == 'custom_cni' and custom_cni_chart_release_name | default('') | length > 0)"
+)
+
+func roleFetches() []roleFetch {
+	const file, image = manifests.KindFile, manifests.KindImage
+	return []roleFetch{
+		{"skopeo", file, runsEngine + " and container_manager == 'crio'", "container_manager is crio"},
+		{"cri_dockerd", file, runsEngine + " and container_manager == 'docker'", "container_manager is docker"},
+		{"crictl", file, runsEngine, "always"},
+		{"etcd", file, onControlPlane + " and etcd_deployment_type == 'kubeadm' and container_manager != 'docker'", "etcdctl, as etcd_deployment_type is kubeadm"},
+		{"etcd", image, onControlPlane + " and etcd_deployment_type == 'kubeadm'", "etcd_deployment_type is kubeadm"},
+		{"etcd", image, "'etcd' in group_names and container_manager == 'docker'", "etcdctl, as container_manager is docker"},
+		{"helm", file, onControlPlane + " and " + approvesCSRs, "kubelet_csr_approver_enabled"},
+		{"helm", file, onControlPlane + " and " + installsChart, "custom_cni_chart_release_name"},
+		{"nginx", image, runsBalancer + "nginx.enabled", "loadbalancer_apiserver_localhost"},
+		{"haproxy", image, runsBalancer + "haproxy.enabled", "loadbalancer_apiserver_localhost"},
+	}
+}
+
+func (c *collector) addRoleFetches(downloads []Download) {
+	if c.cluster.tree.groups != modernGroups() {
+		return
+	}
+	for _, fetch := range roleFetches() {
+		at := slices.IndexFunc(downloads, func(d Download) bool { return d.Name == fetch.entry })
+		if at < 0 {
+			continue
+		}
+		applies, err := c.Holds(fetch.when)
+		c.fail(err)
+		if d := downloads[at]; applies {
+			d.Container = fetch.kind == manifests.KindImage
+			c.add(d, manifests.OriginRole, "downloads."+d.Name+": "+fetch.why)
+		}
+	}
+}
