@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-var allFilters = merged(valueFilters, textFilters, listFilters, dictFilters, regexFilters).aliased(`
-	d=default count=length`)
+var allFilters = merged(valueFilters, textFilters, listFilters, dictFilters, regexFilters, encodingFilters, addressFilters()).aliased(`
+	d=default count=length e=escape community.general.json_query=json_query`)
 
 var valueFilters = builtins{
 	"default":    define("default_value boolean", defaultFilter).orUndefined(),

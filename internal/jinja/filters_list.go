@@ -82,6 +82,10 @@ func sortedBy(items []Value, reverse bool, key func(Value) Value) []Value {
 	return mapItems(keyed, func(pair [2]Value) Value { return pair[1] })
 }
 
+func sortedItems(items []Value, reverse bool) []Value {
+	return sortedBy(items, reverse, func(v Value) Value { return v })
+}
+
 func sortFilter(c *call) Value {
 	paths := []Value{c.argOr(2, nil)}
 	if s, ok := AsString(paths[0]); ok {

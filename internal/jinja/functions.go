@@ -63,21 +63,27 @@ func updated(d *Dict, c *call) *Dict {
 		panic(c.failf("takes at most one positional argument"))
 	}
 	for _, source := range c.positional {
-		if isDict(source) {
-			source = dictItems(dictOf(source))
-		}
-		for _, pair := range iterate(source) {
-			parts := iterate(pair)
-			if len(parts) != 2 {
-				panic(c.failf("needs pairs, not items of length %d", len(parts)))
-			}
-			d.Set(hashable(parts[0]), parts[1])
+		for _, pair := range c.pairsOf(source) {
+			d.Set(hashable(pair[0]), pair[1])
 		}
 	}
 	for name, v := range c.named.All() {
 		d.Set(name, v)
 	}
 	return d
+}
+
+// pairsOf returns the entries of a dict, or the items of a list of pairs.
+func (c *call) pairsOf(source Value) [][2]Value {
+	if isDict(source) {
+		source = dictItems(dictOf(source))
+	}
+	return mapItems(iterate(source), func(pair Value) [2]Value {
+		if length(pair) != 2 {
+			panic(c.failf("needs pairs, not items of length %d", length(pair)))
+		}
+		return [2]Value(iterate(pair))
+	})
 }
 
 func lookupFunction(c *call, wantList bool) Value {

@@ -79,7 +79,7 @@ var listMethods = builtins{
 	"clear":   changesList("", func(*call, []Value) ([]Value, Value) { return nil, nil }),
 	"reverse": changesList("", func(_ *call, items []Value) ([]Value, Value) { return reversed(items), nil }),
 	"sort": changesList("reverse", func(c *call, items []Value) ([]Value, Value) {
-		return sortedBy(items, c.flag(0), func(v Value) Value { return v }), nil
+		return sortedItems(items, c.flag(0)), nil
 	}),
 	"insert": changesList("index value", func(c *call, items []Value) ([]Value, Value) {
 		return slices.Insert(copyItems(items), sliceBound(c.arg(0), 0, 0, len(items), len(items)), c.raw(1)), nil
