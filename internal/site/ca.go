@@ -1,0 +1,198 @@
+package site
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+)
+
+const (
+	caFile     = "ca.crt"
+	caKeyFile  = "ca.key"
+	ownCAFile  = "own-ca.crt"
+	serverFile = "tls/server.pem"
+	ownFile    = "tls/own.pem"
+
+	year       = 365 * 24 * time.Hour
+	caLife     = 30 * year
+	serverLife = 2 * year
+	renewAhead = year
+)
+
+// CAFile is the path of the CA that nodes must trust. It is empty for plain HTTP, and for a
+// certificate of the user's whose CA the nodes have already.
+func (s *Site) CAFile() string {
+	switch {
+	case s.PlainHTTP() || s.state.OwnCertificate && !s.state.OwnCA:
+		return ""
+	case s.state.OwnCertificate:
+		return s.path(ownCAFile)
+	}
+	return s.path(caFile)
+}
+
+// CA is the PEM in [Site.CAFile], or nil.
+func (s *Site) CA() ([]byte, error) {
+	if s.CAFile() == "" {
+		return nil, nil
+	}
+	return os.ReadFile(s.CAFile())
+}
+
+// Certificate returns what the server presents. One from the site's CA is issued again first if it
+// is damaged, has under a year left, or is not for the site's addresses. If that fails, the old
+// one, if any, comes back with the error.
+func (s *Site) Certificate(now time.Time) (*tls.Certificate, error) {
+	if s.state.OwnCertificate {
+		return loadPair(s.path(ownFile), s.path(ownFile))
+	}
+	current, err := loadPair(s.path(serverFile), s.path(serverFile))
+	if err == nil && current.Leaf.NotAfter.Sub(now) > renewAhead && s.isFor(current.Leaf) {
+		return current, nil
+	}
+	if err := s.issueServerCertificate(now); err != nil {
+		return current, fmt.Errorf("issuing the server's certificate: %w", err)
+	}
+	return loadPair(s.path(serverFile), s.path(serverFile))
+}
+
+// isFor reports whether the site's CA issued the certificate for the site's hosts and no others.
+func (s *Site) isFor(leaf *x509.Certificate) bool {
+	ca, err := firstCertificate(s.path(caFile))
+	hosts := s.state.hosts()
+	return err == nil && leaf.CheckSignatureFrom(ca) == nil && len(leaf.DNSNames)+len(leaf.IPAddresses) == len(hosts) &&
+		!slices.ContainsFunc(hosts, func(host string) bool { return leaf.VerifyHostname(host) != nil })
+}
+
+func loadPair(certFile, keyFile string) (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", certFile, err)
+	}
+	return &pair, nil
+}
+
+func firstCertificate(path string) (*x509.Certificate, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := parseCertificates(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return certificates[0], nil
+}
+
+func parseCertificates(data []byte) ([]*x509.Certificate, error) {
+	var der []byte
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			der = append(der, block.Bytes...)
+		}
+	}
+	if der == nil {
+		return nil, errors.New("it holds no PEM certificate")
+	}
+	return x509.ParseCertificates(der)
+}
+
+// checkCA refuses a CA that is there but unusable. Nodes trust it, so it is never replaced unasked.
+func (s *Site) checkCA() error {
+	if _, err := os.Stat(s.path(caFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := loadPair(s.path(caFile), s.path(caKeyFile)); err != nil {
+		return fmt.Errorf("the site's CA: %w; restore it, or remove %s for a new CA, which every node must then be given", err, caFile)
+	}
+	return nil
+}
+
+func (s *Site) ensureCA(now time.Time) error {
+	if _, err := os.Stat(s.path(caFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	certificate, key, err := issue(&x509.Certificate{
+		// Each site's CA has a name of its own, as a node may trust several.
+		Subject:  pkix.Name{CommonName: "spraycan site CA " + rand.Text()[:8]},
+		NotAfter: now.Add(caLife), KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+		IsCA: true, MaxPathLenZero: true,
+	}, nil)
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.WriteFile(s.path(caKeyFile), key, 0o600); err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(s.path(caFile), certificate, 0o644)
+}
+
+func (s *Site) issueServerCertificate(now time.Time) error {
+	ca, err := loadPair(s.path(caFile), s.path(caKeyFile))
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: "spraycan site"},
+		NotAfter: now.Add(serverLife), KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, host := range s.state.hosts() {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	certificate, key, err := issue(template, ca)
+	if err != nil {
+		return err
+	}
+	// One file cannot be caught with a new certificate and an old key. Its group is its directory's.
+	return atomicfile.WriteFile(s.path(serverFile), append(certificate, key...), 0o640)
+}
+
+// issue makes a key and its certificate, as PEM. With no issuer the certificate signs itself.
+func issue(template *x509.Certificate, issuer *tls.Certificate) (certificate, key []byte, err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	public, err := private.PublicKey.Bytes()
+	if err != nil {
+		return nil, nil, err
+	}
+	id := sha256.Sum256(public)
+	template.SubjectKeyId, template.BasicConstraintsValid = id[:20], true
+	// Nodes with no time server can be years behind.
+	template.NotBefore = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	parent, signer := template, crypto.PrivateKey(private)
+	if issuer != nil {
+		parent, signer = issuer.Leaf, issuer.PrivateKey
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, &private.PublicKey, signer)
+	if err != nil {
+		return nil, nil, err
+	}
+	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
+	return certificatePEM(der), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), err
+}
+
+func certificatePEM(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}

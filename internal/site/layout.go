@@ -1,0 +1,106 @@
+package site
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/fault"
+)
+
+// lostAndFound is in any directory that is a file system of its own.
+const lostAndFound = "lost+found"
+
+// Owners are the IDs among which a site that root installed is shared out.
+type Owners struct{ ServiceUser, ServiceGroup, OperatorsGroup int }
+
+// makeDirs is os.MkdirAll whatever the umask. It returns the directories that it made, outermost first.
+func makeDirs(dir string, mode fs.FileMode) (made []string, err error) {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if made, err = makeDirs(filepath.Dir(dir), 0o755); err != nil {
+		return made, err
+	}
+	if err := os.Mkdir(dir, mode); err != nil {
+		return made, err
+	}
+	return append(made, dir), os.Chmod(dir, mode)
+}
+
+// checkVacant refuses to start a site among other files, which a purge would take with it.
+// A lock file shows that they are those of a first install that was killed.
+func (s *Site) checkVacant() error {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lostAndFound })
+	if len(entries) == 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
+		return nil
+	}
+	return fault.Usage.Errorf("%s is not a site, and is not empty: it holds %q; name a new or empty directory with --site", s.dir, entries[0].Name())
+}
+
+func (s *Site) makeLayout() error {
+	var problems []error
+	for name, mode := range map[string]fs.FileMode{
+		"blobs/sha256": 0o755, filepath.Dir(binaryFile): 0o755, trustDir: 0o755, missesDir: 0o755,
+		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755,
+	} {
+		_, err := makeDirs(s.path(name), mode)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+// Share gives the service its misses and its certificate, lets it read the CA's key to renew that,
+// and gives the operators the environments and tools. All else stays root's.
+func (s *Site) Share(owners Owners) error {
+	const unchanged = -1
+	var problems []error
+	for _, grant := range []struct {
+		name        string
+		user, group int
+		mode        fs.FileMode
+	}{
+		{missesDir, owners.ServiceUser, owners.ServiceGroup, 0o755},
+		{tlsDir, owners.ServiceUser, owners.ServiceGroup, 0o750 | fs.ModeSetgid},
+		{caKeyFile, unchanged, owners.ServiceGroup, 0o640},
+		{environmentsDir, unchanged, owners.OperatorsGroup, 0o770 | fs.ModeSetgid},
+		{toolsDir, unchanged, owners.OperatorsGroup, 0o775 | fs.ModeSetgid},
+	} {
+		problems = append(problems, os.Chown(s.path(grant.name), grant.user, grant.group), os.Chmod(s.path(grant.name), grant.mode))
+	}
+	// These lie in a directory of the service's, so root follows no link there.
+	for _, name := range []string{serverFile, ownFile} {
+		problems = append(problems, os.Lchown(s.path(name), unchanged, owners.ServiceGroup))
+	}
+	return errors.Join(slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })...)
+}
+
+// Purge deletes the site. site.json goes last, so that a purge that fails can be run again.
+func (s *Site) Purge() error {
+	unlock, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	entries, err := os.ReadDir(s.dir)
+	problems := []error{err}
+	for _, entry := range entries {
+		if !slices.Contains([]string{stateFile, lockFile, lostAndFound}, entry.Name()) {
+			problems = append(problems, os.RemoveAll(s.path(entry.Name())))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Remove(s.path(stateFile)), os.Remove(s.path(lockFile))); err != nil {
+		return err
+	}
+	_ = os.Remove(s.dir) // a mount point stays, empty
+	return nil
+}

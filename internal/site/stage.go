@@ -1,0 +1,174 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	blockSize = 4 << 10
+	// spareSpace is for site.json, the certificates and the directories.
+	spareSpace = 1 << 20
+)
+
+// staging holds a bundle's new content on the site's file system until all of it is verified.
+type staging struct {
+	site  *Site
+	blobs *store.Store
+	// wanted are the blobs that the site serves, and binary is set if the service is to get this one.
+	wanted   map[manifests.Blob]bool
+	binary   binary
+	repaired int
+}
+
+func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error) {
+	m := reader.Manifest
+	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), wanted: map[manifests.Blob]bool{}, binary: s.chooseBinary(m, log)}
+	for _, blob := range m.Blobs() {
+		g.wanted[blob] = true
+	}
+	if err := errors.Join(s.checkComplete(m), g.checkSpace(reader)); err != nil {
+		return nil, err
+	}
+	if _, err := g.blobs.PutBytes(reader.Raw); err != nil {
+		return nil, err
+	}
+	var total int64
+	for _, entry := range m.Entries {
+		total += entry.Content().Size
+	}
+	transfer := log.Start(m.ID(), total)
+	err := reader.Walk(func(entry bundle.Entry, content io.Reader) error {
+		return g.take(entry, io.TeeReader(content, transfer))
+	})
+	transfer.End(err)
+	if err == nil && g.repaired > 0 {
+		log.Printf("repairing damaged blobs in the store: %d", g.repaired)
+	}
+	return g, err
+}
+
+func (g *staging) take(entry bundle.Entry, content io.Reader) error {
+	if entry.Name != filepath.Base(binaryFile) || g.binary == (binary{}) {
+		return g.takeBlob(entry.Content(), content)
+	}
+	return atomicfile.Write(g.binaryPath(), 0o755, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
+	path := g.site.Store().Path(blob.Digest)
+	if !g.wanted[blob] || holds(path, blob) {
+		_, err := io.Copy(io.Discard, content)
+		return err
+	}
+	if _, err := os.Stat(path); err == nil {
+		g.repaired++
+	}
+	_, err := g.blobs.Put(content)
+	return err
+}
+
+func (g *staging) binaryPath() string { return filepath.Join(g.blobs.Dir(), "spraycan") }
+
+func (g *staging) moveIn() error {
+	if err := g.site.Store().Absorb(g.blobs); err != nil || g.binary == (binary{}) {
+		return err
+	}
+	if err := os.Rename(g.binaryPath(), g.site.Binary()); err != nil {
+		return err
+	}
+	g.site.state.Binary = g.binary
+	return atomicfile.SyncDir(filepath.Dir(g.site.Binary()))
+}
+
+// holds reports whether the file at path is exactly blob.
+func holds(path string, blob manifests.Blob) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, store.Verify(file, blob))
+	return err == nil
+}
+
+// chooseBinary returns the bundle's binary if it is newer than the service's, or that is damaged.
+func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
+	blob, carried := m.Installer()
+	current := s.state.Binary
+	switch arch := m.Lock.Site.Arch; {
+	case !carried:
+		return binary{}
+	case arch != "" && arch != runtime.GOARCH:
+		log.Warnf("%s was built for an %s site and this host is %s, so its programs cannot run here; set `site: {arch: %[3]s}` in the spec", m.ID(), arch, runtime.GOARCH)
+		return binary{}
+	case semver.Compare(m.Spraycan, current.Version) <= 0 && holds(s.Binary(), current.Blob):
+		return binary{}
+	}
+	return binary{m.Spraycan, blob}
+}
+
+// checkComplete refuses a bundle that needs a blob which neither it nor the site has.
+func (s *Site) checkComplete(m *bundle.Manifest) error {
+	carried, absent := map[manifests.Blob]bool{}, map[manifests.Blob]bool{}
+	for _, entry := range m.Entries {
+		carried[entry.Content()] = true
+	}
+	for _, blob := range m.Blobs() {
+		if !carried[blob] && !holds(s.Store().Path(blob.Digest), blob) {
+			absent[blob] = true
+		}
+	}
+	if len(absent) == 0 {
+		return nil
+	}
+	problems := []error{fault.Missing.Errorf("%s needs blobs that are neither in it nor in the site (%d); install a full bundle", m.ID(), len(absent))}
+	for _, artifact := range m.Lock.Artifacts {
+		if slices.ContainsFunc(artifact.Blobs(), func(b manifests.Blob) bool { return absent[b] }) {
+			problems = append(problems, fmt.Errorf("%s is incomplete", artifact.Ref))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (g *staging) checkSpace(reader *bundle.Reader) error {
+	needed := spareSpace + int64(len(reader.Raw)) + g.binary.Size
+	for blob := range g.wanted {
+		if !g.site.Store().Has(blob) {
+			needed += blob.Size + blockSize
+		}
+	}
+	free, err := g.site.freeSpace()
+	if err == nil && free < needed {
+		return fmt.Errorf("%s needs %s in %s, which has %s free; make room, or name a larger disk with --site",
+			reader.Manifest.ID(), text.Size(needed), g.site.dir, text.Size(free))
+	}
+	return err
+}
+
+func (s *Site) freeSpace() (int64, error) {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(s.dir, &stat); err != nil {
+		return 0, fmt.Errorf("free space in %s: %w", s.dir, err)
+	}
+	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+}
