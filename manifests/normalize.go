@@ -108,6 +108,9 @@ func (p *parser) normalizePolicy(policy *Policy) {
 		if exclusion.Ref == "" || exclusion.Reason == "" {
 			p.reportf(fmt.Sprintf("exclude[%d]", i), "an entry of exclude needs a ref and a reason")
 		}
+		if exclusion.Arch != "" {
+			p.rewrite(fmt.Sprintf("exclude[%d].arch", i), &policy.Exclude[i].Arch, normalizeArch)
+		}
 	}
 	for i, host := range policy.External {
 		if host == "" || strings.ContainsAny(host, "@* ") {

@@ -55,7 +55,7 @@ func ParseSpec(path string, data []byte) (*Spec, error) {
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
-	spec := &Spec{Dir: filepath.Dir(path)}
+	spec := &Spec{File: path, Dir: filepath.Dir(path)}
 	if err := root.Decode(spec); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -27,3 +27,15 @@ func (p Policy) IsExternal(need Need) bool {
 	}
 	return slices.ContainsFunc(p.External, func(prefix string) bool { return ref.Under(name, prefix) })
 }
+
+// Apply returns the platforms for which a need is still carried, and whether it lost any.
+func (e Exclusion) Apply(need Need) (rest []string, excluded bool) {
+	if !e.Matches(need) {
+		return need.Platforms, false
+	}
+	if e.Arch == "" {
+		return nil, true
+	}
+	rest = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool { return strings.HasSuffix(platform, "/"+e.Arch) })
+	return rest, len(rest) < len(need.Platforms)
+}

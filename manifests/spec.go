@@ -28,8 +28,9 @@ type Spec struct {
 	Upstreams map[string]string `yaml:"upstreams"`
 	Policy    `yaml:",inline"`
 
-	// Dir is the directory of the spec's file.
-	Dir string `yaml:"-"`
+	// File is the path of the spec, and Dir its directory.
+	File string `yaml:"-"`
+	Dir  string `yaml:"-"`
 }
 
 // Path resolves a path written in the spec.
@@ -85,7 +86,9 @@ type Policy struct {
 
 // Exclusion leaves out the artifacts that match Ref, in which "*" stands for any text.
 type Exclusion struct {
-	Ref    string `yaml:"ref" json:"ref"`
+	Ref string `yaml:"ref" json:"ref"`
+	// Arch, if set, leaves them out only for that architecture.
+	Arch   string `yaml:"arch" json:"arch,omitempty"`
 	Reason string `yaml:"reason" json:"reason"`
 }
 

@@ -24,7 +24,7 @@ func run(args []string) int {
 
 	a := &app{in: os.Stdin, out: os.Stdout, log: progress.New(os.Stderr)}
 	err := a.execute(ctx, args)
-	if errors.Is(err, context.Canceled) {
+	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted; run the command again to go on")
 	}
 	if err != nil {

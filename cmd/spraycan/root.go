@@ -41,8 +41,8 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "On a connected host:")
-	addGroup(root, "On either side:")
+	addGroup(root, "On a connected host:", a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand())
+	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:")
 	return root
 }

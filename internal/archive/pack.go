@@ -9,7 +9,7 @@ import (
 )
 
 // Filter says whether to pack a file or directory, named by its path from the root.
-type Filter func(name string, entry fs.DirEntry) bool
+type Filter func(tree fs.FS, name string, entry fs.DirEntry) bool
 
 // Pack writes the files and symbolic links of a tree as a plain tar, leaving out .git and what
 // keep, if given, rejects. The bytes depend only on names, contents and the executable bit.
@@ -20,7 +20,7 @@ func Pack(w io.Writer, tree fs.FS, keep Filter) error {
 		if err != nil || name == "." {
 			return err
 		}
-		wanted := entry.Name() != ".git" && (keep == nil || keep(name, entry))
+		wanted := entry.Name() != ".git" && (keep == nil || keep(tree, name, entry))
 		if entry.IsDir() && !wanted {
 			return fs.SkipDir
 		}

@@ -44,3 +44,18 @@ func SyncDir(dir string) error {
 	defer d.Close()
 	return d.Sync()
 }
+
+// Create is WriteFile for a path that must not exist yet.
+func Create(path string, data []byte, perm fs.FileMode) error {
+	// The empty file claims the name. A hard link would too, but not on the FAT of a USB key.
+	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	claim.Close()
+	if err := WriteFile(path, data, perm); err != nil {
+		os.Remove(path)
+		return err
+	}
+	return nil
+}

@@ -26,25 +26,30 @@ type Log struct {
 	active int
 }
 
-// New returns a Log that writes to out.
+// New returns a Log that writes to out, which may itself be a Log, or nil for silence.
 func New(out io.Writer) *Log {
+	if log, ok := out.(*Log); ok || out == nil {
+		return log
+	}
 	file, ok := out.(*os.File)
 	return &Log{out: out, terminal: ok && term.IsTerminal(int(file.Fd()))}
 }
 
-// Printf writes one line.
-func (l *Log) Printf(format string, args ...any) {
+// Write writes whole lines, above any bars.
+func (l *Log) Write(p []byte) (int, error) {
 	if l == nil {
-		return
+		return len(p), nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	out := l.out
 	if l.bars != nil {
-		out = l.bars
+		return l.bars.Write(p)
 	}
-	fmt.Fprintf(out, format+"\n", args...)
+	return l.out.Write(p)
 }
+
+// Printf writes one line.
+func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", args...) }
 
 // Warnf writes one line marked as a warning.
 func (l *Log) Warnf(format string, args ...any) { l.Printf("warning: "+format, args...) }

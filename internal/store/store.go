@@ -149,3 +149,6 @@ func (s *Store) keyPath(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return filepath.Join(s.dir, "keys", hex.EncodeToString(sum[:]))
 }
+
+// Remove deletes a blob, if the store has it.
+func (s *Store) Remove(digest string) error { return os.RemoveAll(s.Path(digest)) }

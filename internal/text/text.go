@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
@@ -44,6 +46,14 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 
 // Size writes a number of bytes for people: "1.5 MiB".
 func Size(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Printable returns s as it is, or quoted if it has characters that a terminal would act on.
+func Printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(s)
+	}
+	return s
+}
 
 // DidYouMean returns `; did you mean "x"?` for the choice that word is a slip of, or "".
 func DidYouMean(word string, choices []string) string {

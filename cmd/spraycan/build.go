@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// builderFlags are shared by the commands that read a spec.
+func (a *app) builderFlags(command *cobra.Command) *builder.Options {
+	options := &builder.Options{Log: a.log}
+	command.Flags().StringVarP(&options.Spec, "file", "f", manifests.SpecFile, "the `spec`")
+	command.Flags().StringVar(&options.Cache, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
+	return options
+}
+
+func (a *app) lockCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "lock",
+		Short: "Pin every byte of the plan in spraycan.lock",
+		Long: `Pins each artifact of the plan by digest and size, in spraycan.lock beside the spec.
+What the lock already pins does not move. Keep the lock in version control: it holds the
+sequence number by which a site tells your bundles apart.`,
+		Example: "  spraycan lock\n  spraycan lock -f prod/spraycan.yaml",
+		Args:    cobra.NoArgs,
+	}
+	options := a.builderFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		b, err := builder.Open(*options)
+		if err != nil {
+			return err
+		}
+		lock, err := b.Lock(command.Context())
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(a.out, "%s pins %s/%d: %s\n", b.LockPath(), lock.Name, lock.Sequence, countKinds(needsOf(lock)))
+		return err
+	}
+	return command
+}
+
+func (a *app) buildCommand() *cobra.Command {
+	var target builder.Target
+	command := &cobra.Command{
+		Use:   "build --key KEY -o OUT",
+		Short: "Fetch everything, and pack it into one signed tarball",
+		Long: `Locks what is not locked yet, fetches what the cache lacks, and packs and signs the bundle.
+If anything fails, every failure is listed and no bundle is written.
+
+Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and logins from
+.netrc and the Docker config.`,
+		Example: `  spraycan build --key spraycan.key -o prod.tar
+  spraycan build --locked --key spraycan.key -o prod.tar --installer bin/spraycan-linux-arm64`,
+		Args: cobra.NoArgs,
+	}
+	options, flags := a.builderFlags(command), command.Flags()
+	flags.StringVar(&target.Key, "key", "", "the signing key's `file`")
+	flags.StringVarP(&target.Output, "output", "o", "", "the `file` to write")
+	flags.StringVar(&target.Installer, "installer", "", "the spraycan `binary` for the site, if that is another platform")
+	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
+	_ = command.MarkFlagRequired("key")
+	_ = command.MarkFlagRequired("output")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		b, err := builder.Open(*options)
+		if err != nil {
+			return err
+		}
+		built, err := b.Build(command.Context(), target)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(a.out, "%s holds %s: %s\n%s, %s\n",
+			target.Output, built.Manifest.ID(), countKinds(needsOf(built.Manifest.Lock)), text.Size(built.Size), built.Digest)
+		return err
+	}
+	return command
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var path string
+	var draft builder.Draft
+	command := &cobra.Command{
+		Use:   "init",
+		Short: "Write a commented spec",
+		Example: `  spraycan init --kubespray v2.31.0 -i inventory/prod --os ubuntu-24.04
+  spraycan init --name edge -i hosts.yml --os debian-12 --os debian-12/arm64`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := builder.Init(path, draft); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintf(a.out, "wrote %s; `spraycan plan` lists what it needs\n", path)
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.StringVarP(&path, "file", "f", manifests.SpecFile, "the `spec` to write")
+	flags.StringVar(&draft.Name, "name", "prod", "the bundle's `name`")
+	flags.StringVar(&draft.Kubespray, "kubespray", builder.DefaultKubespray, "a `tag` or commit, or a local directory or tarball")
+	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil, "a cluster's inventory, as a file or directory `path` (repeatable)")
+	flags.StringSliceVar(&draft.Systems, "os", nil, "the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64 (repeatable)")
+	return command
+}
+
+func (a *app) keygenCommand() *cobra.Command {
+	var dir string
+	command := &cobra.Command{
+		Use:   "keygen",
+		Short: "Make the key that signs your bundles",
+		Long: `Writes spraycan.key, which stays on the connected side, and spraycan.pub, which goes to the
+site by another way than the bundles. It never overwrites either.`,
+		Example: "  spraycan keygen --dir ~/.config/spraycan",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			pair, err := builder.Keygen(dir)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(a.out, "wrote %s and %s\nfingerprint %s\n", pair.Private, pair.Public, pair.Fingerprint)
+			return err
+		},
+	}
+	command.Flags().StringVar(&dir, "dir", ".", "the `directory` to write to")
+	return command
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	command := &cobra.Command{Use: "version", Short: "Print the version", Example: "  spraycan version --json", Args: cobra.NoArgs}
+	asJSON := jsonFlag(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		about := struct {
+			Version      string `json:"version"`
+			Platform     string `json:"platform"`
+			BundleFormat int    `json:"bundleFormat"`
+		}{version.Current, runtime.GOOS + "/" + runtime.GOARCH, bundle.Format}
+		if *asJSON {
+			return printJSON(a.out, about)
+		}
+		_, err := fmt.Fprintf(a.out, "spraycan %s for %s, bundle format %d\n", about.Version, about.Platform, about.BundleFormat)
+		return err
+	}
+	return command
+}

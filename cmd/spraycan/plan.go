@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "plan",
+		Short: "List what the bundle needs, and why",
+		Long: `Evaluates kubespray's own variables for your inventories, as Ansible would, and lists each
+artifact with what asks for it. Nothing is fetched but kubespray itself.`,
+		Example: `  spraycan plan
+  spraycan plan --json --offline | jq -r '.artifacts[] | select(.kind == "image").ref'`,
+		Args: cobra.NoArgs,
+	}
+	options, asJSON := a.builderFlags(command), jsonFlag(command)
+	command.Flags().BoolVar(&options.Offline, "offline", false, "fetch nothing, and warn of what could not be looked inside")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		b, err := builder.Open(*options)
+		if err != nil {
+			return err
+		}
+		plan, err := b.Plan(command.Context())
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a.out, plan)
+		}
+		return printPlan(a.out, plan)
+	}
+	return command
+}
+
+func printPlan(out io.Writer, plan *builder.Plan) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	var kind manifests.Kind
+	for _, need := range plan.Artifacts {
+		if need.Kind != kind {
+			kind = need.Kind
+			fmt.Fprintf(table, "%s\n", kind)
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Ref, shortPlatforms(need), need.Why)
+	}
+	for i, omission := range plan.LeftOut {
+		if i == 0 {
+			fmt.Fprintln(table, "left out")
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", omission.Ref, shortPlatforms(omission.Need), omission.Reason)
+	}
+	fmt.Fprintf(table, "\n%s\n", countKinds(plan.Artifacts))
+	return table.Flush()
+}
+
+func shortPlatforms(need manifests.Need) string {
+	return strings.ReplaceAll(strings.Join(need.Platforms, ","), "linux/", "")
+}
+
+func needsOf(lock *manifests.Lock) (needs []manifests.Need) {
+	for _, artifact := range lock.Artifacts {
+		needs = append(needs, artifact.Need)
+	}
+	return needs
+}
+
+// countKinds sums up sorted needs: "9 files, 14 images, kubespray".
+func countKinds(needs []manifests.Need) string {
+	nouns := map[manifests.Kind]string{manifests.KindPackage: "OS package", manifests.KindPython: "Python package", manifests.KindGalaxy: "Galaxy item"}
+	var parts []string
+	for first, i := 0, 1; i <= len(needs); i++ {
+		kind := needs[first].Kind
+		if i < len(needs) && needs[i].Kind == kind {
+			continue
+		}
+		if kind == manifests.KindSource {
+			parts = append(parts, "kubespray")
+		} else {
+			parts = append(parts, english.Plural(i-first, cmp.Or(nouns[kind], string(kind)), ""))
+		}
+		first = i
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
+}

@@ -1,0 +1,119 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Target says what to sign a bundle with, and where it goes.
+type Target struct {
+	Key    string
+	Output string
+	// Installer is the spraycan binary for the site. Empty stands for this one, or one beside it.
+	Installer string
+}
+
+// Built describes a finished bundle, whose file is Blob.
+type Built struct {
+	Manifest *bundle.Manifest
+	manifests.Blob
+}
+
+// Build locks what is not locked yet, fetches, packs and signs. If anything fails, the output
+// is left as it was.
+func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err error) {
+	// What can be refused at once is refused before hours of downloads.
+	key, keyErr := bundle.LoadKey(target.Key)
+	installer, installerErr := b.findInstaller(target.Installer)
+	if err := errors.Join(keyErr, installerErr, checkOutput(target.Output)); err != nil {
+		return nil, err
+	}
+	err = b.healing(func() error {
+		lock, err := b.resolve(ctx)
+		if lock != nil {
+			err = errors.Join(err, b.mirror.Fetch(ctx, lock.Artifacts))
+		}
+		if err == nil {
+			built, err = b.pack(ctx, lock, key, installer, target.Output)
+		}
+		return err
+	})
+	return built, summarize(err, "no bundle was written")
+}
+
+// checkOutput refuses a path that cannot be written, or that holds something other than a bundle.
+func checkOutput(output string) error {
+	if info, err := os.Stat(filepath.Dir(output)); err != nil || !info.IsDir() {
+		return fault.Usage.Errorf("-o %s: there is no directory %s", output, filepath.Dir(output))
+	}
+	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
+		return fault.Usage.Errorf("-o %s is a directory or device; name a file", output)
+	}
+	switch filepath.Ext(output) {
+	case ".key", ".pub", ".yaml", ".yml", ".lock", ".ini":
+		return fault.Usage.Errorf("-o %s would be overwritten with a tarball; name a file such as bundle.tar", output)
+	}
+	return nil
+}
+
+func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer, output string) (*Built, error) {
+	contents := bundle.Contents{Lock: lock, Spraycan: version.Current, Cache: b.cache.Dir()}
+	binary, err := os.Open(installer)
+	if err != nil {
+		return nil, err
+	}
+	defer binary.Close()
+	if contents.Installer, err = b.cache.Put(binary); err != nil {
+		return nil, err
+	}
+	lock.Installer = contents.Installer.Digest
+	if contents.Paths, err = b.mirror.Index(lock, key.Indexes()); err != nil {
+		return nil, err
+	}
+	// The lock goes first: a bundle must never carry a sequence number that is then given out again.
+	if err := b.save(lock); err != nil {
+		return nil, err
+	}
+
+	built, sum := &Built{}, store.NewDigester()
+	transfer := b.log.Start(output, 0)
+	err = atomicfile.Write(output, 0o644, func(w io.Writer) error {
+		built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key)
+		return err
+	})
+	transfer.End(err)
+	built.Blob = sum.Blob()
+	return built, err
+}
+
+// healing runs work again whenever it trips over a damaged file in the cache.
+func (b *Builder) healing(work func() error) error {
+	removed := map[string]bool{}
+	for {
+		err := work()
+		damage, ok := errors.AsType[*store.DamageError](err)
+		if !ok || removed[damage.Path] || os.Remove(damage.Path) != nil {
+			return err
+		}
+		removed[damage.Path] = true
+		b.log.Warnf("%s in the cache was damaged; getting it again", damage.Path)
+	}
+}
+
+func summarize(err error, outcome string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s:\n%w", outcome, err)
+}

@@ -1,0 +1,81 @@
+// Package builder is the work of the connected side: from a spec to a plan, a lock and a bundle.
+package builder
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror"
+)
+
+// Options say which spec to work on, and how.
+type Options struct {
+	Spec string
+	// Cache is the directory for downloads. Empty stands for the user's cache directory.
+	Cache string
+	// Offline makes a plan fetch nothing.
+	Offline bool
+	// Locked makes it an error for the lock to be missing or out of date.
+	Locked bool
+	Log    *progress.Log
+}
+
+// Builder works on one spec.
+type Builder struct {
+	spec    *manifests.Spec
+	earlier *manifests.Lock // nil before the first lock
+	locked  bool
+	cache   *store.Store
+	mirror  *mirror.Mirror
+	log     *progress.Log
+}
+
+// Open reads a spec, and the lock beside it if there is one.
+func Open(options Options) (*Builder, error) {
+	spec, err := manifests.LoadSpec(options.Spec)
+	if err != nil {
+		return nil, err
+	}
+	b := &Builder{spec: spec, locked: options.Locked, log: options.Log}
+	if err := b.loadLock(); err != nil {
+		return nil, err
+	}
+	cache, err := cacheDir(options.Cache)
+	if err != nil {
+		return nil, err
+	}
+	b.cache = store.New(cache)
+	b.mirror, err = mirror.New(spec, mirror.Options{Cache: cache, Earlier: b.earlier, Frozen: options.Locked, Offline: options.Offline, Log: options.Log})
+	return b, err
+}
+
+func cacheDir(chosen string) (string, error) {
+	if chosen != "" {
+		return filepath.Abs(chosen)
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fault.Usage.Errorf("no cache directory: %w; name one with --cache", err)
+	}
+	return filepath.Join(base, "spraycan"), nil
+}
+
+// LockPath is where the spec's lock is kept.
+func (b *Builder) LockPath() string { return b.spec.Path(manifests.LockFile) }
+
+func (b *Builder) loadLock() (err error) {
+	b.earlier, err = manifests.LoadLock(b.LockPath())
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && b.locked:
+		return fault.Usage.Errorf("--locked needs %s; write it with `spraycan lock`", b.LockPath())
+	case missing:
+		return nil
+	}
+	return err
+}

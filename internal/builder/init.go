@@ -1,0 +1,91 @@
+package builder
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// DefaultKubespray is the release that a new spec pins unless told another.
+const DefaultKubespray = "v2.31.0"
+
+//go:embed spec.yaml.tmpl
+var specTemplate string
+
+// Draft is what a new spec is filled in with.
+type Draft struct {
+	Name      string
+	Kubespray string
+	// Inventories are relative to the working directory.
+	Inventories []string
+	// Systems are written "ubuntu-24.04" or "ubuntu-24.04/arm64".
+	Systems []string
+}
+
+// Init writes a commented spec at path, unless a file is there.
+func Init(path string, draft Draft) error {
+	spec := &manifests.Spec{Name: draft.Name, Kubespray: &manifests.Kubespray{Version: draft.Kubespray}}
+	if info, err := os.Stat(draft.Kubespray); err == nil && (info.IsDir() || strings.Contains(draft.Kubespray, ".t")) {
+		spec.Kubespray = &manifests.Kubespray{Source: relativeTo(path, draft.Kubespray)}
+	}
+	for _, inventory := range draft.Inventories {
+		if _, err := os.Stat(inventory); err != nil {
+			return fault.Usage.Errorf("inventory: %w", err)
+		}
+		spec.Inventories = append(spec.Inventories, relativeTo(path, inventory))
+	}
+	for _, system := range draft.Systems {
+		system, arch, _ := strings.Cut(system, "/")
+		spec.Nodes = append(spec.Nodes, manifests.Node{OS: system, Arch: arch})
+	}
+	// Reading the draft back checks every value, and gives each its one spelling.
+	spec, err := manifests.ParseSpec(path, renderSpec(spec))
+	if err != nil {
+		return fault.Usage.Errorf("nothing was written:\n%w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err = atomicfile.Create(path, renderSpec(spec), 0o644); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists; edit it, or name another file with -f", path)
+	}
+	return err
+}
+
+func relativeTo(spec, path string) string {
+	dir, _ := filepath.Abs(filepath.Dir(spec))
+	absolute, _ := filepath.Abs(path)
+	if relative, err := filepath.Rel(dir, absolute); err == nil && !filepath.IsAbs(path) {
+		return relative
+	}
+	return path
+}
+
+func renderSpec(spec *manifests.Spec) []byte {
+	// Go's quoting is also YAML's, so whatever a user typed stays one string.
+	list := func(items []string) string {
+		quoted := slices.Clone(items)
+		for i := range quoted {
+			quoted[i] = strconv.Quote(quoted[i])
+		}
+		return "[" + strings.Join(quoted, ", ") + "]"
+	}
+	var out bytes.Buffer
+	t := template.Must(template.New("spec").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list}).Parse(specTemplate))
+	if err := t.Execute(&out, spec); err != nil {
+		panic(err) // the template is ours, and tested
+	}
+	return out.Bytes()
+}

@@ -1,0 +1,89 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Lock pins the plan and writes the lock. What the present lock pins does not move.
+func (b *Builder) Lock(ctx context.Context) (lock *manifests.Lock, err error) {
+	err = b.healing(func() error {
+		lock, err = b.resolve(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, summarize(err, "the lock is unchanged")
+	}
+	return lock, b.save(lock)
+}
+
+// resolve returns the lock for the spec as it is now. With an error, the lock holds what could be
+// pinned, or is nil.
+func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
+	spec := b.spec
+	if b.earlier != nil && b.earlier.Name != spec.Name {
+		return nil, fault.Usage.Errorf("%s is the lock of %q, not of %q; give each spec its own directory, or remove the lock after a rename", b.LockPath(), b.earlier.Name, spec.Name)
+	}
+	lock := &manifests.Lock{
+		Format: manifests.LockFormat, Name: spec.Name, Sequence: 1, Vars: spec.Vars, Nodes: spec.Nodes,
+		Site: spec.Site, Policy: spec.Policy, Artifacts: []manifests.Artifact{},
+	}
+	var tree fs.FS
+	if spec.Kubespray != nil {
+		source, files, err := b.mirror.Source(ctx)
+		if err != nil {
+			return nil, err
+		}
+		lock.Artifacts, tree = append(lock.Artifacts, source), files
+	}
+	plan, err := b.plan(tree)
+	if err != nil {
+		return nil, err
+	}
+	lock.Kubespray = plan.Kubespray
+	if err := b.mirror.Lock(ctx, plan.wants, lock); err != nil {
+		return lock, err
+	}
+	if b.earlier == nil {
+		return lock, nil
+	}
+	lock.Sequence, lock.Installer = b.earlier.Sequence, b.earlier.Installer
+	if !lock.Equal(b.earlier) {
+		if b.locked {
+			return nil, b.staleness(lock)
+		}
+		lock.Sequence++
+	}
+	return lock, nil
+}
+
+// staleness says how the present lock differs from the one that the spec calls for.
+func (b *Builder) staleness(lock *manifests.Lock) error {
+	var differences []error
+	for _, old := range b.earlier.Artifacts {
+		i := slices.IndexFunc(lock.Artifacts, func(a manifests.Artifact) bool { return a.Kind == old.Kind && a.Ref == old.Ref })
+		if i < 0 {
+			differences = append(differences, fmt.Errorf("%s is in the lock, and no longer needed", old.Ref))
+		} else if lock.Artifacts[i].Blob != old.Blob {
+			differences = append(differences, fmt.Errorf("%s has changed since it was locked", old.Ref))
+		}
+	}
+	if differences == nil {
+		return fault.Usage.Errorf("the settings of the spec or an inventory have changed since the lock was written")
+	}
+	return errors.Join(append(differences, fault.Usage.Errorf("the lock is out of date; write it again with `spraycan lock`"))...)
+}
+
+func (b *Builder) save(lock *manifests.Lock) error {
+	if b.locked || b.earlier != nil && slices.Equal(lock.Marshal(), b.earlier.Marshal()) {
+		return nil
+	}
+	return atomicfile.WriteFile(b.LockPath(), lock.Marshal(), 0o644)
+}

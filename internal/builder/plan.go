@@ -1,0 +1,161 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror"
+)
+
+// Plan is what a bundle has to hold, and why.
+type Plan struct {
+	Kubespray string           `json:"kubespray"`
+	Artifacts []manifests.Need `json:"artifacts"`
+	// LeftOut is what the spec's exclude and external keep out of the bundle.
+	LeftOut  []Omission `json:"leftOut,omitempty"`
+	Warnings []string   `json:"warnings,omitempty"`
+
+	wants mirror.Wants
+}
+
+func (p *Plan) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
+		p.Warnings = append(p.Warnings, warning)
+	}
+}
+
+// Plan works out the plan. It fetches nothing but kubespray.
+func (b *Builder) Plan(ctx context.Context) (*Plan, error) {
+	k := b.spec.Kubespray
+	if k == nil {
+		return b.plan(nil)
+	}
+	// A directory is read where it is, which is quicker than packing it first.
+	if info, err := os.Stat(b.spec.Path(k.Source)); k.Source != "" && err == nil && info.IsDir() {
+		return b.plan(os.DirFS(b.spec.Path(k.Source)))
+	}
+	_, source, err := b.mirror.Source(ctx)
+	if err != nil && !errors.Is(err, mirror.ErrOffline) {
+		return nil, err
+	}
+	return b.plan(source)
+}
+
+// plan evaluates source, which is nil when there is no kubespray to look inside.
+func (b *Builder) plan(source fs.FS) (*Plan, error) {
+	plan := &Plan{Artifacts: []manifests.Need{}}
+	if k := b.spec.Kubespray; k != nil {
+		plan.Kubespray = k.Version
+		plan.Artifacts = append(plan.Artifacts, b.mirror.SourceNeed())
+		if source == nil {
+			plan.warnf("kubespray %s is not in the cache, so this plan lacks all that it needs; plan once without --offline", k.Version)
+		} else if err := b.planKubespray(plan, source); err != nil {
+			return nil, err
+		}
+	}
+	b.planExtras(plan)
+	if err := b.settle(plan); err != nil {
+		return nil, fault.Usage.Wrap(err)
+	}
+	requests, err := b.mirror.Requests(plan.wants)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Artifacts, err = merge(slices.Concat(plan.Artifacts, plan.wants.Downloads, requests)); err != nil {
+		return nil, err
+	}
+	for _, warning := range plan.Warnings {
+		b.log.Warnf("%s", warning)
+	}
+	return plan, nil
+}
+
+func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
+	tree, err := kubespray.Open(source)
+	if err != nil {
+		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(b.spec.Kubespray.Source, plan.Kubespray), err)
+	}
+	plan.Kubespray = cmp.Or(plan.Kubespray, statedVersion(source), "unknown")
+	if plan.wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !b.spec.Controller.Disabled {
+		return fault.Usage.Errorf("kubespray's Python requirements: %w; to bring your own Ansible, set `controller: false`", err)
+	}
+	if !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
+		plan.warnf("no entry of nodes has an os, so no OS packages are carried; add one such as `nodes: [{os: ubuntu-24.04, arch: amd64}]`")
+	}
+	if len(b.spec.Inventories) == 0 {
+		return b.planCluster(plan, tree, nil)
+	}
+	var failures []error
+	for _, inventory := range b.spec.Inventories {
+		failures = append(failures, b.planCluster(plan, tree, []string{b.spec.Path(inventory)}))
+	}
+	return errors.Join(failures...)
+}
+
+func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []string) error {
+	cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vars: b.spec.Vars, Nodes: b.spec.Nodes})
+	if err != nil {
+		return fault.Usage.Wrap(err)
+	}
+	downloads, err := cluster.Plan()
+	if err != nil {
+		return fault.Usage.Wrap(err)
+	}
+	plan.wants.Downloads = append(plan.wants.Downloads, downloads.Needs...)
+	for _, warning := range downloads.Warnings {
+		plan.warnf("%s", warning)
+	}
+	nodes, err := cluster.Packages()
+	for _, node := range nodes {
+		plan.addPackages(node)
+	}
+	return fault.Usage.Wrap(err)
+}
+
+func (b *Builder) planExtras(plan *Plan) {
+	extra := b.spec.Extra
+	platforms := b.platforms(plan)
+	for _, file := range extra.Files {
+		plan.wants.Downloads = append(plan.wants.Downloads,
+			manifests.Need{Kind: manifests.KindFile, Ref: file.URL, Checksum: file.Checksum, Origin: manifests.OriginExtra, Why: "extra.files"})
+	}
+	for _, image := range extra.Images {
+		plan.wants.Downloads = append(plan.wants.Downloads,
+			manifests.Need{Kind: manifests.KindImage, Ref: image, Platforms: platforms, Origin: manifests.OriginExtra, Why: "extra.images"})
+	}
+	for _, node := range b.spec.Nodes {
+		for _, name := range extra.Packages {
+			if node.OS != "" {
+				plan.addPackage(node, name, manifests.OriginExtra, "extra.packages", false)
+			}
+		}
+	}
+}
+
+// platforms are those of the spec's nodes, and of any host that states an architecture of its own.
+func (b *Builder) platforms(plan *Plan) (platforms []string) {
+	for _, node := range b.spec.Nodes {
+		platforms = append(platforms, "linux/"+node.Arch)
+	}
+	for _, need := range plan.wants.Downloads {
+		if need.Kind == manifests.KindImage {
+			platforms = append(platforms, need.Platforms...)
+		}
+	}
+	if len(platforms) == 0 {
+		return []string{"linux/amd64"}
+	}
+	return sortedSet(platforms)
+}
+
+func sortedSet(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}

@@ -1,0 +1,88 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+// Wants is what to pin, besides what the spec itself says of the controller and Galaxy.
+type Wants struct {
+	// Downloads are files and images.
+	Downloads []manifests.Need
+	Packages  []Packages
+	// Requirements is kubespray's requirements.txt.
+	Requirements []byte
+}
+
+// Packages is what one kind of node installs.
+type Packages struct {
+	Node manifests.Node
+	// Needs have a name for their Ref, with any version as the node's package manager spells it.
+	Needs []manifests.Need
+	// Optional are the refs among Needs that the repositories may lack.
+	Optional []string
+	// Repos come on top of the node's own.
+	Repos []manifests.Repo
+}
+
+// Lock pins everything, and adds it to lock. It goes on after a failure, and reports all of them.
+func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) error {
+	if err := m.useCertificates(); err != nil {
+		return err
+	}
+	sets, err := m.sets(wants)
+	if err != nil {
+		return err
+	}
+	pinned := make([]manifests.Artifact, len(wants.Downloads))
+	failures := []error{fetch.Each(ctx, wants.Downloads, func(i int, need manifests.Need) error {
+		artifact, err := m.lockDownload(ctx, need)
+		if err == nil {
+			pinned[i] = artifact
+		}
+		return err
+	})}
+	lock.Artifacts = append(lock.Artifacts, slices.DeleteFunc(pinned, func(a manifests.Artifact) bool { return a.Digest == "" })...)
+	for _, set := range sets {
+		failures = append(failures, m.lockSet(ctx, set, lock))
+	}
+	slices.SortStableFunc(lock.Artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
+	return errors.Join(failures...)
+}
+
+func (m *Mirror) lockDownload(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
+	earlier, isPinned := m.earlier(need)
+	if isPinned && stillServes(earlier, need) {
+		earlier.Need = need
+		return earlier, nil
+	}
+	if m.options.Frozen {
+		return earlier, fault.Usage.Errorf("%s is needed (%s), and the lock does not pin it so", need.Ref, need.Why)
+	}
+	if need.Kind == manifests.KindImage {
+		return m.images.Lock(ctx, need, earlier.Digest)
+	}
+	blob, err := m.fetchFile(ctx, need.Ref, need.Checksum)
+	return manifests.Artifact{Need: need, Blob: blob}, err
+}
+
+func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
+	if need.Kind == manifests.KindImage {
+		return slices.Equal(earlier.Platforms, need.Platforms)
+	}
+	return need.Checksum == "" || need.Checksum == earlier.Checksum || need.Checksum == earlier.Digest
+}
+
+func (m *Mirror) fetchFile(ctx context.Context, url, checksum string) (manifests.Blob, error) {
+	blob, err := m.client.File(ctx, url, checksum)
+	if mismatch, ok := errors.AsType[*fetch.ChecksumError](err); ok {
+		err = fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n  accept: [{ref: %q, checksum: %q, reason: …}]", err, url, mismatch.Got)
+	}
+	return blob, err
+}

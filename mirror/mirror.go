@@ -1,0 +1,86 @@
+// Package mirror brings what a spec needs from upstream into a cache.
+//
+// Get a [Mirror] from [New]. [Mirror.Lock] pins needs to their bytes, [Mirror.Fetch] downloads what
+// is pinned, and [Mirror.Index] writes the repositories that serve it. Nothing that runs inside
+// the gap imports this package.
+package mirror
+
+import (
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/image"
+)
+
+// Options set up a Mirror.
+type Options struct {
+	// Cache is the directory for downloads.
+	Cache string
+	// Earlier is the spec's present lock, if it has one. What that pins does not move.
+	Earlier *manifests.Lock
+	// Frozen makes Lock fail on anything that Earlier does not pin.
+	Frozen bool
+	// Offline makes Source answer from the cache or not at all.
+	Offline bool
+	// Log receives progress and warnings.
+	Log io.Writer
+}
+
+// Mirror reaches the upstreams of one spec.
+type Mirror struct {
+	spec    *manifests.Spec
+	options Options
+	client  *fetch.Client
+	images  *image.Puller
+
+	pinned   map[artifactKey]manifests.Artifact
+	ownFiles func() []fs.FileInfo
+}
+
+type artifactKey struct {
+	kind manifests.Kind
+	ref  string
+}
+
+// New takes proxies, CAs and credentials from the environment, .netrc and the Docker config.
+func New(spec *manifests.Spec, options Options) (*Mirror, error) {
+	client, err := fetch.New(store.New(options.Cache), spec.Upstreams, progress.New(options.Log))
+	if err != nil {
+		return nil, err
+	}
+	m := &Mirror{spec: spec, options: options, client: client, pinned: map[artifactKey]manifests.Artifact{}}
+	m.ownFiles = sync.OnceValue(func() []fs.FileInfo { return statOwnFiles(spec, options.Cache) })
+	if options.Earlier != nil {
+		for _, artifact := range options.Earlier.Artifacts {
+			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact
+		}
+	}
+	m.images, err = image.NewPuller(client)
+	return m, err
+}
+
+// earlier returns what the earlier lock has under a need's name.
+func (m *Mirror) earlier(need manifests.Need) (manifests.Artifact, bool) {
+	artifact, ok := m.pinned[artifactKey{need.Kind, need.Ref}]
+	return artifact, ok
+}
+
+// useCertificates loads the client certificates of the spec's repositories.
+func (m *Mirror) useCertificates() error {
+	for _, node := range m.spec.Nodes {
+		for _, repo := range node.Repos {
+			if repo.ClientCert == "" {
+				continue
+			}
+			if err := m.client.UseCertificate(repo.URL, m.spec.Path(repo.ClientCert), m.spec.Path(repo.ClientKey)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// set is a group of artifacts that a solver picks together.
+type set struct {
+	name  string
+	needs []manifests.Need
+	// settings are what else decides the result. Mirrors and credentials do not.
+	settings []string
+	resolve  func(context.Context) ([]manifests.Artifact, error)
+}
+
+// request is a digest of what is asked for, leaving out the reasons.
+func (s set) request() string {
+	asked := append([]string(nil), s.settings...)
+	for _, need := range s.needs {
+		asked = append(asked, need.Ref, need.Checksum)
+	}
+	data, _ := json.Marshal(asked) // strings always encode
+	return store.Describe(data).Digest
+}
+
+func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error {
+	artifacts, err := m.resolveSet(ctx, s)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	for _, artifact := range artifacts {
+		artifact.Set = s.name
+		lock.Artifacts = append(lock.Artifacts, artifact)
+	}
+	if lock.Sets == nil {
+		lock.Sets = map[string]string{}
+	}
+	lock.Sets[s.name] = s.request()
+	return nil
+}
+
+func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, error) {
+	if earlier := m.options.Earlier; earlier != nil && earlier.Sets[s.name] == s.request() {
+		return inSets(earlier, s.name), nil
+	}
+	if m.options.Frozen {
+		return nil, fault.Usage.Errorf("the lock was made for another list")
+	}
+	m.client.Log.Printf("resolving %s", s.name)
+	return s.resolve(ctx)
+}
+
+// inSets returns the artifacts of the set with this name, and of those below it.
+func inSets(lock *manifests.Lock, name string) (artifacts []manifests.Artifact) {
+	for _, artifact := range lock.Artifacts {
+		if artifact.Set == name || strings.HasPrefix(artifact.Set, name+"/") {
+			artifacts = append(artifacts, artifact)
+		}
+	}
+	return artifacts
+}
