@@ -1,0 +1,70 @@
+package controller
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+// Config is an ansible.cfg.
+type Config struct {
+	dir    string
+	values map[[2]string]string // by section and key
+}
+
+// LoadConfig reads the ansible.cfg that Ansible would, run in workDir. Without one it is empty.
+func LoadConfig(getenv func(string) string, workDir string) (*Config, error) {
+	named := getenv("ANSIBLE_CONFIG")
+	if rest, ok := strings.CutPrefix(named, "~/"); ok {
+		named = filepath.Join(getenv("HOME"), rest)
+	} else if !filepath.IsAbs(named) {
+		named = filepath.Join(workDir, named)
+	}
+	for _, path := range []string{
+		named, filepath.Join(named, "ansible.cfg"), filepath.Join(workDir, "ansible.cfg"),
+		filepath.Join(getenv("HOME"), ".ansible.cfg"), "/etc/ansible/ansible.cfg",
+	} {
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			continue
+		}
+		content, err := text.ReadFile(path, 1<<20)
+		if err != nil {
+			return nil, err
+		}
+		dir, err := filepath.Abs(filepath.Dir(path))
+		return &Config{dir, parseConfig(string(content))}, err
+	}
+	return &Config{}, nil
+}
+
+// Get returns a setting, or "".
+func (c *Config) Get(section, key string) string { return c.values[[2]string{section, key}] }
+
+var configComment = regexp.MustCompile(`^\s*[#;].*|\s;.*`)
+
+// parseConfig follows Python's configparser, in which a line that is indented further than its
+// key goes on with the value.
+func parseConfig(content string) map[[2]string]string {
+	values := map[[2]string]string{}
+	var section, key string
+	var keyIndent int
+	for line := range strings.SplitSeq(content, "\n") {
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		line = strings.TrimSpace(configComment.ReplaceAllString(line, ""))
+		switch split := strings.IndexAny(line, "=:"); {
+		case line == "":
+		case key != "" && indent > keyIndent:
+			values[[2]string{section, key}] += "\n" + line
+		case line[0] == '[':
+			section, _, _ = strings.Cut(line[1:], "]")
+			key = ""
+		case split > 0:
+			key, keyIndent = strings.ToLower(strings.TrimSpace(line[:split])), indent
+			values[[2]string{section, key}] = strings.TrimSpace(line[split+1:])
+		}
+	}
+	return values
+}

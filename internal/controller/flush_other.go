@@ -1,0 +1,7 @@
+//go:build !linux
+
+package controller
+
+import "syscall"
+
+func flush(string) error { return syscall.Sync() }

@@ -1,0 +1,140 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func (w *workshop) virtualenv(ctx context.Context) (string, error) {
+	lock := w.manifest.Lock
+	if lock.Site.Arch != runtime.GOARCH || runtime.GOOS != "linux" {
+		return "", fault.Missing.Errorf("bundle %s has Ansible for linux/%s, but this machine is %s/%s; build it with `site: {arch: %[4]s}` and use it on Linux",
+			w.manifest.ID(), lock.Site.Arch, runtime.GOOS, runtime.GOARCH)
+	}
+	version, system := strings.CutPrefix(lock.Python, "system-")
+	var python string
+	if !system {
+		var err error
+		if python, err = w.portablePython(ctx); err != nil {
+			return "", err
+		}
+	}
+	wheels := w.below("pypi/wheels/", ".whl")
+	// A virtualenv holds its own path, so a site that has moved needs a new one.
+	from := fmt.Sprint(w.dir, version, python, wheels)
+	return w.ensure(ctx, piece{kind: "virtualenv", from: from, proof: "bin/python", fill: func(dir string) (err error) {
+		if system {
+			if python, err = systemPython(ctx, version); err != nil {
+				return err
+			}
+		}
+		w.log.Printf("installing %d wheels on Python %s; this happens once", len(wheels), version)
+		// Debian keeps ensurepip in a package of its own, so pip comes from the bundle.
+		if _, err := runPython(ctx, python, "-m", "venv", "--without-pip", dir); err != nil {
+			return err
+		}
+		return w.installWheels(ctx, dir, wheels)
+	}})
+}
+
+func (w *workshop) portablePython(ctx context.Context) (string, error) {
+	const program = "python/bin/python3"
+	for _, artifact := range w.manifest.Lock.Find(manifests.KindPython) {
+		if artifact.Name == "cpython" && strings.HasSuffix(artifact.Ref, ".tar.gz") {
+			dir, err := w.ensure(ctx, piece{kind: "python", from: artifact.Digest, proof: program, fill: func(dir string) error {
+				return w.extract("Python "+artifact.Version, artifact.Blob, dir)
+			}})
+			return filepath.Join(dir, program), err
+		}
+	}
+	return "", fault.Missing.Errorf("bundle %s lacks its Python %s; build it again without excluding that", w.manifest.ID(), w.manifest.Lock.Python)
+}
+
+// systemPython finds the machine's own Python of a minor version.
+func systemPython(ctx context.Context, want string) (string, error) {
+	const ask = `import sys; print("%d.%d" % sys.version_info[:2], sys.executable)`
+	var others []string
+	for _, name := range []string{"python" + want, "python3"} {
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			if !filepath.IsAbs(dir) {
+				continue
+			}
+			answer, err := runPython(ctx, filepath.Join(dir, name), "-c", ask)
+			version, path, ok := strings.Cut(answer, " ")
+			if err != nil || !ok {
+				continue
+			}
+			// The link may be in some virtualenv of the user's, which can go away.
+			if path, err = filepath.EvalSymlinks(path); version == want {
+				return path, err
+			}
+			if other := version + " at " + path; !slices.Contains(others, other) {
+				others = append(others, other)
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if len(others) == 0 {
+		others = []string{"none"}
+	}
+	return "", fault.Missing.Errorf("it needs this machine's own Python %s, and PATH has %s; install python%[1]s, or build the bundle without controller.python so that it brings one",
+		want, strings.Join(others, " and "))
+}
+
+func (w *workshop) installWheels(ctx context.Context, virtualenv string, wheels map[string]manifests.Blob) error {
+	// pip goes by the names of wheels, which the store does not keep.
+	named := filepath.Join(virtualenv, "wheels")
+	if err := os.Mkdir(named, 0o755); err != nil {
+		return err
+	}
+	defer os.RemoveAll(named)
+	var pip string
+	var paths []string
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(wheels)) {
+		path := filepath.Join(named, filepath.Base(name)+".whl")
+		blob, err := filepath.Abs(w.blobs.Path(wheels[name].Digest))
+		problems = append(problems, err, os.Symlink(blob, path), w.read(name+".whl", wheels[name], func(io.Reader) error { return nil }))
+		if paths = append(paths, path); strings.HasPrefix(name, "pip-") {
+			pip = filepath.Join(path, "pip")
+		}
+	}
+	if pip == "" {
+		problems = append(problems, fault.Missing.Errorf("it has no wheel of pip; build it again without excluding that"))
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	// Compiling all of Ansible's collections would take longer than the rest, for little that runs.
+	install := []string{pip, "install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"}
+	_, err := runPython(ctx, filepath.Join(virtualenv, "bin", "python"), append(install, paths...)...)
+	return err
+}
+
+// runPython runs an interpreter out of the reach of the user's settings for Python and pip.
+func runPython(ctx context.Context, python string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, python, append([]string{"-I"}, args...)...)
+	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PIP_") })
+	command.Env = append(command.Env, "PIP_CONFIG_FILE="+os.DevNull)
+	out, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s: %w: %s", python, err, strings.TrimSpace(string(exit.Stderr)))
+	} else if errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("%w; if that file system is mounted noexec, choose another --site", err)
+	}
+	return strings.TrimSpace(string(out)), err
+}
