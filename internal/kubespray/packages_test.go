@@ -1,0 +1,56 @@
+package kubespray
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func TestPackagesFollowTheHostsThatANodeMayBe(t *testing.T) {
+	cluster, err := miniature(t).Cluster(Input{Nodes: bothArchitectures(), Vars: "helm_enabled: true", Inventories: inventory(t, `
+[kube_control_plane]
+cp ansible_os_family=Debian
+[etcd]
+store ansible_distribution=Rocky
+[kube_node]
+odd ansible_distribution=Ubuntu
+`)})
+	require.NoError(t, err)
+	nodes, err := cluster.Packages()
+	require.NoError(t, err)
+	require.Len(t, nodes, 2)
+	assertPackages(t, []string{"conntrack", "curl", "python3-yaml"}, nodes[0])
+	assertPackages(t, []string{"curl", "nss"}, nodes[1])
+	assert.Contains(t, nodes[0].Packages, Package{Name: "python3-apt", Why: "Ansible's modules", Precaution: true})
+	assert.Equal(t, []string{"the facts that host odd states match no entry of nodes, so no OS packages are planned for it; add an entry"}, cluster.Warnings())
+}
+
+func TestDockerOnEverySupportedSystem(t *testing.T) {
+	tree := fixture(t, newest)
+	for system, want := range map[string]struct{ version, url string }{
+		"debian-11":    {"5:28.3.3-1~debian.11~bullseye", "debian"},
+		"debian-13":    {"5:28.3.3-1~debian.13~trixie", "debian"},
+		"ubuntu-24.04": {"5:28.3.3-1~ubuntu.24.04~noble", "ubuntu"},
+		"alma-8":       {"3:28.3.3-1.el8", "rhel/8/aarch64/stable"},
+		"rhel-9.4":     {"3:28.3.3-1.el9", "rhel/9/aarch64/stable"},
+		"rocky-10":     {"3:28.3.3-1.el10", "rhel/10/aarch64/stable"},
+		"fedora-41":    {"3:28.3.3-1.fc41", "fedora/41/aarch64/stable"},
+	} {
+		cluster, err := tree.Cluster(Input{Vars: "container_manager: docker", Nodes: []manifests.Node{{OS: system, Arch: "arm64"}}})
+		require.NoError(t, err)
+		nodes, err := cluster.Packages()
+		require.NoError(t, err)
+		assert.Contains(t, nodes[0].Packages, Package{Name: "docker-ce", Version: want.version, Why: dockerWhy}, system)
+		assert.Equal(t, "https://download.docker.com/linux/"+want.url, nodes[0].Repositories[0].URL)
+	}
+}
+
+func TestAnUnknownDockerVersionListsTheKnownOnes(t *testing.T) {
+	cluster, err := fixture(t, newest).Cluster(Input{Vars: "container_manager: docker\ndocker_version: 20.10", Nodes: bothArchitectures()})
+	require.NoError(t, err)
+	_, err = cluster.Packages()
+	assert.ErrorContains(t, err, "vars:2: docker_version is 20.1: this kubespray does not support it on amd64; it supports latest, 18.09, 19.03, 20.10")
+}
