@@ -1,0 +1,161 @@
+package rpm
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// reason says why a package is carried.
+type reason struct {
+	origin manifests.Origin
+	why    string
+}
+
+// closure works out what to carry: what an empty node needs, and then what a node may need besides
+// because of the packages that it has already.
+type closure struct {
+	*solver
+	warnf func(format string, args ...any)
+
+	carried  map[*pkg]reason
+	order    []*pkg
+	requests map[*clause]reason
+	core     solution
+}
+
+func resolve(pl *pool, wanted []manifests.Need, warnf func(string, ...any)) (*closure, error) {
+	c := &closure{warnf: warnf, carried: map[*pkg]reason{}, requests: map[*clause]reason{}}
+	c.solver = newSolver(pl, c.carries)
+	goals, err := c.goalsFor(wanted)
+	if err = errors.Join(err, c.solveRequests(goals)); err != nil {
+		return nil, err
+	}
+	c.holdRequested()
+	c.addForInstalledNodes()
+	return c, nil
+}
+
+func (c *closure) carries(p *pkg) bool {
+	_, carried := c.carried[p]
+	return carried
+}
+
+func (c *closure) goalsFor(wanted []manifests.Need) ([]*clause, error) {
+	var goals []*clause
+	var problems []error
+	for _, need := range wanted {
+		if strings.HasPrefix(need.Ref, "@") {
+			problems = append(problems, fault.Usage.Errorf("package %s is a group or a module; list its packages instead", need.Ref))
+			continue
+		}
+		for _, argument := range c.pool.expand(strings.TrimSpace(need.Ref)) {
+			candidates, err := c.pool.match(argument)
+			if err != nil {
+				problems = append(problems, fault.Usage.Wrap(err))
+				continue
+			}
+			goal := &clause{then: candidates, subject: &dependency{name: argument}}
+			goals, c.requests[goal] = append(goals, goal), reason{need.Origin, need.Why}
+		}
+	}
+	return goals, errors.Join(problems...)
+}
+
+// solveRequests solves all goals together. Failing that it takes them one by one, as those that
+// exclude each other may be meant for different hosts.
+func (c *closure) solveRequests(goals []*clause) error {
+	if all, end := c.solve(solution{}, goals...); end == nil {
+		c.core = all
+		c.carry(all)
+		return nil
+	}
+	var together []*clause
+	var problems []error
+	for _, goal := range goals {
+		alone, end := c.solve(solution{}, goal)
+		if end != nil {
+			problems = append(problems, fmt.Errorf("package %s (%s) cannot be installed:%s", goal.subject, c.requests[goal].why, c.explain(end)))
+			continue
+		}
+		joint, end := c.solve(solution{}, append(slices.Clone(together), goal)...)
+		if end != nil {
+			c.warnf("package %s is carried, but no node can have it together with all the others:%s", goal.subject, c.explain(end))
+			c.carry(alone)
+			continue
+		}
+		together, c.core = append(together, goal), joint
+	}
+	c.carry(c.core)
+	return errors.Join(problems...)
+}
+
+// holdRequested keeps out versions newer than those chosen for a request, as dnf insists on the newest.
+func (c *closure) holdRequested() {
+	for p, cause := range c.core.causes {
+		if cause.owner != nil {
+			continue
+		}
+		for _, newer := range c.pool.byName[p.name] {
+			if newer.evr.compare(p.evr) > 0 && !c.carries(newer) {
+				c.remember(&deadEnd{[]*pkg{newer}, []*clause{{owner: newer, verb: "would displace the requested", subject: p}}})
+			}
+		}
+	}
+}
+
+// carry adds the packages of a solution, each with the origin of the request that led to it.
+func (c *closure) carry(found solution) {
+	var add func(p *pkg) reason
+	add = func(p *pkg) reason {
+		if r, carried := c.carried[p]; carried {
+			return r
+		}
+		r, requested := c.requests[found.causes[p]]
+		if owner := found.causes[p].owner; !requested {
+			r = reason{add(owner).origin, "needed by " + owner.name}
+		}
+		c.carried[p], c.order = r, append(c.order, p)
+		return r
+	}
+	for _, p := range slices.SortedFunc(slices.Values(keep(slices.Collect(maps.Keys(found.causes)), func(p *pkg) bool { return !c.carries(p) })), comparePackages) {
+		add(p)
+	}
+}
+
+// addForInstalledNodes goes on until no carried package calls for another.
+func (c *closure) addForInstalledNodes() {
+	ties := newTies(c.pool)
+	for i := 0; i < len(c.order); i++ {
+		p := c.order[i]
+		for _, extra := range ties.extrasOf(p) {
+			c.addExtra(p, extra)
+		}
+	}
+}
+
+// addExtra carries an extra beside the requested packages if it fits there, and else by itself.
+func (c *closure) addExtra(p *pkg, e extra) {
+	for _, alternatives := range e.clauses {
+		if len(alternatives.when) > 0 || slices.ContainsFunc(alternatives.then, c.carries) {
+			continue
+		}
+		goal := &clause{then: alternatives.then, owner: p, verb: e.verb, subject: e.subject}
+		c.requests[goal] = reason{c.carried[p].origin, e.why}
+		found, end := c.solve(c.core, goal)
+		if end != nil {
+			found, end = c.solve(solution{}, goal)
+		}
+		switch {
+		case end == nil:
+			c.carry(found)
+		case e.warn:
+			c.warnf("%s may fail to install on some nodes:%s", p.name, c.explain(end))
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package rpm
+
+import (
+	"fmt"
+	"slices"
+)
+
+// extra is something that an empty node does not need, but that a node may need for a carried
+// package because of what it has installed.
+type extra struct {
+	clauses []clause
+	verb    string
+	subject fmt.Stringer
+	why     string
+	// warn is set where a node is known to be stuck if the extra cannot be had.
+	warn bool
+}
+
+// ties finds the packages that have to move together.
+type ties struct {
+	pool *pool
+	// exact has, for a capability, the packages that require one version of it.
+	exact map[string][]offer
+}
+
+func newTies(pl *pool) *ties {
+	t := &ties{pool: pl, exact: map[string][]offer{}}
+	for _, p := range pl.packages {
+		for _, required := range p.related[requires] {
+			for d := range required.parts() {
+				if d.sense == equal {
+					t.exact[d.name] = append(t.exact[d.name], offer{p, d})
+				}
+			}
+		}
+	}
+	return t
+}
+
+func (t *ties) extrasOf(p *pkg) []extra {
+	return slices.Concat(t.conditionals(p), t.siblings(p), t.variants(p), t.upgrades(p))
+}
+
+// conditionals returns every branch of p's conditional dependencies, as any condition may hold on a node.
+func (t *ties) conditionals(p *pkg) (extras []extra) {
+	for _, required := range p.related[requires] {
+		for d := range required.parts() {
+			if !d.isConditional() {
+				continue
+			}
+			condition := d.operands[1]
+			for _, branch := range slices.Delete(slices.Clone(d.operands), 1, 2) {
+				extras = append(extras, extra{
+					clauses: t.pool.formula(branch, true), verb: verbNeeds, subject: branch,
+					why: fmt.Sprintf("needed by %s, depending on whether a node has %s", p.name, condition),
+					// A condition that nothing in the repositories meets is about another distribution.
+					warn: !slices.ContainsFunc(t.pool.formula(condition, true), func(c clause) bool { return len(c.then)+len(c.when) == 0 }),
+				})
+			}
+		}
+	}
+	return extras
+}
+
+// siblings returns the packages that require exactly p's version. On a node that has an older one
+// of them, p can only be upgraded along with it.
+func (t *ties) siblings(p *pkg) []extra {
+	// Kernels are installed side by side, so an old one strands nothing.
+	if slices.ContainsFunc(p.related[provides], func(d *dependency) bool { return d.name == "installonlypkg(kernel)" }) {
+		return nil
+	}
+	var tied []*pkg
+	for _, provided := range p.related[provides] {
+		for _, o := range t.exact[provided.name] {
+			// A version without a release, from another source, is an interface such as python(abi).
+			if provided.sense == equal && o.as.overlaps(provided) && (o.as.evr.release != "" || o.pkg.source == p.source) {
+				tied = append(tied, o.pkg)
+			}
+		}
+	}
+	return eachName(p, tied, "moves together with", "tied to this version of "+p.name, true)
+}
+
+// variants returns the other builds of p's source that can stand in for it, as libcurl-minimal does
+// for libcurl. A node that has one upgrades that instead.
+func (t *ties) variants(p *pkg) []extra {
+	others := keep(t.pool.providers(p.itself()), func(other *pkg) bool { return other.source == p.source })
+	for _, provided := range p.related[provides] {
+		others = append(others, keep(t.pool.named(provided), func(other *pkg) bool { return other.source == p.source })...)
+	}
+	return eachName(p, others, "has the variant", "stands in for "+p.name+" on some nodes", false)
+}
+
+// upgrades returns a way out for a node that has a version too old for p's Conflicts.
+func (t *ties) upgrades(p *pkg) []extra {
+	var newer []*pkg
+	for _, conflict := range p.related[conflicts] {
+		for d := range conflict.parts() {
+			if d.sense&less != 0 {
+				newer = append(newer, keep(t.pool.byName[d.name], func(other *pkg) bool { return !d.overlaps(other.itself()) })...)
+			}
+		}
+	}
+	return eachName(p, newer, "conflicts with versions before", p.name+" conflicts with its older versions", true)
+}
+
+// eachName asks for the best of each name among packages. Only a 32-bit p asks for 32-bit ones.
+func eachName(p *pkg, packages []*pkg, verb, why string, warn bool) (extras []extra) {
+	packages = keep(packages, func(other *pkg) bool { return other.name != p.name && (p.isMultilib() || !other.isMultilib()) })
+	slices.SortFunc(packages, comparePackages)
+	for packages = slices.Compact(packages); len(packages) > 0; {
+		best, count := packages[0], 1
+		for count < len(packages) && packages[count].name == best.name && packages[count].isMultilib() == best.isMultilib() {
+			count++
+		}
+		extras = append(extras, extra{[]clause{{then: packages[:count]}}, verb, best, why, warn})
+		packages = packages[count:]
+	}
+	return extras
+}

@@ -1,0 +1,142 @@
+// Package rpm resolves packages for nodes that use dnf, and writes the repository that serves them.
+// It needs neither dnf nor rpm.
+//
+// [Lock] reads upstream's metadata and pins a closure. [Index] turns what was pinned into a signed
+// repository, without going upstream again.
+package rpm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+// Request asks for the packages of one kind of node.
+type Request struct {
+	Node manifests.Node
+	// Dir is the spec's directory, where key files lie.
+	Dir string
+	// Wanted has as each Ref an argument of `dnf install`: a name, with or without version and
+	// architecture, a capability or a path.
+	Wanted []manifests.Need
+	// Repos are used besides the node's own or its distribution's.
+	Repos []manifests.Repo
+}
+
+// Lock pins the wanted packages and all that a node may need to install them. Vendors' keys and
+// module documents come as artifacts too, whose bytes are their Metadata.
+func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+	artifacts, err := lock(ctx, client, request)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.Node.Platform(), err)
+	}
+	for i := range artifacts {
+		artifacts[i].Kind, artifacts[i].Platforms = manifests.KindPackage, []string{request.Node.Platform()}
+	}
+	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
+	return slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref }), nil
+}
+
+func lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+	repos, err := openRepositories(ctx, client, request)
+	if err != nil {
+		return nil, err
+	}
+	var packages []*pkg
+	for _, repo := range repos {
+		packages = append(packages, repo.packages...)
+	}
+	if err := addNamedFiles(ctx, repos, unlistedPaths(packages, request.Wanted)); err != nil {
+		return nil, err
+	}
+	modules := newStreams(repos, targetOf(request.Node))
+	found, err := resolve(newPool(packages, modules.hides), request.Wanted, func(format string, args ...any) {
+		client.Log.Warnf("%s: %s", request.Node.Platform(), fmt.Sprintf(format, args...))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pinAll(ctx, found, modules)
+}
+
+func openRepositories(ctx context.Context, client *fetch.Client, request Request) ([]*repository, error) {
+	sources, err := request.sources()
+	if err != nil {
+		return nil, err
+	}
+	repos := make([]*repository, len(sources))
+	err = fetch.Each(ctx, sources, func(i int, s source) (err error) {
+		repos[i], err = openRepository(ctx, client, request.Dir, s, targetOf(request.Node))
+		return err
+	})
+	return repos, err
+}
+
+// unlistedPaths returns the paths that are asked for and that only filelists.xml can place. Any
+// package's count: a node that has it loses the path if our index omits it from an upgrade.
+func unlistedPaths(packages []*pkg, wanted []manifests.Need) map[string]bool {
+	paths := map[string]bool{}
+	note := func(name string) {
+		if strings.HasPrefix(name, "/") && !isPrimaryPath(name) {
+			paths[name] = true
+		}
+	}
+	for _, need := range wanted {
+		note(strings.TrimSpace(need.Ref))
+	}
+	for _, p := range packages {
+		for _, required := range p.related[requires] {
+			for d := range required.parts() {
+				note(d.name)
+			}
+		}
+	}
+	for _, p := range packages {
+		for _, d := range p.related[provides] {
+			delete(paths, d.name)
+		}
+	}
+	return paths
+}
+
+func addNamedFiles(ctx context.Context, repos []*repository, paths map[string]bool) error {
+	return fetch.Each(ctx, repos, func(_ int, repo *repository) error {
+		if len(paths) == 0 || repo.find("filelists") < 0 {
+			return nil
+		}
+		return repo.read(ctx, "filelists", func(data io.Reader) error { return readFilelists(data, repo.packages, paths) })
+	})
+}
+
+func pinAll(ctx context.Context, found *closure, modules *streams) ([]manifests.Artifact, error) {
+	artifacts := make([]manifests.Artifact, len(found.order))
+	err := fetch.Each(ctx, found.order, func(i int, p *pkg) error {
+		address, blob, err := p.pin(ctx)
+		need := manifests.Need{Ref: address, Origin: found.carried[p].origin, Why: found.carried[p].why}
+		artifacts[i] = manifests.Artifact{Need: need, Blob: blob, Name: p.name, Version: p.evr.String(), Metadata: p.servedAs(blob).primaryXML()}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	seen := map[*repository]bool{}
+	for _, p := range found.order {
+		origin := found.carried[p].origin
+		for _, document := range modules.documents(p) {
+			artifacts = append(artifacts, document.artifact(reason{origin, "module metadata for " + p.name}))
+		}
+		if !seen[p.repo] {
+			keys, err := keyArtifacts(p.repo.keys, reason{origin, "signs the packages of " + p.repo.url})
+			if err != nil {
+				return nil, err
+			}
+			artifacts, seen[p.repo] = append(artifacts, keys...), true
+		}
+	}
+	return artifacts, nil
+}
