@@ -65,6 +65,8 @@ func TestWhatAnsibleSkipsIsAWarning(t *testing.T) {
 all:
   host: {typo: }
   hosts: {h: }
+-- inv/patches/pod.yaml --
+apiVersion: v1
 -- inv/cluster.tfvars --
 cluster name = "prod"
 -- inv/group_vars/all/a.yml --
@@ -79,6 +81,7 @@ b: 1
 	play, err := loadPlay("", "inv")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"h"}, play.Hosts)
+	assert.Len(t, play.Warnings, 5)
 	for _, want := range []string{
 		"inv/hosts.yml:2: Ansible skips host in the group all",
 		"cannot be read as an inventory: inv/cluster.tfvars:1",

@@ -21,8 +21,10 @@ type Play struct {
 	Hosts    []string
 	Warnings []string
 
-	all       []string
-	hosts     map[string]*playHost
+	all   []string
+	hosts map[string]*playHost
+	// hostLevel holds every name that some host sets for itself.
+	hostLevel map[string]bool
 	extra     Vars
 	magic     map[string]jinja.Value
 	encrypted []string
@@ -51,7 +53,7 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 	}
 	p := &Play{
 		Hosts: selected, all: inv.Members("all"), extra: extra, hosts: map[string]*playHost{},
-		templates: map[string]*jinja.Template{}, plain: map[*Variable]bool{},
+		templates: map[string]*jinja.Template{}, plain: map[*Variable]bool{}, hostLevel: map[string]bool{},
 	}
 	files := newVarsFiles(inv.Sources, playbook)
 	ranks := inv.ranks()
@@ -66,6 +68,9 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 		}
 		own := maps.Clone(h.vars)
 		files.copyInto(own, "host_vars", name)
+		for variable := range own {
+			p.hostLevel[variable] = true
+		}
 		p.hosts[name] = &playHost{name: name, own: own, membership: memberships[key]}
 	}
 	if err := errors.Join(files.failures...); err != nil {

@@ -1,12 +1,16 @@
 package ansible
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+)
 
 // Reads records what an evaluation looked at, so that it can stand for other hosts.
 type Reads struct {
-	play  *Play
-	host  *playHost
-	names map[string]bool
+	play *Play
+	host *playHost
+	// names holds those that were read and that some host sets for itself.
+	names []string
 	// identity is set once the host's name, or the list of its variables, was read.
 	identity bool
 }
@@ -21,15 +25,18 @@ func (r *Reads) HoldFor(host string) bool {
 	if other == r.host {
 		return true
 	}
-	return !r.identity && other.membership == r.host.membership && r.agree(r.host.own, other.own) && r.agree(other.own, r.host.own)
+	if r.identity || other.membership != r.host.membership {
+		return false
+	}
+	return !slices.ContainsFunc(r.names, func(name string) bool {
+		a, b := r.host.own[name], other.own[name]
+		// Not Python's equality, to which 1, 1.0 and true are one value.
+		return a != b && (a == nil || b == nil || !reflect.DeepEqual(a.Value, b.Value))
+	})
 }
 
-func (r *Reads) agree(a, b Vars) bool {
-	for name, v := range a {
-		// Not Python's equality, to which 1, 1.0 and true are one value.
-		if r.names[name] && (b[name] == nil || !reflect.DeepEqual(v.Value, b[name].Value)) {
-			return false
-		}
+func (r *Reads) note(name string) {
+	if r.play.hostLevel[name] && !slices.Contains(r.names, name) {
+		r.names = append(r.names, name)
 	}
-	return true
 }

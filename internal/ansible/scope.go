@@ -50,7 +50,7 @@ func (p *Play) Scope(host string, context Context) *Scope {
 		play: p, host: h, context: context,
 		layers:  slices.Concat(context.Defaults, []Vars{context.Facts, h.inherited, h.own}, context.Vars, []Vars{p.extra}),
 		results: map[string]*result{}, others: map[string]*Scope{}, depth: new(int),
-		reads: &Reads{play: p, host: h, names: map[string]bool{}},
+		reads: &Reads{play: p, host: h},
 	}
 }
 
@@ -67,7 +67,7 @@ func (s *Scope) With(defaults, vars []Vars) *Scope {
 
 // Definition returns the definition that wins, or nil.
 func (s *Scope) Definition(name string) *Variable {
-	s.reads.names[name] = true
+	s.reads.note(name)
 	for _, layer := range slices.Backward(s.layers) {
 		if v := layer[name]; v != nil {
 			return v

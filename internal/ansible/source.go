@@ -15,7 +15,11 @@ var (
 	// ignoredName joins what Ansible skips in an inventory directory by default and under kubespray's ansible.cfg.
 	ignoredName = regexp.MustCompile(`^\.|^(host_vars|group_vars|vars_plugins)$|artifacts|credentials|` +
 		`(~|\.(orig|bak|cfg|retry|pyc|pyo|creds|gpg|swp|rpm|md|txt|rst))$`)
-	inventoryLike = regexp.MustCompile(`(?m)^\s*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:)`)
+	// kubernetesObject matches files such as the patches of kubespray's sample, in which Ansible finds no host.
+	kubernetesObject = regexp.MustCompile(`(?m)^apiVersion: `)
+	inventoryLike    = regexp.MustCompile(`(?m)^\s*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:)`)
+
+	errTOML = errors.New("spraycan does not read TOML inventories; convert it with `ansible-inventory --list --yaml --export`")
 )
 
 // LoadInventory reads files and directories as Ansible does when given each with -i,
@@ -103,16 +107,21 @@ func inventoryFiles(dir string, depth int) ([]string, error) {
 func (inv *Inventory) loadFile(path string, mayBeStray bool) error {
 	dir := Dir{FS: os.DirFS(filepath.Dir(path)), Name: filepath.Dir(path)}
 	content, err := dir.read(filepath.Base(path))
-	if err == nil {
-		var parse parser
-		if parse, err = chooseParser(path, content); err == nil {
-			if filepath.Ext(path) == ".ini" && startsWithMark(path) {
-				inv.Warnings = append(inv.Warnings, path+": Ansible cannot read an INI file that starts with a byte order mark; save it without one")
-			}
-			return parse(inv, path, content)
-		}
+	if mayBeStray && kubernetesObject.MatchString(content) {
+		return nil
 	}
-	if !mayBeStray || errors.Is(err, errDynamic) || errors.Is(err, fs.ErrPermission) || inventoryLike.MatchString(content) {
+	var parse parser
+	if err == nil {
+		parse, err = chooseParser(path, content)
+	}
+	if err == nil {
+		if filepath.Ext(path) == ".ini" && startsWithMark(path) {
+			inv.Warnings = append(inv.Warnings, path+": Ansible cannot read an INI file that starts with a byte order mark; save it without one")
+		}
+		return parse(inv, path, content)
+	}
+	if !mayBeStray || errors.Is(err, errDynamic) || errors.Is(err, fs.ErrPermission) || inventoryLike.MatchString(content) ||
+		errors.Is(err, errTOML) {
 		return err
 	}
 	inv.Warnings = append(inv.Warnings, fmt.Sprintf("skipped a file that cannot be read as an inventory: %v", err))
@@ -136,7 +145,7 @@ func chooseParser(path, content string) (parser, error) {
 		return nil, fmt.Errorf("%s: %w; keep hosts and groups in a plain file", path, ErrEncryptedFile)
 	}
 	if extension == ".toml" {
-		return nil, fmt.Errorf("%s: spraycan does not read TOML inventories; convert it with `ansible-inventory --list --yaml --export`", path)
+		return nil, fmt.Errorf("%s: %w", path, errTOML)
 	}
 	var yamlErr error
 	if slices.Contains(varsExtensions(), extension) {

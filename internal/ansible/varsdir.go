@@ -42,9 +42,16 @@ func varsExtensions() []string { return []string{"", ".yml", ".yaml", ".json"} }
 
 // Load reads the first that exists of name, name.yml, name.yaml and name.json,
 // as a file or as a directory. Where none does, the result is empty.
-func (d Dir) Load(name string) (Loaded, error) {
+func (d Dir) Load(name string) (Loaded, error) { return d.loadFirst(name, varsExtensions()) }
+
+// LoadMain reads the main file of a role's defaults or vars directory. Here a directory comes last.
+func (d Dir) LoadMain(dir string) (Loaded, error) {
+	return d.loadFirst(path.Join(dir, "main"), append(varsExtensions()[1:], ""))
+}
+
+func (d Dir) loadFirst(name string, extensions []string) (Loaded, error) {
 	var found []string
-	for _, extension := range varsExtensions() {
+	for _, extension := range extensions {
 		if _, err := fs.Stat(d.FS, name+extension); err == nil {
 			found = append(found, name+extension)
 		} else if errors.Is(err, fs.ErrPermission) {

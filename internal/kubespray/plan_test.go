@@ -131,6 +131,7 @@ func TestRealReleasesFailWhereAnsibleWould(t *testing.T) {
 		{newest, twoHosts, "kube_version: 1.20.0", "it supports 1.35.4, 1.35.3"},
 		{newest, twoHosts, "crun_version: 0.0.1", "vars:1: crun_version is 0.0.1: this kubespray does not support it on amd64; it supports 1."},
 		{newest, twoHosts, "calico_version: v3.31.5", "vars:1: calico_version is v3.31.5: this kubespray spells versions without"},
+		{newest, twoHosts, "{kube_version: 1.35.99, kubeadm_binary_checksum: a, kubelet_binary_checksum: b, kubectl_binary_checksum: c, runc_version: 0}", "runc_version is 0"},
 		{"v2.27.1", twoHosts, "kube_version: 1.31.4", "write v1.31.4"},
 		{"v2.27.1", twoHosts, "crun_version: '1.17'", "add or remove the quotes"},
 		{"v2.27.1", twoHosts, "kata_containers_enabled: true", "there is no such build for arm64"},

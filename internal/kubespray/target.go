@@ -111,8 +111,9 @@ func (t *Target) osVars(role string) (ansible.Vars, error) {
 	if role == dockerRole { // Only this role falls back to its family's file for the same version.
 		candidates = append(candidates, family+major, family+arch)
 	}
+	tree := t.cluster.tree
 	for _, candidate := range append(candidates, family+"-"+fact("architecture"), family, "defaults") {
-		vars, err := t.cluster.tree.load(path.Join("roles", role, "vars", candidate+".yml"))
+		vars, err := tree.load(path.Join("roles", role, "vars", candidate+".yml"), tree.dir.Load)
 		if vars != nil || err != nil {
 			return vars, err
 		}

@@ -104,18 +104,19 @@ func (t *Tree) has(name string) bool {
 
 // role returns a role's defaults and vars, which are empty where the tree lacks it.
 func (t *Tree) role(name string) (defaults, vars ansible.Vars, err error) {
-	if defaults, err = t.load(path.Join("roles", name, "defaults/main")); err != nil {
+	if defaults, err = t.load(path.Join("roles", name, "defaults"), t.dir.LoadMain); err != nil {
 		return nil, nil, err
 	}
-	vars, err = t.load(path.Join("roles", name, "vars/main"))
+	vars, err = t.load(path.Join("roles", name, "vars"), t.dir.LoadMain)
 	return defaults, vars, err
 }
 
-func (t *Tree) load(name string) (ansible.Vars, error) {
+// load reads a file or directory once.
+func (t *Tree) load(name string, read func(string) (ansible.Loaded, error)) (ansible.Vars, error) {
 	if vars, ok := t.loaded[name]; ok {
 		return vars, nil
 	}
-	loaded, err := t.dir.Load(name)
+	loaded, err := read(name)
 	if err == nil && len(loaded.Encrypted) > 0 {
 		err = fmt.Errorf("%s: %w", loaded.Encrypted[0], ansible.ErrEncryptedFile)
 	}
@@ -143,11 +144,11 @@ func (t *Tree) VariableNames() ([]string, error) {
 		}
 		switch entry.Name() {
 		case "defaults", "vars":
-			vars, err := t.load(dir)
+			all, err := t.dir.Load(dir)
 			if err != nil {
 				return err
 			}
-			names = slices.AppendSeq(names, maps.Keys(vars))
+			names = slices.AppendSeq(names, maps.Keys(all.Vars))
 			return fs.SkipDir
 		case "tasks", "templates", "files", "molecule":
 			return fs.SkipDir

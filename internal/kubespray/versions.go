@@ -20,8 +20,11 @@ func (t *Target) explain(err error) error {
 	if _, unsupported := errors.AsType[*jinja.UnsupportedError](err); unsupported || errors.Is(err, ansible.ErrVaulted) {
 		return err
 	}
-	if cause := t.unsupportedKubeVersion(); cause != nil {
-		return cause
+	// With checksums of its own, an inventory may use a version that the tables lack.
+	if own := t.Definition("kubeadm_binary_checksum"); own == nil || own.Source == ansible.FromRole {
+		if cause := t.unsupportedKubeVersion(); cause != nil {
+			return cause
+		}
 	}
 	if !ok {
 		return err
