@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,15 +30,29 @@ const (
 type Keyring []*openpgp.Entity
 
 // Load reads every source: an http or https URL, a file (a relative one lies in dir), or an
-// armored key itself.
+// armored key itself. A URL or file may end in "#FINGERPRINT", to trust only that key of it.
 func Load(ctx context.Context, client *fetch.Client, dir string, sources []string) (Keyring, error) {
 	var all Keyring
 	var problems []error
 	for _, source := range sources {
-		keys, err := load(ctx, client, dir, source)
+		keys, err := loadPinned(ctx, client, dir, source)
 		all, problems = append(all, keys...), append(problems, err)
 	}
 	return all, errors.Join(problems...)
+}
+
+var pinPattern = regexp.MustCompile(`^(.+)#([0-9A-Fa-f]{40})$`)
+
+func loadPinned(ctx context.Context, client *fetch.Client, dir, source string) (Keyring, error) {
+	pin := pinPattern.FindStringSubmatch(source)
+	if pin == nil {
+		return load(ctx, client, dir, source)
+	}
+	keys, err := load(ctx, client, dir, pin[1])
+	if keys = keys.Only(pin[2]); err == nil && len(keys) == 0 {
+		err = fault.Mismatch.Errorf("repository key %s: it holds no key with the fingerprint %s", ref.WithoutCredentials(pin[1]), pin[2])
+	}
+	return keys, err
 }
 
 func load(ctx context.Context, client *fetch.Client, dir, source string) (Keyring, error) {

@@ -1,0 +1,184 @@
+package apt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// closure is the packages to carry, each with its reason.
+type closure struct {
+	*universe
+	warn    func(format string, args ...any)
+	order   []*deb
+	reasons map[*deb]reason
+	carried map[string][]*deb
+}
+
+type reason struct {
+	origin manifests.Origin
+	why    string
+}
+
+// request is a wanted package with the versions that would do.
+type request struct {
+	manifests.Need
+	candidates []*deb
+}
+
+func (r request) String() string { return r.Ref }
+func (r request) goal() goal     { return goal{text: r, candidates: r.candidates} }
+
+// resolve returns all that it takes to install wanted, on an empty machine or an outdated one.
+func (u *universe) resolve(wanted []manifests.Need, warn func(string, ...any)) (*closure, error) {
+	c := &closure{universe: u, warn: warn, reasons: map[*deb]reason{}, carried: map[string][]*deb{}}
+	requests, err := u.requests(wanted)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range c.groups(requests) {
+		var goals []goal
+		for _, r := range group {
+			goals = append(goals, r.goal())
+		}
+		picks, err := u.solve(goals, nil)
+		if err != nil {
+			return nil, cannotInstall(err)
+		}
+		c.keep(group, picks)
+	}
+	c.addSiblings(requests)
+	return c, nil
+}
+
+func cannotInstall(err error) error {
+	return fault.Usage.Errorf("cannot be installed: %w; change the packages or their versions, or add a repository to the node's repos", err)
+}
+
+// requests looks up each wanted package and tries it alone, so that all failures come out together.
+func (u *universe) requests(wanted []manifests.Need) ([]request, error) {
+	origins := []manifests.Origin{manifests.OriginDownloads, manifests.OriginRole, manifests.OriginController, manifests.OriginExtra}
+	wanted = slices.SortedStableFunc(slices.Values(wanted), func(a, b manifests.Need) int {
+		return cmp.Or(cmp.Compare(slices.Index(origins, a.Origin), slices.Index(origins, b.Origin)), cmp.Compare(a.Ref, b.Ref))
+	})
+	var requests []request
+	var problems []error
+	for _, need := range wanted {
+		candidates, err := u.lookUp(need.Ref)
+		r := request{need, candidates}
+		if err != nil {
+			problems = append(problems, fault.Usage.Errorf("%s (%s): %w", need.Ref, need.Why, err))
+		} else if _, err := u.solve([]goal{r.goal()}, nil); err != nil {
+			problems = append(problems, cannotInstall(err))
+		}
+		requests = append(requests, r)
+	}
+	return requests, errors.Join(problems...)
+}
+
+// lookUp reads "name" or "name=version" as apt's command line does.
+func (u *universe) lookUp(ref string) ([]*deb, error) {
+	name, pattern, pinned := strings.Cut(ref, "=")
+	name, pattern = strings.TrimSuffix(strings.TrimSpace(name), ":"+u.arch), strings.TrimSpace(pattern)
+	versions := u.versions[name]
+	if len(versions) == 0 {
+		return u.soleProvider(name, pinned)
+	}
+	fitting := slices.DeleteFunc(slices.Clone(versions), func(d *deb) bool {
+		fits, _ := path.Match(pattern, d.version) // a malformed pattern fits nothing
+		return pinned && !fits
+	})
+	if len(fitting) == 0 {
+		return nil, fmt.Errorf("no such version; the repositories have %s", newest(versions))
+	}
+	return fitting, nil
+}
+
+func (u *universe) soleProvider(name string, pinned bool) ([]*deb, error) {
+	providers := u.matching(relation{name: name})
+	names := map[string]bool{}
+	for _, d := range providers {
+		names[d.name] = true
+	}
+	switch {
+	case len(names) == 0:
+		return nil, fmt.Errorf("no repository has this package%s", text.DidYouMean(name, slices.Sorted(maps.Keys(u.versions))))
+	case len(names) > 1 || pinned:
+		return nil, fmt.Errorf("this is a virtual package; ask for one of %s", strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+	}
+	return providers, nil
+}
+
+// groups returns the requests that must install together. Two versions of a package, or two time
+// daemons, are meant for different hosts, so each is solved with the uncontested requests alone.
+func (c *closure) groups(requests []request) [][]request {
+	var common, rivals []request
+	for _, r := range requests {
+		mine := r.candidates[0]
+		i := slices.IndexFunc(requests, func(other request) bool { return c.areRivals(r, other) })
+		if i < 0 {
+			common = append(common, r)
+			continue
+		}
+		if rivals = append(rivals, r); mine.name < requests[i].candidates[0].name {
+			c.warn("%s and %s conflict: both are carried, but a node can install only one", r, requests[i])
+		}
+	}
+	if len(rivals) == 0 {
+		return [][]request{common}
+	}
+	var groups [][]request
+	for _, r := range rivals {
+		groups = append(groups, append(slices.Clone(common), r))
+	}
+	return groups
+}
+
+func (u *universe) areRivals(a, b request) bool {
+	if a.candidates[0].name == b.candidates[0].name {
+		return a.candidates[0] != b.candidates[0]
+	}
+	for _, x := range a.candidates {
+		for _, y := range b.candidates {
+			if !u.clash(x, y) && !u.clash(y, x) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// keep adds a solution. A dependency is put down to the first request that reaches it.
+func (c *closure) keep(requests []request, picks map[string]*pick) {
+	picked := func(candidates []*deb) *deb {
+		return candidates[slices.IndexFunc(candidates, func(d *deb) bool { return picks[d.name] != nil && picks[d.name].deb == d })]
+	}
+	for _, r := range requests {
+		c.add(picked(r.candidates), reason{r.Origin, r.Why})
+	}
+	seen := map[*deb]bool{}
+	for _, r := range requests {
+		for queue := []*deb{picked(r.candidates)}; len(queue) > 0; queue = queue[1:] {
+			for _, wanted := range queue[0].depends {
+				if d := picked(c.candidates(wanted)); !seen[d] {
+					seen[d], queue = true, append(queue, d)
+					c.add(d, reason{r.Origin, "needed by " + queue[0].name})
+				}
+			}
+		}
+	}
+}
+
+func (c *closure) add(d *deb, why reason) {
+	if _, ok := c.reasons[d]; !ok {
+		c.reasons[d], c.order, c.carried[d.name] = why, append(c.order, d), append(c.carried[d.name], d)
+	}
+}

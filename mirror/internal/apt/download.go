@@ -1,0 +1,122 @@
+package apt
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+const maxIndexSize = 512 << 20 // unpacked; the largest real one has about 70 MiB
+
+var compressions = []string{".xz", ".zst", ".gz", ""}
+
+// index returns the text of a Packages file. The cache keeps it unpacked, under the digest that the
+// release gives for the packed file, because unpacking xz takes longer than all the rest.
+func (r *release) index(ctx context.Context, client *fetch.Client, name string) (string, error) {
+	for _, suffix := range compressions {
+		if blob, ok := client.Cache.Recall(unpackedKey(r.digests[name+suffix])); ok {
+			if file, err := readText(client.Cache, blob); err == nil {
+				return file, nil
+			}
+		}
+	}
+	var missing error
+	for _, suffix := range compressions {
+		digest := r.digests[name+suffix]
+		if digest == "" {
+			continue
+		}
+		packed, err := r.download(ctx, client, name+suffix)
+		if errors.Is(err, fetch.ErrNotFound) { // a release lists forms that its mirrors need not have
+			missing = err
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		blob, err := unpack(client.Cache, packed, suffix)
+		if err != nil {
+			return "", fmt.Errorf("%s/%s: %w", r.url, name+suffix, err)
+		}
+		if err := client.Cache.Remember(unpackedKey(digest), blob); err != nil {
+			return "", err
+		}
+		return readText(client.Cache, blob)
+	}
+	return "", missing
+}
+
+func unpackedKey(digest string) string { return "unpacked sha256:" + digest }
+
+// download asks by hash where it can, as the file under the usual name changes when a mirror syncs.
+func (r *release) download(ctx context.Context, client *fetch.Client, name string) (manifests.Blob, error) {
+	digest := r.digests[name]
+	if r.get("Acquire-By-Hash") == "yes" {
+		if blob, err := client.File(ctx, r.url+"/"+path.Join(path.Dir(name), "by-hash/SHA256", digest), "sha256:"+digest); err == nil {
+			return blob, nil
+		}
+	}
+	blob, err := client.File(ctx, r.url+"/"+name, "sha256:"+digest)
+	if _, ok := errors.AsType[*fetch.ChecksumError](err); ok {
+		err = fmt.Errorf("%w; if the mirror is in the middle of a sync, try again later", err)
+	}
+	return blob, err
+}
+
+func unpack(cache *store.Store, packed manifests.Blob, suffix string) (blob manifests.Blob, err error) {
+	err = cache.Read(packed, func(r io.Reader) error {
+		plain, err := decompress(bufio.NewReader(r), suffix)
+		if err != nil {
+			return err
+		}
+		defer plain.Close()
+		blob, err = cache.Write(func(w io.Writer) error {
+			n, err := io.Copy(w, io.LimitReader(plain, maxIndexSize+1))
+			if n > maxIndexSize {
+				return fmt.Errorf("larger than the limit of %s once unpacked", text.Size(maxIndexSize))
+			}
+			return err
+		})
+		return err
+	})
+	return blob, err
+}
+
+func decompress(r io.Reader, suffix string) (io.ReadCloser, error) {
+	switch suffix {
+	case ".xz":
+		plain, err := xz.NewReader(r)
+		return io.NopCloser(plain), err
+	case ".gz":
+		return gzip.NewReader(r)
+	case ".zst":
+		decoder, err := zstd.NewReader(r)
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(r), nil
+}
+
+func readText(cache *store.Store, blob manifests.Blob) (string, error) {
+	var file strings.Builder
+	file.Grow(int(blob.Size))
+	err := cache.Read(blob, func(r io.Reader) error {
+		_, err := io.Copy(&file, r)
+		return err
+	})
+	return strings.ReplaceAll(file.String(), "\r\n", "\n"), err
+}

@@ -1,0 +1,154 @@
+// Package apt resolves Debian and Ubuntu packages against upstream's signed indexes, and makes the
+// signed repository that serves them inside the gap. It needs neither apt nor root.
+package apt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+// Request asks for the packages of one kind of node.
+type Request struct {
+	Node manifests.Node
+	// Dir is the spec's directory, where key files are.
+	Dir string
+	// Wanted have a name or "name=version" as their Ref. In a version, "*" stands for any text.
+	Wanted []manifests.Need
+	// Repos are added to the node's or the default ones.
+	Repos []manifests.Repo
+}
+
+// Lock pins the wanted packages and all that installing them takes. It downloads only indexes.
+func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+	return builder{request, client, "/"}.lock(ctx)
+}
+
+func (b builder) lock(ctx context.Context) ([]manifests.Artifact, error) {
+	if len(b.Wanted) == 0 {
+		return nil, nil
+	}
+	u, err := b.universe(ctx)
+	if err != nil {
+		return nil, b.failure(err)
+	}
+	c, err := u.resolve(b.Wanted, b.warn)
+	if err != nil {
+		return nil, b.failure(err)
+	}
+	artifacts, err := c.artifacts(b.Node)
+	return artifacts, b.failure(err)
+}
+
+func (b builder) warn(format string, args ...any) {
+	b.client.Log.Warnf("%s: %s", b.Node.Platform(), fmt.Sprintf(format, args...))
+}
+
+// failure puts the platform before each of the joined errors.
+func (b builder) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	prefix := b.Node.Platform() + ": "
+	return retold{prefix + strings.ReplaceAll(err.Error(), "\n", "\n"+prefix), err}
+}
+
+type retold struct {
+	message string
+	cause   error
+}
+
+func (r retold) Error() string { return r.message }
+func (r retold) Unwrap() error { return r.cause }
+
+// indexFile is a Packages file of a release.
+type indexFile struct {
+	*release
+	name string
+}
+
+func (b builder) universe(ctx context.Context) (*universe, error) {
+	repos, err := b.repos()
+	if err != nil {
+		return nil, err
+	}
+	var files []indexFile
+	var problems []error
+	for _, repo := range repos {
+		found, err := b.indexFiles(ctx, repo, repos[0])
+		files, problems = append(files, found...), append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+	texts := make([]string, len(files))
+	err = fetch.Each(ctx, files, func(i int, file indexFile) (err error) {
+		texts[i], err = file.index(ctx, b.client, file.name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	u := newUniverse(b.Node.Arch)
+	for i, file := range files {
+		u.add(texts[i], file.repo, file.get("NotAutomatic") == "yes")
+	}
+	return u, nil
+}
+
+func (b builder) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]indexFile, error) {
+	if err := b.useCertificate(repo); err != nil {
+		return nil, err
+	}
+	keys, err := b.keys(ctx, repo, first)
+	if err != nil {
+		return nil, err
+	}
+	files := make([][]indexFile, len(repo.Suites))
+	err = fetch.Each(ctx, repo.Suites, func(i int, suite string) error {
+		r, err := b.release(ctx, repo, suite, keys)
+		if err != nil {
+			return err
+		}
+		names, err := r.indexes(repo.Components, b.Node.Arch)
+		for _, name := range names {
+			files[i] = append(files[i], indexFile{r, name})
+		}
+		return err
+	})
+	return slices.Concat(files...), err
+}
+
+func (c *closure) artifacts(node manifests.Node) ([]manifests.Artifact, error) {
+	var artifacts []manifests.Artifact
+	var problems []error
+	for _, d := range c.order {
+		file := d.stanza.get("Filename")
+		size, err := strconv.ParseInt(d.stanza.get("Size"), 10, 64)
+		blob := manifests.Blob{Digest: "sha256:" + strings.ToLower(d.stanza.get("SHA256")), Size: size}
+		if err != nil || file == "" || !blob.Valid() {
+			problems = append(problems, fmt.Errorf("%s: the index of %s lacks its Filename, Size or SHA256, so it cannot be verified", d, d.repo))
+		}
+		// Like apt, escape "+", which S3 reads as a space.
+		location := strings.ReplaceAll((&url.URL{Path: path.Clean("/" + file)}).EscapedPath(), "+", "%2B")
+		artifacts = append(artifacts, manifests.Artifact{
+			Need: manifests.Need{
+				Kind: manifests.KindPackage, Ref: d.repo + location, Platforms: []string{node.Platform()},
+				Origin: c.reasons[d].origin, Why: c.reasons[d].why,
+			},
+			// The copies let go of the index. A phased update would be held back on some nodes for ever.
+			Blob: blob, Name: strings.Clone(d.name), Version: strings.Clone(d.version),
+			Metadata: string(d.stanza.without("Phased-Update-Percentage")),
+		})
+	}
+	slices.SortFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
+	return artifacts, errors.Join(problems...)
+}
