@@ -34,10 +34,10 @@ func playMagic(inv *Inventory, selected []string, playbook Dir) map[string]jinja
 func (s *Scope) magic(name string) (jinja.Value, bool) {
 	switch name {
 	case "inventory_hostname":
-		s.reads.identity = true
+		s.noteIdentity()
 		return s.host.name, true
 	case "inventory_hostname_short":
-		s.reads.identity = true
+		s.noteIdentity()
 		if _, err := netip.ParseAddr(s.host.name); err == nil {
 			return s.host.name, true
 		}
@@ -78,7 +78,7 @@ func (h hostVars) Lookup(name string) (jinja.Value, bool, error) {
 type scopeVars struct{ *Scope }
 
 func (v scopeVars) Keys() []string {
-	v.reads.identity = true
+	v.noteIdentity()
 	names := []string{"inventory_hostname", "inventory_hostname_short", "group_names", "groups"}
 	for _, layer := range v.layers {
 		names = slices.AppendSeq(names, maps.Keys(layer))

@@ -32,7 +32,7 @@ func plainScalar(text string) jinja.Value {
 		return math.NaN()
 	}
 	switch {
-	case !strings.Contains("+-.0123456789", text[:1]):
+	case !strings.ContainsRune("+-.0123456789", rune(text[0])):
 		return text
 	case intPattern.MatchString(text):
 		return parseInt(text)

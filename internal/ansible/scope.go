@@ -33,6 +33,8 @@ type Scope struct {
 	reads   *Reads
 	others  map[string]*Scope
 	depth   *int
+	// personal points, while a variable is evaluated, at whether it reads the host's identity.
+	personal *bool
 	// lastFailure is the latest variable that failed: the likely cause of an undefined value.
 	lastFailure *Error
 }
@@ -161,9 +163,15 @@ func (s *Scope) evaluate(v *Variable) (jinja.Value, *Error) {
 	if *s.depth >= maxDepth {
 		return nil, &Error{v, fmt.Errorf("variables refer to each other more than %d deep", maxDepth)}
 	}
+	outer, personal := s.personal, false
+	s.personal = &personal
 	*s.depth++
-	defer func() { *s.depth-- }()
 	value, err := s.render(v.Value, v)
+	*s.depth--
+	s.personal = outer
+	if personal {
+		s.reads.notePersonal(s.context, v.Name, value)
+	}
 	if err != nil {
 		return nil, blame(v, err)
 	}

@@ -18,6 +18,8 @@ func TestSharingNeverChangesAResult(t *testing.T) {
 		"registry_tag='{{ suffix | default(0) }}'", "registry_tag='{{ inventory_hostname }}'", "registry_tag='{{ ansible_host }}'",
 		`registry_tag="{{ vars['suffix'] | default(0) }}"`, `registry_tag="{{ lookup('vars', 'suffix', default=0) }}"`,
 		"registry_tag='{{ hostvars.h0.suffix | default(0) }}'", "registry_tag='{{ vars.keys() | length }}'",
+		`registry_tag="{{ inventory_hostname > 'h3' }}"`, `suffix="{{ inventory_hostname[1] | int % 2 }}"`,
+		`registry_tag="{{ hostvars[inventory_hostname].suffix | default(0) }}"`, `helm_enabled="{{ inventory_hostname == 'h5' }}"`,
 		"ansible_architecture=aarch64", "ansible_os_family=Debian", "helm_enabled=True", "kube_version=1.30.2",
 	}
 	type outcome struct {
@@ -34,10 +36,11 @@ func TestSharingNeverChangesAResult(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		// Hosts draw from a few settings, so that they often agree.
 		common := rapid.SliceOfN(rapid.SampledFrom(settings), 1, 4).Draw(rt, "common")
+		base := rapid.SampledFrom(settings).Draw(rt, "base")
 		text := "[all:vars]\nregistry_enabled=True\n[kube_control_plane]\nh0\n"
 		for i := range 8 {
-			text += fmt.Sprintf("[%s]\nh%d %s\n", rapid.SampledFrom([]string{"kube_node", "kube_node", "etcd"}).Draw(rt, "group"),
-				i, strings.Join(rapid.SliceOfN(rapid.SampledFrom(common), 0, 3).Draw(rt, "own"), " "))
+			text += fmt.Sprintf("[%s]\nh%d %s %s\n", rapid.SampledFrom([]string{"kube_node", "kube_node", "etcd"}).Draw(rt, "group"),
+				i, base, strings.Join(rapid.SliceOfN(rapid.SampledFrom(common), 0, 2).Draw(rt, "own"), " "))
 		}
 		cluster, err := tree.Cluster(Input{Inventories: inventory(t, text), Nodes: bothArchitectures()})
 		require.NoError(rt, err)
@@ -71,7 +74,8 @@ func largeInventory(t testing.TB, hosts int, hostVars string) []string {
 	return inventory(t, text.String())
 }
 
-const usualHostVars = "ansible_host: node%[1]d.example.org\nip: '{{ ansible_host }}'\nnode_labels: {rack: r%[1]d}\nkube_network_plugin: calico\n"
+const usualHostVars = "ansible_host: node%[1]d.example.org\nip: '{{ ansible_host }}'\nnode_labels: {rack: r%[1]d}\n" +
+	"kube_network_plugin: calico\nkube_vip_enabled: '{{ inventory_hostname in groups.etcd }}'\n"
 
 func TestHostsThatAgreeAreEvaluatedOnce(t *testing.T) {
 	cluster, err := fixture(t, newest).Cluster(Input{Inventories: largeInventory(t, 50, usualHostVars)})

@@ -131,6 +131,9 @@ type Shared[T any] struct {
 	err   error
 }
 
+// maxCandidates limits the earlier results that a host is compared with, for inventories whose hosts all differ.
+const maxCandidates = 100
+
 // Each evaluates something for every host, as every machine that it may be. A host shares
 // an earlier result when it has the same groups and agrees on all that was read for that,
 // so evaluate must depend on nothing but its target. The error lists every distinct failure.
@@ -139,9 +142,9 @@ func Each[T any](c *Cluster, evaluate func(*Target) (T, error)) ([]*Shared[T], e
 	byMachine := map[*machine][]*Shared[T]{}
 	for _, host := range c.play.Hosts {
 		for _, m := range c.machines[host] {
-			at := slices.IndexFunc(byMachine[m], func(s *Shared[T]) bool { return s.reads.HoldFor(host) })
-			if at >= 0 {
-				byMachine[m][at].Hosts = append(byMachine[m][at].Hosts, host)
+			recent := byMachine[m][max(0, len(byMachine[m])-maxCandidates):]
+			if at := slices.IndexFunc(recent, func(s *Shared[T]) bool { return s.reads.HoldFor(host) }); at >= 0 {
+				recent[at].Hosts = append(recent[at].Hosts, host)
 				continue
 			}
 			target := c.target(host, m)
