@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,7 +114,7 @@ func (r *release) indexes(components []string, arch string) ([]string, error) {
 		if r.lists(own) {
 			paths = append(paths, own)
 		}
-		if r.lists(shared) && r.get("No-Support-for-Architecture-all") == "" {
+		if r.lists(shared) && r.keepsAllApart() {
 			paths = append(paths, shared)
 		}
 		if len(paths) == before {
@@ -122,6 +123,11 @@ func (r *release) indexes(components []string, arch string) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+// keepsAllApart reports whether an architecture's own index may lack the "all" packages.
+func (r *release) keepsAllApart() bool {
+	return slices.Contains(strings.Fields(r.get("Architectures")), "all") && r.get("No-Support-for-Architecture-all") == ""
 }
 
 func (r *release) lists(index string) bool {
