@@ -36,10 +36,11 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 	if err := m.useCertificates(); err != nil {
 		return err
 	}
-	sets, err := m.sets(wants)
+	sets, python, err := m.sets(wants)
 	if err != nil {
 		return err
 	}
+	lock.Python = python
 	pinned := make([]manifests.Artifact, len(wants.Downloads))
 	failures := []error{fetch.Each(ctx, wants.Downloads, func(i int, need manifests.Need) error {
 		artifact, err := m.lockDownload(ctx, need)

@@ -1,13 +1,27 @@
 package mirror
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/apt"
+	"github.com/spraycan/spraycan/mirror/internal/pypi"
+	"github.com/spraycan/spraycan/mirror/internal/rpm"
+)
+
+// The names of sets in a lock. Those of packages are like "apt/debian-12/amd64".
+const (
+	pythonSet = "python"
 )
 
 // Requests lists what is asked of the solvers, before dependencies. It fetches nothing.
 func (m *Mirror) Requests(wants Wants) ([]manifests.Need, error) {
-	sets, err := m.sets(wants)
+	sets, _, err := m.sets(wants)
 	var needs []manifests.Need
 	for _, set := range sets {
 		needs = append(needs, set.needs...)
@@ -15,10 +29,53 @@ func (m *Mirror) Requests(wants Wants) ([]manifests.Need, error) {
 	return needs, err
 }
 
-func (m *Mirror) sets(wants Wants) ([]set, error) { return nil, nil }
+// sets also returns the controller's Python.
+func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
+	for _, packages := range wants.Packages {
+		sets = append(sets, m.packageSet(packages))
+	}
+	request := pypi.Request{Requirements: wants.Requirements, Extra: m.spec.Extra.Python, Controller: m.spec.Controller, Arch: m.spec.Site.Arch}
+	python, wheels, err := pypi.Plan(request)
+	if python != "" {
+		sets = append(sets, set{
+			name: pythonSet, needs: wheels, settings: []string{python, request.Arch, ref.WithoutCredentials(request.Controller.Index)},
+			resolve: func(ctx context.Context) ([]manifests.Artifact, error) { return pypi.Lock(ctx, m.client, request) },
+		})
+	}
+	return sets, python, err
+}
+
+func (m *Mirror) packageSet(p Packages) set {
+	s := set{name: string(p.Node.Packaging()) + "/" + p.Node.Platform(), needs: p.Needs}
+	for _, repos := range [][]manifests.Repo{p.Node.Repos, p.Repos} {
+		for _, repo := range repos {
+			s.settings = append(s.settings, fmt.Sprint(ref.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
+		}
+	}
+	s.resolve = func(ctx context.Context) ([]manifests.Artifact, error) {
+		if p.Node.Packaging() == manifests.Apt {
+			return apt.Lock(ctx, m.client, apt.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Repos: p.Repos})
+		}
+		return rpm.Lock(ctx, m.client, rpm.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Repos: p.Repos})
+	}
+	return s
+}
 
 // Index writes the repositories for a lock's packages, wheels and Galaxy content into the cache,
 // and returns their path table. It needs the lock's artifacts fetched.
 func (m *Mirror) Index(lock *manifests.Lock, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
-	return nil, nil
+	paths, cache := map[string]manifests.Blob{}, m.client.Cache
+	var failures []error
+	add := func(table map[string]manifests.Blob, err error) {
+		maps.Copy(paths, table)
+		failures = append(failures, err)
+	}
+	if packages := inSets(lock, string(manifests.Apt)); len(packages) > 0 {
+		add(apt.Index(packages, cache, signer))
+	}
+	if packages := inSets(lock, string(manifests.RPM)); len(packages) > 0 {
+		add(rpm.Index(packages, cache, signer))
+	}
+	add(pypi.Index(inSets(lock, pythonSet), cache))
+	return paths, errors.Join(failures...)
 }

@@ -22,7 +22,7 @@ func (a *app) initCommand() *cobra.Command {
   spraycan init --name edge -i hosts.yml --os debian-12 --os debian-12/arm64`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if err := builder.Init(path, draft); err != nil {
+			if err := builder.Init(path, draft, a.log); err != nil {
 				return err
 			}
 			_, err := fmt.Fprintf(a.out, "wrote %s; `spraycan plan` lists what it needs\n", path)

@@ -13,8 +13,10 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/spraycan/spraycan/internal/aptsources"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -35,9 +37,9 @@ type Draft struct {
 }
 
 // Init writes a commented spec at path, unless a file is there.
-func Init(path string, draft Draft) error {
+func Init(path string, draft Draft, log *progress.Log) error {
 	spec := &manifests.Spec{Name: draft.Name, Kubespray: &manifests.Kubespray{Version: draft.Kubespray}}
-	if info, err := os.Stat(draft.Kubespray); err == nil && (info.IsDir() || strings.Contains(draft.Kubespray, ".t")) {
+	if _, err := os.Stat(draft.Kubespray); err == nil {
 		spec.Kubespray = &manifests.Kubespray{Source: relativeTo(path, draft.Kubespray)}
 	}
 	for _, inventory := range draft.Inventories {
@@ -54,6 +56,18 @@ func Init(path string, draft Draft) error {
 	spec, err := manifests.ParseSpec(path, renderSpec(spec))
 	if err != nil {
 		return fault.Usage.Errorf("nothing was written:\n%w", err)
+	}
+	sources, err := aptsources.Read("/")
+	if err != nil {
+		log.Warnf("this machine's apt sources are not copied: %v", err)
+	}
+	for i, node := range spec.Nodes {
+		if distribution, _ := node.Distribution(); distribution == "debian" {
+			spec.Nodes[i].Repos = aptsources.Debian(sources, node.OS)
+			if len(spec.Nodes[i].Repos) == 0 {
+				log.Warnf("this machine has no Debian sources to copy; name a mirror under the repos of %s", node.OS)
+			}
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

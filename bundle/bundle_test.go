@@ -1,0 +1,122 @@
+package bundle
+
+import (
+	"bytes"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+var testKey = sync.OnceValues(GenerateKey)
+
+// pack returns a bundle of files, and the keys that open it.
+func pack(t *testing.T, files ...[]byte) ([]byte, []PublicKey) {
+	key, err := testKey()
+	require.NoError(t, err)
+	cache := store.New(t.TempDir())
+	put := func(data []byte) manifests.Blob {
+		blob, err := cache.PutBytes(data)
+		require.NoError(t, err)
+		return blob
+	}
+	lock := &manifests.Lock{Format: manifests.LockFormat, Name: "prod", Sequence: 1}
+	for i, file := range files {
+		need := manifests.Need{Kind: manifests.KindFile, Ref: "https://example.org/" + string(rune('a'+i))}
+		lock.Artifacts = append(lock.Artifacts, manifests.Artifact{Need: need, Blob: put(file)})
+	}
+	var out bytes.Buffer
+	_, err = Write(t.Context(), &out, Contents{Lock: lock, Installer: put([]byte("program")), Cache: cache.Dir()}, key)
+	require.NoError(t, err)
+	return out.Bytes(), []PublicKey{key.Public()}
+}
+
+func verify(r io.Reader, keys []PublicKey) error {
+	b, err := Open(r, keys)
+	if err != nil {
+		return err
+	}
+	return b.Verify()
+}
+
+func noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return data
+}
+
+func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
+	files := [][]byte{bytes.Repeat([]byte("kubelet "), 100_000), noise(800_000), {}}
+	data, keys := pack(t, files...)
+	b, err := Open(iotest.HalfReader(bytes.NewReader(data)), keys)
+	require.NoError(t, err)
+	encodings := map[manifests.Blob]string{}
+	require.NoError(t, b.Walk(func(entry Entry, content io.Reader) error {
+		decoded, err := io.ReadAll(content)
+		encodings[store.Describe(decoded)] = entry.Encoding
+		return err
+	}))
+	for i, want := range []string{"zstd", "none", "none"} {
+		assert.Equal(t, want, encodings[store.Describe(files[i])])
+	}
+	assert.Less(t, len(data), 820_000)
+}
+
+// Headers and padding lie outside the signature, so they are tried too.
+func TestNoByteCanChangeUnnoticed(t *testing.T) {
+	data, keys := pack(t, bytes.Repeat([]byte("a"), 5000), []byte("b"))
+	require.NoError(t, verify(bytes.NewReader(data), keys))
+	for i := range data {
+		data[i] ^= 1 << (i % 8)
+		require.ErrorIs(t, verify(bytes.NewReader(data), keys), fault.Mismatch, "a flip at %d", i)
+		data[i] ^= 1 << (i % 8)
+		if i%7 == 0 || i%blockSize == 0 {
+			require.ErrorIs(t, verify(bytes.NewReader(data[:i]), keys), fault.Mismatch, "a cut at %d", i)
+		}
+	}
+}
+
+func TestBlocksCannotBeAddedDroppedOrMoved(t *testing.T) {
+	data, keys := pack(t, noise(2000), []byte("b"))
+	blocks := slices.Collect(slices.Chunk(data, blockSize))
+	rapid.Check(t, func(t *rapid.T) {
+		index := rapid.IntRange(0, len(blocks)-1)
+		from, to := index.Draw(t, "from"), index.Draw(t, "to")
+		changed := slices.Insert(slices.Clone(blocks), to, blocks[from])
+		if rapid.Bool().Draw(t, "move") {
+			changed = slices.Delete(changed, from, from+1)
+		}
+		joined := slices.Concat(changed...)
+		intact := bytes.HasPrefix(joined, data) && len(bytes.Trim(joined[len(data):], "\x00")) == 0
+		assert.Equal(t, intact, verify(bytes.NewReader(joined), keys) == nil)
+	})
+}
+
+func TestDamageNamesTheArtifact(t *testing.T) {
+	data, keys := pack(t, []byte("the content"))
+	data = bytes.Replace(data, []byte("the content"), []byte("the c0ntent"), 1)
+	assert.ErrorContains(t, verify(bytes.NewReader(data), keys), "(https://example.org/a)")
+	assert.ErrorContains(t, verify(strings.NewReader(strings.Repeat("<html>", 200)), keys), "not a spraycan bundle")
+}
+
+func TestANewerFormatIsRefusedByName(t *testing.T) {
+	_, err := ParseManifest([]byte(`{"format": 2, "entries": "of another shape"}`))
+	assert.ErrorContains(t, err, "bundle format 2 is newer")
+}
+
+func TestAnOversizedManifestIsRefusedUnread(t *testing.T) {
+	head, err := header(manifestName, 1<<40)
+	require.NoError(t, err)
+	assert.ErrorContains(t, verify(io.MultiReader(bytes.NewReader(head), rand.NewChaCha8([32]byte{})), nil), "past the limit")
+}

@@ -1,0 +1,3 @@
+- name: Download what each node needs
+  hosts: kube_control_plane:kube_node:etcd
+  roles: [kubespray_defaults, download]

@@ -1,0 +1,3 @@
+namespace: spraycan
+name: miniature
+version: 0.1.0
