@@ -1,0 +1,126 @@
+// Package kit gathers what Ansible needs to deploy from an installed bundle: the overrides, the
+// bundle's own kubespray, and the playbook that prepares nodes.
+package kit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/overrides"
+)
+
+// Kit is the overrides for one cluster and bundle.
+type Kit struct {
+	*overrides.Result
+
+	site   *site.Site
+	bundle *site.Bundle
+}
+
+// Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
+// bundle does not cover the inventories.
+func Make(s *site.Site, bundle *site.Bundle, inventories []string) (*Kit, error) {
+	k := &Kit{site: s, bundle: bundle}
+	in := overrides.Input{SiteURL: s.URL(), Lock: bundle.Lock, Inventories: inventories}
+	var err error
+	if in.CA, err = s.CA(); err != nil {
+		return nil, err
+	}
+	if key, ok := bundle.Paths["apt/key.asc"]; ok {
+		if in.AptKey, err = s.Store().ReadAll(key); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := os.MkdirTemp("", "spraycan-tree-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(tree)
+	if err := k.readTree(func(r io.Reader) error { return archive.Extract(r, tree) }); err != nil {
+		return nil, err
+	}
+	in.Tree = os.DirFS(tree)
+	if k.Result, err = overrides.Generate(in); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+func (k *Kit) readTree(use func(io.Reader) error) error {
+	source, ok := k.bundle.Source()
+	if !ok {
+		return fault.Missing.Errorf("bundle %s has no kubespray; name another bundle, or add kubespray to its spec", k.bundle.ID())
+	}
+	return k.site.Store().Read(source, use)
+}
+
+// Files are the absolute paths of a kit on disk.
+type Files struct {
+	// Vars is for -e @Vars, with both playbooks.
+	Vars string
+	// Tree is kubespray's root, from which to run its playbooks.
+	Tree string
+	// Nodes is the playbook to run first. With -e spraycan_state=absent it undoes its work.
+	Nodes string
+}
+
+// Write puts the kit into dir, and brings one that is there up to date.
+func (k *Kit) Write(dir string) (Files, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Files{}, err
+	}
+	files := Files{Vars: filepath.Join(dir, "overrides.yml"), Tree: filepath.Join(dir, "kubespray"), Nodes: filepath.Join(dir, "nodes.yml")}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return files, err
+	}
+	if err := k.writeTree(files.Tree); err != nil {
+		return files, err
+	}
+	if err := writePlaybook(dir); err != nil {
+		return files, err
+	}
+	return files, atomicfile.WriteFile(files.Vars, k.Vars, 0o640)
+}
+
+// writeTree unpacks each source under a name of its own and points a link at it. So a new bundle
+// never runs an old tree, and nothing that the user put into one is deleted.
+func (k *Kit) writeTree(link string) error {
+	if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+		return fault.Usage.Errorf("%s is in the way of the bundle's own kubespray; move it, or name another directory", link)
+	}
+	source, _ := k.bundle.Source() // Make has read it.
+	tree := fmt.Sprintf("%s-%.12s", link, source.Digest[len("sha256:"):])
+	if err := archive.ExtractOnce(tree, k.readTree); err != nil {
+		return err
+	}
+	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Symlink(filepath.Base(tree), link)
+}
+
+func writePlaybook(dir string) error {
+	playbook := overrides.Playbook()
+	return fs.WalkDir(playbook, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(filepath.Join(dir, name), 0o755)
+		}
+		data, err := fs.ReadFile(playbook, name)
+		if err != nil {
+			return err
+		}
+		return atomicfile.WriteFile(filepath.Join(dir, name), data, 0o644)
+	})
+}

@@ -1,0 +1,94 @@
+package overrides
+
+import (
+	"bytes"
+	"io/fs"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+)
+
+const (
+	hostsTemplate = "roles/container-engine/containerd/templates/hosts.toml.j2"
+	// anyRegistry is the directory that containerd reads for a registry that has none.
+	anyRegistry = "_default"
+)
+
+// containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
+func (h *host) containerd() {
+	h.section = imagesSection
+	own := map[string]*jinja.Dict{}
+	inside := registriesOf(h.Lock.External)
+	prefixes := append(registriesOf(h.imageNames()), anyRegistry)
+	for _, raw := range h.statedList("containerd_registries_mirrors") {
+		entry := h.dict(raw)
+		prefix, err := h.field(entry, "prefix")
+		h.fail(err)
+		own[prefix], prefixes = entry, append(prefixes, prefix)
+	}
+	// A login is for a registry that the user means to reach. Only its name is read.
+	if v := h.stated("containerd_registry_auth"); v != nil {
+		for _, raw := range h.list(v.Value) {
+			if registry, _ := h.field(h.dict(raw), "registry"); registry != "" && !h.isPublic(registry) && !h.carries(registryOf(registry)) {
+				inside = append(inside, registryOf(registry))
+			}
+		}
+	}
+	entries := []jinja.Value{}
+	for _, prefix := range sortedSet(append(prefixes, inside...)) {
+		entries = append(entries, h.hostsEntry(prefix, own[prefix], slices.Contains(inside, prefix)))
+	}
+	h.set("containerd_registries_mirrors", entries)
+}
+
+// hostsEntry returns a registry's entry, built on the user's own if there is one. The last that
+// containerd tries is server, which is the registry itself unless it is set.
+func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Dict {
+	entry := jinja.NewDict("prefix", text(prefix))
+	var mirrors []jinja.Value
+	if h.carries(prefix) {
+		mirror := hostsMirror(h.SiteURL + "/v2" + h.bundlePath() + "/" + sitePath(prefix))
+		mirror.Set("override_path", true)
+		mirrors = append(mirrors, mirror)
+	}
+	if own != nil {
+		entry = own
+		raw, _ := own.Get("mirrors")
+		mirrors = append(mirrors, h.withoutPublic(h.list(raw), "host")...)
+	}
+	server, _ := h.field(entry, "server") // One that cannot be read is replaced.
+	last := "https://" + prefix
+	if !inside {
+		last = h.SiteURL
+		if server == "" || h.isPublic(server) {
+			entry.Set("server", last)
+		}
+		if !h.templateHasServer() {
+			// This template writes "https://<prefix>" as the server, into the directory <prefix>.
+			// The URL ends at the "#", and the path goes on.
+			entry.Set("prefix", text(h.site.Host+"#/../"+prefix))
+		}
+	}
+	if len(mirrors) == 0 { // containerd 1.6 cannot read a file with no host.
+		mirrors = append(mirrors, hostsMirror(last))
+	}
+	entry.Set("mirrors", mirrors)
+	return entry
+}
+
+func hostsMirror(url string) *jinja.Dict {
+	return jinja.NewDict("host", text(url), "capabilities", jinja.Strings([]string{"pull", "resolve"}), "skip_verify", false)
+}
+
+// withoutPublic drops the mirrors whose address, under key, is outside the gap.
+func (h *host) withoutPublic(mirrors []jinja.Value, key string) []jinja.Value {
+	return slices.DeleteFunc(mirrors, func(raw jinja.Value) bool {
+		address, _ := h.field(h.dict(raw), key) // A vaulted address is not a public one.
+		return h.isPublic(address)
+	})
+}
+
+func (g *generator) templateHasServer() bool {
+	template, err := fs.ReadFile(g.Tree, hostsTemplate)
+	return err != nil || bytes.Contains(template, []byte("item.server"))
+}

@@ -1,0 +1,75 @@
+package overrides
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+)
+
+// crio makes the site each registry's location, which is the last that CRI-O tries. It has no entry
+// for any other registry, so the public ones are listed even if the bundle has nothing from them.
+func (h *host) crio() {
+	h.section = imagesSection
+	entries := map[string]*jinja.Dict{}
+	for _, registry := range append(registriesOf(h.imageNames()), publicRegistries()...) {
+		if !h.isExternal(registry) {
+			entries[registry] = h.crioAtSite(registry, jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub))
+		}
+	}
+	// The longest prefix wins, so this lets an external path out of a registry that is redirected.
+	for _, external := range h.Lock.External {
+		if name := bare(external); entries[registryOf(name)] != nil {
+			entries[name] = jinja.NewDict("prefix", text(name), "location", text(name), "unqualified", false)
+		}
+	}
+	if h.plainHTTP() {
+		entries[h.site.Host] = jinja.NewDict("prefix", h.site.Host, "location", h.site.Host, "insecure", true, "unqualified", false)
+	}
+	for _, raw := range h.statedList("crio_registries") {
+		entry := h.dict(raw)
+		prefix, prefixErr := h.field(entry, "prefix")
+		location, locationErr := h.field(entry, "location")
+		h.fail(cmp.Or(prefixErr, locationErr))
+		prefix = cmp.Or(prefix, location)
+		entries[prefix] = h.ownCrioEntry(entry, prefix, location)
+	}
+	list := []jinja.Value{}
+	for _, prefix := range slices.Sorted(maps.Keys(entries)) {
+		list = append(list, entries[prefix])
+	}
+	h.set("crio_registries", list)
+}
+
+func (g *generator) crioAtSite(prefix string, entry *jinja.Dict) *jinja.Dict {
+	entry.Set("location", text(g.imagePrefix()+sitePath(prefix)))
+	entry.Set("insecure", g.plainHTTP())
+	return entry
+}
+
+// ownCrioEntry puts the site before and after the user's mirrors and location.
+func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.Dict {
+	if _, ok := entry.Get("unqualified"); !ok {
+		entry.Set("unqualified", false)
+	}
+	carried := h.carries(prefix)
+	if !carried && (!h.isPublic(location) || h.isExternal(prefix)) {
+		return entry
+	}
+	raw, _ := entry.Get("mirrors")
+	mirrors := h.withoutPublic(h.list(raw), "location")
+	if blocked, _ := h.field(entry, "blocked"); location != "" && !h.isPublic(location) && blocked != "True" {
+		insecure, _ := entry.Get("insecure")
+		mirrors = append(mirrors, jinja.NewDict("location", text(location), "insecure", cmp.Or[jinja.Value](insecure, false)))
+	}
+	if carried {
+		entry.Set("blocked", false)
+		if len(mirrors) > 0 {
+			mirrors = slices.Insert(mirrors, 0, jinja.Value(h.crioAtSite(prefix, jinja.NewDict())))
+		}
+	}
+	entry.Set("prefix", text(prefix))
+	entry.Set("mirrors", mirrors)
+	return h.crioAtSite(prefix, entry)
+}

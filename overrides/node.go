@@ -1,0 +1,110 @@
+package overrides
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// packagedNodes returns the nodes of the spec for which the bundle has OS packages.
+func (g *generator) packagedNodes() []manifests.Node {
+	return slices.DeleteFunc(slices.Clone(g.Lock.Nodes), func(node manifests.Node) bool {
+		return !slices.ContainsFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool {
+			return a.Kind == manifests.KindPackage && slices.Contains(a.Platforms, node.Platform())
+		})
+	})
+}
+
+func (h *host) nodeRole() {
+	h.section = nodeSection
+	var platforms []string
+	for _, node := range h.packagedNodes() {
+		platforms = append(platforms, node.Platform())
+	}
+	h.set("spraycan_bundle_url", h.bundleURL())
+	h.set("spraycan_ca", text(string(h.CA)))
+	h.set("spraycan_platforms", jinja.Strings(sortedSet(platforms)))
+	h.set("spraycan_apt_key", text(string(h.AptKey)))
+}
+
+// packages keeps kubespray from adding public repositories.
+func (h *host) packages() {
+	h.section = packagesSection
+	nodes := h.packagedNodes()
+	has := func(packaging manifests.Packaging) bool {
+		return slices.ContainsFunc(nodes, func(node manifests.Node) bool { return node.Packaging() == packaging })
+	}
+	for _, name := range []string{"epel_enabled", "openeuler_metalink_enabled", "use_oracle_public_repo"} {
+		h.set(name, false)
+	}
+	// Off, this also disables the repositories of a Satellite inside the gap, so the user has the last word.
+	if has(manifests.RPM) || h.stated("rhel_enable_repos") == nil {
+		h.set("rhel_enable_repos", false)
+	}
+	if !h.uses("docker") {
+		return
+	}
+	if len(nodes) == 0 && !slices.ContainsFunc([]string{"debian", "ubuntu", "rh", "fedora"}, func(family string) bool {
+		return h.stated("docker_"+family+"_repo_base_url") != nil
+	}) {
+		h.warnf("kubespray will install Docker from download.docker.com, as the bundle has no OS packages; give the spec's nodes an os")
+	}
+	if has(manifests.Apt) {
+		// The node role's source has Docker's packages, and its key is in place.
+		h.set("docker_repo_info", jinja.NewDict("repos", []jinja.Value{}))
+		h.set("docker_repo_key_info", jinja.NewDict("url", h.bundleURL()+"/apt/key.asc", "repo_keys", []jinja.Value{}))
+	}
+	if has(manifests.RPM) {
+		h.dockerRPMs(nodes)
+	}
+}
+
+// dockerRPMs points the repository that kubespray writes for Docker at the one for the host's OS.
+func (h *host) dockerRPMs(nodes []manifests.Node) {
+	facts := strings.NewReplacer("alma", "almalinux", "rhel", "redhat", "oracle", "oraclelinux")
+	systems := jinja.NewDict()
+	for _, node := range nodes {
+		systems.Set(facts.Replace(node.OS), node.OS)
+	}
+	const distribution = "(ansible_facts.distribution | lower) ~ '-' ~ ansible_facts.distribution_"
+	h.set("spraycan_systems", systems)
+	h.set("spraycan_system", "{{ spraycan_systems.get("+distribution+"version) or spraycan_systems["+distribution+"major_version] }}")
+	repository := h.bundleURL() + "/rpm/{{ spraycan_system }}/"
+	for _, family := range []string{"rh", "fedora"} {
+		h.set("docker_"+family+"_repo_base_url", repository)
+		h.set("docker_"+family+"_repo_gpgkey", repository+"keys.asc")
+	}
+	if h.Definition("http_proxy") != nil {
+		h.warnf("kubespray writes http_proxy into Docker's dnf repository, so that proxy has to reach %s", h.site.Host)
+	}
+}
+
+func (h *host) network() {
+	h.section = networkSection
+	site := h.site.Hostname()
+	extend := func(name string, otherwise jinja.Value) string {
+		if v := h.stated(name); v != nil {
+			otherwise = h.copyOf(v)
+		}
+		return "[" + h.keep(name, otherwise) + ", " + jinja.Repr(site) + "] | flatten | select"
+	}
+	// Kubespray computes no_proxy only where it is not defined, and -e would define it for all.
+	switch {
+	case h.statesNoProxy:
+		h.set("no_proxy", "{{ "+extend("no_proxy", "localhost,127.0.0.1,{{ groups['all'] | join(',') }}")+" | join(',') }}")
+	case h.stated("additional_no_proxy_list") != nil:
+		h.set("additional_no_proxy_list", "{{ "+extend("additional_no_proxy_list", nil)+" | list }}")
+		fallthrough
+	default:
+		h.set("additional_no_proxy", "{{ "+extend("additional_no_proxy", "")+" | join(',') }}")
+	}
+	// Simply true would take the name servers away from a node that has some.
+	const name = "disable_host_nameservers"
+	none := "configured_nameservers | default([]) | length == 0"
+	if v := h.stated(name); v != nil {
+		none += " or " + h.keep(name, h.copyOf(v)) + " | bool"
+	}
+	h.set(name, "{{ "+none+" }}")
+}

@@ -1,0 +1,170 @@
+// Package overrides points an unchanged kubespray and inventory at a site.
+//
+// [Generate] makes the variables to pass with -e, and [Playbook] has the role that prepares nodes.
+// As -e replaces a value for every host, the variables are made anew from the inventory for each run.
+package overrides
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+//go:embed playbook
+var playbook embed.FS
+
+// Playbook returns nodes.yml and the role that it runs, roles/spraycan_node.
+func Playbook() fs.FS {
+	sub, _ := fs.Sub(playbook, "playbook") // The name is valid.
+	return sub
+}
+
+// Input is a bundle on a site, and the cluster to deploy from it.
+type Input struct {
+	// SiteURL is the site's root as nodes reach it, such as "https://10.0.0.5:8443".
+	SiteURL string
+	// CA is the PEM that nodes must trust, if any.
+	CA []byte
+	// AptKey is the armored key of the bundle's apt repositories, if it has any.
+	AptKey []byte
+	Lock   *manifests.Lock
+	// Tree is the bundle's kubespray.
+	Tree        fs.FS
+	Inventories []string
+}
+
+// Result is what to run Ansible with.
+type Result struct {
+	// Vars is the YAML file for -e. It holds the spec's vars and those of the node role too.
+	Vars []byte
+	// Inventories are the paths to pass, each with its own -i.
+	Inventories []string
+	Warnings    []string
+}
+
+// Generate makes the variables, and evaluates kubespray's downloads with them. It fails, naming
+// each one, if any would leave the site or ask for what the bundle lacks.
+func Generate(in Input) (*Result, error) {
+	g, err := newGenerator(in)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := g.cluster(in.Lock.Vars)
+	if err != nil {
+		return nil, err
+	}
+	vars, err := g.vars(cluster)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.check(manifests.Vars(vars)); err != nil {
+		return nil, err
+	}
+	return &Result{Vars: vars, Inventories: cluster.Sources(), Warnings: sortedSet(g.warnings)}, nil
+}
+
+type generator struct {
+	Input
+	site *url.URL
+	tree *kubespray.Tree
+	// roles names, for each default in the tree, a role that has it.
+	roles map[string]string
+	// engines are the container managers of all hosts.
+	engines []string
+	// statesNoProxy is set if any host has its own no_proxy, in place of the one that kubespray computes.
+	statesNoProxy bool
+	warnings      []string
+}
+
+func newGenerator(in Input) (*generator, error) {
+	g := &generator{Input: in}
+	var err error
+	if g.site, err = url.Parse(in.SiteURL); err != nil || g.site.Host == "" {
+		return nil, fmt.Errorf("the site's address %q is not a URL", in.SiteURL)
+	}
+	if g.tree, err = kubespray.Open(in.Tree); err != nil {
+		return nil, err
+	}
+	g.roles, err = rolesByDefault(in.Tree)
+	return g, err
+}
+
+func (g *generator) cluster(vars manifests.Vars) (*kubespray.Cluster, error) {
+	return g.tree.Cluster(kubespray.Input{Inventories: g.Inventories, Vars: vars, Nodes: g.Lock.Nodes})
+}
+
+func (g *generator) warnf(format string, args ...any) {
+	g.warnings = append(g.warnings, fmt.Sprintf(format, args...))
+}
+
+func (g *generator) plainHTTP() bool { return g.site.Scheme == "http" }
+
+func (g *generator) bundlePath() string {
+	return fmt.Sprintf("/bundles/%s/%d", g.Lock.Name, g.Lock.Sequence)
+}
+
+func (g *generator) bundleURL() string { return g.SiteURL + g.bundlePath() }
+
+// imagePrefix is what goes before an image's registry to name it on the site.
+func (g *generator) imagePrefix() string { return g.site.Host + g.bundlePath() + "/" }
+
+func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
+	if _, err := kubespray.Each(cluster, g.survey); err != nil {
+		return nil, err
+	}
+	hosts, err := kubespray.Each(cluster, g.hostSettings)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := combine(cluster, hosts)
+	if err != nil {
+		return nil, err
+	}
+	fromSpec, _, err := ansible.ParseVars("vars", string(g.Lock.Vars), ansible.FromExtraVars)
+	if err != nil {
+		return nil, err
+	}
+	heading := fmt.Sprintf("Made by spraycan for bundle %s/%d. Pass it to ansible-playbook with -e @FILE,\n"+
+		"and make it again whenever the inventory changes.", g.Lock.Name, g.Lock.Sequence)
+	return marshal(heading, append(specSettings(fromSpec, settings), settings...))
+}
+
+// survey notes what the settings of one host depend on in the others.
+func (g *generator) survey(t *kubespray.Target) (struct{}, error) {
+	g.statesNoProxy = g.statesNoProxy || t.Definition("no_proxy") != nil
+	if t.Definition("container_manager") == nil {
+		g.engines = append(g.engines, "containerd")
+		return struct{}{}, nil
+	}
+	engine, err := t.Text("container_manager")
+	g.engines = append(g.engines, engine)
+	return struct{}{}, err
+}
+
+func (g *generator) uses(engine string) bool { return slices.Contains(g.engines, engine) }
+
+func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
+	h := &host{generator: g, Target: t}
+	h.nodeRole()
+	h.files()
+	if g.uses("containerd") {
+		h.containerd()
+	}
+	if g.uses("crio") {
+		h.crio()
+	}
+	if g.uses("docker") {
+		h.docker()
+	}
+	h.packages()
+	h.network()
+	return h.settings, h.err()
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

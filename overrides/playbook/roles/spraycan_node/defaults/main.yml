@@ -1,0 +1,18 @@
+---
+# present prepares the node. absent undoes that, and needs no other variable.
+spraycan_state: present
+
+# The bundle's place on the site, such as https://10.0.0.5:8443/bundles/prod/1.
+spraycan_bundle_url: ""
+
+# The site's CA, as PEM text. Leave it empty for plain HTTP, or a certificate that nodes trust already.
+spraycan_ca: ""
+
+# What the bundle has packages for, such as debian-12/amd64. Any other node keeps its package sources.
+spraycan_platforms: []
+
+# The armored OpenPGP key that signs the bundle's apt repositories.
+spraycan_apt_key: ""
+
+# Files of package sources to leave switched on, as shell patterns such as corp-*.repo.
+spraycan_keep_sources: []

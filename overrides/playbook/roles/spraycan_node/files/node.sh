@@ -1,0 +1,256 @@
+#!/bin/sh
+# Makes this node trust a spraycan site and take its packages from there, or undoes that.
+# The role's defaults describe the SPRAYCAN_ variables. Each change prints a line "changed: ...".
+set -eu
+umask 022
+PATH=$PATH:/usr/sbin:/sbin
+
+# Below the state directory, "written" lists the files that this script owns and "aside" has what
+# they replaced. A "stale-" file is work left to do, so that a run that is cut short is finished later.
+state=/var/lib/spraycan-node
+written=$state/written
+apt_key=/etc/apt/keyrings/spraycan.asc
+wanted=
+
+fail() {
+	echo "spraycan: $*" >&2
+	exit 1
+}
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# mark_stale notes what has to take in a change to a file.
+mark_stale() {
+	case $1 in
+	*/spraycan-site.crt) touch "$state/stale-trust" "$state/stale-runtime" ;;
+	/etc/apt/* | /etc/yum.repos.d/*) touch "$state/stale-index" ;;
+	esac
+}
+
+# own FILE TEXT gives a file its content, and sets aside what another put there.
+own() {
+	wanted="$wanted$1
+"
+	if [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; then return; fi
+	mark_stale "$1"
+	mkdir -p "${1%/*}" "$state/aside${1%/*}"
+	if ! grep -qxF "$1" "$written"; then
+		if [ -e "$1" ]; then cp -a "$1" "$state/aside$1"; fi
+		echo "$1" >>"$written"
+	elif [ -e "$state/aside$1" ] && [ -e "$1" ]; then
+		keep_edit "$1"
+	fi
+	# apt ignores a name that ends in a tilde.
+	printf '%s\n' "$2" >"$1~spraycan~"
+	mv "$1~spraycan~" "$1"
+	echo "changed: $1"
+}
+
+# keep_edit saves what someone wrote over a file that is set aside.
+keep_edit() {
+	cp -a --backup=numbered "$1" "$1.spraycan.bak"
+	echo "note: $1 was changed while set aside; that version is in $1.spraycan.bak"
+}
+
+# release_others gives back each file that this run did not ask for.
+release_others() {
+	cp "$written" "$state/before"
+	while IFS= read -r file; do
+		if printf '%s' "$wanted" | grep -qxF "$file"; then continue; fi
+		mark_stale "$file"
+		if [ -e "$state/aside$file" ]; then
+			if is_foreign_source "$file"; then keep_edit "$file"; fi
+			mkdir -p "${file%/*}"
+			cp -a --remove-destination "$state/aside$file" "$file"
+		else
+			rm -f "$file"
+			case $file in */certs.d/*) rmdir -p "${file%/*}" 2>/dev/null || true ;; esac
+		fi
+		# The list goes first: a listed file with no copy aside counts as this script's own.
+		grep -vxF "$file" "$written" >"$written.rest" || true
+		mv "$written.rest" "$written"
+		rm -f "$state/aside$file"
+		echo "changed: $file is as it was"
+	done <"$state/before"
+	rm "$state/before"
+}
+
+# is_foreign_source holds for a file of package sources with more than comments, unless it names the site.
+is_foreign_source() {
+	case $1 in *.list | *.sources | *.repo) ;; *) return 1 ;; esac
+	grep -qsE '^[[:space:]]*[^#[:space:]]' "$1" && ! grep -qF "://$address/bundles/" "$1"
+}
+
+is_kept() (
+	set -f
+	IFS=/
+	for pattern in $SPRAYCAN_KEEP_SOURCES; do
+		# shellcheck disable=SC2254 # it is a pattern
+		case ${1##*/} in $pattern) exit 0 ;; esac
+	done
+	exit 1
+)
+
+# set_aside leaves a comment in each file's place, as an upgrade would bring back a missing file.
+set_aside() {
+	for source in "$@"; do
+		if [ "${source##*/}" = spraycan.list ] || [ "${source##*/}" = spraycan.repo ] || is_kept "$source"; then continue; fi
+		if is_foreign_source "$source" || [ -e "$state/aside$source" ]; then
+			own "$source" "# spraycan has set this file aside, in $state/aside."
+		fi
+	done
+}
+
+# bundled_system prints the bundle's name for this node's OS, if it has packages for the node.
+bundled_system() (
+	# shellcheck source=/dev/null
+	. /etc/os-release
+	case $ID in almalinux) ID=alma ;; ol) ID=oracle ;; amzn) ID=amazon ;; openEuler) ID=openeuler ;; esac
+	arch=$(uname -m)
+	case $arch in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; esac
+	version=${VERSION_ID:-}
+	for name in "$ID-$version" "$ID-${version%%.*}"; do
+		case " $SPRAYCAN_PLATFORMS " in *" $name/$arch "*) echo "$name" && exit ;; esac
+	done
+	echo "note: the bundle has no packages for $ID-$version/$arch, so this node keeps its own sources" >&3
+)
+
+own_ca() {
+	if [ -d /etc/pki/ca-trust/source ]; then
+		ca=/etc/pki/ca-trust/source/anchors/spraycan-site.crt
+	elif [ -d /etc/pki/trust ]; then
+		ca=/etc/pki/trust/anchors/spraycan-site.crt
+	else
+		ca=/usr/local/share/ca-certificates/spraycan-site.crt
+	fi
+	# Docker and CRI-O read their own directories at each pull.
+	for target in "$ca" "/etc/docker/certs.d/$address/spraycan.crt" "/etc/containers/certs.d/$address/spraycan.crt"; do
+		own "$target" "$SPRAYCAN_CA"
+	done
+}
+
+own_apt() {
+	[ -n "$SPRAYCAN_APT_KEY" ] || fail "spraycan_apt_key is empty; set it to the text of $SPRAYCAN_BUNDLE_URL/apt/key.asc"
+	# apt cannot name an IPv6 address in an option, so there the options hold for all hosts.
+	case $address in \[*) host= ;; *) host=::${address%:*} ;; esac
+	own "$apt_key" "$SPRAYCAN_APT_KEY"
+	own /etc/apt/apt.conf.d/99spraycan "Acquire::http::Proxy$host \"DIRECT\";
+Acquire::https::Proxy$host \"DIRECT\";
+${ca:+Acquire::https$host::CaInfo \"$ca\";}"
+	own /etc/apt/sources.list.d/spraycan.list "deb [signed-by=$apt_key] $SPRAYCAN_BUNDLE_URL/apt/$system/ ./"
+	set_aside /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources
+}
+
+own_dnf() {
+	own /etc/yum.repos.d/spraycan.repo "[spraycan]
+name=spraycan
+baseurl=$SPRAYCAN_BUNDLE_URL/rpm/$system/
+enabled=1
+gpgcheck=1
+repo_gpgcheck=1
+gpgkey=$SPRAYCAN_BUNDLE_URL/rpm/key.asc $SPRAYCAN_BUNDLE_URL/rpm/$system/keys.asc
+skip_if_unavailable=0
+proxy=_none_
+${ca:+sslcacert=$ca}"
+	set_aside /etc/yum.repos.d/*.repo
+	# This plugin would write redhat.repo again.
+	plugin=/etc/dnf/plugins/subscription-manager.conf
+	if [ -f $plugin ] && ! is_kept redhat.repo; then own $plugin "[main]
+enabled=0"; fi
+}
+
+refresh_index() {
+	[ -e "$state/stale-index" ] || return 0
+	case $manager in
+	apt) apt-get -q -o APT::Update::Error-Mode=any update ;;
+	*) "$manager" -y clean expire-cache && "$manager" -y makecache ;;
+	esac || fail "$manager cannot read $SPRAYCAN_BUNDLE_URL; check that the site is up and that this node reaches it"
+	rm "$state/stale-index"
+}
+
+install_basics() {
+	set --
+	# Debian's python3-minimal alone lacks most of the library that Ansible's modules import.
+	python3 -c 'import json, ssl, shutil' 2>/dev/null || set -- python3
+	if [ "$manager" = apt ]; then
+		have ping || set -- "$@" iputils-ping
+		have update-ca-certificates || set -- "$@" ca-certificates
+	else
+		have ping || set -- "$@" iputils
+	fi
+	[ $# -gt 0 ] || return 0
+	case $manager in
+	apt) DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" ;;
+	*) "$manager" -y --setopt=install_weak_deps=False install "$@" ;;
+	esac || fail "$manager cannot install $*; add them to extra.packages and build again"
+	echo "changed: installed $*"
+}
+
+refresh_trust() {
+	if [ -e "$state/stale-trust" ]; then
+		if have update-ca-trust; then
+			update-ca-trust extract
+		elif have update-ca-certificates; then
+			# Only a fresh run drops the links to a certificate that has changed or gone.
+			update-ca-certificates --fresh
+		elif [ -n "$ca" ]; then
+			fail "this node has no CA store; install ca-certificates, or add its OS to the spec's nodes and build again"
+		fi
+		rm "$state/stale-trust"
+		echo "changed: the system's CA store"
+	fi
+	if [ -e "$state/stale-runtime" ]; then
+		# containerd reads the system's store once. Its containers outlive a restart.
+		if have systemctl && systemctl is-active --quiet containerd 2>/dev/null; then
+			systemctl restart containerd
+			echo "changed: restarted containerd"
+		fi
+		rm "$state/stale-runtime"
+	fi
+}
+
+prepare() {
+	case $SPRAYCAN_BUNDLE_URL in
+	http://?* | https://?*) ;;
+	*) fail "spraycan_bundle_url is not a URL; pass the output of 'spraycan overrides' with -e" ;;
+	esac
+	mkdir -p "$state"
+	touch "$written"
+	if [ -n "$SPRAYCAN_CA" ]; then own_ca; fi
+	{ system=$(bundled_system); } 3>&1
+	case $system in
+	'') ;;
+	debian-* | ubuntu-*)
+		manager=apt
+		own_apt
+		;;
+	*)
+		manager=yum
+		if have dnf; then manager=dnf; fi
+		own_dnf
+		;;
+	esac
+	release_others
+	if [ -n "$system" ]; then
+		unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
+		refresh_index
+		install_basics
+	fi
+	refresh_trust
+}
+
+undo() {
+	[ -f "$written" ] || return 0
+	release_others
+	refresh_trust
+	rm -r "$state"
+}
+
+ca=
+address=${SPRAYCAN_BUNDLE_URL#*://}
+address=${address%%/*}
+case $SPRAYCAN_STATE in
+present) prepare ;;
+absent) undo ;;
+*) fail "spraycan_state is '$SPRAYCAN_STATE', and must be present or absent" ;;
+esac

@@ -1,0 +1,66 @@
+package overrides
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const dockerHub = "docker.io"
+
+// publicRegistries are certain to be outside the gap. Any other that the user names may be inside.
+func publicRegistries() []string {
+	return []string{dockerHub, "gcr.io", "ghcr.io", "k8s.gcr.io", "mcr.microsoft.com", "public.ecr.aws", "quay.io", "registry.k8s.io"}
+}
+
+// isPublic reports whether a URL or a location is at a public registry.
+func (g *generator) isPublic(location string) bool {
+	registry := registryOf(location)
+	known := slices.Contains(publicRegistries(), registry) || strings.HasSuffix(registry, ".docker.io") || strings.HasSuffix(registry, ".gcr.io")
+	return known && !g.isExternal(bare(location))
+}
+
+func registryOf(location string) string {
+	registry, _, _ := strings.Cut(bare(location), "/")
+	return registry
+}
+
+// isExternal reports whether a registry, or a path in one, is wholly inside the gap already.
+func (g *generator) isExternal(name string) bool {
+	return slices.ContainsFunc(g.Lock.External, func(prefix string) bool { return ref.Under(name, prefix) })
+}
+
+// imageNames returns the full names of the bundle's images.
+func (g *generator) imageNames() []string {
+	var names []string
+	for _, artifact := range g.Lock.Artifacts {
+		if artifact.Kind != manifests.KindImage {
+			continue
+		}
+		if image, err := ref.ParseImage(artifact.Ref); err == nil {
+			names = append(names, image.Name())
+		}
+	}
+	return names
+}
+
+// carries reports whether the bundle has an image below a registry, or a path in one.
+func (g *generator) carries(prefix string) bool {
+	return slices.ContainsFunc(g.imageNames(), func(name string) bool { return ref.Under(name, prefix) })
+}
+
+func registriesOf(names []string) []string {
+	var registries []string
+	for _, name := range names {
+		registries = append(registries, registryOf(name))
+	}
+	return sortedSet(registries)
+}
+
+// sitePath spells a registry, with any path after it, as the site does.
+func sitePath(name string) string {
+	registry := registryOf(name)
+	return ref.RegistryPath(registry) + strings.TrimPrefix(name, registry)
+}
