@@ -83,7 +83,10 @@ func (c *closure) solveRequests(goals []*clause) error {
 			problems = append(problems, fmt.Errorf("package %s (%s) cannot be installed:%s", goal.subject, c.requests[goal].why, c.explain(end)))
 			continue
 		}
-		joint, end := c.solve(solution{}, append(slices.Clone(together), goal)...)
+		joint, end := c.solve(c.core, goal)
+		if end != nil {
+			joint, end = c.solve(solution{}, append(slices.Clone(together), goal)...)
+		}
 		if end != nil {
 			c.warnf("package %s is carried, but no node can have it together with all the others:%s", goal.subject, c.explain(end))
 			c.carry(alone)
@@ -103,7 +106,7 @@ func (c *closure) holdRequested() {
 		}
 		for _, newer := range c.pool.byName[p.name] {
 			if newer.evr.compare(p.evr) > 0 && !c.carries(newer) {
-				c.remember(&deadEnd{[]*pkg{newer}, []*clause{{owner: newer, verb: "would displace the requested", subject: p}}})
+				c.forbidden.add(&deadEnd{[]*pkg{newer}, []*clause{{owner: newer, verb: "would displace the requested", subject: p}}})
 			}
 		}
 	}

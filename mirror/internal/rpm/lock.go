@@ -7,6 +7,7 @@ package rpm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
 // Request asks for the packages of one kind of node.
@@ -69,12 +71,25 @@ func openRepositories(ctx context.Context, client *fetch.Client, request Request
 	if err != nil {
 		return nil, err
 	}
+	keys := make([]keyring.Keyring, len(sources))
+	var problems []error
+	for i, s := range sources {
+		// A distribution's repositories share their keys, and any fault in them.
+		if i > 0 && s.fingerprints != nil {
+			keys[i] = keys[0]
+			continue
+		}
+		keys[i], err = s.loadKeys(ctx, client, request.Dir)
+		problems = append(problems, err)
+	}
 	repos := make([]*repository, len(sources))
 	err = fetch.Each(ctx, sources, func(i int, s source) (err error) {
-		repos[i], err = openRepository(ctx, client, request.Dir, s, targetOf(request.Node))
+		if len(keys[i]) > 0 {
+			repos[i], err = openRepository(ctx, client, keys[i], s, targetOf(request.Node))
+		}
 		return err
 	})
-	return repos, err
+	return repos, errors.Join(append(problems, err)...)
 }
 
 // unlistedPaths returns the paths that are asked for and that only filelists.xml can place. Any

@@ -62,11 +62,8 @@ type repository struct {
 }
 
 // openRepository reads the packages that the target can install, and the modules.
-func openRepository(ctx context.Context, client *fetch.Client, dir string, s source, t target) (*repository, error) {
-	r := &repository{client: client, url: s.url}
-	if err := r.loadKeys(ctx, dir, s); err != nil {
-		return nil, err
-	}
+func openRepository(ctx context.Context, client *fetch.Client, keys keyring.Keyring, s source, t target) (*repository, error) {
+	r := &repository{client: client, url: s.url, keys: keys}
 	if err := r.loadIndex(ctx, s.vault); err != nil {
 		return nil, err
 	}
@@ -87,18 +84,19 @@ func openRepository(ctx context.Context, client *fetch.Client, dir string, s sou
 	return r, err
 }
 
-func (r *repository) loadKeys(ctx context.Context, dir string, s source) (err error) {
+func (s source) loadKeys(ctx context.Context, client *fetch.Client, dir string) (keyring.Keyring, error) {
 	if len(s.keys) == 0 {
-		return fault.Usage.Errorf("repository %s has no `key`; give the file or URL that its .repo file has as gpgkey", s.url)
+		return nil, fault.Usage.Errorf("repository %s has no `key`; give the file or URL that its .repo file has as gpgkey", s.url)
 	}
-	if r.keys, err = keyring.Load(ctx, r.client, dir, s.keys); err != nil || s.fingerprints == nil {
-		return err
+	keys, err := keyring.Load(ctx, client, dir, s.keys)
+	if err != nil || s.fingerprints == nil {
+		return keys, err
 	}
-	if r.keys = r.keys.Only(s.fingerprints...); len(r.keys) == 0 {
-		return fault.Mismatch.Errorf("%s is not the distribution's key %s; to trust another, give the node `repos` with that `key`",
+	if keys = keys.Only(s.fingerprints...); len(keys) == 0 {
+		return nil, fault.Mismatch.Errorf("%s is not the distribution's key %s; to trust another, give the node `repos` with that `key`",
 			s.keys[0], strings.Join(s.fingerprints, " or "))
 	}
-	return nil
+	return keys, nil
 }
 
 func (r *repository) loadIndex(ctx context.Context, vault string) error {

@@ -7,7 +7,7 @@ import (
 )
 
 // maxSteps bounds one search. Real repositories take about one step for each package.
-const maxSteps = 200_000
+const maxSteps = 30_000
 
 // solution is a set of packages that can be installed together, from nothing.
 type solution struct {
@@ -23,6 +23,15 @@ type deadEnd struct {
 	chain    []*clause
 }
 
+// deadEnds files each dead end under each of its culprits.
+type deadEnds map[*pkg][]*deadEnd
+
+func (known deadEnds) add(end *deadEnd) {
+	for _, p := range end.culprits {
+		known[p] = append(known[p], end)
+	}
+}
+
 // solver searches depth first, jumps back past choices that had no part in a dead end, and
 // remembers each dead end. It finds a solution whenever there is one.
 type solver struct {
@@ -31,19 +40,22 @@ type solver struct {
 	prefer func(*pkg) bool
 
 	demands   map[*pkg][]*clause
-	deadEnds  map[*pkg][]*deadEnd // under each of their culprits
+	forbidden deadEnds
+
+	// The rest belongs to one search. What it learns holds only for its goals.
+	learned   deadEnds
 	installed map[*pkg]*clause
 	dormant   []*clause
 	steps     int
 }
 
 func newSolver(pl *pool, prefer func(*pkg) bool) *solver {
-	return &solver{pool: pl, prefer: prefer, demands: map[*pkg][]*clause{}, deadEnds: map[*pkg][]*deadEnd{}}
+	return &solver{pool: pl, prefer: prefer, demands: map[*pkg][]*clause{}, forbidden: deadEnds{}}
 }
 
 // solve extends base so that it meets the goals.
 func (s *solver) solve(base solution, goals ...*clause) (solution, *deadEnd) {
-	s.installed, s.steps = map[*pkg]*clause{}, 0
+	s.learned, s.installed, s.steps = deadEnds{}, map[*pkg]*clause{}, 0
 	maps.Copy(s.installed, base.causes)
 	if end := s.search(slices.Concat(goals, base.dormant)); end != nil {
 		return base, end
@@ -79,7 +91,7 @@ func (s *solver) search(open []*clause) *deadEnd {
 			return other != p && !slices.Contains(failed.culprits, other)
 		})...)
 	}
-	s.remember(failed)
+	s.learned.add(failed)
 	return failed
 }
 
@@ -130,8 +142,10 @@ func (s *solver) obstacle(p *pkg) *deadEnd {
 			return &deadEnd{[]*pkg{p, other}, []*clause{{owner: p, verb: "cannot be installed beside", subject: other}}}
 		}
 	}
-	if i := slices.IndexFunc(s.deadEnds[p], func(end *deadEnd) bool { return s.hasAll(end.culprits) }); i >= 0 {
-		return s.deadEnds[p][i]
+	for _, known := range [][]*deadEnd{s.forbidden[p], s.learned[p]} {
+		if i := slices.IndexFunc(known, func(end *deadEnd) bool { return s.hasAll(end.culprits) }); i >= 0 {
+			return known[i]
+		}
 	}
 	return nil
 }
@@ -142,7 +156,7 @@ func (s *solver) demandsOf(p *pkg) []*clause {
 	if !known {
 		for _, c := range s.pool.clausesOf(p) {
 			if len(c.then) == 0 {
-				s.remember(&deadEnd{c.when, []*clause{c}})
+				s.forbidden.add(&deadEnd{c.when, []*clause{c}})
 			} else {
 				demands = append(demands, c)
 			}
@@ -150,12 +164,6 @@ func (s *solver) demandsOf(p *pkg) []*clause {
 		s.demands[p] = demands
 	}
 	return demands
-}
-
-func (s *solver) remember(end *deadEnd) {
-	for _, p := range end.culprits {
-		s.deadEnds[p] = append(s.deadEnds[p], end)
-	}
 }
 
 // explain tells a dead end's chain, one step on each line.
