@@ -43,7 +43,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 	}
 	addGroup(root, "On a connected host:", a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand())
 	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.versionCommand())
-	addGroup(root, "Inside the gap:")
+	addGroup(root, "Inside the gap:", a.installCommand(), a.trustCommand(), a.serveCommand(), a.overridesCommand(), a.statusCommand(), a.uninstallCommand())
 	return root
 }
 

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/kit"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+func (a *app) overridesCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "overrides -i INVENTORY",
+		Short: "Print the Ansible vars that point kubespray at the site",
+		Long: `Print the Ansible vars that point kubespray at the site, to pass with -e. They build on the
+inventory, which is not changed, so make them again whenever it changes.
+
+With --dir they go to overrides.yml in that directory, beside the bundle's kubespray and nodes.yml,
+the playbook that gives nodes the site's CA and packages. The commands to run are printed instead.
+
+If kubespray would fetch anything from outside, or anything that the bundle lacks, each is named
+and the exit code is 4.`,
+		Example: `  spraycan overrides -i inventory/prod --dir run
+  spraycan overrides -i inventory/prod --bundle prod/2 > overrides.yml`,
+		Args: cobra.NoArgs,
+	}
+	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
+	name := command.Flags().String("bundle", "", "the installed bundle, as `NAME[/SEQUENCE]` (default the one installed last)")
+	dir := command.Flags().String("dir", "", "write the vars, kubespray and the node role into this `directory`")
+	_ = command.MarkFlagRequired("inventory") // The flag exists.
+	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
+		bundle, err := s.Find(*name)
+		if err != nil {
+			return err
+		}
+		k, err := kit.Make(s, bundle, *inventories)
+		if err != nil {
+			return err
+		}
+		for _, warning := range k.Warnings {
+			a.log.Warnf("%s", warning)
+		}
+		if *dir == "" {
+			_, err = a.out.Write(k.Vars)
+			return err
+		}
+		return k.WriteForUse(*dir, a.out)
+	})
+}
