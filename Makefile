@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# Property tests repeat unless you choose another seed.
+export RAPID_SEED ?= 1
 
 PREFIX ?= /usr/local
 BUILD := go build -trimpath -buildvcs=false -ldflags='-s -w'

@@ -26,6 +26,7 @@ const (
 	KindSource  Kind = "source"
 	KindFile    Kind = "file"
 	KindImage   Kind = "image"
+	KindChart   Kind = "chart"
 	KindPackage Kind = "package"
 	KindPython  Kind = "python"
 	KindGalaxy  Kind = "galaxy"
@@ -38,6 +39,7 @@ type Origin string
 const (
 	OriginDownloads  Origin = "downloads" // kubespray's download loop, with kubeadm's images
 	OriginRole       Origin = "role"      // a role, outside that loop
+	OriginAddon      Origin = "addon"
 	OriginController Origin = "controller"
 	OriginExtra      Origin = "extra"
 )

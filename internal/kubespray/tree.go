@@ -3,8 +3,8 @@
 //
 // [Open] a tree and get a [Cluster] from it. [Cluster.Plan] lists files and
 // images, [Cluster.Packages] lists OS packages, and [Each] evaluates anything
-// else for every host. Only the tree's defaults, vars and sample inventory are
-// read, and never its version number. Nothing here is safe for concurrent use.
+// else for every host. The tree's defaults and vars are enough, and its version
+// number is never read. Nothing here is safe for concurrent use.
 package kubespray
 
 import (
@@ -68,7 +68,7 @@ func Open(fsys fs.FS) (*Tree, error) {
 	if strings.Contains(jinja.Repr(downloads.Value), "'k8s-cluster'") {
 		t.groups = hyphenatedGroups()
 	}
-	t.derivesCluster = t.groups == modernGroups() && !t.sampleDeclaresCluster()
+	t.derivesCluster = t.groups == modernGroups() && t.playbooksDeriveCluster()
 	return t, nil
 }
 
@@ -84,9 +84,13 @@ func (t *Tree) playRoles() []string {
 
 var clusterSection = regexp.MustCompile(`(?m)^\[k8s_cluster`)
 
-func (t *Tree) sampleDeclaresCluster() bool {
+// playbooksDeriveCluster asks the playbooks, and in a tree of bare variables the sample inventory.
+func (t *Tree) playbooksDeriveCluster() bool {
+	if playbook, err := fs.ReadFile(t.dir.FS, "playbooks/boilerplate.yml"); err == nil {
+		return t.has("roles/dynamic_groups") || strings.Contains(string(playbook), "k8s_cluster:\n")
+	}
 	sample, _ := fs.ReadFile(t.dir.FS, "inventory/sample/inventory.ini") // With no sample, the group is derived.
-	return clusterSection.Match(sample)
+	return !clusterSection.Match(sample)
 }
 
 // definition returns the tree's own definition of a variable, or nil.
