@@ -74,14 +74,15 @@ func (w *indexWriter) write(artifacts []manifests.Artifact, signer bundle.IndexS
 	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
 	var keys, modules strings.Builder
 	var files []manifests.Artifact
-	for _, artifact := range slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref }) {
+	for i, artifact := range artifacts {
 		switch {
+		case strings.HasPrefix(artifact.Ref, "http"):
+			files = append(files, artifact)
+		case i > 0 && artifact.Ref == artifacts[i-1].Ref: // each architecture has brought it
 		case strings.HasPrefix(artifact.Ref, refKey):
 			keys.WriteString(artifact.Metadata)
-		case strings.HasPrefix(artifact.Ref, refModule), strings.HasPrefix(artifact.Ref, refDefaults):
-			modules.WriteString(artifact.Metadata)
 		default:
-			files = append(files, artifact)
+			modules.WriteString(artifact.Metadata)
 		}
 	}
 	packages, err := w.addPackages(files, keys.String())

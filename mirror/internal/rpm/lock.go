@@ -41,7 +41,7 @@ func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifes
 		artifacts[i].Kind, artifacts[i].Platforms = manifests.KindPackage, []string{request.Node.Platform()}
 	}
 	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
-	return slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref }), nil
+	return slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref && a.Blob == b.Blob }), nil
 }
 
 func lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
