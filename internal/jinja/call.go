@@ -85,6 +85,9 @@ func (c *call) apply(b *builtin, name string, input Value) Value {
 		return b.run(c)
 	}
 	c.spend(stepWork + shallowSize(strict(input)))
+	if items, ok := AsList(input); ok && slices.ContainsFunc(items, isUnsafe) {
+		c.unsafe = true
+	}
 	return c.weigh(b.run(c))
 }
 

@@ -37,6 +37,11 @@ func isString(v Value) bool {
 	return ok
 }
 
+func isUnsafe(v Value) bool {
+	_, ok := v.(Unsafe)
+	return ok
+}
+
 func isTuple(v Value) bool {
 	_, ok := v.(Tuple)
 	return ok

@@ -247,7 +247,7 @@ func (p *parser) variable(name string) expr {
 	case "none", "None":
 		return constant{nil}
 	}
-	if !slices.Contains(p.locals, name) && !isFunction(name) {
+	if !slices.Contains(p.locals, name) && (!isFunction(name) || !p.peek().is("(")) {
 		p.variables = append(p.variables, name)
 	}
 	return nameExpr(name)

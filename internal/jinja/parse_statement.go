@@ -101,7 +101,7 @@ func (p *parser) ifStatement() statement {
 }
 
 func (p *parser) forStatement() statement {
-	defer p.forgetLocals(len(p.locals))
+	outerLocals := len(p.locals)
 	s := &forStatement{target: p.target()}
 	p.expect("in")
 	s.items = p.tuple(p.or)
@@ -114,7 +114,9 @@ func (p *parser) forStatement() statement {
 	}
 	p.locals = append(p.locals, "loop")
 	var tag string
-	if s.body, tag = p.inner("endfor", "else"); tag == "else" {
+	s.body, tag = p.inner("endfor", "else")
+	p.forgetLocals(outerLocals)
+	if tag == "else" {
 		s.otherwise, _ = p.inner("endfor")
 	}
 	return s

@@ -57,9 +57,7 @@ func (r *renderer) eval(e expr) Value {
 	}
 	v := e.eval(r)
 	r.depth--
-	if _, ok := v.(Unsafe); ok {
-		r.unsafe = true
-	}
+	r.unsafe = r.unsafe || isUnsafe(v)
 	if r.mutates {
 		return privateCopy(v)
 	}
@@ -137,9 +135,7 @@ func (r *renderer) concatenate(printed []Value) string {
 			continue
 		}
 		text.WriteString(Str(mapLeaves(v, func(leaf Value) Value {
-			if _, ok := leaf.(Unsafe); ok {
-				r.unsafe = true
-			}
+			r.unsafe = r.unsafe || isUnsafe(leaf)
 			return checkData(leaf)
 		})))
 	}
