@@ -1,0 +1,33 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+//go:embed inventory.yml
+var inventoryVariables string
+
+// writeInventory writes an inventory of the control plane, which also runs pods, and of workers.
+func (l *lab) writeInventory(dir string, workers ...node) error {
+	hosts := fmt.Sprintf("[kube_control_plane]\n%[1]s\n\n[etcd]\n%[1]s\n\n[kube_node]\n", controlPlane.name())
+	for _, n := range append([]node{controlPlane}, workers...) {
+		hosts += fmt.Sprintf("%s ansible_host=%s ansible_user=root ansible_ssh_private_key_file=%q\n", n.name(), n.address(), l.path("ssh", "key"))
+	}
+	standIns := fmt.Sprintf("kube_version: %s\nrunc_version: %s\ncni_version: %s\ncoredns_version: %s\ncontainerd_version: %s\netcd_version: %s\n",
+		kubeVersion, runcVersion, cniVersion, corednsVersion, containerdVersion, etcdVersion)
+	files, err := l.readFileStandIns()
+	if err != nil {
+		return err
+	}
+	for _, checksum := range slices.Sorted(maps.Keys(files)) {
+		standIns += fmt.Sprintf("%s: %s\n", files[checksum].checksumVariable, checksum)
+	}
+	return steps(
+		func() error { return write(dir+"/hosts.ini", hosts, 0o644) },
+		func() error { return write(dir+"/group_vars/all/lab.yml", inventoryVariables, 0o644) },
+		func() error { return write(dir+"/group_vars/all/stand-ins.yml", standIns, 0o644) },
+	)
+}
