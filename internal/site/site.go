@@ -165,7 +165,10 @@ func (s *Site) ToolsDir() string { return s.path(toolsDir) }
 func (s *Site) ServiceDirs() []string { return []string{s.path(missesDir), s.path(tlsDir)} }
 
 // Binary is the path of the spraycan that the service runs.
-func (s *Site) Binary() string { return s.path(binaryFile) }
+func (s *Site) Binary() string { return BinaryIn(s.dir) }
+
+// BinaryIn is [Site.Binary] for a site that may be gone.
+func BinaryIn(dir string) string { return filepath.Join(dir, binaryFile) }
 
 // BinaryDigest is the digest of that file, and empty if no bundle has brought one for this host.
 func (s *Site) BinaryDigest() string { return s.state.Binary.Digest }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/service"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+func siteFlag(command *cobra.Command) *string {
+	return command.PersistentFlags().String("site", "",
+		"the site's `directory` (default $SPRAYCAN_SITE, else /var/lib/spraycan, or ~/.local/share/spraycan without root)")
+}
+
+// onSite gives a command --site, and runs it on the site that this names.
+func onSite(command *cobra.Command, run func(ctx context.Context, s *site.Site, args []string) error) *cobra.Command {
+	dir := siteFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		s, err := site.Open(*dir)
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), s, args)
+	}
+	return command
+}
+
+func (a *app) installCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "install BUNDLE",
+		Short: "Verify a bundle, add it to the site and start the service",
+		Long: `Verifies a bundle, or standard input for "-", and adds it to the site. A bundle that is refused
+leaves the site as it was, and one that the site has already is repaired.
+
+The first install makes the site and its CA, and pins the key in --pub. Later ones keep the site's
+addresses and certificate unless told otherwise.`,
+		Example: `  sudo spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
+  ssh courier cat prod.tar | sudo spraycan install -`,
+		Args: cobra.ExactArgs(1),
+	}
+	options, dir, flags := site.InstallOptions{Log: a.log}, siteFlag(command), command.Flags()
+	flags.StringVar(&options.Pub, "pub", "", "the public key's `file`, which the first install needs")
+	flags.StringSliceVar(&options.Addresses, "address", nil, "`HOST:PORT` by which nodes reach the site; repeat it for more (default this host's, with port 8443)")
+	flags.BoolVar(&options.AllowOlder, "allow-older", false, "accept a bundle that is older than one installed under its name")
+	flags.StringVar(&options.CertFile, "cert", "", "serve your own certificate, from this PEM `file` with its intermediates")
+	flags.StringVar(&options.KeyFile, "key", "", "the `file` of that certificate's key")
+	flags.StringVar(&options.CAFile, "ca", "", "the `file` of that certificate's CA, if nodes do not trust it yet")
+	plainHTTP := flags.Bool("plain-http", false, "serve without TLS")
+	siteCA := flags.Bool("site-ca", false, "go back to a certificate from the site's own CA")
+	noStart := flags.Bool("no-start", false, "touch nothing outside the site: no service, no user")
+	command.MarkFlagsRequiredTogether("cert", "key")
+	command.MarkFlagsMutuallyExclusive("cert", "plain-http", "site-ca")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		switch {
+		case options.CertFile != "":
+			options.Transport = site.OwnCertificate
+		case options.CAFile != "":
+			return fault.Usage.Errorf("--ca goes with --cert and --key")
+		case *plainHTTP:
+			options.Transport = site.PlainHTTP
+		case *siteCA:
+			options.Transport = site.SiteCA
+		}
+		var installed *site.Site
+		err := a.readBundle(command.Context(), args[0], func(r io.Reader) (err error) {
+			installed, err = site.Install(command.Context(), *dir, r, options)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return a.start(command.Context(), installed, *noStart)
+	}
+	return command
+}
+
+func (a *app) start(ctx context.Context, s *site.Site, noStart bool) error {
+	b, err := s.Find("")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", b.ID(), s.Dir(), s.URL())
+	host := service.Local()
+	switch obstacle := host.Obstacle(); {
+	case !noStart && obstacle == "":
+		if err := host.Start(ctx, s); err != nil {
+			return fmt.Errorf("the bundle is installed, but the service is not running: %w\nto serve it without one: %s", err, service.ServeCommand(s))
+		}
+		a.log.Printf("the service runs, and starts at boot; members of the group %s can deploy", service.Operators)
+	case s.Serving():
+		a.log.Printf("the running server has it now; restart that only for a new port, scheme or spraycan")
+	case noStart:
+		a.log.Printf("to serve it, run: %s", service.ServeCommand(s))
+	default:
+		a.log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s", obstacle, service.ServeCommand(s))
+	}
+	return nil
+}

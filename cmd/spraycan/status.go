@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show the site's bundles, and what nodes asked for in vain",
+		Example: `  spraycan status
+  spraycan status --since 2h --misses > misses.yaml`,
+		Args: cobra.NoArgs,
+	}
+	asJSON := jsonFlag(command)
+	onlyMisses := command.Flags().Bool("misses", false, "print only the misses, as spec lines")
+	age := command.Flags().Duration("since", 0, "leave out misses older than this, such as 2h")
+	command.MarkFlagsMutuallyExclusive("json", "misses")
+	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
+		var since time.Time
+		if *age > 0 {
+			since = time.Now().Add(-*age)
+		}
+		status := s.Status(since)
+		for _, warning := range status.Warnings {
+			a.log.Warnf("%s", warning)
+		}
+		switch {
+		case *asJSON:
+			return printJSON(a.out, status)
+		case *onlyMisses:
+			_, err := io.WriteString(a.out, site.SpecLines(status.Misses))
+			return err
+		}
+		return printStatus(a.out, status)
+	})
+}
+
+func printStatus(out io.Writer, status site.Status) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	state := "not running"
+	if status.Serving {
+		state = "running"
+	}
+	fmt.Fprintf(table, "site\t%s (%s free)\nserver\t%s\nurl\t%s\n", status.Dir, text.Size(status.FreeSpace), state, strings.Join(status.URLs, ", "))
+	if status.CA != "" {
+		fmt.Fprintf(table, "ca\t%s\n", status.CA)
+	}
+	if !status.CertificateExpires.IsZero() {
+		fmt.Fprintf(table, "certificate\tvalid until %s\n", status.CertificateExpires.Format(time.DateOnly))
+	}
+	fmt.Fprint(table, "\nBUNDLE\tKUBESPRAY\tARTIFACTS\tSIZE\tINSTALLED\n")
+	for _, b := range status.Bundles {
+		fmt.Fprintf(table, "%s/%d\t%s\t%d\t%s\t%s\n", b.Name, b.Sequence, cmp.Or(b.Kubespray, "-"), b.Artifacts, text.Size(b.Size), b.Installed.Format(time.RFC3339))
+	}
+	if len(status.Misses) == 0 {
+		fmt.Fprint(table, "\nno misses\n")
+	} else {
+		fmt.Fprint(table, "\n# Misses. Any client can cause one, so read them before you add them to the spec.\n", site.SpecLines(status.Misses))
+	}
+	return table.Flush()
+}

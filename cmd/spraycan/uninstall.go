@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/service"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+func (a *app) uninstallCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove the service, and with --purge the site's data",
+		Example: `  sudo spraycan uninstall
+  sudo spraycan uninstall --purge --yes`,
+		Args: cobra.NoArgs,
+	}
+	dir := siteFlag(command)
+	purge := command.Flags().Bool("purge", false, "also delete the bundles, the CA and the environments")
+	yes := command.Flags().BoolP("yes", "y", false, "purge without asking")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *purge {
+			return a.purge(command.Context(), *dir, *yes)
+		}
+		located, err := site.Locate(*dir)
+		if err != nil {
+			return err
+		}
+		if err := a.removeService(command.Context(), located); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.out, "kept the data in %s; --purge deletes it\n", located)
+		return nil
+	}
+	return command
+}
+
+func (a *app) removeService(ctx context.Context, dir string) error {
+	removed, err := service.Local().Remove(ctx, dir)
+	if removed {
+		fmt.Fprintln(a.out, "removed the service")
+	} else if err == nil {
+		fmt.Fprintf(a.out, "there is no service for %s\n", dir)
+	}
+	return err
+}
+
+func (a *app) purge(ctx context.Context, dir string, yes bool) error {
+	s, err := site.Open(dir)
+	if err != nil {
+		return fmt.Errorf("nothing is purged: %w", err)
+	}
+	if !yes && !a.confirmPurge(ctx, s.Dir()) {
+		return fault.Usage.Errorf("nothing is purged; answer yes, or pass --yes")
+	}
+	if err := a.removeService(ctx, s.Dir()); err != nil {
+		return err
+	}
+	if err := s.Purge(); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.out, "deleted", s.Dir())
+	return nil
+}
+
+func (a *app) confirmPurge(ctx context.Context, dir string) bool {
+	a.log.Printf("Delete %s, with its bundles, the CA that nodes trust, and every environment's credentials? [y/N]", dir)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}

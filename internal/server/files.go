@@ -1,0 +1,104 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const binaryType = "application/octet-stream"
+
+var bundlePath = regexp.MustCompile(`(?s)^/bundles/([^/]+/\d+)/(.+)$`)
+
+func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, now *snapshot, preferred *site.Bundle, name string) {
+	key := name
+	if r.URL.RawQuery != "" {
+		key += "?" + r.URL.RawQuery
+	}
+	blob, ok := now.bundles.File(key)
+	if preferred != nil {
+		if own, has := preferred.Files[key]; has {
+			blob, ok = own, true
+		}
+	}
+	if !ok {
+		s.notFound(w, r, now, fileMiss(name, r.URL.RawQuery))
+		return
+	}
+	// Upstream's files are downloads, and never pages of this origin.
+	s.serveBlob(w, r, now, blob, binaryType)
+}
+
+func (s *Server) serveBundle(w http.ResponseWriter, r *http.Request, now *snapshot, whole string) {
+	match := bundlePath.FindStringSubmatch(whole)
+	b, name := now.bundles.Get(match[1]), match[2]
+	if b == nil {
+		s.notFound(w, r, now, bundleMiss(match[1]))
+		return
+	}
+	if file, ok := strings.CutPrefix(name, "files/"); ok {
+		s.serveFile(w, r, now, b, file)
+		return
+	}
+	blob, isFile := b.Paths[name]
+	index, isDir := b.Paths[name+"/index.html"]
+	switch {
+	case isFile:
+		s.serveBlob(w, r, now, blob, contentType(name))
+	case isDir && strings.HasSuffix(r.URL.Path, "/"):
+		s.serveBlob(w, r, now, index, contentType("index.html"))
+	case isDir:
+		// The page's links are relative, so the client has to know that this is a directory.
+		http.Redirect(w, r, (&url.URL{Path: whole + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusMovedPermanently)
+	default:
+		s.notFound(w, r, now, repositoryMiss(b, name))
+	}
+}
+
+func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, now *snapshot, blob manifests.Blob, mediaType string) {
+	file, err := now.site.Store().Open(blob.Digest)
+	if err == nil {
+		defer file.Close()
+	}
+	if err != nil || !now.site.Store().Has(blob) {
+		s.log.Warnf("%+q: blob %s is unreadable or has the wrong size; install its bundle again to repair it", r.URL.Path, blob.Digest)
+		http.Error(w, "the site's copy is damaged; install its bundle again", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("ETag", `"`+blob.Digest+`"`)
+	// No date is sent: a path can change to a blob that is older, and clocks in a gap differ.
+	http.ServeContent(w, r, "", time.Time{}, file)
+}
+
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request, now *snapshot, miss site.Miss) {
+	if miss.Ref != "" {
+		s.record(r, now, miss)
+	}
+	http.Error(w, "no installed bundle has this; see `spraycan status` on the site", http.StatusNotFound)
+}
+
+// contentType does not ask the host's mime.types, so that every site answers alike.
+func contentType(name string) string {
+	switch path.Ext(name) {
+	case ".html":
+		return "text/html; charset=utf-8"
+	case ".json":
+		return "application/json"
+	case ".xml":
+		return "application/xml"
+	case ".yaml", ".yml":
+		return "application/yaml"
+	case ".gz", ".tgz":
+		return "application/gzip"
+	case ".asc", ".txt", ".repo":
+		return "text/plain; charset=utf-8"
+	}
+	return binaryType
+}

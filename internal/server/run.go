@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+const (
+	maxHeaderBytes = 32 << 10
+	headerTimeout  = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	stopTimeout    = 10 * time.Second
+	renewalCheck   = time.Hour
+)
+
+// Listen opens address, or the site's own if that is empty.
+func Listen(s *site.Site, address string) (net.Listener, error) {
+	if address == "" {
+		address = s.ListenAddress()
+	}
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) && s.Serving() {
+		return nil, fmt.Errorf("%w; this site is being served already", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; name another address with --listen", err)
+	}
+	return listener, nil
+}
+
+// Run serves the site until ctx ends, and calls ready once it answers. It closes the listener.
+func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress.Log, ready func()) error {
+	defer listener.Close()
+	handler := New(ctx, s, out)
+	// There is no read or write timeout, as either would cut a slow download.
+	// Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
+	server := &http.Server{
+		Handler: handler, ErrorLog: log.New(logWriter{out}, "", 0),
+		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+	}
+	if !s.PlainHTTP() {
+		keeper := &certificateKeeper{server: handler}
+		if _, err := keeper.get(nil); err != nil {
+			return err
+		}
+		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get})
+	}
+	unmark, err := s.MarkServing()
+	if err != nil {
+		return err
+	}
+	defer unmark()
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	out.Printf("serving %s, listening on %s", strings.Join(s.URLs(), ", "), listener.Addr())
+	ready()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		out.Warnf("cutting the downloads that still run after %s", stopTimeout)
+	}
+	return server.Close()
+}
+
+// certificateKeeper follows the site's certificate, and so renews it.
+type certificateKeeper struct {
+	server *Server
+
+	mu          sync.Mutex
+	certificate *tls.Certificate
+	site        *site.Site
+	checked     time.Time
+}
+
+func (k *certificateKeeper) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	current, now := k.server.current().site, time.Now()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if current == k.site && now.Sub(k.checked) < renewalCheck {
+		return k.certificate, nil
+	}
+	certificate, err := current.Certificate(now)
+	if certificate != nil {
+		k.certificate = certificate
+	} else if k.certificate == nil {
+		return nil, fmt.Errorf("%w; run `serve` as the site's owner", err)
+	}
+	if err != nil {
+		k.server.log.Warnf("keeping the present certificate: %v", err)
+	}
+	if warning := site.ExpiryWarning(k.certificate.Leaf.NotAfter, now); warning != "" {
+		k.server.log.Warnf("%s", warning)
+	}
+	k.server.metrics.certificateExpiry.Set(float64(k.certificate.Leaf.NotAfter.Unix()))
+	k.site, k.checked = current, now
+	return k.certificate, nil
+}
+
+type logWriter struct{ log *progress.Log }
+
+func (w logWriter) Write(line []byte) (int, error) {
+	w.log.Printf("%s", strings.TrimSpace(string(line)))
+	return len(line), nil
+}

@@ -1,0 +1,125 @@
+// Package server serves every bundle of a site on one port. Each protocol is a table from path to
+// blob, so the server looks up a path and sends a file. What it cannot find, it records as a miss.
+package server
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/registry"
+)
+
+// Server is the handler of a site.
+type Server struct {
+	log      *progress.Log
+	registry *registry.Registry
+	metrics  *metrics
+	misses   recorder
+
+	mu     sync.Mutex
+	latest *snapshot
+	// problem is why the site could not be read last time, so that it is logged once.
+	problem string
+}
+
+// snapshot is the site at one moment. A request sees one from start to end.
+type snapshot struct {
+	site      *site.Site
+	bundles   site.Bundles
+	manifests []*bundle.Manifest
+	// damage is why some bundles are not served.
+	damage error
+}
+
+// New returns a handler that follows the site as bundles are installed.
+func New(ctx context.Context, s *site.Site, log *progress.Log) *Server {
+	server := &Server{log: log, registry: registry.New(ctx, s.Dir())}
+	server.adopt(s)
+	server.metrics = newMetrics(server)
+	return server
+}
+
+func (s *Server) adopt(opened *site.Site) {
+	now := &snapshot{site: opened}
+	if now.bundles, now.damage = opened.Bundles(); now.damage != nil {
+		s.log.Warnf("%v", now.damage)
+	}
+	var ids []string
+	for _, b := range now.bundles {
+		now.manifests, ids = append(now.manifests, b.Manifest), append(ids, b.ID())
+	}
+	s.log.Printf("bundles: %s", strings.Join(ids, ", "))
+	s.latest, s.problem = now, ""
+}
+
+// current returns the site as it is now, or as it last was if it has become unreadable.
+func (s *Server) current() *snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest.site.Changed() {
+		if opened, err := site.Open(s.latest.site.Dir()); err == nil {
+			s.adopt(opened)
+		} else if err.Error() != s.problem {
+			s.problem = err.Error()
+			s.log.Warnf("still serving the site as it was: %v", err)
+		}
+	}
+	return s.latest
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.metrics.handler.ServeHTTP(w, r) }
+
+func (s *Server) route(w http.ResponseWriter, r *http.Request) {
+	now := s.current()
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// apt asks a flat repository for "./InRelease", and joined URLs often have a slash too many.
+	name := path.Clean("/" + r.URL.Path)
+	switch {
+	case name == "/v2" || strings.HasPrefix(name, "/v2/"):
+		s.serveImage(w, r, now)
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "this site is read-only", http.StatusMethodNotAllowed)
+	case strings.HasPrefix(name, "/files/"):
+		s.serveFile(w, r, now, nil, strings.TrimPrefix(name, "/files/"))
+	case bundlePath.MatchString(name):
+		s.serveBundle(w, r, now, name)
+	case name == "/":
+		s.servePage(w, now)
+	case name == "/healthz":
+		serveHealth(w, now)
+	case name == "/metrics":
+		s.metrics.page.ServeHTTP(w, r)
+	case name == "/ca.crt" && now.site.CAFile() != "":
+		w.Header().Set("Content-Type", "application/x-pem-file")
+		http.ServeFile(w, r, now.site.CAFile())
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapshot) {
+	s.registry.Serve(w, r, now.manifests, func(miss registry.Miss) {
+		if miss.Bundle != "" {
+			s.record(r, now, bundleMiss(miss.Bundle))
+		} else {
+			s.record(r, now, site.Miss{Kind: manifests.KindImage, Ref: miss.Image, Platform: miss.Platform, Of: miss.Of})
+		}
+	})
+}
+
+func serveHealth(w http.ResponseWriter, now *snapshot) {
+	if now.damage != nil {
+		http.Error(w, "a bundle is damaged; see `spraycan status`", http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = w.Write([]byte("ok\n"))
+}
