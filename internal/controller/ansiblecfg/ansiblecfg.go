@@ -1,4 +1,5 @@
-package controller
+// Package ansiblecfg finds and reads ansible.cfg.
+package ansiblecfg
 
 import (
 	"os"
@@ -15,8 +16,8 @@ type Config struct {
 	values map[[2]string]string // by section and key
 }
 
-// LoadConfig reads the ansible.cfg that Ansible would, run in workDir. Without one it is empty.
-func LoadConfig(getenv func(string) string, workDir string) (*Config, error) {
+// Load reads the ansible.cfg that Ansible would, run in workDir. Without one it is empty.
+func Load(getenv func(string) string, workDir string) (*Config, error) {
 	named := getenv("ANSIBLE_CONFIG")
 	if rest, ok := strings.CutPrefix(named, "~/"); ok {
 		named = filepath.Join(getenv("HOME"), rest)
@@ -42,6 +43,19 @@ func LoadConfig(getenv func(string) string, workDir string) (*Config, error) {
 
 // Get returns a setting, or "".
 func (c *Config) Get(section, key string) string { return c.values[[2]string{section, key}] }
+
+// Paths returns a list of paths, fit for a variable. Relative ones are made absolute, as in the
+// file they start from its directory.
+func (c *Config) Paths(section, key string) string {
+	paths := filepath.SplitList(c.Get(section, key))
+	for i, path := range paths {
+		if path = strings.TrimSpace(path); path != "" && !strings.ContainsAny(path[:1], "/~$") {
+			path = filepath.Join(c.dir, path)
+		}
+		paths[i] = path
+	}
+	return strings.Join(paths, string(filepath.ListSeparator))
+}
 
 var configComment = regexp.MustCompile(`^\s*[#;].*|\s;.*`)
 

@@ -1,0 +1,167 @@
+package galaxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/tree"
+)
+
+const maxRoles = 2000
+
+// lockRoles goes breadth first, and the first to ask for a name decides its version, as in
+// ansible-galaxy. It also returns the collections that the roles ask for.
+func (s *session) lockRoles(ctx context.Context) (artifacts []manifests.Artifact, collections []requirement, err error) {
+	taken := map[string]requirement{}
+	var problems []error
+	for wave := s.roles; len(wave) > 0; {
+		if wave = s.take(wave, taken); len(taken) > maxRoles {
+			return nil, nil, fmt.Errorf("the roles' dependencies go past the limit of %d roles", maxRoles)
+		}
+		locked := make([]manifests.Artifact, len(wave))
+		wanted := make([]*requirements, len(wave))
+		problems = append(problems, fetch.Each(ctx, wave, func(i int, r requirement) (err error) {
+			if locked[i], wanted[i], err = s.lockRole(ctx, r); err != nil {
+				return fmt.Errorf("role %s (%s): %w", r, r.why, err)
+			}
+			return nil
+		}))
+		artifacts, wave = append(artifacts, locked...), nil
+		for _, w := range wanted {
+			if w != nil {
+				wave, collections = append(wave, w.roles...), append(collections, w.collections...)
+			}
+		}
+	}
+	return artifacts, collections, errors.Join(problems...)
+}
+
+// take returns the roles that are new, and warns of those that it passes over.
+func (s *session) take(wave []requirement, taken map[string]requirement) (fresh []requirement) {
+	for _, r := range wave {
+		first, seen := taken[r.name]
+		switch {
+		case seen && r.version+r.revision != "" && r.String() != first.String():
+			s.client.Log.Warnf("role %s (%s) gives way to %s (%s), as a name has one version", r, r.why, first, first.why)
+		case seen:
+		case r.isSibling():
+			s.client.Log.Warnf("role %s (%s) has no source and is not bundled; list it, unless your playbooks bring it", r.name, r.why)
+		default:
+			taken[r.name] = r
+			fresh = append(fresh, r)
+		}
+	}
+	return fresh
+}
+
+func (s *session) lockRole(ctx context.Context, r requirement) (artifact manifests.Artifact, wanted *requirements, err error) {
+	from, version := r.source, r.version+r.revision
+	if from.from == fromGalaxy {
+		found, err := s.findRole(ctx, r)
+		if err != nil {
+			return artifact, nil, err
+		}
+		from, version = source{from: fromURL, location: found.DownloadURL}, found.Name
+	}
+	artifact = recipe{Type: typeRole, From: from.from}.artifact(from.location, r.name, version)
+	artifact.Why = r.why
+	artifact.Commit, err = s.inTree(ctx, from, func(dir string) (err error) {
+		if artifact.Blob, dir, err = packRole(s.client.Cache, dir); err == nil {
+			wanted, err = roleDependencies(dir, "a dependency of role "+r.name)
+		}
+		return err
+	})
+	return artifact, wanted, err
+}
+
+func (s *session) findRole(ctx context.Context, r requirement) (roleVersion, error) {
+	for _, server := range s.servers {
+		api, err := server.api(ctx, "v1")
+		if err != nil {
+			return roleVersion{}, err
+		}
+		if api != "" {
+			return server.findRole(ctx, api, r.location, r.version)
+		}
+	}
+	return roleVersion{}, fmt.Errorf("no server of %v has roles; add one that does to server_list", s.servers)
+}
+
+// packRole packs the topmost role in a tree, and returns its directory too. Only the content is
+// pinned, as GitHub does not promise the same archive twice.
+func packRole(cache *store.Store, dir string) (blob manifests.Blob, root string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		isMeta := path.Base(path.Dir(name)) == "meta" && slices.Contains([]string{"main.yml", "main.yaml"}, path.Base(name))
+		if parent := filepath.Join(dir, name, "..", ".."); isMeta && (root == "" || len(parent) < len(root)) {
+			root = parent
+		}
+		return err
+	})
+	if root == "" {
+		return blob, "", cmp.Or(err, errors.New("it has no meta/main.yml, so it is not a role"))
+	}
+	if err := checkLinks(root, nil); err != nil {
+		return blob, "", err
+	}
+	blob, err = tree.FromDir(cache, root, nil)
+	return blob, root, err
+}
+
+// readMeta returns the first of a directory's files <stem>.yml and <stem>.yaml, or nothing.
+func readMeta(dir, stem string) ([]byte, error) {
+	for _, name := range []string{stem + ".yml", stem + ".yaml"} {
+		if file, err := os.OpenInRoot(dir, name); !errors.Is(err, fs.ErrNotExist) {
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			return text.Read(file, maxYAMLSize)
+		}
+	}
+	return nil, nil
+}
+
+func roleDependencies(dir, why string) (*requirements, error) {
+	var meta struct{ Dependencies []yaml.Node }
+	content, err := readMeta(dir, "meta/main")
+	if err = cmp.Or(err, yaml.Unmarshal(content, &meta)); err != nil {
+		return nil, fmt.Errorf("meta/main.yml: %w", err)
+	}
+	content, readErr := readMeta(dir, "meta/requirements")
+	more, err := parseLists(content)
+	if err = cmp.Or(readErr, err); err != nil {
+		return nil, fmt.Errorf("meta/requirements.yml: %w", err)
+	}
+	var problems []error
+	parseAll := func(items []yaml.Node, parse func(entry, func(string) string) (requirement, error)) (parsed []requirement) {
+		for _, item := range items {
+			e, decodeErr := decodeEntry(item, false)
+			r, err := parse(e, nil)
+			if err = cmp.Or(decodeErr, err); err == nil && (r.from == fromFile || r.from == fromDir) {
+				err = fmt.Errorf("%s is a path of the builder, which only the requirements file may name", r.location)
+			}
+			if r.why = why; err != nil {
+				problems = append(problems, fmt.Errorf("a dependency: %s", ref.WithoutCredentials(err.Error())))
+				continue
+			}
+			parsed = append(parsed, r)
+		}
+		return parsed
+	}
+	wanted := &requirements{roles: parseAll(slices.Concat(meta.Dependencies, more.Roles), parseRole), collections: parseAll(more.Collections, parseCollection)}
+	return wanted, errors.Join(problems...)
+}

@@ -1,0 +1,151 @@
+package galaxy
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/controller/ansiblecfg"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+)
+
+const defaultServer = "https://galaxy.ansible.com"
+
+// server is Galaxy, or something that speaks its API.
+type server struct {
+	client    *fetch.Client
+	name, url string
+	login
+
+	discover sync.Once
+	apis     map[string]string // the URL of each version of the API
+	apisErr  error
+
+	mu      sync.Mutex
+	bearer  string
+	expires time.Time
+}
+
+type login struct{ token, username, password, authURL, clientID string }
+
+// configuredServers reads ansible-galaxy's own settings, from its variables and from ansible.cfg.
+func configuredServers(client *fetch.Client, configFile string) ([]*server, error) {
+	config, err := ansiblecfg.Load(os.Getenv, filepath.Dir(configFile))
+	if err != nil {
+		return nil, err
+	}
+	var servers []*server
+	for name := range strings.SplitSeq(cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER_LIST"), config.Get("galaxy", "server_list")), ",") {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		get := func(key string) string {
+			return cmp.Or(os.Getenv(strings.ToUpper("ANSIBLE_GALAXY_SERVER_"+name+"_"+key)), strings.Trim(config.Get("galaxy_server."+name, key), `"'`))
+		}
+		if get("url") == "" {
+			return nil, fault.Usage.Errorf("galaxy server %q has no url; give it one under [galaxy_server.%[1]s] in ansible.cfg", name)
+		}
+		servers = append(servers, &server{
+			client: client, name: name, url: get("url"),
+			login: login{get("token"), get("username"), get("password"), get("auth_url"), cmp.Or(get("client_id"), "cloud-services")},
+		})
+	}
+	if len(servers) == 0 {
+		servers = []*server{{client: client, url: cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER"), config.Get("galaxy", "server"), defaultServer)}}
+	}
+	return servers, nil
+}
+
+// serverFor returns the server that a collection's `source` names.
+func (s *session) serverFor(source string) *server {
+	for _, known := range s.servers {
+		if source == known.name || strings.TrimRight(source, "/") == strings.TrimRight(known.url, "/") {
+			return known
+		}
+	}
+	return &server{client: s.client, url: source}
+}
+
+func (s *server) String() string { return ref.WithoutCredentials(s.url) }
+
+// origin is the scheme and host of a URL.
+func origin(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return rawURL
+	}
+	return u.Scheme + "://" + u.Host
+}
+
+// loginFor returns the headers for a download: those of the server that hosts it, if any does.
+func (s *session) loginFor(ctx context.Context, rawURL string) (http.Header, error) {
+	for _, known := range s.servers {
+		if header, err := known.header(ctx, rawURL); header != nil || err != nil {
+			return header, err
+		}
+	}
+	return nil, nil
+}
+
+// header logs in to the server's own host, and to no other.
+func (s *server) header(ctx context.Context, rawURL string) (http.Header, error) {
+	u, err := url.Parse(s.url)
+	if err != nil || origin(rawURL) != origin(s.url) {
+		return nil, nil //nolint:nilerr // the request itself reports a malformed URL
+	}
+	inURL, _ := u.User.Password()
+	var value string
+	switch username := cmp.Or(s.username, u.User.Username()); {
+	case username != "":
+		value = "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+cmp.Or(s.password, inURL)))
+	case s.token == "":
+		return nil, nil
+	case s.authURL == "":
+		value = "Token " + s.token
+	default:
+		if value, err = s.signIn(ctx); err != nil {
+			return nil, fmt.Errorf("signing in at %s: %w", ref.WithoutCredentials(s.authURL), err)
+		}
+	}
+	return http.Header{"Authorization": {value}}, nil
+}
+
+// signIn trades the token for a short-lived one, as Automation Hub wants.
+func (s *server) signIn(ctx context.Context) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().Before(s.expires) {
+		return s.bearer, nil
+	}
+	form := url.Values{"grant_type": {"refresh_token"}, "client_id": {s.clientID}, "refresh_token": {s.token}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.client.Locate(s.authURL), strings.NewReader(form.Encode()))
+	if err != nil {
+		return "", fault.Usage.Errorf("auth_url is malformed")
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	response, err := (&http.Client{Transport: s.client.Transport(), Timeout: time.Minute}).Do(request)
+	if err != nil {
+		return "", fetch.Explain(err)
+	}
+	defer response.Body.Close()
+	var granted struct {
+		AccessToken string `json:"access_token"`
+	}
+	if body, err := text.ReadAll(response.Body, 1<<20); err != nil || json.Unmarshal(body, &granted) != nil || granted.AccessToken == "" {
+		return "", fmt.Errorf("%s, and no access token; renew the token of galaxy server %q", response.Status, s.name)
+	}
+	s.bearer, s.expires = "Bearer "+granted.AccessToken, time.Now().Add(time.Minute)
+	return s.bearer, nil
+}

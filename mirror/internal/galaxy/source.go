@@ -1,0 +1,128 @@
+package galaxy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/tree"
+)
+
+// The kinds of source.
+const (
+	fromGalaxy = "galaxy"
+	fromURL    = "url"
+	fromGit    = "git"
+	fromFile   = "file"
+	fromDir    = "dir"
+)
+
+// source is where content comes from.
+type source struct {
+	from string
+	// location is a name on Galaxy, a URL, or a path as the user wrote it.
+	location         string
+	revision, subdir string // of a repository
+}
+
+func (s source) isArchive() bool { return s.from == fromURL || s.from == fromFile }
+
+// checksum is empty for a source that is not on this machine.
+func (f *requirements) checksum(s source) (string, error) {
+	sum := store.NewDigester()
+	var err error
+	switch s.from {
+	case fromFile:
+		err = f.copyFile(sum, s.location)
+	case fromDir:
+		err = archive.Pack(sum, os.DirFS(f.locate(s.location)), nil)
+	default:
+		return "", nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("galaxy: %s: %w", s.location, err)
+	}
+	return sum.Blob().Digest, nil
+}
+
+func (f *requirements) copyFile(w io.Writer, path string) error {
+	file, err := os.Open(f.locate(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// archive brings a URL or a local file into the cache as it is. The checksum may be empty.
+func (s *session) archive(ctx context.Context, from source, checksum string) (manifests.Blob, error) {
+	cache := s.client.Cache
+	if from.from == fromFile {
+		return cache.Write(func(w io.Writer) error { return s.copyFile(w, from.location) })
+	}
+	if blob, ok := cache.Stat(checksum); ok {
+		return blob, nil
+	}
+	header, err := s.loginFor(ctx, from.location)
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	if header == nil {
+		return s.client.File(ctx, from.location, checksum)
+	}
+	response, err := s.client.Get(ctx, from.location, header)
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	defer response.Body.Close()
+	blob, err := cache.Put(response.Body)
+	if err == nil && checksum != "" && blob.Digest != checksum {
+		err = &fetch.ChecksumError{Want: checksum, Got: blob.Digest}
+	}
+	if err != nil {
+		return blob, fmt.Errorf("%s: %w", ref.WithoutCredentials(from.location), err)
+	}
+	return blob, nil
+}
+
+// inTree passes use a scratch copy of a source's files, and returns the commit if it has one.
+func (s *session) inTree(ctx context.Context, from source, use func(dir string) error) (commit string, err error) {
+	cache := s.client.Cache
+	var blob manifests.Blob
+	switch from.from {
+	case fromGit:
+		remote := from.location
+		if local := s.locate(remote); exists(local) {
+			remote, _ = filepath.Abs(local) // it exists, so the working directory does
+		}
+		blob, commit, err = tree.FromGit(ctx, s.client, remote, from.revision, nil)
+	case fromDir:
+		blob, err = tree.FromDir(cache, s.locate(from.location), nil)
+	default:
+		blob, err = s.archive(ctx, from, "")
+	}
+	if err != nil {
+		return "", err
+	}
+	return commit, s.unpacked(blob, use)
+}
+
+func (s *session) unpacked(tarball manifests.Blob, use func(dir string) error) error {
+	dir, err := os.MkdirTemp(s.client.Cache.Dir(), ".incoming-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := s.client.Cache.Read(tarball, func(r io.Reader) error { return archive.Extract(r, dir) }); err != nil {
+		return err
+	}
+	return use(dir)
+}
