@@ -64,8 +64,8 @@ func startRelay(ctx context.Context, client *fetch.Client, p *plan, indexes []st
 		url: "http://" + listener.Addr().String() + secret, failures: map[string]error{},
 	}
 	routes := http.NewServeMux()
-	routes.Handle("GET "+secret+"/simple/{name}/", r.handler(ctx, simpleJSON, r.project))
-	routes.Handle("GET "+secret+"/files/{id}/{name}", r.handler(ctx, "text/plain", r.metadata))
+	routes.Handle("GET "+secret+"/simple/{name}/", r.handler(ctx, r.serveProject))
+	routes.Handle("GET "+secret+"/files/{id}/{name}", r.handler(ctx, r.serveFile))
 	r.server = &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	go func() { _ = r.server.Serve(listener) }()
 	return r, nil
@@ -74,10 +74,9 @@ func startRelay(ctx context.Context, client *fetch.Client, p *plan, indexes []st
 // errUnlisted is an answer that uv can explain better than the relay.
 var errUnlisted = errors.New("no index lists it")
 
-func (r *relay) handler(ctx context.Context, contentType string, answer func(context.Context, *http.Request) ([]byte, error)) http.HandlerFunc {
+func (r *relay) handler(ctx context.Context, serve func(context.Context, http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		body, err := answer(ctx, request)
-		switch {
+		switch err := serve(ctx, w, request); {
 		case errors.Is(err, errUnlisted):
 			http.NotFound(w, request)
 		case err != nil:
@@ -85,9 +84,6 @@ func (r *relay) handler(ctx context.Context, contentType string, answer func(con
 			r.failures[err.Error()] = err
 			r.mu.Unlock()
 			w.WriteHeader(http.StatusFailedDependency) // which uv does not retry
-		default:
-			w.Header().Set("Content-Type", contentType)
-			_, _ = w.Write(body)
 		}
 	}
 }
@@ -103,29 +99,39 @@ func (r *relay) failure() error {
 	return errors.Join(failures...)
 }
 
-func (r *relay) project(ctx context.Context, request *http.Request) ([]byte, error) {
+func (r *relay) serveProject(ctx context.Context, w http.ResponseWriter, request *http.Request) error {
 	name := normalize(request.PathValue("name"))
 	files, err := r.list(ctx, name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, wanted := range r.requirements {
 		if wanted.name == name && len(wanted.hashes) > 0 {
 			files = slices.DeleteFunc(files, func(f *file) bool { return !slices.Contains(wanted.hashes, f.checksum()) })
 		}
 	}
+	w.Header().Set("Content-Type", simpleJSON)
+	_ = json.NewEncoder(w).Encode(r.offerAll(ctx, files)) // a broken connection is uv's to report
+	return nil
+}
+
+func (r *relay) offerAll(ctx context.Context, files []*file) page {
 	offered := page{Files: []*file{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range r.narrow(files) {
 		o.download = sync.OnceValues(func() (manifests.Blob, error) { return r.client.File(ctx, o.URL, o.checksum()) })
+		hashes := map[string]string{}
+		if algorithm, sum, ok := strings.Cut(o.checksum(), ":"); ok {
+			hashes[algorithm] = sum
+		}
 		offered.Files = append(offered.Files, &file{
 			Filename: o.Filename, URL: fmt.Sprintf("%s/files/%d/%s", r.url, len(r.offers), url.PathEscape(o.Filename)),
-			Hashes: map[string]string{}, RequiresPython: o.RequiresPython, Yanked: o.Yanked, HasMetadata: true,
+			Hashes: hashes, RequiresPython: o.RequiresPython, Yanked: o.Yanked, HasMetadata: true,
 		})
 		r.offers = append(r.offers, o)
 	}
-	return json.Marshal(offered)
+	return offered
 }
 
 func (r *relay) list(ctx context.Context, name string) ([]*file, error) {
@@ -176,12 +182,28 @@ func (r *relay) offer(id string) *offer {
 	return nil
 }
 
-// metadata answers as PEP 658 has it, whether or not upstream does.
-func (r *relay) metadata(ctx context.Context, request *http.Request) ([]byte, error) {
+// serveFile sends a wheel's metadata as PEP 658 has it, whether or not upstream does. uv asks for
+// the file itself only to hash it, where upstream states no hash.
+func (r *relay) serveFile(ctx context.Context, w http.ResponseWriter, request *http.Request) error {
 	o := r.offer(request.PathValue("id"))
-	if o == nil || !strings.HasSuffix(request.PathValue("name"), ".whl.metadata") {
-		return nil, errUnlisted
+	if o == nil {
+		return errUnlisted
 	}
+	if strings.HasSuffix(request.PathValue("name"), ".metadata") {
+		metadata, err := r.metadata(ctx, o)
+		if err == nil {
+			_, _ = w.Write(metadata)
+		}
+		return err
+	}
+	blob, err := o.download()
+	if err == nil {
+		http.ServeFile(w, request, r.client.Cache.Path(blob.Digest))
+	}
+	return err
+}
+
+func (r *relay) metadata(ctx context.Context, o *offer) ([]byte, error) {
 	if _, cached := r.client.Cache.Stat(o.checksum()); bool(o.HasMetadata) && !cached {
 		// Some mirrors pass on the announcement without the file, so a failure is not final.
 		if metadata, err := r.client.Bytes(ctx, o.URL+".metadata", maxMetadataSize); err == nil {
