@@ -16,8 +16,11 @@ type Plan struct {
 	// KubeVersion is spelled as the tree spells it.
 	KubeVersion string
 	// Needs are sorted, with one for each kind and ref.
-	Needs    []manifests.Need
-	Warnings []string
+	Needs []manifests.Need
+	// Charts and Manifests name further images, which take looking inside. Each chart is among Needs too.
+	Charts    []Release
+	Manifests []Manifest
+	Warnings  []string
 }
 
 // Plan evaluates the download loop for every host and takes the union.
