@@ -1,0 +1,107 @@
+package site
+
+import (
+	"crypto/x509"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/test/need"
+)
+
+func verify(t *testing.T, s *Site, host string, now time.Time) error {
+	ca, err := s.CA()
+	require.NoError(t, err)
+	roots := x509.NewCertPool()
+	require.True(t, roots.AppendCertsFromPEM(ca))
+	certificate, err := s.Certificate(now)
+	require.NoError(t, err)
+	_, err = certificate.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, CurrentTime: now})
+	return err
+}
+
+func TestANewAddressAndARenewalKeepTheCA(t *testing.T) {
+	dir, b, now := t.TempDir(), release(t, 1, "one"), time.Now()
+	ca, err := install(t, dir, b).CA()
+	require.NoError(t, err)
+	s, err := Install(t.Context(), dir, b.Reader(), InstallOptions{Addresses: []string{"[FD00::5]:443", "Site.Example"}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"https://[fd00::5]:443", "https://site.example:8443"}, s.URLs())
+	assert.Equal(t, ":443", s.ListenAddress())
+	assert.NoError(t, verify(t, s, "fd00::5", now))
+	assert.Error(t, verify(t, s, "127.0.0.1", now))
+	assert.NoError(t, verify(t, s, "site.example", now.AddDate(-10, 0, 0)), "a slow clock")
+	assert.NoError(t, verify(t, s, "site.example", now.AddDate(5, 0, 0)), "renewed")
+	kept, err := s.CA()
+	require.NoError(t, err)
+	assert.Equal(t, ca, kept)
+
+	require.NoError(t, os.Remove(s.path(caKeyFile)))
+	_, err = Install(t.Context(), dir, b.Reader(), InstallOptions{})
+	assert.ErrorContains(t, err, "restore it")
+}
+
+func TestYourOwnCertificate(t *testing.T) {
+	openssl, keys, dir, b := need.Tool(t, "openssl"), t.TempDir(), t.TempDir(), release(t, 1, "one")
+	file := func(name string) string { return filepath.Join(keys, name) }
+	request := func(name string, args ...string) {
+		out, err := exec.Command(openssl, append([]string{"req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+			"-days", "20", "-subj", "/CN=" + name, "-keyout", file(name + ".key"), "-out", file(name + ".crt")}, args...)...).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+	}
+	request("ca")
+	request("stranger")
+	request("leaf", "-CA", file("ca.crt"), "-CAkey", file("ca.key"), "-addext", "subjectAltName=DNS:site.example")
+	own := func(key, ca, address string) (*Site, error) {
+		return Install(t.Context(), dir, b.Reader(), InstallOptions{
+			Pub: b.Pub, Addresses: []string{address}, Transport: OwnCertificate, CertFile: file("leaf.crt"), KeyFile: file(key), CAFile: file(ca),
+		})
+	}
+	for message, args := range map[string][3]string{
+		"its unencrypted key": {"ca.key", "ca.crt", "site.example"},
+		"does not vouch":      {"leaf.key", "stranger.crt", "site.example"},
+		"is not for 10.0.0.5": {"leaf.key", "ca.crt", "10.0.0.5"},
+	} {
+		_, err := own(args[0], args[1], args[2])
+		assert.ErrorIs(t, err, fault.Usage)
+		assert.ErrorContains(t, err, message)
+	}
+	_, err := own("leaf.key", "ca.crt", "site.example")
+	require.NoError(t, err)
+
+	s, err := Install(t.Context(), dir, b.Reader(), InstallOptions{})
+	require.NoError(t, err)
+	assert.NoError(t, verify(t, s, "site.example", time.Now()))
+	assert.NoFileExists(t, s.path(caKeyFile))
+	require.Len(t, s.Status(time.Time{}).Warnings, 1)
+	assert.Contains(t, s.Status(time.Time{}).Warnings[0], "valid only until")
+
+	s, err = Install(t.Context(), dir, b.Reader(), InstallOptions{Transport: SiteCA})
+	require.NoError(t, err)
+	assert.Equal(t, s.path(caFile), s.CAFile())
+	assert.NoError(t, verify(t, s, "site.example", time.Now()))
+}
+
+func TestAddresses(t *testing.T) {
+	for given, want := range map[string]string{
+		"10.0.0.5": "10.0.0.5:8443", "fd00::5": "[fd00::5]:8443", "[fd00::5]": "[fd00::5]:8443", " Host.Example.:080": "host.example:80",
+		":8443": "", "0.0.0.0:1": "", "https://a": "", "a:0": "", "a:65536": "", "10.0.0.256": "", "a b": "", "a\nb": "", "fe80::1%eth0": "",
+	} {
+		got, err := parseAddress(given)
+		assert.Equal(t, want, got, given)
+		assert.Equal(t, want == "", err != nil, given)
+	}
+	var ips []netip.Addr
+	for _, ip := range []string{"127.0.0.1", "fe80::1", "fd00::5", "10.0.0.5"} {
+		ips = append(ips, netip.MustParseAddr(ip))
+	}
+	assert.Equal(t, []string{"10.0.0.5:8443", "[fd00::5]:8443", "gap:8443"}, defaultAddresses("gap", ips))
+	assert.Equal(t, []string{"127.0.0.1:8443"}, defaultAddresses("not_a_name", nil))
+}
