@@ -17,6 +17,7 @@ import (
 const (
 	driverName       = "spraycan"
 	repositoriesRoot = "/docker/registry/v2/repositories"
+	manifestsDir     = "/_manifests"
 )
 
 // The paths of distribution's storage layout that reading needs.
@@ -115,9 +116,10 @@ func (driver) List(ctx context.Context, dir string) (names []string, err error) 
 	switch {
 	case dir == repositoriesRoot:
 		for _, repository := range v.repositories() {
-			names = append(names, path.Join(dir, repository, "_manifests"))
+			// distribution notices that a page is full only at a repository's own directory.
+			names = append(names, path.Join(dir, repository), path.Join(dir, repository, manifestsDir))
 		}
-	case strings.HasSuffix(dir, "/_manifests/tags") && len(v.sources) > 0:
+	case strings.HasSuffix(dir, manifestsDir+"/tags") && len(v.sources) > 0:
 		for _, tag := range v.tags() {
 			names = append(names, path.Join(dir, tag))
 		}
@@ -128,9 +130,16 @@ func (driver) List(ctx context.Context, dir string) (names []string, err error) 
 }
 
 // Walk visits only the directories by which distribution pages through tags and repositories.
-func (d driver) Walk(ctx context.Context, dir string, visit storage.WalkFn, _ ...func(*storage.WalkOptions)) error {
+func (d driver) Walk(ctx context.Context, dir string, visit storage.WalkFn, options ...func(*storage.WalkOptions)) error {
+	var walk storage.WalkOptions
+	for _, option := range options {
+		option(&walk)
+	}
 	names, err := d.List(ctx, dir)
 	for _, name := range names {
+		if strings.TrimSuffix(name, manifestsDir) <= strings.TrimSuffix(walk.StartAfterHint, manifestsDir) {
+			continue
+		}
 		err := visit(storage.FileInfoInternal{FileInfoFields: storage.FileInfoFields{Path: name, IsDir: true}})
 		if errors.Is(err, storage.ErrFilledBuffer) {
 			break

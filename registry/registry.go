@@ -90,7 +90,7 @@ func (g *Registry) Serve(w http.ResponseWriter, r *http.Request, bundles []*bund
 			_ = errcode.ServeJSON(w, errcode.ErrorCodeNameUnknown)
 			return
 		}
-		r.URL.Path, r.URL.RawPath = "/v2/"+v.spelling+"/"+kind+"/"+reference, ""
+		r.URL.Path, r.URL.RawPath = "/v2/"+v.path+"/"+kind+"/"+reference, ""
 	}
 	g.app.ServeHTTP(w, r)
 }

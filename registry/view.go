@@ -19,8 +19,8 @@ type viewKey struct{}
 type view struct {
 	store   *store.Store
 	bundles []*bundle.Manifest
-	// name is the upstream repository, and spelling the client's name for it, made valid.
-	name, spelling string
+	// name is the upstream repository, and path the name for it that needs no ns, which links drop.
+	name, path string
 	// sources are each bundle's part of that repository, the preferred one first.
 	sources []bundle.Repository
 }
@@ -41,11 +41,11 @@ func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 		}
 	}
 	first, rest, _ := strings.Cut(path, "/")
-	v.spelling = prefix + strings.TrimSuffix(ref.RegistryPath(first)+"/"+rest, "/")
 	// A mirror whose URL has the registry in its path is sent ns as well.
 	if !v.try(bundles, path, ns) && ns != "" && ref.RegistryPath(first) == ref.RegistryPath(ns) {
 		v.try(bundles, rest, ns)
 	}
+	v.path = prefix + pathOf(v.name)
 	return Miss{}, v.name != ""
 }
 
@@ -108,10 +108,14 @@ func (v *view) repositories() []string {
 	var paths []string
 	for _, m := range v.bundles {
 		for name := range m.Images {
-			registry, repository, _ := strings.Cut(name, "/")
-			paths = append(paths, ref.Image{Registry: registry, Repository: repository}.Path())
+			paths = append(paths, pathOf(name))
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+func pathOf(name string) string {
+	registry, repository, _ := strings.Cut(name, "/")
+	return ref.Image{Registry: registry, Repository: repository}.Path()
 }

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxHeaderBytes = 32 << 10
-	headerTimeout  = 30 * time.Second
+	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	stopTimeout    = 10 * time.Second
 	renewalCheck   = time.Hour
@@ -43,11 +43,11 @@ func Listen(s *site.Site, address string) (net.Listener, error) {
 func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress.Log, ready func()) error {
 	defer listener.Close()
 	handler := New(ctx, s, out)
-	// There is no read or write timeout, as either would cut a slow download.
+	// There is no write timeout, which would cut a slow download. The read timeout ends with the request.
 	// Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
 	server := &http.Server{
 		Handler: handler, ErrorLog: log.New(logWriter{out}, "", 0),
-		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
 	}
 	if !s.PlainHTTP() {
 		keeper := &certificateKeeper{server: handler}
