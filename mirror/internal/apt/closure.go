@@ -35,7 +35,14 @@ type request struct {
 }
 
 func (r request) String() string { return r.Ref }
-func (r request) goal() goal     { return goal{text: r, candidates: r.candidates} }
+
+func goals(requests ...request) []goal {
+	var all []goal
+	for _, r := range requests {
+		all = append(all, goal{text: r, candidates: r.candidates})
+	}
+	return all
+}
 
 // resolve returns all that it takes to install wanted, on an empty machine or an outdated one.
 func (u *universe) resolve(wanted []manifests.Need, warn func(string, ...any)) (*closure, error) {
@@ -45,11 +52,7 @@ func (u *universe) resolve(wanted []manifests.Need, warn func(string, ...any)) (
 		return nil, err
 	}
 	for _, group := range c.groups(requests) {
-		var goals []goal
-		for _, r := range group {
-			goals = append(goals, r.goal())
-		}
-		picks, err := u.solve(goals, nil)
+		picks, err := u.solve(goals(group...), nil)
 		if err != nil {
 			return nil, cannotInstall(err)
 		}
@@ -76,7 +79,7 @@ func (u *universe) requests(wanted []manifests.Need) ([]request, error) {
 		r := request{need, candidates}
 		if err != nil {
 			problems = append(problems, fault.Usage.Errorf("%s (%s): %w", need.Ref, need.Why, err))
-		} else if _, err := u.solve([]goal{r.goal()}, nil); err != nil {
+		} else if _, err := u.solve(goals(r), nil); err != nil {
 			problems = append(problems, cannotInstall(err))
 		}
 		requests = append(requests, r)

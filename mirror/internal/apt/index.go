@@ -104,8 +104,8 @@ func (r repository) files(signer bundle.IndexSigner) (map[string][]byte, error) 
 // other one's "all" packages, and apt takes the newest, which must then fit the node's own packages.
 func checkShared(arch, ownFile, wholeFile string) error {
 	own, seen := newUniverse(arch), newUniverse(arch)
-	own.add(ownFile, "", false)
-	seen.add(wholeFile, "", false)
+	own.add(ownFile, suite{})
+	seen.add(wholeFile, suite{})
 	displaced := func(d *deb) bool {
 		return len(own.versions[d.name]) > 0 && seen.versions[d.name][0].version != own.versions[d.name][0].version && d != seen.versions[d.name][0]
 	}

@@ -99,7 +99,7 @@ func (b builder) universe(ctx context.Context) (*universe, error) {
 	}
 	u := newUniverse(b.Node.Arch)
 	for i, file := range files {
-		u.add(texts[i], file.repo, file.get("NotAutomatic") == "yes")
+		u.add(texts[i], suite{repo: file.repo, reluctant: file.get("NotAutomatic") == "yes", official: file.isOfficial()})
 	}
 	return u, nil
 }
@@ -113,8 +113,8 @@ func (b builder) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]
 		return nil, err
 	}
 	files := make([][]indexFile, len(repo.Suites))
-	err = fetch.Each(ctx, repo.Suites, func(i int, suite string) error {
-		r, err := b.release(ctx, repo, suite, keys)
+	err = fetch.Each(ctx, repo.Suites, func(i int, name string) error {
+		r, err := b.release(ctx, repo, name, keys)
 		if err != nil {
 			return err
 		}

@@ -87,10 +87,14 @@ func (r *release) validUntil() (time.Time, bool) {
 	return time.Time{}, false
 }
 
+func (r *release) isOfficial() bool {
+	return r.get("Origin") == "Debian" || r.get("Origin") == "Ubuntu"
+}
+
 // checkOS catches the suite of another release, such as "stable" after Debian has moved on.
 func (r *release) checkOS(node manifests.Node) error {
 	origin, has := strings.ToLower(r.get("Origin")), r.get("Version")
-	if origin != "debian" && origin != "ubuntu" || has == "" {
+	if !r.isOfficial() || has == "" {
 		return nil
 	}
 	if rest, ok := strings.CutPrefix(origin+"-"+has, node.OS); ok && (rest == "" || rest[0] == '.' || rest[0] == '-') {

@@ -27,14 +27,14 @@ func (c *closure) addSiblings(requests []request) {
 	queue := slices.DeleteFunc(slices.Clone(c.order), func(d *deb) bool {
 		return compilerRuntime.MatchString(d.name) && !slices.ContainsFunc(requests, func(r request) bool { return slices.Contains(r.candidates, d) })
 	})
-	ties, followed := c.ties(), map[*deb]bool{}
+	followed := map[*deb]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		d := queue[0]
-		if followed[d] {
+		if followed[d] || c.isAsReleased(d) {
 			continue
 		}
 		followed[d] = true
-		for _, sibling := range ties[d] {
+		for _, sibling := range c.ties()[d] {
 			queue = append(queue, c.addSibling(sibling, d, "tied to the version of ")...)
 		}
 		for _, r := range d.conflicts {
@@ -54,7 +54,7 @@ func (c *closure) addSiblings(requests []request) {
 func (c *closure) addSibling(sibling, of *deb, why string) []*deb {
 	if len(c.carried[sibling.name]) == 0 && !isDebugSymbols(sibling) {
 		r := request{manifests.Need{Ref: sibling.name, Origin: c.reasons[of].origin, Why: why + of.name}, []*deb{sibling}}
-		if picks, err := c.solve([]goal{r.goal()}, c.carried); err == nil {
+		if picks, err := c.solve(goals(r), c.carried); err == nil {
 			c.keep([]request{r}, picks)
 		} else {
 			c.warn("%s is left out, so apt may remove it from a node that has an older one: %v", sibling.name, err)
@@ -67,8 +67,8 @@ func isDebugSymbols(d *deb) bool {
 	return strings.HasSuffix(d.name, "-dbg") || strings.HasSuffix(d.name, "-dbgsym") || strings.HasSuffix(d.stanza.get("Section"), "debug")
 }
 
-// ties maps each package to those that accept no other version of it.
-func (u *universe) ties() map[*deb][]*deb {
+// findTies maps each package to those that accept no other version of it.
+func (u *universe) findTies() map[*deb][]*deb {
 	ties := map[*deb][]*deb{}
 	for _, name := range slices.Sorted(maps.Keys(u.versions)) {
 		for _, d := range u.versions[name] {
@@ -126,10 +126,18 @@ func (u *universe) escapes(r relation) *deb {
 	return nil
 }
 
-// isRecent reports whether r's bound may lie after the version that the release began with. Debian's
-// index forgets that version, so the bound itself is read too.
+// isRecent reports whether r's bound may lie after the version that the release began with. An index
+// may have forgotten that version, so the bound itself is read too.
 func (u *universe) isRecent(r relation) bool {
 	return stableUpdate.MatchString(r.version) || slices.ContainsFunc(u.versions[r.name], func(d *deb) bool {
-		return compareVersions(withoutRebuild(d.version), strings.TrimSuffix(r.version, "~")) <= 0
+		order := compareVersions(d.version, r.version)
+		return order < 0 || order == 0 && r.op == "<=" || !d.official && d.version == strings.TrimSuffix(r.version, "~")
 	})
+}
+
+// isAsReleased reports whether d has never been updated, so that no node can have an older one.
+func (u *universe) isAsReleased(d *deb) bool {
+	versions := u.versions[d.name]
+	hasOlder := slices.ContainsFunc(versions, func(other *deb) bool { return compareVersions(other.version, d.version) < 0 })
+	return d.official && !hasOlder && !stableUpdate.MatchString(d.version) && !rebuild.MatchString(d.version)
 }

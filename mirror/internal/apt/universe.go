@@ -4,18 +4,25 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 )
+
+// suite is where a package comes from.
+type suite struct {
+	repo      string // the URL that Filename is relative to
+	reluctant bool   // NotAutomatic, as backports are
+	official  bool   // Debian's or Ubuntu's own
+}
 
 // deb is one version of a package.
 type deb struct {
 	name, version string
 	stanza        stanza
-	repo          string // the URL that its Filename is relative to
-	reluctant     bool   // from a NotAutomatic suite, such as backports
-	provides      []relation
-	depends       []dependency // with Pre-Depends
-	conflicts     []relation   // with Breaks
-	parsed        bool
+	suite
+	provides  []relation
+	depends   []dependency // with Pre-Depends
+	conflicts []relation   // with Breaks
+	parsed    bool
 }
 
 func (d *deb) String() string { return d.name + " " + d.version }
@@ -46,22 +53,25 @@ type universe struct {
 	arch      string
 	versions  map[string][]*deb // the preferred one first
 	providers map[string][]*deb
+	ties      func() map[*deb][]*deb // for use once all files are added
 }
 
 func newUniverse(arch string) *universe {
-	return &universe{arch: arch, versions: map[string][]*deb{}, providers: map[string][]*deb{}}
+	u := &universe{arch: arch, versions: map[string][]*deb{}, providers: map[string][]*deb{}}
+	u.ties = sync.OnceValue(u.findTies)
+	return u
 }
 
 // add reads a Packages file. Of two copies of a version, the first stays.
-func (u *universe) add(file, repo string, reluctant bool) {
+func (u *universe) add(file string, from suite) {
 	for s := range stanzas(file) {
-		d := &deb{name: s.get("Package"), version: s.get("Version"), stanza: s, repo: repo, reluctant: reluctant}
+		d := &deb{name: s.get("Package"), version: s.get("Version"), stanza: s, suite: from}
 		if arch := s.get("Architecture"); d.name == "" || d.version == "" || arch != u.arch && arch != "all" {
 			continue
 		}
 		versions := u.versions[d.name]
 		if i := slices.IndexFunc(versions, func(other *deb) bool { return other.version == d.version }); i >= 0 {
-			versions[i].reluctant = versions[i].reluctant && reluctant
+			versions[i].reluctant = versions[i].reluctant && from.reluctant
 		} else {
 			versions = append(versions, d)
 			d.provides = parseRelations(s.get("Provides"), ",")
