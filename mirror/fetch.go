@@ -7,6 +7,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 )
 
 // Fetch brings the bytes of locked artifacts into the cache, and asks upstream only for what that
@@ -52,6 +53,8 @@ func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, par
 		_, err = m.pinSource(ctx)
 	case artifact.Kind == manifests.KindFile:
 		_, err = m.fetchFile(ctx, artifact.Ref, artifact.Digest)
+	case artifact.Kind == manifests.KindGalaxy:
+		err = galaxy.Fetch(ctx, m.client, m.spec.Path(m.spec.Galaxy), artifact)
 	case store.Describe(metadata) == artifact.Blob: // small enough for the lock itself, as keys are
 		_, err = m.client.Cache.PutBytes(metadata)
 	default:

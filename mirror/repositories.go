@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/apt"
+	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 	"github.com/spraycan/spraycan/mirror/internal/pypi"
 	"github.com/spraycan/spraycan/mirror/internal/rpm"
 )
@@ -17,6 +18,7 @@ import (
 // The names of sets in a lock. Those of packages are like "apt/debian-12/amd64".
 const (
 	pythonSet = "python"
+	galaxySet = "galaxy"
 )
 
 // Requests lists what is asked of the solvers, before dependencies. It fetches nothing.
@@ -42,7 +44,17 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 			resolve: func(ctx context.Context) ([]manifests.Artifact, error) { return pypi.Lock(ctx, m.client, request) },
 		})
 	}
-	return sets, python, err
+	if err != nil || m.spec.Galaxy == "" {
+		return sets, python, err
+	}
+	requirements := m.spec.Path(m.spec.Galaxy)
+	content, err := galaxy.Plan(requirements)
+	return append(sets, set{
+		name: galaxySet, needs: content,
+		resolve: func(ctx context.Context) ([]manifests.Artifact, error) {
+			return galaxy.Lock(ctx, m.client, requirements)
+		},
+	}), python, err
 }
 
 func (m *Mirror) packageSet(p Packages) set {
@@ -77,5 +89,6 @@ func (m *Mirror) Index(lock *manifests.Lock, signer bundle.IndexSigner) (map[str
 		add(rpm.Index(packages, cache, signer))
 	}
 	add(pypi.Index(inSets(lock, pythonSet), cache))
+	add(galaxy.Index(inSets(lock, galaxySet), cache))
 	return paths, errors.Join(failures...)
 }
