@@ -38,7 +38,9 @@ func (pl *pool) clausesOf(p *pkg) []*clause {
 	}
 	// A package may conflict with what it provides, and obsolete its own name.
 	for _, d := range p.related[conflicts] {
-		add("conflicts with", d, keep(pl.formula(d, false), func(c clause) bool { return d.operator != "" || c.when[0] != p }))
+		add("conflicts with", d, keep(pl.formula(d, false), func(c clause) bool {
+			return len(c.then) > 0 || slices.ContainsFunc(c.when, func(other *pkg) bool { return other != p })
+		}))
 	}
 	for _, d := range p.related[obsoletes] {
 		add("obsoletes", d, forbidEach(keep(pl.named(d), func(other *pkg) bool { return other.name != p.name })))

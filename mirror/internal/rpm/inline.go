@@ -41,6 +41,10 @@ func (m *module) artifact(r reason) manifests.Artifact {
 func keyArtifacts(keys keyring.Keyring, r reason) ([]manifests.Artifact, error) {
 	var artifacts []manifests.Artifact
 	for _, key := range keys {
+		// Red Hat's file has a version 6 key too, at which gpg, and so dnf, gives up on the whole file.
+		if key.PrimaryKey.Version > 4 {
+			continue
+		}
 		// The library writes user IDs in random order, and one is enough.
 		single := *key
 		if names := slices.Sorted(maps.Keys(key.Identities)); len(names) > 1 {

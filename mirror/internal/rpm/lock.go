@@ -92,12 +92,12 @@ func openRepositories(ctx context.Context, client *fetch.Client, request Request
 	return repos, errors.Join(append(problems, err)...)
 }
 
-// unlistedPaths returns the paths that are asked for and that only filelists.xml can place. Any
+// unlistedPaths returns the paths that are asked for and that primary.xml does not place. Any
 // package's count: a node that has it loses the path if our index omits it from an upgrade.
 func unlistedPaths(packages []*pkg, wanted []manifests.Need) map[string]bool {
 	paths := map[string]bool{}
 	note := func(name string) {
-		if strings.HasPrefix(name, "/") && !isPrimaryPath(name) {
+		if strings.HasPrefix(name, "/") {
 			paths[name] = true
 		}
 	}
@@ -105,8 +105,8 @@ func unlistedPaths(packages []*pkg, wanted []manifests.Need) map[string]bool {
 		note(strings.TrimSpace(need.Ref))
 	}
 	for _, p := range packages {
-		for _, required := range p.related[requires] {
-			for d := range required.parts() {
+		for _, named := range slices.Concat(p.related[requires], p.related[conflicts]) {
+			for d := range named.parts() {
 				note(d.name)
 			}
 		}
@@ -114,6 +114,9 @@ func unlistedPaths(packages []*pkg, wanted []manifests.Need) map[string]bool {
 	for _, p := range packages {
 		for _, d := range p.related[provides] {
 			delete(paths, d.name)
+		}
+		for _, file := range p.files {
+			delete(paths, file)
 		}
 	}
 	return paths

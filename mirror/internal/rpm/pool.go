@@ -147,11 +147,14 @@ func (pl *pool) expand(argument string) []string {
 
 // explainAbsence says why nothing provides what an argument or a dependency asks for.
 func (pl *pool) explainAbsence(wanted string) string {
-	name, _, _ := strings.Cut(wanted, " ")
+	name, _, _ := strings.Cut(strings.TrimLeft(wanted, "("), " ")
 	for _, p := range slices.SortedFunc(maps.Keys(pl.hidden), comparePackages) {
 		if p.answersTo(name) || slices.Contains(p.files, name) || slices.ContainsFunc(p.related[provides], func(d *dependency) bool { return d.name == name }) {
 			return "nothing provides " + wanted + ": " + p.String() + " " + pl.hidden[p]
 		}
+	}
+	if strings.HasPrefix(wanted, "(") {
+		return "nothing provides " + wanted
 	}
 	for prefix := name; prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '-'))] {
 		if others := pl.byName[prefix]; others != nil && (prefix == name || kindOf(name[min(len(prefix)+1, len(name)-1)]) == segmentDigits) {

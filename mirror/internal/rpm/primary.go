@@ -112,11 +112,6 @@ func (r *primaryReader) addEntry(t tag) error {
 	return nil
 }
 
-// isPrimaryPath reports whether primary.xml lists such a file. Others are only in filelists.xml.
-func isPrimaryPath(path string) bool {
-	return strings.HasPrefix(path, "/etc/") || strings.Contains(path, "bin/") || path == "/usr/lib/sendmail"
-}
-
 // readFilelists gives each package those of the paths that it holds.
 func readFilelists(r io.Reader, packages []*pkg, paths map[string]bool) error {
 	byChecksum := make(map[string]*pkg, len(packages))

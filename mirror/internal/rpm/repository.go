@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
@@ -100,7 +102,7 @@ func (s source) loadKeys(ctx context.Context, client *fetch.Client, dir string) 
 }
 
 func (r *repository) loadIndex(ctx context.Context, vault string) error {
-	data, err := r.client.Bytes(ctx, r.url+"/"+repomdPath, maxRepomdSize)
+	response, err := r.client.Get(ctx, r.url+"/"+repomdPath, nil)
 	switch {
 	case errors.Is(err, fetch.ErrNotFound) && vault != "":
 		r.url = vault
@@ -110,7 +112,12 @@ func (r *repository) loadIndex(ctx context.Context, vault string) error {
 	case err != nil:
 		return err
 	}
-	if err := r.authenticate(ctx, data); err != nil {
+	defer response.Body.Close()
+	data, err := text.ReadAll(response.Body, maxRepomdSize)
+	if err != nil {
+		return fmt.Errorf("%s/%s: %w", r.url, repomdPath, err)
+	}
+	if err := r.authenticate(ctx, data, isOverTLS(response)); err != nil {
 		return err
 	}
 	if err := xml.Unmarshal(data, &r.index); err != nil {
@@ -121,7 +128,7 @@ func (r *repository) loadIndex(ctx context.Context, vault string) error {
 
 // authenticate checks the signature of repomd.xml. Where there is none, TLS has to vouch for the
 // metadata, and each package's own signature for its content.
-func (r *repository) authenticate(ctx context.Context, index []byte) error {
+func (r *repository) authenticate(ctx context.Context, index []byte, overTLS bool) error {
 	indexURL := r.url + "/" + repomdPath
 	signature, err := r.client.Bytes(ctx, indexURL+".asc", maxRepomdSize)
 	switch {
@@ -132,12 +139,17 @@ func (r *repository) authenticate(ctx context.Context, index []byte) error {
 		r.signed = true
 	case !errors.Is(err, fetch.ErrNotFound):
 		return err
-	case !strings.HasPrefix(r.client.Locate(indexURL), "https://"):
+	case !overTLS:
 		return fault.Mismatch.Errorf("%s has no signature (repomd.xml.asc) and comes over plain HTTP, so nothing vouches for it; use an https URL", indexURL)
 	default:
 		r.client.Log.Warnf("%s does not sign its metadata; trusting HTTPS for that, and checking each package's own signature", r.url)
 	}
 	return nil
+}
+
+// isOverTLS reports whether a response, and every redirect before it, came by HTTPS.
+func isOverTLS(response *http.Response) bool {
+	return response == nil || response.Request.URL.Scheme == "https" && isOverTLS(response.Request.Response)
 }
 
 func (r *repository) find(kind string) int {

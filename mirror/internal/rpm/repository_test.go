@@ -1,0 +1,293 @@
+package rpm
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/rsa"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/keyring"
+	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/rpmrepo"
+)
+
+func TestEveryCompressionAndChecksum(t *testing.T) {
+	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Version: "1^a+b-1", Requires: list{"/opt/a"}}, rpmrepo.Package{Name: "lib", Files: list{"/opt/a"}})
+	want := builderOf(t, repo).lock("app")
+	for compression, checksum := range map[string]string{"gz": "sha512", "xz": "sha384", "bz2": "sha224"} {
+		repo.Reindex("--general-compress-type", compression, "--checksum", checksum)
+		got := builderOf(t, repo).lock("app")
+		require.Len(t, got, len(want))
+		for i := range got {
+			assert.Equal(t, want[i].Blob, got[i].Blob)
+			assert.Equal(t, want[i].Metadata, got[i].Metadata)
+		}
+	}
+	// Debian's createrepo_c predates zstd.
+	packed, err := exec.Command(need.Tool(t, "zstd"), "--stdout", repo.Path("key.asc")).Output()
+	require.NoError(t, err)
+	unpacked, err := unpack(bytes.NewReader(packed), ".zst")
+	require.NoError(t, err)
+	defer unpacked.Close()
+	blob, err := store.New(t.TempDir()).Put(unpacked)
+	require.NoError(t, err)
+	assert.Equal(t, store.Describe(repo.Read("key.asc")), blob)
+}
+
+// Artifactory names SHA-1 unless it is told otherwise.
+func TestSHA1InMetadata(t *testing.T) {
+	repo := rpmrepo.Sketch(t, packages{{Name: "app"}})
+	primary := repo.Read("repodata/primary.gz")
+	repo.Write(repomdPath, fmt.Appendf(nil,
+		`<repomd><data type="primary"><checksum type="sha">%X</checksum><location href="repodata/primary.gz"/></data></repomd>`, sha1.Sum(primary)))
+	repo.Sign()
+	assert.Equal(t, list{"app"}, names(builderOf(t, repo).lock("app")))
+
+	repo.Write("repodata/primary.gz", append(primary, 0))
+	_, err := builderOf(t, repo).tryLock("app")
+	assert.ErrorIs(t, err, fault.Mismatch)
+}
+
+func TestLocations(t *testing.T) {
+	repo := &repository{url: "https://example.org/el9"}
+	for want, location := range map[string][2]string{
+		"https://example.org/el9/Packages/g++-1%5Ea%23b.rpm": {"", "Packages/g++-1^a#b.rpm"},
+		"https://example.org/pool/a.rpm":                     {"", "../pool/a.rpm"},
+		"https://cdn.example.org/x/a.rpm":                    {"https://cdn.example.org/x/", "a.rpm"},
+		"":                                                   {"file:///etc", "passwd"},
+	} {
+		got, err := repo.resolve(location[0], location[1])
+		assert.Equal(t, want, got)
+		assert.Equal(t, want == "", err != nil)
+	}
+}
+
+func TestKeysThatGpgCannotReadStayBehind(t *testing.T) {
+	modern, err := openpgp.NewEntity("modern", "", "", &packet.Config{V6Keys: true, Algorithm: packet.PubKeyAlgoEd25519})
+	require.NoError(t, err)
+	keys := append(vendorKeys(t), modern)
+	artifacts, err := keyArtifacts(keys, reason{})
+	require.NoError(t, err)
+	require.Len(t, artifacts, 1)
+	assert.Equal(t, fmt.Sprintf("rpm-key:%X", keys[0].PrimaryKey.Fingerprint), artifacts[0].Ref)
+	assert.NotContains(t, artifacts[0].Metadata, "PRIVATE")
+}
+
+func TestMetadataIsVerified(t *testing.T) {
+	for want, spoil := range map[string]func(*rpmrepo.Repo){
+		"signed other content":            func(r *rpmrepo.Repo) { r.Write(repomdPath, append(r.Read(repomdPath), ' ')) },
+		"checksum mismatch":               func(r *rpmrepo.Repo) { r.Write("repodata/primary.gz", r.Read("repodata/filelists.gz")) },
+		"comes over plain HTTP":           func(r *rpmrepo.Repo) { require.NoError(t, os.Remove(r.Path(repomdPath+".asc"))) },
+		"not among the repository's keys": func(r *rpmrepo.Repo) { r.Write("key.asc", anotherKey(t)) },
+	} {
+		repo := rpmrepo.Sketch(t, packages{{Name: "app"}})
+		spoil(repo)
+		_, err := builderOf(t, repo).tryLock("app")
+		assert.ErrorContains(t, err, want)
+		assert.ErrorIs(t, err, fault.Mismatch, want)
+	}
+}
+
+func anotherKey(t *testing.T) []byte {
+	key, err := siteKey()
+	require.NoError(t, err)
+	public, err := key.Public()
+	require.NoError(t, err)
+	return public
+}
+
+func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
+	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Files: list{"/etc/app"}})
+	server := httptest.NewTLSServer(files(repo))
+	defer server.Close()
+	repo.Write("ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	t.Setenv("SSL_CERT_FILE", repo.Path("ca.pem"))
+	file := repo.Files()[0]
+	genuine, err := os.ReadFile(file)
+	require.NoError(t, err)
+	publish := func(content []byte) *builder {
+		require.NoError(t, os.WriteFile(file, content, 0o644))
+		repo.Reindex()
+		require.NoError(t, os.RemoveAll(repo.Path(repomdPath+".asc")))
+		return newBuilder(t, nil).use(server.URL, repo)
+	}
+
+	b := publish(genuine)
+	assert.Equal(t, list{"app"}, names(b.lock("app")))
+	assert.Contains(t, b.log.String(), "does not sign its metadata")
+
+	detour := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, server.URL+r.URL.Path, http.StatusFound)
+	}))
+	_, err = newBuilder(t, nil).use(detour, repo).tryLock("app")
+	assert.ErrorContains(t, err, "comes over plain HTTP")
+
+	repo.Write("key.asc", anotherKey(t))
+	_, err = b.tryLock("app")
+	assert.ErrorContains(t, err, "which nodes would not know")
+
+	require.NoError(t, exec.Command("rpmsign", "-D", "_gpg_name any", "--delsign", file).Run())
+	unsigned, err := os.ReadFile(file)
+	require.NoError(t, err)
+	for _, c := range []struct {
+		content []byte
+		want    string
+	}{
+		{append(slices.Clone(genuine), 0), "its signature is of other content"},
+		{bytes.Replace(genuine, []byte("MIT"), []byte("GPL"), 1), "its signature is of other content"},
+		{unsigned, "it is not signed"},
+	} {
+		_, err = publish(c.content).tryLock("app")
+		assert.ErrorContains(t, err, c.want)
+		assert.ErrorIs(t, err, fault.Mismatch)
+	}
+
+	// Signed metadata does not make a node accept such a package either.
+	repo.Sign()
+	b = builderOf(t, repo)
+	_, err = b.index(b.download(b.lock("app")))
+	assert.ErrorContains(t, err, "it is not signed")
+
+	for cut := 0; cut < len(genuine); cut += 97 {
+		assert.Error(t, verifyPackage(bytes.NewReader(genuine[:cut]), vendorKeys(t)))
+	}
+}
+
+func vendorKeys(t *testing.T) keyring.Keyring {
+	private, err := rpmrepo.Vendor(t).Private()
+	require.NoError(t, err)
+	keys, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(private))
+	require.NoError(t, err)
+	return keyring.Keyring(keys)
+}
+
+// No current tool writes such a signature, so the test does, and real rpm vouches for the result.
+func TestVersion3Signatures(t *testing.T) {
+	repo, keys := rpmrepo.Build(t, rpmrepo.Package{Name: "app"}), vendorKeys(t)
+	content, err := os.ReadFile(repo.Files()[0])
+	require.NoError(t, err)
+	file := bytes.NewReader(content)
+	signatures, err := readHeader(file, leadSize)
+	require.NoError(t, err)
+	main, err := readHeader(file, -len(signatures)&7)
+	require.NoError(t, err)
+
+	typeAndTime := []byte{0, 0x60, 0, 0, 0}
+	digest := sha256.Sum256(slices.Concat(main, typeAndTime))
+	number, err := rsa.SignPKCS1v15(nil, keys[0].PrivateKey.PrivateKey.(*rsa.PrivateKey), crypto.SHA256, digest[:])
+	require.NoError(t, err)
+	be := binary.BigEndian
+	body := slices.Concat([]byte{3, 5}, typeAndTime, be.AppendUint64(nil, keys[0].PrimaryKey.KeyId), []byte{1, 8}, digest[:2], be.AppendUint16(nil, 3072), number)
+	signature := slices.Concat([]byte{0x89}, be.AppendUint16(nil, uint16(len(body))), body)
+	rebuilt := append(slices.Clone(content[:leadSize]), headerMagic...)
+	for _, n := range []int{0, 1, len(signature), tagRSAHeader, 7, 0, len(signature)} {
+		rebuilt = be.AppendUint32(rebuilt, uint32(n))
+	}
+	rebuilt = slices.Concat(rebuilt, signature, make([]byte, -len(signature)&7), main, content[len(content)-file.Len():])
+
+	repo.Write("v3.rpm", rebuilt)
+	database := t.TempDir()
+	require.NoError(t, exec.Command(need.Tool(t, "rpmkeys"), "--dbpath", database, "--import", repo.Path("key.asc")).Run())
+	out, _ := exec.Command("rpmkeys", "--dbpath", database, "-Kv", repo.Path("v3.rpm")).CombinedOutput()
+	require.Regexp(t, `Header V3 RSA/SHA256 Signature, key ID \w+: OK`, string(out))
+
+	assert.NoError(t, verifyPackage(bytes.NewReader(rebuilt), keys))
+	assert.ErrorIs(t, verifyPackage(bytes.NewReader(bytes.Replace(rebuilt, []byte("MIT"), []byte("GPL"), 1)), keys), errSignedOther)
+}
+
+func TestOnlyNeededFilesAreFetched(t *testing.T) {
+	for path, want := range map[string]bool{"/usr/bin/a": false, "/usr/share/a": true} {
+		repo := rpmrepo.Sketch(t, packages{{Name: "app", Requires: list{path}}, {Name: "a", Files: list{path}}})
+		var requests list
+		b := newBuilder(t, nil).use(serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests = append(requests, filepath.Base(r.URL.Path))
+			files(repo).ServeHTTP(w, r)
+		})), repo)
+		assert.Equal(t, list{"a", "app"}, names(b.lock("app")))
+		assert.Equal(t, want, slices.Contains(requests, "filelists.gz"))
+		requests = nil
+		b.lock("app")
+		assert.Equal(t, list{"repomd.xml", "repomd.xml.asc"}, requests)
+	}
+}
+
+func TestDefaultRepositories(t *testing.T) {
+	request := Request{
+		Node:  manifests.Node{OS: "alma-9.4", Arch: "arm64"},
+		Repos: []manifests.Repo{{URL: "https://download.docker.com/linux/rhel/$releasever/${basearch}/stable/"}},
+	}
+	sources, err := request.sources()
+	require.NoError(t, err)
+	require.Len(t, sources, 4)
+	assert.Equal(t, source{
+		url: "https://repo.almalinux.org/almalinux/9.4/AppStream/aarch64/os", vault: "https://vault.almalinux.org/9.4/AppStream/aarch64/os",
+		keys: list{"https://repo.almalinux.org/almalinux/RPM-GPG-KEY-AlmaLinux-9"}, fingerprints: list{"BF18AC2876178908D6E71267D36CB86CB86B3716"},
+	}, sources[1])
+	assert.Equal(t, "https://download.docker.com/linux/rhel/9/aarch64/stable", sources[3].url)
+
+	repo := rpmrepo.Sketch(t, packages{{Name: "app"}})
+	repo.Write("RPM-GPG-KEY-Rocky-8", repo.Read("key.asc"))
+	mirror := serve(t, files(repo))
+	b := newBuilder(t, map[string]string{"https://dl.rockylinux.org/pub/rocky": mirror})
+	_, err = b.tryLock("app")
+	assert.ErrorIs(t, err, fault.Mismatch)
+	assert.Equal(t, 1, strings.Count(err.Error(), "is not the distribution's key 7051C470"))
+
+	moved, err := openRepository(t.Context(), b.client, vendorKeys(t), source{url: mirror + "/gone", vault: mirror}, target{arch: "x86_64"})
+	require.NoError(t, err)
+	assert.Equal(t, mirror, moved.url)
+
+	b.request.Node.OS = "rhel-9"
+	_, err = b.tryLock("app")
+	assert.ErrorIs(t, err, fault.Usage)
+	assert.ErrorContains(t, err, "rhel-9 has no default repositories")
+
+	b.request.Node.Repos = []manifests.Repo{{URL: mirror}}
+	_, err = b.tryLock("app")
+	assert.ErrorContains(t, err, "has no `key`")
+}
+
+func TestIndexDependsOnlyOnTheLock(t *testing.T) {
+	b := builderOf(t, rpmrepo.Sketch(t, packages{
+		{Name: "app", Requires: list{"data"}}, {Name: "app", Arch: "aarch64", Requires: list{"data"}}, {Name: "data", Arch: "noarch"},
+	}))
+	artifacts := b.lock("app")
+	b.request.Node.Arch = "arm64"
+	artifacts = append(artifacts, b.lock("app")...)
+	b.request.Node.OS = "alma-9"
+	artifacts = append(artifacts, b.lock("data")...)
+	first, err := b.index(artifacts)
+	require.NoError(t, err)
+	slices.Reverse(artifacts)
+	second, err := newBuilder(t, nil).index(artifacts)
+	require.NoError(t, err)
+	assert.Equal(t, first, second)
+
+	counts := map[string]int{}
+	for path := range first {
+		if os, _, ok := strings.Cut(path, "/Packages/"); ok {
+			counts[os]++
+		}
+	}
+	assert.Equal(t, map[string]int{"rpm/rocky-8": 3, "rpm/alma-9": 1}, counts)
+}
