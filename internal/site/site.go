@@ -121,7 +121,7 @@ func (s *Site) load() error {
 		return fmt.Errorf("%s has site format %d, and this spraycan reads up to %d; use %s", s.dir, loaded.Format, format, s.Binary())
 	case err != nil:
 		return fmt.Errorf("%s is damaged, or is not a site's: %w; restore it, or install into another directory", file.Name(), err)
-	case loaded.Kind != stateKind || loaded.Format < 1 || len(loaded.endpoint.Addresses) == 0:
+	case loaded.Kind != stateKind || loaded.Format < 1 || len(loaded.Addresses) == 0:
 		return fmt.Errorf("%s is not a site: its %s is not one that spraycan wrote", s.dir, stateFile)
 	}
 	s.state = loaded
