@@ -1,0 +1,90 @@
+package aptsources
+
+import (
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func machine(t *testing.T, files map[string]string) string {
+	tree, root := fstest.MapFS{}, t.TempDir()
+	for name, content := range files {
+		tree["etc/apt/"+name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	require.NoError(t, os.CopyFS(root, tree))
+	return root
+}
+
+const stanzas = `# comment
+Types: deb deb-src
+URIs: mirror+file:///etc/apt/mirrors/security.list
+# comment
+Suites: bookworm-security
+Components: main
+Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg
+
+Types: deb
+URIs: https://off.example.org
+Suites: bookworm
+Enabled: No
+
+
+types: deb
+uris: https://vendor.example.org
+suites: bookworm
+components: main
+signed-by:
+ -----BEGIN PGP PUBLIC KEY BLOCK-----
+ .
+ AAAA
+ -----END PGP PUBLIC KEY BLOCK-----`
+
+func TestRead(t *testing.T) {
+	sources, err := Read(machine(t, map[string]string{
+		"sources.list": "\ufeffdeb https://me:secret@mirror.example.org/debian/ bookworm main non-free-firmware # comment\r\n\r\n" +
+			"deb\thttps://mirror.example.org/debian bookworm-updates main non-free-firmware\n" +
+			"deb https://mirror.example.org/debian bookworm-backports main non-free-firmware\n" +
+			"#deb https://off.example.org a b\ndeb-src https://source.example.org a b\ndeb cdrom:[Debian 12 DVD]/ bookworm main\n",
+		"sources.list.d/a.list":      "deb [ arch=amd64 signed-by=/a.gpg,/b.asc ] http://flat.example.org ./\n",
+		"sources.list.d/a.list.save": "deb http://off.example.org ./\n",
+		"sources.list.d/b.sources":   stanzas,
+		"mirrors/security.list":      "# comment\nhttps://security.example.org\tpriority:1\n",
+	}))
+	require.NoError(t, err)
+	main, both := []string{"main"}, []string{"main", "non-free-firmware"}
+	assert.Equal(t, []manifests.Repo{
+		{URL: "https://mirror.example.org/debian", Suites: []string{"bookworm", "bookworm-updates", "bookworm-backports"}, Components: both},
+		{URL: "http://flat.example.org", Suites: []string{"./"}, Components: []string{}, Keys: []string{"/a.gpg", "/b.asc"}},
+		{URL: "https://security.example.org", Suites: []string{"bookworm-security"}, Components: main, Keys: []string{"/usr/share/keyrings/debian-archive-keyring.gpg"}},
+		{URL: "https://vendor.example.org", Suites: []string{"bookworm"}, Components: main, Keys: []string{
+			"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nAAAA\n-----END PGP PUBLIC KEY BLOCK-----\n",
+		}},
+	}, sources)
+
+	assert.Equal(t, []manifests.Repo{
+		{URL: "https://mirror.example.org/debian", Suites: []string{"bullseye", "bullseye-updates"}, Components: main},
+		{URL: "https://security.example.org", Suites: []string{"bullseye-security"}, Components: main},
+	}, Debian(sources, "debian-11"))
+	assert.Empty(t, Debian(sources, "ubuntu-24.04"))
+}
+
+func TestMachineWithoutApt(t *testing.T) {
+	sources, err := Read(t.TempDir())
+	assert.NoError(t, err)
+	assert.Empty(t, sources)
+}
+
+func TestErrorsNameTheFileAndNoPassword(t *testing.T) {
+	_, err := Read(machine(t, map[string]string{
+		"sources.list":             "\ndeb https://me:secret@mirror.example.org\n",
+		"sources.list.d/a.sources": "Types deb\n",
+	}))
+	assert.ErrorContains(t, err, "sources.list: line 2 is not")
+	assert.ErrorContains(t, err, "a.sources: ")
+	assert.NotContains(t, err.Error(), "secret")
+}
