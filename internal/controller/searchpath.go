@@ -20,7 +20,7 @@ func searchPaths(env environment, workDir string) (roles, collections searchPath
 	if err != nil {
 		return roles, collections, err
 	}
-	roles.configured = joinPaths(env.get(rolesVariable), config.Paths("defaults", "roles_path"))
+	roles.configured = joinPaths(config.Paths("defaults", "roles_path"), env.get(rolesVariable))
 	collections.configured = cmp.Or(env.get(collectionsVariable), config.Paths("defaults", "collections_path"))
 	home := cmp.Or(env.get("ANSIBLE_HOME"), "~/.ansible")
 	if roles.configured == "" {

@@ -10,15 +10,11 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 )
 
 // File is a wheel or a source archive.
@@ -47,7 +43,6 @@ type Index struct {
 	mu         sync.Mutex
 	files      []File
 	standalone map[string][]byte // by minor version
-	requests   []string
 }
 
 // Start returns an empty index that runs until the test ends.
@@ -60,7 +55,6 @@ func Start(t testing.TB) *Index {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.requests = append(x.requests, r.URL.Path)
 		if user, password, _ := r.BasicAuth(); x.Login != "" && x.Login != user+":"+password {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
@@ -82,27 +76,6 @@ func (x *Index) Add(files ...File) {
 		}
 		x.files = append(x.files, file)
 	}
-}
-
-// AddDir publishes the wheels in a directory.
-func (x *Index) AddDir(dir string) {
-	x.t.Helper()
-	paths, err := filepath.Glob(filepath.Join(dir, "*.whl"))
-	require.NoError(x.t, err)
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		require.NoError(x.t, err)
-		x.Add(File{Name: filepath.Base(path), Content: content})
-	}
-}
-
-// TakeRequests returns the path of each request since the last call.
-func (x *Index) TakeRequests() []string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	requests := x.requests
-	x.requests = nil
-	return requests
 }
 
 var separators = regexp.MustCompile(`[_.]+`)

@@ -61,9 +61,15 @@ func (x *Index) serveStandalone(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, sums.String())
 }
 
-// AddRealStandalone publishes the python3.12 on PATH, packed as python-build-standalone packs its
-// own. The copy runs on this machine only, as it links to the original's shared libraries.
+// AddRealStandalone publishes RealStandalone.
 func (x *Index) AddRealStandalone() {
+	x.t.Helper()
+	x.AddStandalone("3.12", x.RealStandalone())
+}
+
+// RealStandalone returns the python3.12 on PATH, without ensurepip, in python-build-standalone's
+// layout. The copy runs on this machine only, as it links to the original's shared libraries.
+func (x *Index) RealStandalone() []byte {
 	x.t.Helper()
 	const ask = `import os, sys, sysconfig; print(os.path.realpath(sys.executable), sysconfig.get_path("stdlib"), sep="\n")`
 	out, err := exec.Command(need.Tool(x.t, "python3.12"), "-c", ask).CombinedOutput()
@@ -74,7 +80,7 @@ func (x *Index) AddRealStandalone() {
 	})
 	archive, err := os.ReadFile(filepath.Join(dir, "python.tar.gz"))
 	require.NoError(x.t, err)
-	x.AddStandalone("3.12", archive)
+	return archive
 }
 
 func packPython(path, program, stdlib string) error {

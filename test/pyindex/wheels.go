@@ -45,14 +45,20 @@ func Wheel(filename string, requires ...string) File {
 	return File{Name: filename, Content: content.Bytes()}
 }
 
-// AddReal publishes the real wheels of a requirements file, and pip's, for a Python such as "3.12"
-// on "amd64" or "arm64". The machine's own pip fetches them by name, once.
+// AddReal publishes RealWheels.
 func (x *Index) AddReal(requirements []byte, python, arch string) {
+	x.t.Helper()
+	x.Add(x.RealWheels(requirements, python, arch)...)
+}
+
+// RealWheels returns the wheels of a requirements file, and pip's, for a Python such as "3.12" on
+// "amd64" or "arm64". The machine's own pip fetches them by name, once.
+func (x *Index) RealWheels(requirements []byte, python, arch string) (wheels []File) {
 	x.t.Helper()
 	pip := need.Tool(x.t, "pip")
 	requirements = slices.Concat(requirements, []byte("\npip\n"))
 	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch]
-	x.AddDir(x.keep(fmt.Sprintf("wheels-%s-%s-%.6x", python, arch, sha256.Sum256(requirements)), func(dir string) {
+	kept := x.keep(fmt.Sprintf("wheels-%s-%s-%.6x", python, arch, sha256.Sum256(requirements)), func(dir string) {
 		list := filepath.Join(dir, "requirements.txt")
 		require.NoError(x.t, os.WriteFile(list, requirements, 0o644))
 		args := []string{"download", "--quiet", "--only-binary=:all:", "--python-version", python, "--dest", dir, "--requirement", list}
@@ -61,7 +67,15 @@ func (x *Index) AddReal(requirements []byte, python, arch string) {
 		}
 		out, err := exec.Command(pip, args...).CombinedOutput()
 		require.NoError(x.t, err, "%s", out)
-	}))
+	})
+	paths, err := filepath.Glob(filepath.Join(kept, "*.whl"))
+	require.NoError(x.t, err)
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		require.NoError(x.t, err)
+		wheels = append(wheels, File{Name: filepath.Base(path), Content: content})
+	}
+	return wheels
 }
 
 // keep returns a directory that is filled once, and stays between runs.
