@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 export RAPID_SEED ?= 1
 
 PREFIX ?= /usr/local
-BUILD := go build -trimpath -buildvcs=false -ldflags='-s -w'
+BUILD := go build -buildvcs=false -ldflags='-s -w'
 
 .PHONY: build installers install demo test lint bench lab clean
 
@@ -21,7 +21,7 @@ install:
 	install bin/spraycan* "$(DESTDIR)$(PREFIX)/bin"
 
 demo: build $(if $(filter Linux,$(shell uname)),,installers)
-	@go run -trimpath ./test/demo bin/spraycan
+	@go run ./test/demo bin/spraycan
 
 test:
 	go test -timeout 14m ./...
@@ -35,7 +35,7 @@ bench:
 	go test -run '^$$' -bench . ./...
 
 lab: build
-	go run -trimpath ./test/lab --kubespray "$(KUBESPRAY)" --spraycan bin/spraycan $(LABFLAGS)
+	go run ./test/lab --kubespray "$(KUBESPRAY)" --spraycan bin/spraycan $(LABFLAGS)
 
 clean:
 	rm -rf bin
