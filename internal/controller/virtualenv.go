@@ -103,13 +103,15 @@ func (w *workshop) installWheels(ctx context.Context, virtualenv string, wheels 
 	}
 	defer os.RemoveAll(named)
 	var pip string
-	var paths []string
+	var pins []string
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(wheels)) {
 		path := filepath.Join(named, filepath.Base(name)+".whl")
 		blob, err := filepath.Abs(w.blobs.Path(wheels[name].Digest))
 		problems = append(problems, err, os.Symlink(blob, path), w.read(name+".whl", wheels[name], func(io.Reader) error { return nil }))
-		if paths = append(paths, path); strings.HasPrefix(name, "pip-") {
+		project, rest, _ := strings.Cut(name, "-")
+		version, _, _ := strings.Cut(rest, "-")
+		if pins = append(pins, project+"=="+version); project == "pip" {
 			pip = filepath.Join(path, "pip")
 		}
 	}
@@ -120,8 +122,10 @@ func (w *workshop) installWheels(ctx context.Context, virtualenv string, wheels 
 		return err
 	}
 	// Compiling all of Ansible's collections would take longer than the rest, for little that runs.
-	install := []string{pip, "install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"}
-	_, err := runPython(ctx, filepath.Join(virtualenv, "bin", "python"), append(install, paths...)...)
+	install := []string{pip, "install", "--quiet", "--no-deps", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"}
+	// By name, as `pip freeze` would otherwise give paths that are gone.
+	install = append(install, "--no-index", "--find-links", named, "--")
+	_, err := runPython(ctx, filepath.Join(virtualenv, "bin", "python"), append(install, pins...)...)
 	return err
 }
 

@@ -23,6 +23,8 @@ type File struct {
 	Content        []byte
 	RequiresPython string
 	Yanked         bool
+	// Metadata, if set, is announced and served as PEP 658 has it.
+	Metadata string
 	// SHA256 is the hash that the index states. Add fills it in when it is empty.
 	SHA256 string
 }
@@ -33,6 +35,8 @@ type Index struct {
 	URL, Root string
 	// HTMLOnly makes it ignore a request for JSON, as older indexes do.
 	HTMLOnly bool
+	// NoHashes makes it state none.
+	NoHashes bool
 	// FilesURL is where links lead in place of /files.
 	FilesURL string
 	// Login is a "user:password" to demand.
@@ -88,8 +92,16 @@ func (x *Index) serveProject(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		link := x.FilesURL + "/" + file.Name
-		entry := map[string]any{"filename": file.Name, "url": link, "hashes": map[string]string{"sha256": file.SHA256}, "yanked": false, "requires-python": nil}
-		fmt.Fprintf(&anchors, `<a href="%s#sha256=%s"`, link, file.SHA256)
+		entry := map[string]any{"filename": file.Name, "url": link, "hashes": map[string]string{}, "yanked": false, "requires-python": nil}
+		if !x.NoHashes {
+			entry["hashes"] = map[string]string{"sha256": file.SHA256}
+			link += "#sha256=" + file.SHA256
+		}
+		fmt.Fprintf(&anchors, `<a href="%s"`, link)
+		if file.Metadata != "" {
+			entry["core-metadata"] = true
+			anchors.WriteString(` data-core-metadata="true"`)
+		}
 		if file.RequiresPython != "" {
 			entry["requires-python"] = file.RequiresPython
 			fmt.Fprintf(&anchors, ` data-requires-python="%s"`, html.EscapeString(file.RequiresPython))
@@ -115,6 +127,10 @@ func (x *Index) serveProject(w http.ResponseWriter, r *http.Request) {
 
 func (x *Index) serveFile(w http.ResponseWriter, r *http.Request) {
 	for _, file := range x.files {
+		if file.Name+".metadata" == r.PathValue("name") && file.Metadata != "" {
+			fmt.Fprint(w, file.Metadata)
+			return
+		}
 		if file.Name == r.PathValue("name") {
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.Content))
 			return

@@ -115,6 +115,21 @@ func TestBothKindsOfPageGiveTheSameLock(t *testing.T) {
 	}
 }
 
+func TestAnIndexNeedNotStateHashes(t *testing.T) {
+	b := newBuilder(t, pyindex.Wheel("a-1-py3-none-any.whl"), pyindex.File{Name: "a-1.tar.gz"})
+	b.NoHashes = true
+	assert.Equal(t, []string{"a-1-py3-none-any.whl"}, b.lock(b.request("system-3.12", "a")))
+}
+
+func TestAnnouncedMetadataSparesADownload(t *testing.T) {
+	// Fetching this one would fail, as its content is not what the index states.
+	rejected := pyindex.File{Name: "a-2-py3-none-any.whl", SHA256: strings.Repeat("0", 64), Metadata: "Metadata-Version: 2.1\nName: a\nVersion: 2\nRequires-Dist: absent\n"}
+	b := newBuilder(t, rejected, pyindex.Wheel("a-1-py3-none-any.whl"))
+	for _, b.HTMLOnly = range []bool{false, true} {
+		assert.Equal(t, []string{"a-1-py3-none-any.whl"}, b.lock(b.request("system-3.12", "a")))
+	}
+}
+
 func TestEveryRequirementWithNoWheelIsNamed(t *testing.T) {
 	b := newBuilder(t, pyindex.File{Name: "source-1.0.tar.gz"}, pyindex.Wheel("fine-1-py3-none-any.whl"),
 		pyindex.Wheel("parent-1-py3-none-any.whl", "child"), pyindex.Wheel("child-1-cp312-cp312-manylinux_2_34_x86_64.whl"))
