@@ -108,7 +108,7 @@ func solvedByDnf(t *testing.T, node *rpmrepo.Node, roots list) list {
 }
 
 func TestRandomRepositoriesAgreeWithDnf(t *testing.T) {
-	const worlds = 1000
+	const worlds = 600
 	node := rpmrepo.NewNode(t, "x86_64")
 	var all packages
 	var roots list

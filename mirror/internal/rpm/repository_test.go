@@ -118,7 +118,13 @@ func anotherKey(t *testing.T) []byte {
 
 func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
 	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Files: list{"/etc/app"}})
-	server := httptest.NewTLSServer(files(repo))
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := os.Stat(repo.Path(r.URL.Path)); err != nil {
+			w.WriteHeader(http.StatusForbidden) // as an object store does
+			return
+		}
+		files(repo).ServeHTTP(w, r)
+	}))
 	defer server.Close()
 	repo.Write("ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	t.Setenv("SSL_CERT_FILE", repo.Path("ca.pem"))
@@ -140,7 +146,7 @@ func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
 		http.Redirect(w, r, server.URL+r.URL.Path, http.StatusFound)
 	}))
 	_, err = newBuilder(t, nil).use(detour, repo).tryLock("app")
-	assert.ErrorContains(t, err, "comes over plain HTTP")
+	assert.ErrorContains(t, err, "repomd.xml.asc: 403", "a redirect from plain HTTP does not count as HTTPS")
 
 	repo.Write("key.asc", anotherKey(t))
 	_, err = b.tryLock("app")

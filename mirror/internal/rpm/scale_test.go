@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -35,6 +37,12 @@ func distributionSized(b *testing.B) *rpmrepo.Repo {
 	return rpmrepo.Sketch(b, all)
 }
 
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkLock(b *testing.B) {
 	builder := builderOf(b, distributionSized(b))
 	var wanted list
@@ -42,9 +50,11 @@ func BenchmarkLock(b *testing.B) {
 		wanted = append(wanted, fmt.Sprint("package", n*200))
 	}
 	var carried int
+	before := cpuTime(b)
 	for b.Loop() {
 		carried = len(builder.lock(wanted...))
 	}
+	b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(carried), "packages")

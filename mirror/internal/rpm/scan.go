@@ -19,24 +19,32 @@ type tag []byte
 // megabytes, which is too much for encoding/xml. As "<" is escaped in text and in attributes,
 // splitting there finds every tag.
 func scanTags(r io.Reader, visit func(name []byte, t tag) error) error {
-	for reader := bufio.NewReaderSize(r, maxTagSize); ; {
-		piece, err := reader.ReadSlice('<')
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			return fmt.Errorf("it has an element of more than %d MiB", maxTagSize>>20)
-		case err == nil:
-			piece = piece[:len(piece)-1]
-		case err != io.EOF:
-			return err
-		}
-		end := 0
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(make([]byte, 32<<10), maxTagSize)
+	scanner.Split(splitAtTags)
+	for scanner.Scan() {
+		piece, end := scanner.Bytes(), 0
 		for end < len(piece) && piece[end] > ' ' && piece[end] != '>' && (piece[end] != '/' || end == 0) {
 			end++
 		}
-		if failure := visit(piece[:end], piece); failure != nil || err != nil {
-			return failure
+		if err := visit(piece[:end], piece); err != nil {
+			return err
 		}
 	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("it has an element of more than %d MiB", maxTagSize>>20)
+	}
+	return scanner.Err()
+}
+
+func splitAtTags(data []byte, atEOF bool) (advance int, piece []byte, err error) {
+	if i := bytes.IndexByte(data, '<'); i >= 0 {
+		return i + 1, data[:i], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
 }
 
 func (t tag) rawText() []byte {

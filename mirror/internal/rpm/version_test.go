@@ -68,6 +68,11 @@ func TestMalformedDependenciesAreNamed(t *testing.T) {
 	}
 }
 
+func TestAnEndlessElementIsRefused(t *testing.T) {
+	_, err := readPrimary(strings.NewReader("<metadata>" + strings.Repeat("a", maxTagSize)))
+	assert.EqualError(t, err, "it has an element of more than 4 MiB")
+}
+
 func TestPackagesSurviveTheLock(t *testing.T) {
 	word := rapid.StringMatching(`[a-z][a-z<>&'"=+.é-]{0,6}(\(x86-64\))?`)
 	version := rapid.StringMatching(`([1-9]:)?[0-9][a-z0-9.~^]{0,4}(-[0-9])?`)
