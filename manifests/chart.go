@@ -1,6 +1,26 @@
 package manifests
 
-import "strings"
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/ref"
+)
+
+const ociScheme = "oci://"
+
+var (
+	chartName    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	chartVersion = regexp.MustCompile(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
+	nameBreak    = regexp.MustCompile(`[^a-z0-9/]+`)
+	nameJoint    = regexp.MustCompile(`^(\.|__?|-+)$`)
+)
 
 // Chart is a Helm chart, with the values that decide which images it runs.
 type Chart struct {
@@ -10,9 +30,96 @@ type Chart struct {
 	Version string `yaml:"version" json:"version"`
 	// Values is the text of a values file.
 	Values Vars `yaml:"values" json:"values,omitempty"`
+	// ValuesFile is set instead when `values` names a file.
+	ValuesFile string `yaml:"-" json:"-"`
 }
 
 // Ref names the chart in a plan and a lock: "<repository> <name> <version>".
 func (c Chart) Ref() string {
 	return strings.TrimSpace(c.Repo + " " + c.Name + " " + c.Version)
+}
+
+// ParseChart is the reverse of [Chart.Ref].
+func ParseChart(chartRef string) (Chart, error) {
+	fields := strings.Fields(chartRef)
+	if len(fields) != 2 && len(fields) != 3 {
+		return Chart{}, fmt.Errorf("chart %q is not a repository, a name and a version", ref.WithoutCredentials(chartRef))
+	}
+	chart := Chart{Repo: fields[0], Name: fields[1], Version: strings.Join(fields[2:], "")}
+	return chart, chart.check()
+}
+
+// IsOCI reports whether the chart comes from a registry.
+func (c Chart) IsOCI() bool { return strings.HasPrefix(c.Repo, ociScheme) }
+
+// Repository is the chart's name in a site's registry: the host and path of its repository, and
+// its name. What a registry does not allow in a name becomes "-".
+func (c Chart) Repository() string {
+	u, err := url.Parse(c.Repo)
+	if err != nil {
+		return ""
+	}
+	segments := []string{strings.ToLower(u.Host)}
+	for segment := range strings.SplitSeq(strings.ToLower(u.Path+"/"+c.Name), "/") {
+		segment = nameBreak.ReplaceAllStringFunc(segment, func(joint string) string {
+			if nameJoint.MatchString(joint) {
+				return joint
+			}
+			return "-"
+		})
+		segments = append(segments, strings.Trim(segment, "._-"))
+	}
+	return path.Join(segments...)
+}
+
+// Normalize gives a chart as people write it its one spelling, and checks it.
+func (c *Chart) Normalize() error {
+	c.Repo = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(c.Repo), "/index.yaml"), "/")
+	c.Name, c.Version = strings.TrimSpace(c.Name), strings.TrimSpace(c.Version)
+	if last := strings.LastIndex(c.Repo, "/"); c.Name == "" && c.IsOCI() && last > len(ociScheme) {
+		c.Repo, c.Name = c.Repo[:last], c.Repo[last+1:]
+	}
+	if c.Repo == "" || c.Name == "" || c.Version == "" {
+		return errors.New("a chart needs a repo, a name and a version")
+	}
+	return c.check()
+}
+
+// check allows a chart with no version, as some roles install the newest.
+func (c Chart) check() error {
+	u, err := url.Parse(c.Repo)
+	switch plain := ref.WithoutCredentials(c.Repo); {
+	case plain != c.Repo:
+		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc or the Docker config", plain)
+	case err != nil || u.Host == "" || strings.ContainsAny(c.Repo, " ?#") || u.Scheme != "http" && u.Scheme != "https" && !c.IsOCI():
+		return fmt.Errorf("the chart repository %q is not an http, https or oci URL", c.Repo)
+	case !chartName.MatchString(c.Name):
+		return fmt.Errorf("%q is not the name of a chart; its path belongs in repo", c.Name)
+	case c.Version != "" && !chartVersion.MatchString(c.Version):
+		return fmt.Errorf("chart %s: %q is not one exact version, such as 1.2.3", c.Name, c.Version)
+	}
+	return nil
+}
+
+// UnmarshalYAML reads `values` as a mapping or as the name of a file.
+func (c *Chart) UnmarshalYAML(node *yaml.Node) error {
+	type fields Chart
+	c.ValuesFile = valuesFile(node)
+	return node.Decode((*fields)(c))
+}
+
+func valuesFile(node *yaml.Node) string {
+	var entry struct{ Values string }
+	_ = node.Decode(&entry) // a mapping leaves it empty
+	return entry.Values
+}
+
+func (p *parser) checkValues(node *yaml.Node, path string) {
+	if node.Kind == yaml.SequenceNode {
+		p.reportf(path, "%s is a mapping, or the name of a file", path)
+	}
+	// Those of extra.charts only render the chart here, and are not carried.
+	if secret := findSecret("", node); secret != "" && strings.HasPrefix(path, "addons") {
+		p.reportf(path, "%s holds %s, and an addon's values travel in the bundle; keep it in a Secret of the cluster instead", path, secret)
+	}
 }

@@ -74,7 +74,8 @@ var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 // Valid reports whether the blob has a well-formed digest and size.
 func (b Blob) Valid() bool { return digestPattern.MatchString(b.Digest) && b.Size >= 0 }
 
-// Artifact is a need pinned to its bytes. For an image those are its index or manifest.
+// Artifact is a need pinned to its bytes. For an image those are its index or manifest, and for a
+// chart its archive.
 type Artifact struct {
 	Need
 	Blob
@@ -89,12 +90,13 @@ type Artifact struct {
 	// the bundle's index can be made again after upstream's has moved on.
 	Metadata string `json:"metadata,omitempty"`
 
-	// MediaType and Parts belong to images. Parts are the chosen platforms' manifests, configs and layers.
+	// MediaType belongs to images. Parts are the manifests, configs and layers of an image's chosen
+	// platforms, or those that make a chart an OCI artifact.
 	MediaType string `json:"mediaType,omitempty"`
 	Parts     []Part `json:"parts,omitempty"`
 }
 
-// Part is a piece of an image.
+// Part is a piece of an image or chart.
 type Part struct {
 	Blob
 	MediaType string `json:"mediaType"`
@@ -124,6 +126,8 @@ type Lock struct {
 	Site      Site   `json:"site"`
 	// Python is the controller's interpreter, "3.12" or "system-3.11", and empty without a controller.
 	Python string `json:"python,omitempty"`
+	// Addons are in the order in which they are applied.
+	Addons []LockedAddon `json:"addons,omitempty"`
 	Policy
 	// Installer is the digest of the spraycan binary last packed with this lock. It is a note,
 	// and changes neither Sequence nor Equal.
@@ -168,6 +172,11 @@ func (l *Lock) Validate() error {
 	for _, artifact := range l.Artifacts {
 		if slices.ContainsFunc(artifact.Blobs(), func(b Blob) bool { return !b.Valid() }) {
 			problems = append(problems, fmt.Errorf("%s has a malformed digest or size", artifact.Ref))
+		}
+	}
+	for _, addon := range l.Addons {
+		if checkName(addon.Name) != nil || !addon.Valid() {
+			problems = append(problems, fmt.Errorf("addon %q has a malformed name, digest or size", addon.Name))
 		}
 	}
 	return errors.Join(problems...)

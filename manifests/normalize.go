@@ -54,6 +54,10 @@ func (p *parser) normalize(spec *Spec) {
 		_, err := ref.ParseImage(image)
 		p.report(fmt.Sprintf("extra.images[%d]", i), err)
 	}
+	for i := range spec.Extra.Charts {
+		p.report(fmt.Sprintf("extra.charts[%d]", i), spec.Extra.Charts[i].Normalize())
+	}
+	p.normalizeAddons(spec.Addons)
 	for from, to := range spec.Upstreams {
 		if strings.TrimSpace(to) == "" {
 			p.reportf("upstreams."+from, "upstreams: %s needs the place to fetch it from", from)
@@ -119,7 +123,9 @@ func (p *parser) normalizePolicy(policy *Policy) {
 	}
 	for i := range policy.Accept {
 		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
-		p.report(path+".ref", checkURL(acceptance.Ref))
+		if _, err := ParseChart(acceptance.Ref); err != nil {
+			p.report(path+".ref", checkURL(acceptance.Ref))
+		}
 		p.rewrite(path+".checksum", &acceptance.Checksum, normalizeChecksum)
 		if acceptance.Reason == "" {
 			p.reportf(path, "an entry of accept needs a reason")

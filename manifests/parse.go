@@ -24,13 +24,6 @@ const (
 	maxSpecDepth = 64
 )
 
-// reservedKeys ask for things that a bundle cannot hold. Ignoring one would leave it short in silence.
-var reservedKeys = map[string]string{
-	"addons":            "list their images under extra.images and their manifests under extra.files",
-	"extra.charts":      "list each chart's archive under extra.files and its images under extra.images",
-	"kubespray.patches": "point kubespray.source at a patched checkout",
-}
-
 // LoadSpec reads a spec file. Its error lists every problem, each with its line.
 func LoadSpec(path string) (*Spec, error) {
 	data, err := text.ReadFile(path, maxSpecSize)
@@ -128,14 +121,18 @@ func (p *parser) conform(node *yaml.Node, t reflect.Type, path string) {
 	}
 	switch {
 	case node.Tag == "!!null":
-	case t == reflect.TypeFor[Vars]():
+	case path == "vars":
 		p.checkVars(node)
+	case t == reflect.TypeFor[Vars]():
+		p.checkValues(node, path)
+	case t == reflect.TypeFor[Addon]() && node.Kind == yaml.ScalarNode:
+		becomeValueOf("name", node)
 	case t == reflect.TypeFor[Controller]() && node.Kind == yaml.ScalarNode:
 		if node.Decode(new(bool)) != nil {
 			p.reportf(path, "controller is either false or a mapping, such as {python: %q}", node.Value)
 		}
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
-		*node = yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: "url"}, new(*node)}}
+		becomeValueOf("url", node)
 	case t.Kind() == reflect.Pointer:
 		p.conform(node, t.Elem(), path)
 	case t.Kind() == reflect.Slice:
@@ -153,6 +150,11 @@ func (p *parser) conform(node *yaml.Node, t reflect.Type, path string) {
 	default:
 		p.conformMapping(node, t, path)
 	}
+}
+
+// becomeValueOf turns node into a mapping that has it under key.
+func becomeValueOf(key string, node *yaml.Node) {
+	*node = yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: key}, new(*node)}}
 }
 
 func (p *parser) conformMapping(node *yaml.Node, t reflect.Type, path string) {
@@ -177,10 +179,8 @@ func (p *parser) conformMapping(node *yaml.Node, t reflect.Type, path string) {
 			p.conform(value, t.Elem(), child)
 		case fields[key.Value] != nil:
 			p.conform(value, fields[key.Value], child)
-		case reservedKeys[child] == "":
+		default:
 			p.reportf(child, "unknown key %q in %s%s", key.Value, describe(path, known), text.DidYouMean(key.Value, known))
-		case len(value.Content) > 0 || value.Kind == yaml.ScalarNode && value.Tag != "!!null":
-			p.reportf(child, "this spraycan cannot bundle %s; %s", child, reservedKeys[child])
 		}
 	}
 }

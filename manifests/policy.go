@@ -19,11 +19,14 @@ func (e Exclusion) Matches(need Need) bool {
 	return need.Kind == KindImage && err == nil && pattern.MatchString(image.String())
 }
 
-// IsExternal reports whether a file or image is already inside the gap.
+// IsExternal reports whether a file, image or chart is already inside the gap.
 func (p Policy) IsExternal(need Need) bool {
 	name := need.Ref
 	if image, err := ref.ParseImage(name); need.Kind == KindImage && err == nil {
 		name = image.Name()
+	}
+	if chart, err := ParseChart(name); need.Kind == KindChart && err == nil {
+		name = strings.TrimPrefix(chart.Repo, ociScheme) + "/" + chart.Name
 	}
 	return slices.ContainsFunc(p.External, func(prefix string) bool { return ref.Under(name, prefix) })
 }

@@ -23,6 +23,7 @@ type Spec struct {
 	Site        Site       `yaml:"site"`
 	Controller  Controller `yaml:"controller"`
 	Galaxy      string     `yaml:"galaxy"` // a requirements file
+	Addons      []Addon    `yaml:"addons"`
 	Extra       Extra      `yaml:"extra"`
 	// Upstreams maps a URL prefix or a registry to the place to fetch it from instead.
 	Upstreams map[string]string `yaml:"upstreams"`
@@ -45,6 +46,8 @@ func (s *Spec) Path(path string) string {
 type Kubespray struct {
 	Version string `yaml:"version"` // a tag or commit
 	Source  string `yaml:"source"`  // a directory, tarball or git URL; empty for the official release
+	// Patches are files in the format of `git diff`, applied in order to a copy of the source.
+	Patches []string `yaml:"patches"`
 }
 
 // Site is the machine where the bundle is installed and Ansible runs.
@@ -66,6 +69,7 @@ type Controller struct {
 type Extra struct {
 	Files    []File   `yaml:"files"`
 	Images   []string `yaml:"images"`
+	Charts   []Chart  `yaml:"charts"`
 	Packages []string `yaml:"packages"`
 	Python   []string `yaml:"python"`
 }

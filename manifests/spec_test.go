@@ -45,7 +45,7 @@ nodes:
 -
 - {<<: *first, os: debian12.5, arch: aarch64}
 controller: No
-addons: []
+addons:
 galaxy:
 vars:
   a: 1 # why
@@ -92,31 +92,40 @@ func TestABadSpecNamesTheLineAndTheCause(t *testing.T) {
 		bomb += "  a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 9) + "]\n"
 	}
 	for lines, want := range map[string]string{
-		"inventory: [a]":                            `:2: unknown key "inventory" in the spec; did you mean "inventories"?`,
-		"nodes:\n- os: debian-12\n  arhc: arm64":    `:4: unknown key "arhc" in nodes[0] (arch, os, repos); did you mean "arch"?`,
-		"nodes: [{arch: sparc}]":                    `:2: arch "sparc"`,
-		"nodes: [{os: ubuntu-24}]":                  "ubuntu-24.04",
-		"nodes: [{os: rocky-9}, {os: Rocky9}]":      "listed twice",
-		"kubespray: v2.31.0":                        "pairs for kubespray (source, version)",
-		"kubespray:":                                "needs a version or a source",
-		"inventories: [a]":                          "need a release",
-		"controller: 3.12":                          "either false or a mapping",
-		"name: again":                               "already defined",
-		"vars:\n  a: 1\n  a: 2":                     "set again on line 4",
-		"vars:\n  a:\n  - b: !vault x":              ":3: vars.a holds a vaulted value",
-		"vars: {ansible_password: hunter2}":         "holds a credential",
-		"vars: {u: 'https://me:hunter2@host/'}":     "holds a URL with credentials",
-		"extra: {files: ['https://me:hunter2@h/']}": "put them in .netrc",
-		"extra: {files: [ftp://h/a]}":               "not an http or https URL",
-		"extra: {images: [Nginx]}":                  "must be lowercase",
-		"extra: {packages: [a]}":                    "needs a node with an os",
-		"accept: [{ref: 'https://h/a', reason: x}]": "neither sha256",
-		"exclude: [{ref: a}]":                       "needs a ref and a reason",
-		"addons: [multus]":                          "cannot bundle addons",
-		"---\nname: b":                              "one YAML document",
-		"vars: &a {b: *a}":                          "past the limit",
-		bomb:                                        "past the limit",
-		"#" + strings.Repeat("x", maxSpecSize):      "larger than the limit of 1.0 MiB",
+		"inventory: [a]":                                                       `:2: unknown key "inventory" in the spec; did you mean "inventories"?`,
+		"nodes:\n- os: debian-12\n  arhc: arm64":                               `:4: unknown key "arhc" in nodes[0] (arch, os, repos); did you mean "arch"?`,
+		"nodes: [{arch: sparc}]":                                               `:2: arch "sparc"`,
+		"nodes: [{os: ubuntu-24}]":                                             "ubuntu-24.04",
+		"nodes: [{os: rocky-9}, {os: Rocky9}]":                                 "listed twice",
+		"kubespray: v2.31.0":                                                   "pairs for kubespray (patches, source, version)",
+		"kubespray:":                                                           "needs a version or a source",
+		"inventories: [a]":                                                     "need a release",
+		"controller: 3.12":                                                     "either false or a mapping",
+		"name: again":                                                          "already defined",
+		"vars:\n  a: 1\n  a: 2":                                                "set again on line 4",
+		"vars:\n  a:\n  - b: !vault x":                                         ":3: vars.a holds a vaulted value",
+		"vars: {ansible_password: hunter2}":                                    "holds a credential",
+		"vars: {u: 'https://me:hunter2@host/'}":                                "holds a URL with credentials",
+		"extra: {files: ['https://me:hunter2@h/']}":                            "put them in .netrc",
+		"extra: {files: [ftp://h/a]}":                                          "not an http or https URL",
+		"extra: {images: [Nginx]}":                                             "must be lowercase",
+		"extra: {packages: [a]}":                                               "needs a node with an os",
+		"accept: [{ref: 'https://h/a', reason: x}]":                            "neither sha256",
+		"exclude: [{ref: a}]":                                                  "needs a ref and a reason",
+		"addons: [multus, multus@4.3.0]":                                       "listed twice",
+		"addons: [{version: 1}]":                                               "needs a name",
+		"addons: [{name: a@1, version: 2}]":                                    "two versions",
+		"addons: [{name: a, values: {db: {password: hunter2}}}]":               "holds a credential",
+		"extra: {charts: [{repo: 'https://h', name: a}]}":                      "needs a repo, a name and a version",
+		"extra: {charts: [{repo: 'https://h', name: a, version: ^1.2}]}":       "not one exact version",
+		"extra: {charts: [{repo: 'https://h', name: ../a, version: 1}]}":       "not the name of a chart",
+		"extra: {charts: [{repo: 'oci://me:hunter2@h', name: a, version: 1}]}": "with credentials",
+		"extra: {charts: [{repo: bitnami, name: a, version: 1}]}":              "not an http, https or oci URL",
+		"extra: {charts: [{values: [a]}]}":                                     "a mapping, or the name of a file",
+		"---\nname: b":                                                         "one YAML document",
+		"vars: &a {b: *a}":                                                     "past the limit",
+		bomb:                                                                   "past the limit",
+		"#" + strings.Repeat("x", maxSpecSize):                                 "larger than the limit of 1.0 MiB",
 	} {
 		_, err := load(t, t.TempDir(), "name: prod\n"+lines)
 		if assert.ErrorContains(t, err, want, "%.80s", lines) {
@@ -124,6 +133,27 @@ func TestABadSpecNamesTheLineAndTheCause(t *testing.T) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		}
 	}
+}
+
+func TestChartsAndAddonsInEverySpelling(t *testing.T) {
+	spec, err := ParseSpec("s", []byte(`name: a
+addons: [multus, nfd@v0.17.1, ./addons/me@home, {name: rook, version: 1.20, values: {a: yes}}, {name: istio, values: istio.yaml}]
+extra:
+  charts:
+  - {repo: "https://h/charts/index.yaml", name: a, version: 1.10, values: a.yaml}
+  - {repo: "oci://h:5000/charts/b/", version: v1.0.0+1, values: {password: stays-here}}
+`))
+	require.NoError(t, err)
+	assert.Equal(t, []Addon{
+		{Name: "multus"}, {Name: "nfd", Version: "v0.17.1"}, {Name: "./addons/me@home"},
+		{Name: "rook", Version: "1.20", Values: "a: yes\n"}, {Name: "istio", ValuesFile: "istio.yaml"},
+	}, spec.Addons)
+	assert.Equal(t, []Chart{
+		{Repo: "https://h/charts", Name: "a", Version: "1.10", ValuesFile: "a.yaml"},
+		{Repo: "oci://h:5000/charts", Name: "b", Version: "v1.0.0+1", Values: "password: stays-here\n"},
+	}, spec.Extra.Charts)
+	assert.Equal(t, "h/charts/a", spec.Extra.Charts[0].Repository())
+	assert.Equal(t, "h:5000/charts/b", spec.Extra.Charts[1].Repository())
 }
 
 func TestAllProblemsAreReportedTogether(t *testing.T) {

@@ -52,6 +52,9 @@ func (b *Builder) Plan(ctx context.Context) (*Plan, error) {
 // plan evaluates source, which is nil when there is no kubespray to look inside.
 func (b *Builder) plan(source fs.FS) (*Plan, error) {
 	plan := &Plan{Artifacts: []manifests.Need{}}
+	if len(b.spec.Addons)+len(b.spec.Extra.Charts) > 0 {
+		return nil, fault.Usage.Errorf("this spraycan cannot bundle addons or extra.charts; list their images under extra.images and their files under extra.files")
+	}
 	if k := b.spec.Kubespray; k != nil {
 		plan.Kubespray = k.Version
 		plan.Artifacts = append(plan.Artifacts, b.mirror.SourceNeed())
