@@ -28,15 +28,14 @@ func (g *generator) check(vars manifests.Vars) error {
 			continue
 		}
 		upstream, redirected := g.upstreamOf(need)
+		if upstream.Platforms = g.notExcluded(upstream); len(upstream.Platforms) == 0 {
+			continue
+		}
 		problem := "would be fetched from outside the site"
 		if redirected {
 			problem = g.lack(upstream)
 		}
-		switch {
-		case problem == "":
-		case slices.ContainsFunc(g.Lock.Exclude, func(e manifests.Exclusion) bool { return excludes(e, upstream) }):
-			g.warnf("%s is excluded from the bundle, and kubespray will ask for it (%s)", upstream.Ref, need.Why)
-		default:
+		if problem != "" {
 			problems = append(problems, fmt.Errorf("%s %s (%s)", upstream.Ref, problem, need.Why))
 		}
 	}
@@ -47,17 +46,25 @@ func (g *generator) check(vars manifests.Vars) error {
 		g.Lock.Name, g.Lock.Sequence, errors.Join(problems...))
 }
 
-// excludes tries both schemes, as a URL on the site no longer says which its upstream has.
-func excludes(e manifests.Exclusion, need manifests.Need) bool {
-	plain := need
-	plain.Ref = strings.Replace(need.Ref, "https://", "http://", 1)
-	return e.Matches(need) || e.Matches(plain)
+// notExcluded returns the platforms of a need that the spec does not exclude, and warns of the others.
+func (g *generator) notExcluded(need manifests.Need) []string {
+	name, all := need.Ref, len(need.Platforms)
+	// A URL on the site no longer says which scheme its upstream has.
+	for _, need.Ref = range []string{name, strings.Replace(name, "https://", "http://", 1)} {
+		for _, exclusion := range g.Lock.Exclude {
+			need.Platforms, _ = exclusion.Apply(need)
+		}
+	}
+	if len(need.Platforms) < all {
+		g.warnf("%s is excluded from the bundle, and kubespray may ask for it (%s)", name, need.Why)
+	}
+	return need.Platforms
 }
 
 // upstreamOf returns a need under its upstream name, and whether nodes would ask the site for it.
 func (g *generator) upstreamOf(need manifests.Need) (manifests.Need, bool) {
 	if need.Kind == manifests.KindFile {
-		path, moved := strings.CutPrefix(need.Ref, g.bundleURL()+"/files/")
+		path, moved := strings.CutPrefix(need.Ref, g.fileOnSite(""))
 		if moved {
 			need.Ref = "https://" + path
 		}

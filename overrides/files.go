@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ref"
@@ -19,7 +18,7 @@ var urlVariable = regexp.MustCompile(`_(download|install)_url$`)
 // so each definition is kept, and Ansible rewrites its result.
 func (h *host) files() {
 	h.section = filesSection
-	h.set("spraycan_files_url", h.bundleURL()+"/files/")
+	h.set("spraycan_files_url", h.fileOnSite(""))
 	h.set("spraycan_outside_url", text(h.outsidePattern()))
 	downloads, err := h.Downloads()
 	if err != nil {
@@ -60,6 +59,8 @@ var scheme = regexp.MustCompile(`(?i)^https?://`)
 func bare(url string) string {
 	return strings.TrimRight(scheme.ReplaceAllString(ref.WithoutCredentials(url), ""), "/")
 }
+
+func (g *generator) fileOnSite(url string) string { return g.bundleURL() + "/files/" + bare(url) }
 
 func onSite(name string) string {
 	return name + " | regex_replace(spraycan_outside_url, spraycan_files_url)"
@@ -112,11 +113,10 @@ func (h *host) moveEntry(d kubespray.Download, entry *jinja.Dict) (edited bool) 
 
 // acceptChecksum makes kubespray expect the bytes that the spec accepted in place of its own.
 func (h *host) acceptChecksum(d kubespray.Download, entry *jinja.Dict, url string) (edited bool) {
-	digests := h.acceptedDigests()
-	if _, accepted := digests.Get(h.bundleURL() + "/files/" + bare(d.URL)); !accepted {
+	if !slices.Contains(h.accepted, d.Name) {
 		return false
 	}
-	h.set("spraycan_accepted_checksums", digests)
+	h.set("spraycan_accepted_checksums", h.acceptedDigests())
 	for _, form := range [][2]string{{"checksum", ""}, {"sha256", " | replace('sha256:', '')"}} {
 		key, filter := form[0], form[1]
 		raw, stated := entry.Get(key)
@@ -142,7 +142,7 @@ func (g *generator) acceptedDigests() *jinja.Dict {
 	for _, accepted := range g.Lock.Accept {
 		at := slices.IndexFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool { return a.Kind == manifests.KindFile && a.Ref == accepted.Ref })
 		if at >= 0 {
-			digests.Set(g.bundleURL()+"/files/"+bare(accepted.Ref), g.Lock.Artifacts[at].Digest)
+			digests.Set(g.fileOnSite(accepted.Ref), g.Lock.Artifacts[at].Digest)
 		}
 	}
 	return digests
@@ -153,7 +153,7 @@ func (g *generator) acceptedDigests() *jinja.Dict {
 func (h *host) downloadModes() {
 	on := func(name string) bool {
 		value, _ := h.Value(name) // One that is not defined is off.
-		return h.Definition(name) != nil && h.Definition(name).Source != ansible.FromRole && jinja.Truthy(value)
+		return h.stated(name) != nil && jinja.Truthy(value)
 	}
 	if on("download_localhost") || on("download_force_cache") && !on("download_run_once") {
 		h.warnf("download_localhost, download_run_once and download_force_cache are switched off: nodes fetch from the site, which is their cache")

@@ -79,7 +79,9 @@ type generator struct {
 	engines []string
 	// statesNoProxy is set if any host has its own no_proxy, in place of the one that kubespray computes.
 	statesNoProxy bool
-	warnings      []string
+	// accepted names the entries of downloads that have an accepted checksum on any machine.
+	accepted []string
+	warnings []string
 }
 
 func newGenerator(in Input) (*generator, error) {
@@ -138,6 +140,12 @@ func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
 // survey notes what the settings of one host depend on in the others.
 func (g *generator) survey(t *kubespray.Target) (struct{}, error) {
 	g.statesNoProxy = g.statesNoProxy || t.Definition("no_proxy") != nil
+	downloads, _ := t.Downloads() // files reports the failure.
+	for _, d := range downloads {
+		if _, ok := g.acceptedDigests().Get(g.fileOnSite(d.URL)); ok {
+			g.accepted = append(g.accepted, d.Name)
+		}
+	}
 	if t.Definition("container_manager") == nil {
 		g.engines = append(g.engines, "containerd")
 		return struct{}{}, nil
