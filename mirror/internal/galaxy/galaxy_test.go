@@ -257,7 +257,7 @@ func TestBadRequirementsAreExplained(t *testing.T) {
 	for requirements, want := range map[string]string{
 		"role: [a.b]":                               `unknown key "role"; did you mean "roles"?`,
 		"roles: a.b":                                "expected a list of roles",
-		"- a.b\n- {src: a.b, verison: 1}":           `requirements.yml:2: unknown key "verison"`,
+		"- a.b\n- {src: a.b, versin: 1}":            `requirements.yml:2: unknown key "versin"`,
 		"- {version: 1}":                            "needs a `name` or a `src`",
 		"- plain":                                   `role "plain" is not`,
 		"- a.b,1,../up":                             "cannot be the directory of a role",
