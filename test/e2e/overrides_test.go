@@ -319,3 +319,21 @@ vars:
 	assert.True(t, hosts["cp1"].NoDNS)
 	assert.False(t, hosts["worker1"].NoDNS)
 }
+
+func TestOverridesRenameImagesForDocker(t *testing.T) {
+	t.Parallel()
+	p, site := deployable(t, `vars: {container_manager: docker, hub: quay.io, calico_node_image_repo: "{{ hub }}/calico/node"}`, "--plain-http")
+	p.Run("overrides", "-i", "prod", "--dir", "run")
+	host := evaluated[struct{ Images, Insecure []string }](p.User, `{'insecure': docker_insecure_registries, 'images': [`+
+		`kube_image_repo ~ '/kube-proxy:v' ~ kube_version, pod_infra_image_repo ~ ':3.10', calico_node_image_repo ~ ':v3.31.5']}`,
+		"-i", "prod/hosts.ini", "--limit", "cp1")["cp1"]
+
+	assert.Equal(t, []string{site.Address}, host.Insecure)
+	require.Len(t, host.Images, 3)
+	for _, image := range host.Images {
+		original, onSite := strings.CutPrefix(image, site.Address+"/bundles/prod/1/")
+		require.True(t, onSite, image)
+		listing := p.Expect(0, need.Tool(t, "skopeo"), "inspect", "--no-tags", "--tls-verify=false", "docker://"+image).Stdout
+		assert.Contains(t, listing, p.locked(original).Digest)
+	}
+}

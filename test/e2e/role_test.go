@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/debian"
+	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/rpmrepo"
+)
+
+// chrootNode is a minimal Debian in the directory node/, with no Python and no CA store.
+type chrootNode struct{ *project }
+
+// Its own sources and proxy are a closed port, so whatever still uses them fails.
+const (
+	publicList = "deb http://127.0.0.1:1/debian bookworm main\n"
+	publicRepo = "[baseos]\nbaseurl=http://127.0.0.1:1/rocky\nskip_if_unavailable=0\n"
+)
+
+func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
+	root, err := archive.Minbase()
+	require.NoError(t, err)
+	n := chrootNode{newMiniProject(t)}
+	n.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
+	n.Expect(0, "cp", "-a", root, "node")
+	n.Write("node/etc/apt/sources.list", publicList)
+	n.Write("node/etc/apt/sources.list.d/public.sources", "Types: deb\nURIs: http://127.0.0.1:1/more\nSuites: bookworm\nComponents: main\n")
+	n.Write("node/etc/apt/apt.conf.d/10proxy", `Acquire::https::Proxy "http://127.0.0.1:1";`+"\n")
+	n.Write("node/etc/dpkg/dpkg.cfg.d/quick", "force-unsafe-io\n")
+	// This stands for a systemd on which containerd runs.
+	require.NoError(t, os.Chmod(n.Write("node/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >>/systemctl.log\n"), 0o755))
+	n.Write("hosts.ini", fmt.Sprintf("[kube_control_plane]\nnode ansible_connection=community.general.chroot ansible_host=%s ansible_become=False\n", n.Path("node")))
+	return n
+}
+
+func (n chrootNode) role(args ...string) string {
+	return playbook(n.User, append(args, "-i", "hosts.ini", "-e", "@run/overrides.yml", "run/nodes.yml")...)
+}
+
+func (n chrootNode) shell(code int, script string) string {
+	n.T.Helper()
+	return n.Expect(code, "chroot", "node", "env", "-i", "PATH=/usr/sbin:/usr/bin", "HOME=/root", "sh", "-ec", script).Stdout
+}
+
+func (n chrootNode) restarts() int {
+	return strings.Count(n.Read("node/systemctl.log"), "restart containerd")
+}
+
+func TestNodeRole(t *testing.T) {
+	t.Parallel()
+	need.Root(t)
+	need.Tool(t, "ansible-playbook")
+	archive := debian.Serve(t, "debian-12")
+	n := newChrootNode(t, archive)
+	n.spec(miniSpec + "nodes: [" + archive.Node(archive.URL, "amd64") + "]")
+	n.Run("lock")
+	var urls []string
+	for _, artifact := range n.lock().Find(manifests.KindPackage) {
+		urls = append(urls, artifact.Ref)
+	}
+	require.NoError(t, archive.Fetch(urls...))
+	n.build("prod.tar")
+	site := n.Serve(n.Path("prod.tar"))
+	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
+	const listSources = "cd /etc/apt; find sources.list* -type f | sort | xargs sha256sum"
+	sources := n.shell(0, listSources)
+	fetch := fmt.Sprintf(`python3 -c 'import urllib.request; urllib.request.urlopen("%s/healthz")'`, site.URL)
+	n.shell(127, fetch)
+
+	assert.Contains(t, n.role(), "changed=1")
+	n.shell(0, fetch+"; ping -V; apt-get -o APT::Update::Error-Mode=any update; apt-get install -y --reinstall iputils-ping")
+	for _, runtime := range []string{"docker", "containers"} {
+		assert.Equal(t, n.Read("site/ca.crt"), n.Read("node/etc/"+runtime+"/certs.d/"+site.Address+"/spraycan.crt"))
+	}
+	assert.Contains(t, n.role(), "changed=0")
+	assert.Equal(t, 1, n.restarts())
+
+	// Now the same root passes for Rocky, for which this bundle has nothing.
+	n.installDnf(archive)
+	n.Write("node/etc/os-release", "ID=\"rocky\"\nVERSION_ID=\"9.4\"\n")
+	n.Write("node/etc/yum.repos.d/rocky.repo", publicRepo)
+	n.Write("node/etc/dnf/dnf.conf", "[main]\nproxy=http://127.0.0.1:1\nreposdir=/etc/yum.repos.d\n")
+	assert.Contains(t, n.role(), "no packages for rocky-9.4/amd64")
+	assert.Equal(t, sources, n.shell(0, listSources))
+	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
+
+	n.installRockyBundle(t)
+	assert.Contains(t, n.role(), "changed=1")
+	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
+	assert.Equal(t, 1, n.restarts(), "the CA has not changed")
+
+	assert.Contains(t, n.role("-e", "spraycan_state=absent"), "changed=1")
+	n.shell(1, fetch)
+	assert.Equal(t, 2, n.restarts())
+	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
+	assert.Equal(t, sources, n.shell(0, listSources))
+	assert.Empty(t, n.shell(0, "find /etc /usr/local /var/lib -path /var/lib/dnf -prune -o -name '*spraycan*' -print"))
+}
+
+func (n chrootNode) installRockyBundle(t *testing.T) {
+	var packages []rpmrepo.Package
+	for _, name := range strings.Fields("app ca-certificates iproute iputils python3 python3-dnf python3-libselinux tar") {
+		packages = append(packages, rpmrepo.Package{Name: name})
+	}
+	upstream := httptest.NewServer(http.FileServer(http.Dir(rpmrepo.Build(t, packages...).Dir)))
+	defer upstream.Close()
+	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))
+	n.build("rocky.tar")
+	n.Run("install", "rocky.tar", "--no-start")
+	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
+}
+
+// installDnf takes Debian's dnf straight from the archive, past the node's sources.
+func (n chrootNode) installDnf(archive *debian.Archive) {
+	var list strings.Builder
+	for _, suite := range archive.Suites {
+		fmt.Fprintf(&list, "deb [check-valid-until=no] %s %s main\n", archive.URL, suite)
+	}
+	n.Write("node/debian.list", list.String())
+	const apt = "apt-get -qqy --no-install-recommends -o Dir::Etc::SourceList=/debian.list -o Dir::Etc::SourceParts=- -o Acquire::Languages=none "
+	listing, err := url.PathUnescape(n.shell(0, apt+"update; "+apt+"--print-uris install dnf rpm"))
+	require.NoError(n.T, err)
+	require.NoError(n.T, archive.Fetch(regexp.MustCompile(`http://[^']+`).FindAllString(listing, -1)...))
+	n.shell(0, apt+"install dnf rpm")
+}
