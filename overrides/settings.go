@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -126,7 +127,7 @@ func byHost(s setting, variants []*variant) []setting {
 	var settings []setting
 	choice := ""
 	for i, v := range variants {
-		name := fmt.Sprintf("spraycan_%d_%s", i+1, s.name)
+		name := fmt.Sprintf("spraycan_%s_%d", strings.TrimPrefix(s.name, "spraycan_"), i+1)
 		settings = append(settings, setting{s.section, name, v.value})
 		if choice += name; i == len(variants)-1 {
 			break
