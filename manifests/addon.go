@@ -41,14 +41,14 @@ func (p *parser) normalizeAddons(addons []Addon) {
 		addon, path := &addons[i], fmt.Sprintf("addons[%d]", i)
 		if name, version, pinned := strings.Cut(addon.Name, "@"); pinned && !addon.IsDir() {
 			if addon.Version != "" && addon.Version != version {
-				p.reportf(path, "addon %s has two versions, %s and %s", name, version, addon.Version)
+				p.Reportf(path, "addon %s has two versions, %s and %s", name, version, addon.Version)
 			}
 			addon.Name, addon.Version = name, version
 		}
 		if addon.Name == "" {
-			p.reportf(path, "an entry of addons needs a name: one of the catalog, or a directory such as ./addons/mine")
+			p.Reportf(path, "an entry of addons needs a name: one of the catalog, or a directory such as ./addons/mine")
 		} else if slices.ContainsFunc(addons[:i], func(other Addon) bool { return other.Name == addon.Name }) {
-			p.reportf(path, "addon %s is listed twice", addon.Name)
+			p.Reportf(path, "addon %s is listed twice", addon.Name)
 		}
 	}
 }

@@ -116,10 +116,10 @@ func valuesFile(node *yaml.Node) string {
 
 func (p *parser) checkValues(node *yaml.Node, path string) {
 	if node.Kind == yaml.SequenceNode {
-		p.reportf(path, "%s is a mapping, or the name of a file", path)
+		p.Reportf(path, "%s is a mapping, or the name of a file", path)
 	}
 	// Those of extra.charts only render the chart here, and are not carried.
 	if secret := findSecret("", node); secret != "" && strings.HasPrefix(path, "addons") {
-		p.reportf(path, "%s holds %s, and an addon's values travel in the bundle; keep it in a Secret of the cluster instead", path, secret)
+		p.Reportf(path, "%s holds %s, and an addon's values travel in the bundle; keep it in a Secret of the cluster instead", path, secret)
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/strict"
 )
 
 var (
 	// A name is part of paths and of image names, so it keeps to what both allow.
-	namePattern     = regexp.MustCompile(`^[a-z0-9]+([._-][a-z0-9]+)*$`)
-	releasePattern  = regexp.MustCompile(`^[vV]?(\d+\.\d+\.\d+.*)$`)
-	pythonPattern   = regexp.MustCompile(`^(system-)?3\.\d+$`)
-	checksumPattern = regexp.MustCompile(`^(?:sha256:)?[0-9a-f]{64}$|^(?:sha512:)?[0-9a-f]{128}$`)
+	namePattern    = regexp.MustCompile(`^[a-z0-9]+([._-][a-z0-9]+)*$`)
+	releasePattern = regexp.MustCompile(`^[vV]?(\d+\.\d+\.\d+.*)$`)
+	pythonPattern  = regexp.MustCompile(`^(system-)?3\.\d+$`)
 )
 
 func checkName(name string) error {
@@ -30,37 +30,37 @@ func checkName(name string) error {
 
 // normalize checks the values of a spec, gives each its one spelling, and fills in the defaults.
 func (p *parser) normalize(spec *Spec) {
-	p.report("name", checkName(spec.Name))
+	p.Report("name", checkName(spec.Name))
 	p.normalizeKubespray(spec)
 	p.normalizeNodes(spec.Nodes)
 	p.rewrite("site.arch", &spec.Site.Arch, normalizeArch)
 	if python := spec.Controller.Python; python != "" && !pythonPattern.MatchString(python) {
-		p.reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, nor the site's own, such as system-3.11", python)
+		p.Reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, nor the site's own, such as system-3.11", python)
 	}
 	if spec.Controller.Disabled && len(spec.Extra.Python) > 0 {
-		p.reportf("extra.python", "extra.python needs the controller; remove `controller: false`")
+		p.Reportf("extra.python", "extra.python needs the controller; remove `controller: false`")
 	}
 	if len(spec.Extra.Packages) > 0 && !slices.ContainsFunc(spec.Nodes, func(n Node) bool { return n.OS != "" }) {
-		p.reportf("extra.packages", "extra.packages needs a node with an os, such as `nodes: [{os: debian-12}]`")
+		p.Reportf("extra.packages", "extra.packages needs a node with an os, such as `nodes: [{os: debian-12}]`")
 	}
 	for i := range spec.Extra.Files {
 		file, path := &spec.Extra.Files[i], fmt.Sprintf("extra.files[%d]", i)
-		p.report(path+".url", checkURL(file.URL))
+		p.Report(path+".url", strict.CheckURL(file.URL))
 		if file.Checksum != "" {
-			p.rewrite(path+".checksum", &file.Checksum, normalizeChecksum)
+			p.rewrite(path+".checksum", &file.Checksum, strict.Checksum)
 		}
 	}
 	for i, image := range spec.Extra.Images {
 		_, err := ref.ParseImage(image)
-		p.report(fmt.Sprintf("extra.images[%d]", i), err)
+		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
 	}
 	for i := range spec.Extra.Charts {
-		p.report(fmt.Sprintf("extra.charts[%d]", i), spec.Extra.Charts[i].Normalize())
+		p.Report(fmt.Sprintf("extra.charts[%d]", i), spec.Extra.Charts[i].Normalize())
 	}
 	p.normalizeAddons(spec.Addons)
 	for from, to := range spec.Upstreams {
 		if strings.TrimSpace(to) == "" {
-			p.reportf("upstreams."+from, "upstreams: %s needs the place to fetch it from", from)
+			p.Reportf("upstreams."+from, "upstreams: %s needs the place to fetch it from", from)
 		}
 	}
 	p.normalizePolicy(&spec.Policy)
@@ -68,7 +68,7 @@ func (p *parser) normalize(spec *Spec) {
 
 func (p *parser) rewrite(path string, value *string, normalize func(string) (string, error)) {
 	normal, err := normalize(*value)
-	p.report(path, err)
+	p.Report(path, err)
 	*value = normal
 }
 
@@ -76,9 +76,9 @@ func (p *parser) normalizeKubespray(spec *Spec) {
 	k := spec.Kubespray
 	switch {
 	case k == nil && len(spec.Inventories) > 0:
-		p.reportf("inventories", "inventories need a release to be planned against, such as `kubespray: {version: v2.31.0}`")
-	case k == nil && p.lines["kubespray"] != 0, k != nil && k.Version == "" && k.Source == "":
-		p.reportf("kubespray", "kubespray needs a version or a source")
+		p.Reportf("inventories", "inventories need a release to be planned against, such as `kubespray: {version: v2.31.0}`")
+	case k == nil && p.Lines["kubespray"] != 0, k != nil && k.Version == "" && k.Source == "":
+		p.Reportf("kubespray", "kubespray needs a version or a source")
 	case k != nil:
 		k.Version = releasePattern.ReplaceAllString(strings.TrimSpace(k.Version), "v$1")
 	}
@@ -88,20 +88,20 @@ func (p *parser) normalizeNodes(nodes []Node) {
 	for i := range nodes {
 		node, path := &nodes[i], fmt.Sprintf("nodes[%d]", i)
 		if node.OS == "" && len(node.Repos) > 0 {
-			p.reportf(path, "%s has repos but no os", path)
+			p.Reportf(path, "%s has repos but no os", path)
 		}
 		if node.OS != "" {
 			p.rewrite(path+".os", &node.OS, normalizeOS)
 		}
 		p.rewrite(path+".arch", &node.Arch, normalizeArch)
 		if node.OS != "" && slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() }) {
-			p.reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
+			p.Reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
 		}
 		for j, repo := range node.Repos {
 			path := fmt.Sprintf("%s.repos[%d]", path, j)
-			p.report(path+".url", checkURL(repo.URL))
+			p.Report(path+".url", strict.CheckURL(repo.URL))
 			if (repo.ClientCert == "") != (repo.ClientKey == "") {
-				p.reportf(path, "client_cert and client_key go together")
+				p.Reportf(path, "client_cert and client_key go together")
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (p *parser) normalizeNodes(nodes []Node) {
 func (p *parser) normalizePolicy(policy *Policy) {
 	for i, exclusion := range policy.Exclude {
 		if exclusion.Ref == "" || exclusion.Reason == "" {
-			p.reportf(fmt.Sprintf("exclude[%d]", i), "an entry of exclude needs a ref and a reason")
+			p.Reportf(fmt.Sprintf("exclude[%d]", i), "an entry of exclude needs a ref and a reason")
 		}
 		if exclusion.Arch != "" {
 			p.rewrite(fmt.Sprintf("exclude[%d].arch", i), &policy.Exclude[i].Arch, normalizeArch)
@@ -118,37 +118,17 @@ func (p *parser) normalizePolicy(policy *Policy) {
 	}
 	for i, host := range policy.External {
 		if host == "" || strings.ContainsAny(host, "@* ") {
-			p.reportf(fmt.Sprintf("external[%d]", i), "an entry of external is a host with an optional path, such as harbor.corp.example/k8s")
+			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is a host with an optional path, such as harbor.corp.example/k8s")
 		}
 	}
 	for i := range policy.Accept {
 		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
 		if _, err := ParseChart(acceptance.Ref); err != nil {
-			p.report(path+".ref", checkURL(acceptance.Ref))
+			p.Report(path+".ref", strict.CheckURL(acceptance.Ref))
 		}
-		p.rewrite(path+".checksum", &acceptance.Checksum, normalizeChecksum)
+		p.rewrite(path+".checksum", &acceptance.Checksum, strict.Checksum)
 		if acceptance.Reason == "" {
-			p.reportf(path, "an entry of accept needs a reason")
+			p.Reportf(path, "an entry of accept needs a reason")
 		}
 	}
-}
-
-// checkURL is for URLs that go into the lock.
-func checkURL(url string) error {
-	if plain := ref.WithoutCredentials(url); plain != url {
-		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc", plain)
-	}
-	_, err := ref.FilePath(url)
-	return err
-}
-
-func normalizeChecksum(checksum string) (string, error) {
-	normal := strings.ToLower(strings.ReplaceAll(checksum, " ", ""))
-	if !checksumPattern.MatchString(normal) {
-		return "", fmt.Errorf("checksum %q is neither sha256: with 64 hex digits nor sha512: with 128", checksum)
-	}
-	if !strings.Contains(normal, ":") {
-		normal = fmt.Sprintf("sha%d:%s", len(normal)*4, normal)
-	}
-	return normal, nil
 }

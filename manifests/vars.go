@@ -32,17 +32,17 @@ var secretName = regexp.MustCompile(`(?i)(^|_)(password|passwd|pass|token|secret
 
 func (p *parser) checkVars(node *yaml.Node) {
 	if node.Kind != yaml.MappingNode {
-		p.reportf("vars", "expected `name: value` pairs for vars")
+		p.Reportf("vars", "expected `name: value` pairs for vars")
 		return
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		path := "vars." + pair[0].Value
-		if p.lines[path] != 0 {
-			p.reportf(path, "%s is set again on line %d", path, pair[0].Line)
+		if p.Lines[path] != 0 {
+			p.Reportf(path, "%s is set again on line %d", path, pair[0].Line)
 		}
-		p.lines[path] = pair[0].Line
+		p.Lines[path] = pair[0].Line
 		if secret := findSecret(pair[0].Value, pair[1]); secret != "" {
-			p.reportf(path, "%s holds %s, and vars travel in the lock and the bundle; set it in the inventory instead", path, secret)
+			p.Reportf(path, "%s holds %s, and vars travel in the lock and the bundle; set it in the inventory instead", path, secret)
 		}
 	}
 }
