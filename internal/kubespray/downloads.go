@@ -117,17 +117,20 @@ func (d Download) check(reference string) error {
 	return d.Err
 }
 
-// why names the entry and the variables that switch it on. It shows only values that the tree's own condition spells.
-func (t *Target) why(d Download) string {
+// why names the entry and the variables that switch it on.
+func (t *Target) why(d Download) string { return "downloads." + d.Name + ": " + t.causes(d.rawEnabled) }
+
+// causes names the variables that make a condition hold. It shows only values that the condition itself spells.
+func (t *Target) causes(condition string) string {
 	var causes, others []string
-	if template, err := jinja.Parse(d.rawEnabled); err == nil {
+	if template, err := jinja.Parse(condition); err == nil {
 		for _, name := range template.Variables() {
 			value, _, _ := t.Lookup(name) // One that fails is no cause.
 			text, isText := jinja.AsString(value)
 			switch {
-			case isText && strings.Contains(d.rawEnabled, "'"+text+"'"):
+			case isText && strings.Contains(condition, "'"+text+"'"):
 				causes = append(causes, name+" is "+text)
-			case isText && strings.Contains(d.rawEnabled, name+" =="):
+			case isText && strings.Contains(condition, name+" =="):
 			case jinja.Truthy(value):
 				causes = append(causes, name)
 			default:
@@ -139,7 +142,7 @@ func (t *Target) why(d Download) string {
 		causes = others
 	}
 	if len(causes) == 0 {
-		return "downloads." + d.Name + ": always"
+		return "always"
 	}
-	return "downloads." + d.Name + ": " + strings.Join(causes, ", ")
+	return strings.Join(causes, ", ")
 }

@@ -33,6 +33,7 @@ func (l loop) origin(d Download) manifests.Origin {
 // collector gathers one target's needs, and all its failures.
 type collector struct {
 	*Target
+	contents
 	needs    []manifests.Need
 	warnings []string
 	failures []error
@@ -70,6 +71,7 @@ func (c *collector) fail(err error) {
 
 // hostPlan is what one target needs.
 type hostPlan struct {
+	contents
 	needs     []manifests.Need
 	warnings  []string
 	inCluster bool
@@ -78,7 +80,9 @@ type hostPlan struct {
 }
 
 func (c *collector) plan() (hostPlan, error) {
-	return hostPlan{needs: c.needs, warnings: c.warnings, inCluster: c.in(c.cluster.tree.groups.cluster)}, errors.Join(c.failures...)
+	return hostPlan{
+		contents: c.contents, needs: c.needs, warnings: c.warnings, inCluster: c.in(c.cluster.tree.groups.cluster),
+	}, errors.Join(c.failures...)
 }
 
 // collect calls visit for each enabled entry.
@@ -127,6 +131,9 @@ func planWorkloads(t *Target) (hostPlan, error) {
 		}
 	})
 	c.fail(c.addKubeadmImages())
+	if len(c.failures) == 0 { // The rules would only repeat them.
+		c.applyRules()
+	}
 	return c.plan()
 }
 

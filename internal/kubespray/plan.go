@@ -11,7 +11,7 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// Plan lists the files and images that a cluster needs.
+// Plan lists the files, images and charts that a cluster needs.
 type Plan struct {
 	// KubeVersion is spelled as the tree spells it.
 	KubeVersion string
@@ -20,10 +20,11 @@ type Plan struct {
 	// Charts and Manifests name further images, which take looking inside. Each chart is among Needs too.
 	Charts    []Release
 	Manifests []Manifest
+	Literals  []Literal
 	Warnings  []string
 }
 
-// Plan evaluates the download loop for every host and takes the union.
+// Plan evaluates the download loop for every host, and the rules for what roles fetch outside it.
 func (c *Cluster) Plan() (*Plan, error) {
 	hosts, err := Each(c, planHost)
 	if err != nil {
@@ -51,7 +52,8 @@ func (c *Cluster) Plan() (*Plan, error) {
 	return &Plan{
 		KubeVersion: version,
 		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),
-		Warnings:    slices.Concat(c.warnings, sortedSet(u.warnings)),
+		Charts:      u.charts, Manifests: u.manifests, Literals: u.literals,
+		Warnings: slices.Concat(c.warnings, sortedSet(u.warnings), c.tree.uncovered()),
 	}, err
 }
 
@@ -62,6 +64,7 @@ type needKey struct {
 
 // union merges the needs of hosts.
 type union struct {
+	contents
 	needs    map[needKey]manifests.Need
 	warnings []string
 	failures []error
@@ -81,6 +84,7 @@ func (u *union) addHost(c *Cluster, host string, plan func(*Target) (hostPlan, e
 			}
 		}
 		u.add(planned)
+		u.merge(planned.contents, platforms)
 	}
 }
 

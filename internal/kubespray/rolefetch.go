@@ -1,8 +1,11 @@
 package kubespray
 
 import (
+	"io/fs"
 	"slices"
+	"strings"
 
+	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -38,10 +41,31 @@ func roleFetches() []roleFetch {
 	}
 }
 
+// addCRIORuntime adds the OCI runtime of releases whose CRI-O role depends on the runtime's role.
+func (c *collector) addCRIORuntime(downloads []Download) {
+	const role = "container-engine/cri-o"
+	if on, _ := c.Holds(runsEngine + " and container_manager == 'crio'"); !on { // The table reports a failure.
+		return
+	}
+	meta, err := fs.ReadFile(c.cluster.tree.dir.FS, "roles/"+role+"/meta/main.yml")
+	// With no dependencies to read, it is the first runtime. CRI-O brings its own since kubeadm has its own repository.
+	if runtimes := c.cluster.tree.definition("crio_runtimes"); err != nil && runtimes != nil && c.cluster.tree.definition("kubeadm_image_repo") == nil {
+		if list, _ := jinja.AsList(runtimes.Value); len(list) > 0 {
+			meta = []byte("role: container-engine/" + (&fields{dict: list[0]}).text("name"))
+		}
+	}
+	for _, d := range downloads {
+		if (d.Name == "runc" || d.Name == "crun") && strings.Contains(string(meta), "role: container-engine/"+d.Name) {
+			c.add(d, manifests.OriginRole, "downloads."+d.Name+": container_manager is crio")
+		}
+	}
+}
+
 func (c *collector) addRoleFetches(downloads []Download) {
 	if c.cluster.tree.groups != modernGroups() {
 		return
 	}
+	c.addCRIORuntime(downloads)
 	for _, fetch := range roleFetches() {
 		at := slices.IndexFunc(downloads, func(d Download) bool { return d.Name == fetch.entry })
 		if at < 0 {
@@ -50,8 +74,20 @@ func (c *collector) addRoleFetches(downloads []Download) {
 		applies, err := c.Holds(fetch.when)
 		c.fail(err)
 		if d := downloads[at]; applies {
+			if d.Name == "etcd" && d.Container && fetch.kind == manifests.KindFile {
+				// The entry now stands for the image, and kubespray fetches the archive unverified.
+				d.sha256, d.checksum = "", c.etcdChecksum()
+			}
 			d.Container = fetch.kind == manifests.KindImage
 			c.add(d, manifests.OriginRole, "downloads."+d.Name+": "+fetch.why)
 		}
 	}
+}
+
+func (c *collector) etcdChecksum() string {
+	checksum, _ := c.Text("etcd_binary_checksum") // The release needs none.
+	if checksum = "sha256:" + strings.TrimPrefix(checksum, "sha256:"); checksumForm.MatchString(checksum) {
+		return checksum
+	}
+	return ""
 }

@@ -52,6 +52,9 @@ func (t *Target) setFacts() map[string]jinja.Value {
 	if tree.definition("host_architecture") == nil {
 		set["host_architecture"] = t.Node.Arch
 	}
+	if tree.IsOld() && t.Definition("ansible_os_family") == nil {
+		set["ansible_os_family"] = "" // Their downloads only ask whether it is CoreOS, which a spec cannot name.
+	}
 	// The switch went when the role of defaults took an underscore. It first meant etcd's binary, then its image.
 	const kubeadmEtcd = "etcd_kubeadm_enabled"
 	if t.Definition(kubeadmEtcd) != nil && tree.has("roles/kubespray-defaults/defaults") {

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
@@ -30,6 +31,9 @@ type Tree struct {
 	groups         groupNames
 	// derivesCluster is set where the playbooks work out the cluster's group from its parts.
 	derivesCluster bool
+	rules          []rule
+	// mentions reads the tasks and templates, once.
+	mentions func() []mention
 }
 
 // groupNames are the groups as a tree spells them.
@@ -64,6 +68,11 @@ func Open(fsys fs.FS) (*Tree, error) {
 		return nil, errors.New("this is not a kubespray tree: no role defines the variable downloads; " +
 			"name the directory that holds roles/ and cluster.yml")
 	}
+	var err error
+	if t.rules, err = loadRules(); err != nil {
+		return nil, err
+	}
+	t.mentions = sync.OnceValue(func() []mention { return findMentions(fsys, "roles", false) })
 	t.groups = modernGroups()
 	if strings.Contains(jinja.Repr(downloads.Value), "'k8s-cluster'") {
 		t.groups = hyphenatedGroups()
@@ -71,6 +80,9 @@ func Open(fsys fs.FS) (*Tree, error) {
 	t.derivesCluster = t.groups == modernGroups() && t.playbooksDeriveCluster()
 	return t, nil
 }
+
+// IsOld reports whether the tree is of the generation whose groups have hyphens, such as kube-master.
+func (t *Tree) IsOld() bool { return t.groups == hyphenatedGroups() }
 
 // playRoles returns the roles whose variables the download loop sees; the last one wins.
 func (t *Tree) playRoles() []string {

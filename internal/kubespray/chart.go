@@ -1,0 +1,190 @@
+package kubespray
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// chartRule is a chart that a role installs.
+type chartRule struct {
+	// Repo, Ref and Version are as helm takes them: Ref is "repository/name", or an oci:// URL.
+	Repo, Ref, Version, Release, Namespace string
+	// Template is the role's own values file, and Values the variable that goes on top of it.
+	Template, Values string
+	// Command starts the command line of Cilium's CLI, and the variable Flags ends it.
+	Command, Flags string
+}
+
+func (a *application) addChart() {
+	repo, name := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false)
+	values := a.chartValues()
+	for _, flag := range a.flags() {
+		switch flag.name {
+		case "--repository":
+			if repo, name = flag.value, path.Base(name); strings.HasPrefix(repo, "oci://") {
+				name = repo
+			}
+		case "--set", "--helm-set":
+			values = mergeValues(values, settingsOf(flag.value))
+		case "--chart-directory":
+			a.warnf("%s: a chart in a directory on the node is not carried, nor searched for images; add those under extra.images", a.why)
+			return
+		case "-f", "--values", "--helm-values":
+			a.warnf("%s: the values file %s is on the node, so images that it switches on are not planned; use %s", a.why, flag.value, a.Chart.Values)
+		}
+	}
+	if strings.HasPrefix(name, "oci://") {
+		repo = name[:strings.LastIndex(name, "/")]
+	} else if repo == "" || name == "" || strings.Contains(name, "://") || path.IsAbs(name) {
+		a.failf("a chart needs a repository's URL and a reference such as repository/name, or an oci:// reference; set %s and %s",
+			strings.Trim(a.Chart.Repo, "{ }"), strings.Trim(a.Chart.Ref, "{ }"))
+		return
+	}
+	chart := manifests.Chart{
+		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"), Name: path.Base(name), Version: a.text(a.Chart.Version, false),
+		Values: a.valuesFile(values),
+	}
+	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
+	a.charts = append(a.charts, Release{Chart: chart, Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false), Why: a.why})
+}
+
+type flag struct{ name, value string }
+
+var flagPattern = regexp.MustCompile(`(?:^|\s)(--?[\w-]+)[= ]\s*((?:"[^"]*"|'[^']*'|[^\s'"-])(?:"[^"]*"|'[^']*'|[^\s'"])*)`)
+
+func (a *application) flags() (flags []flag) {
+	line := a.text(a.Chart.Command, false)
+	if a.reads(a.Chart.Flags) {
+		line += " " + a.text("{{ "+a.Chart.Flags+" }}", false)
+	}
+	for _, match := range flagPattern.FindAllStringSubmatch(line, -1) {
+		flags = append(flags, flag{match[1], strings.NewReplacer(`"`, "", `'`, "").Replace(match[2])})
+	}
+	return flags
+}
+
+// reads reports whether this release of the role knows a variable.
+func (a *application) reads(variable string) bool {
+	defaults, _, _ := a.cluster.tree.role(a.Role) // It is loaded already.
+	return defaults[variable] != nil
+}
+
+// settingsOf reads helm's a.b=c,d=e.
+func settingsOf(list string) *jinja.Dict {
+	all := jinja.NewDict()
+	for setting := range strings.SplitSeq(list, ",") {
+		key, written, isSetting := strings.Cut(setting, "=")
+		if !isSetting || strings.ContainsAny(setting, `[{\`) { // Lists and escapes are left to helm.
+			continue
+		}
+		var value jinja.Value = written
+		if written == "true" || written == "false" {
+			value = written == "true"
+		}
+		keys := strings.Split(key, ".")
+		for i := len(keys) - 1; i > 0; i-- {
+			value = jinja.NewDict(keys[i], value)
+		}
+		all = mergeValues(all, jinja.NewDict(keys[0], value))
+	}
+	return all
+}
+
+// mergeValues lays one set of values over another, as helm does.
+func mergeValues(base, top *jinja.Dict) *jinja.Dict {
+	merged := base.Clone()
+	for key, value := range top.All() {
+		old, _ := merged.Get(key)
+		below, belowIsDict := old.(*jinja.Dict)
+		if above, ok := value.(*jinja.Dict); ok && belowIsDict {
+			value = mergeValues(below, above)
+		}
+		merged.Set(key, value)
+	}
+	return merged
+}
+
+func (a *application) chartValues() *jinja.Dict {
+	values := a.templateValues()
+	if a.reads(a.Chart.Values) {
+		if own, ok := a.evaluable(a.role.Definition(a.Chart.Values).Value, a.Chart.Values).(*jinja.Dict); ok {
+			values = mergeValues(values, own)
+		}
+	}
+	return values
+}
+
+func (a *application) templateValues() *jinja.Dict {
+	name := path.Join("roles", a.Role, a.Chart.Template)
+	source, err := fs.ReadFile(a.cluster.tree.dir.FS, name)
+	if err != nil { // The role has none.
+		return jinja.NewDict()
+	}
+	// The API server's address takes facts, and decides no image.
+	scope := a.role.With(nil, []ansible.Vars{ansible.Facts(map[string]jinja.Value{"kube_apiserver_global_endpoint": "https://localhost:6443"})})
+	rendered, err := renderFile(scope, source)
+	var parsed jinja.Value
+	if err == nil {
+		parsed, err = evaluate("text | from_yaml", jinja.Vars{"text": rendered})
+	}
+	if values, ok := parsed.(*jinja.Dict); ok {
+		return values
+	}
+	if err != nil {
+		a.failf("%s: %w", name, err)
+	}
+	return jinja.NewDict()
+}
+
+var decidesImages = regexp.MustCompile(`(?i)^\w+$|image|\.(enabled|tag|repository|registry)$`)
+
+// evaluable renders values, with a stand-in for each that only Ansible knows, such as a password or a fact.
+func (a *application) evaluable(raw jinja.Value, name string) jinja.Value {
+	if dict, ok := raw.(*jinja.Dict); ok {
+		rendered := jinja.NewDict()
+		for key, item := range dict.All() {
+			rendered.Set(key, a.evaluable(item, name+"."+jinja.Str(key)))
+		}
+		return rendered
+	}
+	if items, ok := jinja.AsList(raw); ok {
+		rendered := make([]jinja.Value, len(items))
+		for i, item := range items {
+			rendered[i] = a.evaluable(item, name+"[]")
+		}
+		return rendered
+	}
+	value, err := a.role.Render(raw)
+	if err == nil {
+		return value
+	}
+	if decidesImages.MatchString(name) {
+		a.failf("%s: %w", name, err)
+	}
+	return "unknown"
+}
+
+func (a *application) valuesFile(values *jinja.Dict) manifests.Vars {
+	if values.Len() == 0 {
+		return ""
+	}
+	file, err := evaluate("values | to_nice_json", jinja.Vars{"values": values})
+	if err != nil {
+		a.failf("%s: %w", a.Chart.Values, err)
+	}
+	return manifests.Vars(jinja.Str(file))
+}
+
+func evaluate(source string, scope jinja.Scope) (jinja.Value, error) {
+	expression, err := jinja.ParseExpression(source)
+	if err != nil {
+		return nil, err
+	}
+	return expression.Eval(scope)
+}
