@@ -1,11 +1,13 @@
 package bundle
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
@@ -25,6 +27,10 @@ func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, er
 	}
 	for _, image := range lock.Find(manifests.KindImage) {
 		problems = append(problems, tables.addImage(image))
+	}
+	problems = append(problems, tables.addCharts(lock.Find(manifests.KindChart)))
+	for _, addon := range lock.Addons {
+		tables.Paths["addons/"+addon.Name+".tar"] = addon.Blob
 	}
 	return tables, errors.Join(problems...)
 }
@@ -66,6 +72,33 @@ func (t Tables) addImage(artifact manifests.Artifact) error {
 	repository.Blobs = slices.Compact(repository.Blobs)
 	t.Images[image.Name()] = repository
 	return nil
+}
+
+// addCharts serves each chart as an OCI artifact, under its version as upstream and as the spec
+// spell it. Where two manifests claim a tag, a registry's own goes before one made for an HTTP chart.
+func (t Tables) addCharts(charts []manifests.Artifact) error {
+	var problems []error
+	chartTags := map[string]bool{}
+	for _, artifact := range slices.Backward(charts) { // They are sorted, with oci:// last.
+		chart, err := manifests.ParseChart(artifact.Ref)
+		if err != nil || len(artifact.Parts) == 0 || !artifact.Parts[0].Manifest {
+			problems = append(problems, fmt.Errorf("the lock's entry for the chart %s is malformed; remove it", artifact.Ref))
+			continue
+		}
+		manifest := artifact.Parts[0]
+		parts := append([]manifests.Part{{Blob: artifact.Blob}}, artifact.Parts[1:]...)
+		for _, version := range []string{artifact.Version, cmp.Or(chart.Version, artifact.Version)} {
+			image, err := ref.ParseImage(chart.Repository() + ":" + strings.ReplaceAll(version, "+", "_"))
+			if other, taken := t.Images[image.Name()].Tags[image.Tag]; taken && other != manifest.Digest && !chartTags[image.String()] {
+				err = fmt.Errorf("the chart %s and an image would both be served as %s", artifact.Ref, image)
+			}
+			if err == nil && !chartTags[image.String()] {
+				err = t.addImage(manifests.Artifact{Need: manifests.Need{Ref: image.String()}, Blob: manifest.Blob, MediaType: manifest.MediaType, Parts: parts})
+			}
+			chartTags[image.String()], problems = true, append(problems, err)
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // layoutEntries makes the two files that turn a bundle into an OCI image layout.

@@ -3,6 +3,8 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -18,37 +20,55 @@ func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) erro
 	}
 	type download struct {
 		artifact *manifests.Artifact
-		part     manifests.Part
+		parts    []manifests.Part
 	}
 	var downloads []download
 	seen := map[manifests.Blob]bool{}
 	for i, artifact := range artifacts {
+		var missing []manifests.Part
 		for _, part := range append([]manifests.Part{{Blob: artifact.Blob, Manifest: true}}, artifact.Parts...) {
 			if !seen[part.Blob] && !m.client.Cache.Has(part.Blob) {
-				seen[part.Blob] = true
-				downloads = append(downloads, download{&artifacts[i], part})
+				seen[part.Blob], missing = true, append(missing, part)
+			}
+		}
+		together := 1
+		if artifact.Kind == manifests.KindChart { // Its parts may be made from its archive.
+			together = len(artifact.Blobs())
+		}
+		for parts := range slices.Chunk(missing, together) {
+			downloads = append(downloads, download{&artifacts[i], parts})
+		}
+	}
+	return fetch.Each(ctx, downloads, func(_ int, d download) error { return m.fetchParts(ctx, *d.artifact, d.parts) })
+}
+
+func (m *Mirror) fetchParts(ctx context.Context, artifact manifests.Artifact, parts []manifests.Part) error {
+	cache := m.client.Cache
+	for _, part := range parts {
+		// A copy of another size is damaged, and would otherwise pass for the download.
+		if _, err := os.Lstat(cache.Path(part.Digest)); err == nil && !cache.Has(part.Blob) {
+			if err := cache.Remove(part.Digest); err != nil {
+				return err
 			}
 		}
 	}
-	return fetch.Each(ctx, downloads, func(_ int, d download) error {
-		// A copy of another size is damaged, and would otherwise pass for the download.
-		if err := m.client.Cache.Remove(d.part.Digest); err != nil {
-			return err
+	if err := m.fetchPart(ctx, artifact, parts[0]); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if !cache.Has(part.Blob) {
+			return fmt.Errorf("%s: upstream no longer has the %d bytes that the lock pins as %s", artifact.Ref, part.Size, part.Digest)
 		}
-		if err := m.fetchPart(ctx, *d.artifact, d.part); err != nil {
-			return err
-		}
-		if !m.client.Cache.Has(d.part.Blob) {
-			return fmt.Errorf("%s: upstream no longer has the %d bytes that the lock pins as %s", d.artifact.Ref, d.part.Size, d.part.Digest)
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, part manifests.Part) (err error) {
 	switch metadata := []byte(artifact.Metadata); {
 	case artifact.Kind == manifests.KindImage:
 		err = m.images.Fetch(ctx, artifact.Ref, part)
+	case artifact.Kind == manifests.KindChart:
+		err = m.charts.Fetch(ctx, artifact)
 	case artifact.Kind == manifests.KindSource:
 		_, err = m.pinSource(ctx)
 	case artifact.Kind == manifests.KindFile:

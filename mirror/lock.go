@@ -8,12 +8,13 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
 // Wants is what to pin, besides what the spec itself says of the controller and Galaxy.
 type Wants struct {
-	// Downloads are files and images.
+	// Downloads are files, images and charts.
 	Downloads []manifests.Need
 	Packages  []Packages
 	// Requirements is kubespray's requirements.txt.
@@ -54,10 +55,20 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 		failures = append(failures, m.lockSet(ctx, set, lock))
 	}
 	slices.SortStableFunc(lock.Artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
-	return errors.Join(failures...)
+	return errors.Join(append(failures, chart.Check(lock.Find(manifests.KindChart)))...)
 }
 
 func (m *Mirror) lockDownload(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
+	pin, ok := m.obtained.Load(artifactKey{need.Kind, need.Ref})
+	if !ok {
+		return m.pin(ctx, need)
+	}
+	artifact, err := pin.(func() (manifests.Artifact, error))()
+	artifact.Need = need
+	return artifact, err
+}
+
+func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
 	earlier, isPinned := m.earlier(need)
 	if isPinned && stillServes(earlier, need) {
 		earlier.Need = need
@@ -68,6 +79,9 @@ func (m *Mirror) lockDownload(ctx context.Context, need manifests.Need) (manifes
 	}
 	if need.Kind == manifests.KindImage {
 		return m.images.Lock(ctx, need, earlier.Digest)
+	}
+	if need.Kind == manifests.KindChart {
+		return m.charts.Lock(ctx, need)
 	}
 	blob, err := m.fetchFile(ctx, need.Ref, need.Checksum)
 	return manifests.Artifact{Need: need, Blob: blob}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/image"
 )
@@ -25,7 +26,7 @@ type Options struct {
 	Earlier *manifests.Lock
 	// Frozen makes Lock fail on anything that Earlier does not pin.
 	Frozen bool
-	// Offline makes Source answer from the cache or not at all.
+	// Offline makes Source, Read and Render answer from the cache or not at all.
 	Offline bool
 	// Log receives progress and warnings.
 	Log io.Writer
@@ -37,9 +38,13 @@ type Mirror struct {
 	options Options
 	client  *fetch.Client
 	images  *image.Puller
+	charts  *chart.Puller
 
 	pinned   map[artifactKey]manifests.Artifact
 	ownFiles func() []fs.FileInfo
+	// obtained has, by artifactKey, the func() (manifests.Artifact, error) of all that a plan looked inside.
+	obtained sync.Map
+	helmLock sync.Mutex
 }
 
 type artifactKey struct {
@@ -61,6 +66,7 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 		}
 	}
 	m.images, err = image.NewPuller(client)
+	m.charts = chart.NewPuller(client, m.images)
 	return m, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/apt"
+	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 	"github.com/spraycan/spraycan/mirror/internal/pypi"
 	"github.com/spraycan/spraycan/mirror/internal/rpm"
@@ -73,8 +74,8 @@ func (m *Mirror) packageSet(p Packages) set {
 	return s
 }
 
-// Index writes the repositories for a lock's packages, wheels and Galaxy content into the cache,
-// and returns their path table. It needs the lock's artifacts fetched.
+// Index writes the repositories for a lock's packages, wheels, charts and Galaxy content into the
+// cache, and returns their path table. It needs the lock's artifacts fetched.
 func (m *Mirror) Index(lock *manifests.Lock, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
 	paths, cache := map[string]manifests.Blob{}, m.client.Cache
 	var failures []error
@@ -89,6 +90,7 @@ func (m *Mirror) Index(lock *manifests.Lock, signer bundle.IndexSigner) (map[str
 		add(rpm.Index(packages, cache, signer))
 	}
 	add(pypi.Index(inSets(lock, pythonSet), cache))
+	add(chart.Index(lock.Find(manifests.KindChart), cache))
 	add(galaxy.Index(inSets(lock, galaxySet), cache))
 	return paths, errors.Join(failures...)
 }

@@ -45,6 +45,7 @@ func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err e
 			err = errors.Join(err, b.mirror.Fetch(ctx, lock.Artifacts))
 		}
 		if err == nil {
+			b.scanGalaxy(lock)
 			built, err = b.pack(ctx, lock, key, installer, target.Output)
 		}
 		return err

@@ -21,6 +21,7 @@ func (b *Builder) Lock(ctx context.Context) (lock *manifests.Lock, err error) {
 	if err != nil {
 		return nil, summarize(err, "the lock is unchanged")
 	}
+	b.scanGalaxy(lock)
 	return lock, b.save(lock)
 }
 
@@ -43,12 +44,12 @@ func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
 		}
 		lock.Artifacts, tree = append(lock.Artifacts, source), files
 	}
-	plan, err := b.plan(tree)
-	if err != nil {
+	plan, err := b.plan(ctx, tree)
+	if plan == nil {
 		return nil, err
 	}
-	lock.Kubespray = plan.Kubespray
-	if err := b.mirror.Lock(ctx, plan.wants, lock); err != nil {
+	lock.Kubespray, lock.Addons = plan.Kubespray, plan.addons
+	if err := errors.Join(err, b.mirror.Lock(ctx, plan.wants, lock)); err != nil {
 		return lock, err
 	}
 	if b.earlier == nil {
@@ -76,7 +77,7 @@ func (b *Builder) staleness(lock *manifests.Lock) error {
 		}
 	}
 	if differences == nil {
-		return fault.Usage.Errorf("the settings of the spec or an inventory have changed since the lock was written")
+		return fault.Usage.Errorf("the settings of the spec, an addon or an inventory have changed since the lock was written")
 	}
 	return errors.Join(append(differences, fault.Usage.Errorf("the lock is out of date; write it again with `spraycan lock`"))...)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
@@ -23,7 +24,12 @@ type Plan struct {
 	LeftOut  []Omission `json:"leftOut,omitempty"`
 	Warnings []string   `json:"warnings,omitempty"`
 
-	wants mirror.Wants
+	wants    mirror.Wants
+	addons   []manifests.LockedAddon
+	clusters []*kubespray.Cluster
+	// kubeVersions are those of the clusters, each once and without a "v".
+	kubeVersions []string
+	looks        []*look
 }
 
 func (p *Plan) warnf(format string, args ...any) {
@@ -32,29 +38,38 @@ func (p *Plan) warnf(format string, args ...any) {
 	}
 }
 
-// Plan works out the plan. It fetches nothing but kubespray.
-func (b *Builder) Plan(ctx context.Context) (*Plan, error) {
-	k := b.spec.Kubespray
-	if k == nil {
-		return b.plan(nil)
-	}
-	// A directory is read where it is, which is quicker than packing it first.
-	if info, err := os.Stat(b.spec.Path(k.Source)); k.Source != "" && err == nil && info.IsDir() {
-		return b.plan(os.DirFS(b.spec.Path(k.Source)))
-	}
-	_, source, err := b.mirror.Source(ctx)
-	if err != nil && !errors.Is(err, mirror.ErrOffline) {
-		return nil, err
-	}
-	return b.plan(source)
+// Plan works out the plan. It fetches nothing but kubespray, and the charts and manifests to look inside.
+func (b *Builder) Plan(ctx context.Context) (plan *Plan, err error) {
+	err = b.healing(func() error {
+		source, err := b.sourceToPlan(ctx)
+		if err == nil {
+			plan, err = b.plan(ctx, source)
+		}
+		return err
+	})
+	return plan, err
 }
 
-// plan evaluates source, which is nil when there is no kubespray to look inside.
-func (b *Builder) plan(source fs.FS) (*Plan, error) {
-	plan := &Plan{Artifacts: []manifests.Need{}}
-	if len(b.spec.Addons)+len(b.spec.Extra.Charts) > 0 {
-		return nil, fault.Usage.Errorf("this spraycan cannot bundle addons or extra.charts; list their images under extra.images and their files under extra.files")
+func (b *Builder) sourceToPlan(ctx context.Context) (fs.FS, error) {
+	k := b.spec.Kubespray
+	if k == nil {
+		return nil, nil
 	}
+	// A directory is read where it is, which is quicker than packing it first.
+	if info, err := os.Stat(b.spec.Path(k.Source)); k.Source != "" && len(k.Patches) == 0 && err == nil && info.IsDir() {
+		return os.DirFS(b.spec.Path(k.Source)), nil
+	}
+	_, source, err := b.mirror.Source(ctx)
+	if errors.Is(err, mirror.ErrOffline) {
+		return nil, nil
+	}
+	return source, err
+}
+
+// plan evaluates source, which is nil when there is no kubespray to look inside. When only some
+// charts or manifests fail, it returns the rest of the plan with their errors.
+func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
+	plan := &Plan{Artifacts: []manifests.Need{}}
 	if k := b.spec.Kubespray; k != nil {
 		plan.Kubespray = k.Version
 		plan.Artifacts = append(plan.Artifacts, b.mirror.SourceNeed())
@@ -64,9 +79,13 @@ func (b *Builder) plan(source fs.FS) (*Plan, error) {
 			return nil, err
 		}
 	}
-	b.planExtras(plan)
+	if err := errors.Join(b.planAddons(ctx, plan), b.planExtras(plan)); err != nil {
+		return nil, err
+	}
+	b.applyAccept(plan)
+	failures := b.lookInside(ctx, plan)
 	if err := b.settle(plan); err != nil {
-		return nil, fault.Usage.Wrap(err)
+		return nil, errors.Join(failures, fault.Usage.Wrap(err))
 	}
 	requests, err := b.mirror.Requests(plan.wants)
 	if err != nil {
@@ -78,7 +97,7 @@ func (b *Builder) plan(source fs.FS) (*Plan, error) {
 	for _, warning := range plan.Warnings {
 		b.log.Warnf("%s", warning)
 	}
-	return plan, nil
+	return plan, failures
 }
 
 func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
@@ -113,6 +132,9 @@ func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []st
 		return fault.Usage.Wrap(err)
 	}
 	plan.wants.Downloads = append(plan.wants.Downloads, downloads.Needs...)
+	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
+	plan.clusters, plan.kubeVersions = append(plan.clusters, cluster), sortedSet(slices.Concat(plan.kubeVersions, version))
+	plan.lookLater(contents{origin: manifests.OriginRole, charts: downloads.Charts, manifests: downloads.Manifests}, b.platforms(plan), version)
 	for _, warning := range downloads.Warnings {
 		plan.warnf("%s", warning)
 	}
@@ -123,24 +145,20 @@ func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []st
 	return fault.Usage.Wrap(err)
 }
 
-func (b *Builder) planExtras(plan *Plan) {
+func (b *Builder) planExtras(plan *Plan) error {
 	extra := b.spec.Extra
-	platforms := b.platforms(plan)
-	for _, file := range extra.Files {
-		plan.wants.Downloads = append(plan.wants.Downloads,
-			manifests.Need{Kind: manifests.KindFile, Ref: file.URL, Checksum: file.Checksum, Origin: manifests.OriginExtra, Why: "extra.files"})
+	var charts []kubespray.Release
+	var problems []error
+	for _, chart := range extra.Charts {
+		var err error
+		chart.Values, err = b.values(chart.Values, chart.ValuesFile)
+		charts, problems = append(charts, kubespray.Release{Chart: chart}), append(problems, err)
 	}
-	for _, image := range extra.Images {
-		plan.wants.Downloads = append(plan.wants.Downloads,
-			manifests.Need{Kind: manifests.KindImage, Ref: image, Platforms: platforms, Origin: manifests.OriginExtra, Why: "extra.images"})
-	}
-	for _, node := range b.spec.Nodes {
-		for _, name := range extra.Packages {
-			if node.OS != "" {
-				plan.addPackage(node, name, manifests.OriginExtra, "extra.packages", false)
-			}
-		}
-	}
+	b.include(plan, contents{origin: manifests.OriginExtra, why: "extra.files", files: extra.Files})
+	b.include(plan, contents{origin: manifests.OriginExtra, why: "extra.images", images: extra.Images})
+	b.include(plan, contents{origin: manifests.OriginExtra, why: "extra.charts", charts: charts})
+	b.include(plan, contents{origin: manifests.OriginExtra, why: "extra.packages", packages: extra.Packages})
+	return errors.Join(problems...)
 }
 
 // platforms are those of the spec's nodes, and of any host that states an architecture of its own.

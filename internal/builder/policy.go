@@ -16,14 +16,18 @@ type Omission struct {
 	Reason string `json:"reason"`
 }
 
-// settle applies the spec's accept, exclude and external, and leaves each need once.
-func (b *Builder) settle(plan *Plan) (err error) {
-	wants := &plan.wants
+// applyAccept gives files and charts the checksums that the spec accepts.
+func (b *Builder) applyAccept(plan *Plan) {
 	for _, acceptance := range b.spec.Accept {
-		if !accept(wants.Downloads, acceptance) {
-			plan.warnf("accept: %s is not a file of this plan", acceptance.Ref)
+		if !accept(plan.wants.Downloads, acceptance) {
+			plan.warnf("accept: %s is not a file or chart of this plan", acceptance.Ref)
 		}
 	}
+}
+
+// settle applies the spec's exclude and external, and leaves each need once.
+func (b *Builder) settle(plan *Plan) (err error) {
+	wants := &plan.wants
 	if wants.Downloads, err = merge(wants.Downloads); err != nil {
 		return err
 	}
@@ -34,7 +38,7 @@ func (b *Builder) settle(plan *Plan) (err error) {
 			wants.Packages[i].Needs = plan.exclude(wants.Packages[i].Needs, exclusion)
 		}
 		if len(plan.LeftOut) == before {
-			plan.warnf("exclude: %s matches no file, image or requested package of this plan", exclusion.Ref)
+			plan.warnf("exclude: %s matches no file, image, chart or requested package of this plan", exclusion.Ref)
 		}
 	}
 	wants.Downloads = slices.DeleteFunc(wants.Downloads, func(need manifests.Need) bool {
@@ -49,7 +53,7 @@ func (b *Builder) settle(plan *Plan) (err error) {
 
 func accept(needs []manifests.Need, acceptance manifests.Acceptance) (matched bool) {
 	for i, need := range needs {
-		if need.Kind == manifests.KindFile && need.Ref == acceptance.Ref {
+		if need.Kind != manifests.KindImage && need.Ref == acceptance.Ref {
 			needs[i].Checksum, matched = acceptance.Checksum, true
 		}
 	}
@@ -101,9 +105,12 @@ func checkRefs(needs []manifests.Need) error {
 	var problems []error
 	for _, need := range needs {
 		var err error
-		if need.Kind == manifests.KindImage {
+		switch need.Kind {
+		case manifests.KindImage:
 			_, err = ref.ParseImage(need.Ref)
-		} else {
+		case manifests.KindChart:
+			_, err = manifests.ParseChart(need.Ref)
+		default:
 			_, err = ref.FilePath(need.Ref)
 		}
 		if err != nil {

@@ -99,6 +99,19 @@ func (p *Puller) Fetch(ctx context.Context, reference string, part manifests.Par
 	return explain(reference, repository, err)
 }
 
+// Tags lists the tags of a repository, such as "docker.io/library/nginx".
+func (p *Puller) Tags(ctx context.Context, name string) (tags []string, err error) {
+	image, err := ref.ParseImage(name)
+	if err != nil {
+		return nil, err
+	}
+	repository, err := p.repository(image)
+	if err == nil {
+		tags, err = p.remote.List(ctx, repository)
+	}
+	return tags, explain(name, repository, err)
+}
+
 // part returns a manifest's content, and nothing for a config or layer.
 func (p *Puller) part(ctx context.Context, repository name.Repository, label string, part manifests.Part) ([]byte, error) {
 	cache := p.client.Cache
@@ -142,9 +155,17 @@ func explain(reference string, repository name.Repository, err error) error {
 	}
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		err = fmt.Errorf("%s answered %d %s%s", repository.RegistryStr(), refusal.StatusCode, http.StatusText(refusal.StatusCode), advice(refusal, repository))
+		if refusal.StatusCode == http.StatusNotFound {
+			err = absence{err}
+		}
 	}
 	return fmt.Errorf("%s: %w", reference, fetch.Explain(err))
 }
+
+// absence is a fetch.ErrNotFound in other words.
+type absence struct{ error }
+
+func (absence) Unwrap() error { return fetch.ErrNotFound }
 
 func advice(refusal *transport.Error, repository name.Repository) string {
 	switch refusal.StatusCode {

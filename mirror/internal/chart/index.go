@@ -1,0 +1,70 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Check refuses charts that one repository could not tell apart.
+func Check(charts []manifests.Artifact) error {
+	var problems []error
+	for i, chart := range charts {
+		first := charts[slices.IndexFunc(charts[:i+1], func(other manifests.Artifact) bool { return isNamesake(chart, other) })]
+		if first.Blob != chart.Blob {
+			problems = append(problems, fault.Usage.Errorf(
+				"%q and %q are different charts with one name and version, and a bundle has one chart repository; take both from one place, or put them in two bundles",
+				first.Ref, chart.Ref))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func isNamesake(a, b manifests.Artifact) bool {
+	return a.Name == b.Name && withV(a.Version) == withV(b.Version)
+}
+
+type indexEntry struct {
+	metadata `yaml:",inline"`
+	Digest   string   `yaml:"digest"`
+	URLs     []string `yaml:"urls"`
+}
+
+// Index writes the HTTP repository of fetched charts, and returns its paths.
+func Index(charts []manifests.Artifact, cache *store.Store) (map[string]manifests.Blob, error) {
+	paths, entries := map[string]manifests.Blob{}, map[string][]indexEntry{}
+	if len(charts) == 0 {
+		return paths, nil
+	}
+	for _, chart := range charts {
+		// Cilium's CLI expects the file to have this name, which is helm's own.
+		file := chart.Name + "-" + chart.Version + ".tgz"
+		if other, taken := paths["charts/"+file]; other == chart.Blob {
+			continue
+		} else if taken {
+			return nil, fmt.Errorf("chart %s and another would both be served as charts/%s", chart.Ref, file)
+		}
+		about, err := readMetadata(cache, chart.Blob)
+		if err != nil {
+			return nil, fmt.Errorf("chart %s: %w", chart.Ref, err)
+		}
+		about.Name, about.Version = chart.Name, chart.Version
+		paths["charts/"+file] = chart.Blob
+		entries[chart.Name] = append(entries[chart.Name], indexEntry{about, strings.TrimPrefix(chart.Digest, "sha256:"), []string{file}})
+	}
+	data, err := yaml.Marshal(struct {
+		APIVersion string `yaml:"apiVersion"`
+		Entries    map[string][]indexEntry
+	}{"v1", entries})
+	if err == nil {
+		paths["charts/index.yaml"], err = cache.PutBytes(data)
+	}
+	return paths, err
+}

@@ -1,0 +1,72 @@
+package chart
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	maxArchiveSize  = 100 << 20 // helm's own limit, packed or not
+	maxMetadataSize = 1 << 20
+)
+
+// metadata is the part of Chart.yaml that clients show and choose by.
+type metadata struct {
+	Name        string `yaml:"name" json:"name"`
+	Version     string `yaml:"version" json:"version"`
+	APIVersion  string `yaml:"apiVersion,omitempty" json:"apiVersion,omitempty"`
+	AppVersion  string `yaml:"appVersion,omitempty" json:"appVersion,omitempty"`
+	KubeVersion string `yaml:"kubeVersion,omitempty" json:"kubeVersion,omitempty"`
+	Description string `yaml:"description,omitempty" json:"description,omitempty"`
+	Type        string `yaml:"type,omitempty" json:"type,omitempty"`
+}
+
+func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, err error) {
+	if archive.Size > maxArchiveSize {
+		return about, fmt.Errorf("its archive is past the limit of %s", text.Size(maxArchiveSize))
+	}
+	data, err := cache.ReadAll(archive)
+	if err != nil {
+		return about, err
+	}
+	if data, err = chartFile(data); err == nil {
+		err = yaml.Unmarshal(data, &about)
+	}
+	if err == nil && (about.Name == "" || about.Version == "") {
+		err = errors.New("its Chart.yaml has no name or no version")
+	}
+	if err != nil {
+		return about, fmt.Errorf("upstream sent no chart archive: %w", err)
+	}
+	return about, nil
+}
+
+func chartFile(archive []byte) ([]byte, error) {
+	unpacked, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	for files := tar.NewReader(io.LimitReader(unpacked, maxArchiveSize)); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil, errors.New("it has no Chart.yaml")
+		} else if err != nil {
+			return nil, err
+		}
+		if _, name, _ := strings.Cut(path.Clean(header.Name), "/"); name == "Chart.yaml" {
+			return text.Read(files, maxMetadataSize)
+		}
+	}
+}
