@@ -14,7 +14,7 @@ import (
 type hint int
 
 const (
-	secret    hint = iota // DB_PASSWORD: never an image
+	secret    hint = iota // DB_PASSWORD: a registry, a path and a version
 	unrelated             // provisioner: a path and a tag
 	related               // IMAGE_PROXY: a tag
 	named                 // helperImage in free text: a path or a tag
@@ -58,13 +58,15 @@ func isPinned(value string) bool {
 
 func isImage(value string, h hint) bool {
 	pinned, hasPath := isPinned(value), strings.Contains(value, "/")
-	if h == secret || !pinned && (h < named || h == named && !hasPath) {
+	if !pinned && (h < named || h == named && !hasPath) {
 		return false
 	}
 	image, err := ref.ParseImage(value)
 	switch {
 	case err != nil || labelOrPort.MatchString(value) || dottedHost.MatchString(value):
 		return false
+	case h == secret:
+		return withHost.MatchString(value) && versionTag.MatchString(image.Tag)
 	case !pinned:
 		return !setting.MatchString(value) && !fileName.MatchString(value)
 	case h >= named || image.Digest != "":
@@ -83,9 +85,9 @@ func (s *search) scan(value string, at *place) {
 		h = min(h, named)
 	}
 	switch {
-	case h == secret:
 	case isImage(value, h):
 		s.add(value, at)
+	case h == secret:
 	case !s.scanEmbedded(value, at):
 		s.scanWords(value, at)
 	}
@@ -127,9 +129,8 @@ func (s *search) scanWords(value string, at *place) {
 			if token == "=" {
 				token = previous + token
 			}
-			h, previous = max(general, hintFrom(token)), token
-			if hintFrom(token) == secret {
-				h = secret
+			if h, previous = hintFrom(token), token; h != secret {
+				h = max(h, general)
 			}
 		}
 	}

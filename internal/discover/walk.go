@@ -102,6 +102,8 @@ func (s *search) walkMapping(m *mapping, at *place) {
 		valueAt := at.field(key)
 		if key == "value" {
 			valueAt.name = cmp.Or(m.text("name"), key)
+		} else if at.name == "images" && m.values[key].Kind == yaml.ScalarNode {
+			valueAt.name = "image of " + key
 		}
 		if at.embedded > 0 { // A script can pass for a mapping, with commands for its keys.
 			s.scanWords(key, at)
