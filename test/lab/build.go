@@ -42,7 +42,7 @@ func (l *lab) buildBundles() error {
 	return steps(
 		func() error { return emptyDir(l.path("work")) },
 		func() error { return finish(l.builder("keygen")) },
-		func() error { return l.writeInventory(l.path("work", "inventory")) },
+		func() error { return l.writeInventory() },
 		writeSpec,
 		func() error { return l.publishPlan(releases) },
 		writeSpec, // now that the upstream knows its hosts

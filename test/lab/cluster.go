@@ -24,7 +24,7 @@ func (l *lab) deploy() error {
 	return steps(
 		l.serve,
 		func() error { return os.RemoveAll(l.path("site", "environments", environment)) }, // of a run that failed
-		func() error { return l.writeInventory(l.path("work", "inventory")) },
+		func() error { return l.writeInventory() },
 		func() error {
 			return finish(l.operate("env", "create", environment, "-i", l.path("work", "inventory")))
 		},
@@ -125,7 +125,7 @@ func (l *lab) scale() error {
 	}
 	return steps(
 		func() error {
-			return l.writeInventory(l.path("site", "environments", environment, "inventory"), worker)
+			return l.writeInventory(worker)
 		},
 		func() error { return finish(l.operate("scale", environment, "--", "--limit", worker.name())) },
 		func() error { return l.awaitReady(worker) },

@@ -11,7 +11,8 @@ import (
 var inventoryVariables string
 
 // writeInventory writes an inventory of the control plane, which also runs pods, and of workers.
-func (l *lab) writeInventory(dir string, workers ...node) error {
+func (l *lab) writeInventory(workers ...node) error {
+	dir := l.path("work", "inventory")
 	hosts := fmt.Sprintf("[kube_control_plane]\n%[1]s\n\n[etcd]\n%[1]s\n\n[kube_node]\n", controlPlane.name())
 	for _, n := range append([]node{controlPlane}, workers...) {
 		hosts += fmt.Sprintf("%s ansible_host=%s ansible_user=root ansible_ssh_private_key_file=%q\n", n.name(), n.address(), l.path("ssh", "key"))

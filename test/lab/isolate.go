@@ -87,8 +87,8 @@ func (l *lab) holdAfter(outcome error) error {
 	select {}
 }
 
-// protectHost leaves what runs in the gap a read-only root, an empty /tmp and /run, and no
-// environment of the user's: no proxy, no SSH agent and no Ansible but the bundle's.
+// protectHost leaves what runs in the gap a read-only root, an empty /tmp, /run and home, and
+// no environment of the user's: no proxy, no SSH agent and no Ansible but the bundle's.
 func (l *lab) protectHost() error {
 	os.Clearenv()
 	mount := func(args ...string) func() error {
@@ -98,13 +98,14 @@ func (l *lab) protectHost() error {
 		func() error {
 			return errors.Join(
 				os.Setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin"), os.Setenv("LANG", "C.UTF-8"),
-				os.Setenv("HOME", "/tmp"), os.Setenv("SPRAYCAN_SITE", l.path("site")),
+				os.Setenv("HOME", "/root"), os.Setenv("SPRAYCAN_SITE", l.path("site")),
 				write(l.path("resolv.conf"), "nameserver "+siteIP+"\n", 0o644), os.Chdir(l.state))
 		},
 		mount("--bind", l.path("resolv.conf"), "/etc/resolv.conf"),
 		mount("-t", "tmpfs", "tmpfs", "/tmp"),
 		mount("-t", "tmpfs", "tmpfs", "/run"),
-		// The state may lie below /tmp, where only the working directory still reaches it.
+		mount("-t", "tmpfs", "tmpfs", "/root"),
+		// The state may lie below one of those, where only the working directory still reaches it.
 		func() error { return os.MkdirAll(l.state, 0o755) },
 		func() error { return syscall.Mount(".", l.state, "", syscall.MS_BIND, "") },
 		func() error { return os.Chdir(l.state) },

@@ -55,14 +55,14 @@ type machine struct {
 func (l *lab) startMachine(n node, snapshot string) (*machine, error) {
 	l.stopMachine(n)
 	args := n.qemuArguments()
-	prepare := l.command("chroot", l.path("tools"), "qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", baseDisk, n.disk())
+	prepare := []string{"chroot", l.path("tools"), "qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", baseDisk, n.disk()}
 	if snapshot != "" {
-		prepare = l.command("cp", l.path("tools", n.snapshotFile(snapshot)), l.path("tools", n.disk()))
+		prepare = []string{"cp", l.path("tools", n.snapshotFile(snapshot)), l.path("tools", n.disk())}
 		args = append(args, "-loadvm", snapshot)
 	}
 	m := &machine{node: n, lab: l}
 	err := steps(
-		func() error { return finish(prepare) },
+		func() error { return l.run(prepare[0], prepare[1:]...) },
 		func() error { return m.launch(args) },
 		func() error { return eventually(10*time.Minute, m.setClock) },
 	)

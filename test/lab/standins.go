@@ -71,7 +71,7 @@ func imageStandIns() []imageStandIn {
 	proxy.trial = append(proxy.trial, "iptables -m comment --help", "ipset help", "conntrack --version", "nft --version", "modprobe --version")
 	return []imageStandIn{
 		kube("kube-apiserver"), kube("kube-controller-manager"), kube("kube-scheduler"), proxy,
-		{"coredns", "/usr/local/bin/coredns", "", []string{"coredns"}, []string{"coredns -version"}},
+		{"coredns", "/usr/local/bin/coredns", "mv usr/local/bin/coredns .", []string{"/coredns"}, []string{"/coredns -version"}},
 		{"pause", "/usr/bin/busybox", "", []string{"/usr/bin/busybox", "sleep", "inf"}, []string{"busybox sleep 0"}},
 		{"busybox", "/usr/bin/busybox", applets, nil, []string{"sh -c true"}},
 		// It differs from busybox, or a node that has the one would need no pull for the other.
