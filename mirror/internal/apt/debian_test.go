@@ -46,7 +46,7 @@ func simulate(dir, arch, status string, artifacts []manifests.Artifact, names ..
 
 func TestKubesprayListInstallsFromNothing(t *testing.T) {
 	always, optional := debian.KubesprayPackages(t)
-	wanted := append(always, optional...)
+	wanted := slices.Concat(always, optional)
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
 			artifacts, err := realDebian(t, arch, wanted...).lock(t.Context())
