@@ -1,17 +1,18 @@
 package overrides
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// check plans again with the overrides, as Ansible will read them.
+const noMirrors = coverage.Outside + ", as Docker has no mirrors and no variable names it; choose another container_manager"
+
+// check plans again with the overrides, as Ansible will read them, and adds what would leave the site to the report.
 func (g *generator) check(vars manifests.Vars) error {
 	cluster, err := g.cluster(vars)
 	if err != nil {
@@ -21,91 +22,73 @@ func (g *generator) check(vars manifests.Vars) error {
 	if err != nil {
 		return err
 	}
-	g.warnings = append(g.warnings, plan.Warnings...)
-	var problems []error
 	for _, need := range plan.Needs {
-		if g.Lock.IsExternal(need) {
-			continue
-		}
 		upstream, redirected := g.upstreamOf(need)
-		if upstream.Platforms = g.notExcluded(upstream); len(upstream.Platforms) == 0 {
-			continue
-		}
-		problem := "would be fetched from outside the site"
-		if redirected {
-			problem = g.lack(upstream)
-		}
-		if problem != "" {
-			problems = append(problems, fmt.Errorf("%s %s (%s)", upstream.Ref, problem, need.Why))
+		switch {
+		case g.Lock.IsExternal(need) || g.report.LeavesOut(upstream):
+		case !redirected:
+			g.report.Add(need, coverage.Outside)
+		case !g.report.Lists(upstream):
+			g.report.Add(upstream, "is what the overrides would ask for, which the plan does not list")
 		}
 	}
-	if len(problems) == 0 {
-		return nil
+	if g.uses("docker") {
+		g.checkUnnamedImages(plan)
 	}
-	return fault.Missing.Errorf("bundle %s/%d does not cover this inventory; build it again with this inventory, or list under external what is inside the gap:\n%w",
-		g.Lock.Name, g.Lock.Sequence, errors.Join(problems...))
-}
-
-// notExcluded returns the platforms of a need that the spec does not exclude, and warns of the others.
-func (g *generator) notExcluded(need manifests.Need) []string {
-	name, all := need.Ref, len(need.Platforms)
-	// A URL on the site no longer says which scheme its upstream has.
-	for _, need.Ref = range []string{name, strings.Replace(name, "https://", "http://", 1)} {
-		for _, exclusion := range g.Lock.Exclude {
-			need.Platforms, _ = exclusion.Apply(need)
-		}
-	}
-	if len(need.Platforms) < all {
-		g.warnf("%s is excluded from the bundle, and kubespray may ask for it (%s)", name, need.Why)
-	}
-	return need.Platforms
+	return nil
 }
 
 // upstreamOf returns a need under its upstream name, and whether nodes would ask the site for it.
 func (g *generator) upstreamOf(need manifests.Need) (manifests.Need, bool) {
-	if need.Kind == manifests.KindFile {
+	switch need.Kind {
+	case manifests.KindFile:
 		path, moved := strings.CutPrefix(need.Ref, g.fileOnSite(""))
 		if moved {
 			need.Ref = "https://" + path
 		}
 		return need, moved
+	case manifests.KindChart:
+		for _, release := range g.report.Plan.Charts {
+			if onSite := (manifests.Chart{Repo: g.chartsURL(), Name: release.Name, Version: release.Version}); onSite.Ref() == need.Ref {
+				need.Ref = release.Ref()
+				return need, true
+			}
+		}
+		return need, false
 	}
 	path, renamed := strings.CutPrefix(need.Ref, g.imagePrefix())
 	if renamed {
 		registry, repository, _ := strings.Cut(path, "/")
 		need.Ref = ref.RegistryFromPath(registry) + "/" + repository
 	}
-	return need, renamed || !g.uses("docker")
+	patched := slices.ContainsFunc(g.report.Plan.Literals, func(l kubespray.Literal) bool { return l.Ref == need.Ref })
+	return need, renamed || patched || !g.uses("docker")
 }
 
-// lack says in what way the bundle falls short of a need, if it does.
-func (g *generator) lack(need manifests.Need) string {
-	name := servedAs(need)
-	at := slices.IndexFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool { return a.Kind == need.Kind && servedAs(a.Need) == name })
-	if at < 0 {
-		return "is not in the bundle"
-	}
-	artifact := g.Lock.Artifacts[at]
-	if need.Kind == manifests.KindFile {
-		if need.Checksum != "" && need.Checksum != artifact.Digest && need.Checksum != artifact.Checksum {
-			return fmt.Sprintf("must be %s, and the bundle has %s", need.Checksum, artifact.Digest)
-		}
-		return ""
-	}
-	for _, platform := range need.Platforms {
-		if !slices.Contains(artifact.Platforms, platform) {
-			return "is not in the bundle for " + platform
+// checkUnnamedImages looks at the images inside manifests and charts, which keep their names unless a value gives another.
+func (g *generator) checkUnnamedImages(plan *kubespray.Plan) {
+	for _, need := range g.report.InManifests {
+		inCustomManifest := func(m kubespray.Manifest) bool { return strings.Contains(m.Text, g.imageOnSite(need.Ref)) }
+		if g.report.Lists(need) && !slices.ContainsFunc(plan.Manifests, inCustomManifest) {
+			g.report.Add(need, noMirrors)
 		}
 	}
-	return ""
+	for _, release := range plan.Charts {
+		for _, image := range g.imagesOf(release) {
+			// Cilium's chart adds a suffix to its operator's name.
+			if !strings.Contains(string(release.Values), g.imageOnSite(strings.TrimSuffix(image, "-generic"))) {
+				g.warnf("Docker has no mirrors, so the chart %s may pull %s from outside; name %s in its values", release.Name, image, g.imageOnSite(image))
+			}
+		}
+	}
 }
 
-// servedAs returns the name under which a site knows a file or an image.
-func servedAs(need manifests.Need) string {
-	if need.Kind == manifests.KindFile {
-		path, _ := ref.FilePath(need.Ref) // A plan and a lock hold only valid ones.
-		return path
+// imagesOf returns the names of the images that the build found in a chart.
+func (g *generator) imagesOf(release kubespray.Release) (names []string) {
+	for _, artifact := range g.Lock.Artifacts {
+		if image, err := ref.ParseImage(artifact.Ref); err == nil && strings.Contains(artifact.Why, "in chart "+release.Name+":") {
+			names = append(names, image.Name())
+		}
 	}
-	image, _ := ref.ParseImage(need.Ref)
-	return image.String()
+	return sortedSet(names)
 }

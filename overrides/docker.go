@@ -11,7 +11,7 @@ import (
 )
 
 // imageVariable matches what holds an image's name, or the start of one.
-var imageVariable = regexp.MustCompile(`_image_repo$|^nvidia_.*_container$`)
+var imageVariable = regexp.MustCompile(`_image_repo$|^nvidia_.*_container$|^oci_cloud_controller_pull_source$`)
 
 // docker renames images, as Docker has mirrors only for its hub. Manifests are the same for all
 // nodes, so hosts with another runtime get the new names too.
@@ -28,6 +28,7 @@ func (h *host) docker() {
 	for _, name := range names {
 		h.renameImage(name, names)
 	}
+	h.renameLiterals()
 	if h.plainHTTP() {
 		h.set("docker_insecure_registries", append(h.statedList("docker_insecure_registries"), h.site.Host))
 	}
@@ -36,7 +37,7 @@ func (h *host) docker() {
 func (h *host) renameImage(name string, all []string) {
 	scope := h.seeing(name)
 	value, err := scope.Text(name)
-	if err != nil || value == "" {
+	if err != nil || value == "" || value == "False" {
 		return // If a download needs it, the check says so.
 	}
 	raw := scope.Definition(name).Value

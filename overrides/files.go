@@ -12,7 +12,7 @@ import (
 )
 
 // urlVariable matches what roles download from, also outside the download loop.
-var urlVariable = regexp.MustCompile(`_(download|install)_url$`)
+var urlVariable = regexp.MustCompile(`_(download|install)_url$|^nvidia_gpu_\w+_base_url$`)
 
 // files moves every URL to the site. An inventory seldom says what architecture a host has,
 // so each definition is kept, and Ansible rewrites its result.

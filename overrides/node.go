@@ -53,16 +53,24 @@ func (h *host) packages() {
 	}
 	if has(manifests.Apt) {
 		// The node role's source has Docker's packages, and its key is in place.
-		h.set("docker_repo_info", jinja.NewDict("repos", []jinja.Value{}))
-		h.set("docker_repo_key_info", jinja.NewDict("url", h.bundleURL()+"/apt/key.asc", "repo_keys", []jinja.Value{}))
+		h.noAptRepository("docker")
+		if h.roles["dockerproject_repo_info"] != "" {
+			h.noAptRepository("dockerproject")
+		}
 	}
 	if has(manifests.RPM) {
-		h.dockerRPMs(nodes)
+		h.rpmRepositories(nodes, "docker_rh", "docker_fedora")
 	}
 }
 
-// dockerRPMs points the repository that kubespray writes for Docker at the one for the host's OS.
-func (h *host) dockerRPMs(nodes []manifests.Node) {
+func (h *host) noAptRepository(name string) {
+	// Old releases name the modules here, also for an empty list.
+	h.set(name+"_repo_info", jinja.NewDict("pkg_repo", "apt_repository", "repos", []jinja.Value{}))
+	h.set(name+"_repo_key_info", jinja.NewDict("pkg_key", "apt_key", "url", h.bundleURL()+"/apt/key.asc", "repo_keys", []jinja.Value{}))
+}
+
+// system defines spraycan_system, the OS of the spec that a host runs.
+func (h *host) system(nodes []manifests.Node) {
 	facts := strings.NewReplacer("alma", "almalinux", "rhel", "redhat", "oracle", "oraclelinux")
 	systems := jinja.NewDict()
 	for _, node := range nodes {
@@ -71,10 +79,15 @@ func (h *host) dockerRPMs(nodes []manifests.Node) {
 	const distribution = "(ansible_facts.distribution | lower) ~ '-' ~ ansible_facts.distribution_"
 	h.set("spraycan_systems", systems)
 	h.set("spraycan_system", "{{ spraycan_systems.get("+distribution+"version) or spraycan_systems["+distribution+"major_version] }}")
+}
+
+// rpmRepositories points repositories that kubespray writes at the bundle's one for the host's OS.
+func (h *host) rpmRepositories(nodes []manifests.Node, names ...string) {
+	h.system(nodes)
 	repository := h.bundleURL() + "/rpm/{{ spraycan_system }}/"
-	for _, family := range []string{"rh", "fedora"} {
-		h.set("docker_"+family+"_repo_base_url", repository)
-		h.set("docker_"+family+"_repo_gpgkey", repository+"keys.asc")
+	for _, name := range names {
+		h.set(name+"_repo_base_url", repository)
+		h.set(name+"_repo_gpgkey", repository+"keys.asc")
 	}
 	if h.Definition("http_proxy") != nil {
 		h.warnf("kubespray writes http_proxy into Docker's dnf repository, so that proxy has to reach %s", h.site.Host)

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -37,6 +38,8 @@ type Input struct {
 	// Tree is the bundle's kubespray.
 	Tree        fs.FS
 	Inventories []string
+	// Read returns the content of one of the bundle's files.
+	Read func(manifests.Blob) ([]byte, error)
 }
 
 // Result is what to run Ansible with.
@@ -45,10 +48,12 @@ type Result struct {
 	Vars []byte
 	// Inventories are the paths to pass, each with its own -i.
 	Inventories []string
-	Warnings    []string
+	// Patched are files of the tree that no variable could redirect, as they must be in a copy of it.
+	Patched  map[string][]byte
+	Warnings []string
 }
 
-// Generate makes the variables, and evaluates kubespray's downloads with them. It fails, naming
+// Generate makes the variables, and plans the cluster without and with them. It fails, naming
 // each one, if any would leave the site or ask for what the bundle lacks.
 func Generate(in Input) (*Result, error) {
 	g, err := newGenerator(in)
@@ -59,6 +64,9 @@ func Generate(in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if g.report, err = coverage.Check(coverage.Bundle{Lock: in.Lock, Read: in.Read}, cluster); err != nil {
+		return nil, err
+	}
 	vars, err := g.vars(cluster)
 	if err != nil {
 		return nil, err
@@ -66,13 +74,22 @@ func Generate(in Input) (*Result, error) {
 	if err := g.check(manifests.Vars(vars)); err != nil {
 		return nil, err
 	}
-	return &Result{Vars: vars, Inventories: cluster.Sources(), Warnings: sortedSet(g.warnings)}, nil
+	g.report.Warnings = sortedSet(slices.Concat(g.report.Warnings, g.warnings))
+	if err := g.report.Err(); err != nil {
+		return nil, err
+	}
+	return &Result{Vars: vars, Inventories: cluster.Sources(), Patched: g.patched, Warnings: g.report.Warnings}, nil
 }
 
 type generator struct {
 	Input
 	site *url.URL
 	tree *kubespray.Tree
+	// report is of the cluster without the overrides.
+	report *coverage.Report
+	// patches names the edits that are in patched.
+	patches []string
+	patched map[string][]byte
 	// roles names, for each default in the tree, a role that has it.
 	roles map[string]string
 	// engines are the container managers of all hosts.
@@ -85,7 +102,7 @@ type generator struct {
 }
 
 func newGenerator(in Input) (*generator, error) {
-	g := &generator{Input: in}
+	g := &generator{Input: in, patched: map[string][]byte{}}
 	var err error
 	if g.site, err = url.Parse(in.SiteURL); err != nil || g.site.Host == "" {
 		return nil, fmt.Errorf("the site's address %q is not a URL", in.SiteURL)
@@ -170,8 +187,12 @@ func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
 	if g.uses("docker") {
 		h.docker()
 	}
+	h.charts()
 	h.packages()
 	h.network()
+	if g.tree.IsOld() {
+		h.oldRelease()
+	}
 	return h.settings, h.err()
 }
 

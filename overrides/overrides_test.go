@@ -31,7 +31,17 @@ func inputFor(t *testing.T, tree fs.FS, lock manifests.Lock, inventories ...stri
 	t.Helper()
 	lock.Name, lock.Sequence = "prod", 2
 	in := Input{SiteURL: siteURL, Lock: &lock, Tree: tree, Inventories: inventories}
-	plan, err := clusterOf(t, in, lock.Vars).Plan()
+	in.Read = func(manifests.Blob) ([]byte, error) { return nil, nil }
+	cluster := clusterOf(t, in, lock.Vars)
+	nodes, err := cluster.Packages()
+	require.NoError(t, err)
+	for _, node := range nodes {
+		for _, p := range node.Packages {
+			need := manifests.Need{Kind: manifests.KindPackage, Platforms: []string{node.Node.Platform()}}
+			lock.Artifacts = append(lock.Artifacts, manifests.Artifact{Need: need, Name: p.Name, Version: p.Version})
+		}
+	}
+	plan, err := cluster.Plan()
 	require.NoError(t, err)
 	for _, n := range plan.Needs {
 		if !lock.IsExternal(n) {
@@ -110,9 +120,6 @@ coredns_image_repo: "{{ corp }}/coredns-{{ image_arch }}"`,
 func TestNoPublicRepositoryIsSetUp(t *testing.T) {
 	nodes := []manifests.Node{{OS: "oracle-9", Arch: "amd64"}, {OS: "debian-12", Arch: "amd64"}}
 	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{Nodes: nodes, Vars: "{container_manager: docker, epel_enabled: true}"})
-	for _, node := range nodes {
-		in.Lock.Artifacts = append(in.Lock.Artifacts, manifests.Artifact{Need: manifests.Need{Kind: manifests.KindPackage, Platforms: []string{node.Platform()}}})
-	}
 	value := overridden(t, in)
 	assert.Equal(t, "[False, False, False, []]", value("[use_oracle_public_repo, epel_enabled, rhel_enable_repos, docker_repo_info.repos]"))
 	assert.Equal(t, siteURL+"/bundles/prod/2/rpm/oracle-9/", value("docker_rh_repo_base_url"))

@@ -22,8 +22,10 @@ const (
 	nodeSection
 	filesSection
 	imagesSection
+	chartsSection
 	packagesSection
 	networkSection
+	oldSection
 )
 
 func (s section) title() string {
@@ -32,8 +34,10 @@ func (s section) title() string {
 		"The site, for the role spraycan_node.",
 		"Files. Each URL is worked out for the host as before, and then moved to the site.",
 		"Images.",
+		"Charts.",
 		"OS packages.",
 		"Proxies and name servers.",
+		"For an old release.",
 	}[s]
 }
 

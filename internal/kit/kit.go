@@ -3,6 +3,10 @@
 package kit
 
 import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +14,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -21,37 +27,42 @@ import (
 type Kit struct {
 	*overrides.Result
 
-	site   *site.Site
-	bundle *site.Bundle
+	bundle *bundle.Manifest
+	blobs  *store.Store
 }
 
 // Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
 // bundle does not cover the inventories.
-func Make(s *site.Site, bundle *site.Bundle, inventories []string) (*Kit, error) {
-	k := &Kit{site: s, bundle: bundle}
-	in := overrides.Input{SiteURL: s.URL(), Lock: bundle.Lock, Inventories: inventories}
+func Make(s *site.Site, installed *site.Bundle, inventories []string) (*Kit, error) {
+	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
+	in := overrides.Input{SiteURL: s.URL(), Inventories: inventories}
 	var err error
 	if in.CA, err = s.CA(); err != nil {
 		return nil, err
 	}
-	if key, ok := bundle.Paths["apt/key.asc"]; ok {
+	if key, ok := installed.Paths["apt/key.asc"]; ok {
 		if in.AptKey, err = s.Store().ReadAll(key); err != nil {
 			return nil, err
 		}
 	}
-	tree, err := os.MkdirTemp("", "spraycan-tree-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(tree)
-	if err := k.readTree(func(r io.Reader) error { return archive.Extract(r, tree) }); err != nil {
-		return nil, err
-	}
-	in.Tree = os.DirFS(tree)
-	if k.Result, err = overrides.Generate(in); err != nil {
+	if err := k.generate(in); err != nil {
 		return nil, err
 	}
 	return k, nil
+}
+
+func (k *Kit) generate(in overrides.Input) error {
+	tree, err := os.MkdirTemp("", "spraycan-tree-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(tree)
+	if err := k.readTree(func(r io.Reader) error { return archive.Extract(r, tree) }); err != nil {
+		return err
+	}
+	in.Lock, in.Tree, in.Read = k.bundle.Lock, os.DirFS(tree), k.blobs.ReadAll
+	k.Result, err = overrides.Generate(in)
+	return err
 }
 
 func (k *Kit) readTree(use func(io.Reader) error) error {
@@ -59,7 +70,47 @@ func (k *Kit) readTree(use func(io.Reader) error) error {
 	if !ok {
 		return fault.Missing.Errorf("bundle %s has no kubespray; name another bundle, or add kubespray to its spec", k.bundle.ID())
 	}
-	return k.site.Store().Read(source, use)
+	return k.blobs.Read(source, use)
+}
+
+// readPatchedTree hands over the tree with the patched files in place of its own.
+func (k *Kit) readPatchedTree(use func(io.Reader) error) error {
+	return k.readTree(func(source io.Reader) error {
+		r, w := io.Pipe()
+		done := make(chan error)
+		go func() {
+			err := replaceFiles(w, source, k.Patched)
+			w.CloseWithError(err)
+			done <- err
+		}()
+		err := use(r)
+		r.Close()
+		return cmp.Or(err, <-done)
+	})
+}
+
+func replaceFiles(w io.Writer, source io.Reader, files map[string][]byte) error {
+	in, out := tar.NewReader(source), tar.NewWriter(w)
+	for {
+		header, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, source) // Its digest is checked at its end.
+			return errors.Join(err, out.Close())
+		}
+		if err != nil {
+			return err
+		}
+		var content io.Reader = in
+		if data, ok := files[header.Name]; ok {
+			content, header.Size = bytes.NewReader(data), int64(len(data))
+		}
+		if err := out.WriteHeader(header); err != nil {
+			return err
+		}
+		if _, err := io.Copy(out, content); err != nil {
+			return err
+		}
+	}
 }
 
 // Files are the absolute paths of a kit on disk.
@@ -99,7 +150,11 @@ func (k *Kit) writeTree(link string) error {
 	}
 	source, _ := k.bundle.Source() // Make has read it.
 	tree := fmt.Sprintf("%s-%.12s", link, source.Digest[len("sha256:"):])
-	if err := archive.ExtractOnce(tree, k.readTree); err != nil {
+	read := k.readTree
+	if len(k.Patched) > 0 { // fmt prints a map in the order of its keys.
+		tree, read = fmt.Sprintf("%s-patched-%.4x", tree, sha256.Sum256(fmt.Append(nil, k.Patched))), k.readPatchedTree
+	}
+	if err := archive.ExtractOnce(tree, read); err != nil {
 		return err
 	}
 	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -51,7 +51,9 @@ func (a *application) addChart() {
 		Values: a.valuesFile(values),
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
-	a.charts = append(a.charts, Release{Chart: chart, Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false), Why: a.why})
+	a.charts = append(a.charts, Release{
+		Chart: chart, Role: a.Role, Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false), Why: a.why,
+	})
 }
 
 type flag struct{ name, value string }

@@ -17,7 +17,7 @@ import (
 // Release is a chart that a role installs. Its Values are as the role passes them.
 type Release struct {
 	manifests.Chart
-	Release, Namespace string
+	Role, Release, Namespace string
 	// Platforms and Why are for the images that the chart names.
 	Platforms []string
 	Why       string

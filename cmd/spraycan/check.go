@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kit"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+// checkJSON is the output of check --json.
+type checkJSON struct {
+	*coverage.Report
+	// Spec is the YAML that would add what is missing.
+	Spec string `json:"spec,omitempty"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check BUNDLE -i INVENTORY",
+		Short: "Tell whether a bundle holds all that an inventory needs",
+		Long: `Plans an inventory with the bundle's own kubespray, and uses no network. BUNDLE is a file, - for
+standard input, or the name of an installed bundle. A file is not verified unless you give --pub.
+
+What is missing is listed with the variable that asks for it and the lines to add to the spec,
+and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
+		Example: "  spraycan check prod.tar -i inventory/prod\n  spraycan check prod/2 -i inventory/prod --json",
+		Args:    cobra.ExactArgs(1),
+	}
+	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
+	pub := command.Flags().String("pub", "", "verify a bundle's file with this public key `file`")
+	asJSON := jsonFlag(command)
+	_ = command.MarkFlagRequired("inventory") // The flag exists.
+	checkInstalled := onSite(command, func(_ context.Context, s *site.Site, args []string) error {
+		installed, err := s.Find(args[0])
+		if err != nil {
+			return err
+		}
+		warnings, err := kit.Check(installed.Manifest, s.Store(), *inventories)
+		return a.printCheck(installed.ID(), warnings, err, *asJSON)
+	}).RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if !namesAFile(args[0]) && *pub == "" {
+			return checkInstalled(command, args)
+		}
+		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub)
+		if err != nil {
+			return err
+		}
+		defer excerpt.Close()
+		warnings, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories)
+		return a.printCheck(excerpt.ID(), warnings, err, *asJSON)
+	}
+	return command
+}
+
+// namesAFile goes by the extension too, so that a mistyped file is not looked for on a site.
+func namesAFile(argument string) bool {
+	info, err := os.Stat(argument)
+	return argument == "-" || err == nil && !info.IsDir() || filepath.Ext(argument) == ".tar"
+}
+
+func (a *app) readExcerpt(ctx context.Context, path, pub string) (excerpt *kit.Excerpt, err error) {
+	var key *bundle.PublicKey
+	if pub != "" {
+		loaded, err := bundle.LoadPublicKey(pub)
+		if err != nil {
+			return nil, err
+		}
+		key = &loaded
+	}
+	err = a.readBundle(ctx, path, func(r io.Reader) error {
+		excerpt, err = kit.ReadExcerpt(r, key)
+		return err
+	})
+	return excerpt, err
+}
+
+func (a *app) printCheck(id string, warnings []string, err error, asJSON bool) error {
+	report, hasGaps := errors.AsType[*coverage.Report](err)
+	if !hasGaps {
+		if err != nil {
+			return err
+		}
+		report = &coverage.Report{ID: id, Missing: []coverage.Gap{}, Warnings: warnings}
+	}
+	for _, warning := range report.Warnings {
+		a.log.Warnf("%s", warning)
+	}
+	switch {
+	case asJSON:
+		err = printJSON(a.out, checkJSON{report, report.SpecLines()})
+	case hasGaps:
+		_, err = io.WriteString(a.out, report.Details())
+	default:
+		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", id)
+	}
+	if err == nil && hasGaps {
+		return fault.Missing.Errorf("%s", report.Summary())
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package coverage
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// checkPackages looks for what kubespray asks for by name. The build resolved their dependencies.
+func (c *checker) checkPackages(node kubespray.NodePackages) {
+	platform := node.Node.Platform()
+	versions := map[string][]string{}
+	for _, artifact := range c.Artifacts {
+		if artifact.Kind != manifests.KindPackage || !slices.Contains(artifact.Platforms, platform) {
+			continue
+		}
+		versions[artifact.Name] = append(versions[artifact.Name], artifact.Version)
+		for _, name := range provided(artifact.Metadata) {
+			versions[name] = append(versions[name], artifact.Version)
+		}
+	}
+	pin := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[node.Node.Packaging()]
+	for _, request := range node.Packages {
+		need := manifests.Need{Kind: manifests.KindPackage, Ref: request.Name, Platforms: []string{platform}, Origin: manifests.OriginRole, Why: request.Why}
+		if request.Version != "" {
+			need.Ref += pin + request.Version
+		}
+		if request.Precaution || !c.wanted(&need) {
+			continue
+		}
+		if !slices.ContainsFunc(versions[request.Name], func(version string) bool { return satisfies(version, request.Version) }) {
+			c.Add(need, Absent+" for "+Problem(platform))
+		}
+	}
+}
+
+var (
+	debProvides = regexp.MustCompile(`(?m)^Provides:(.*)`)
+	debName     = regexp.MustCompile(`(?:^|,)\s*([^\s,(:]+)`)
+	rpmProvides = regexp.MustCompile(`(?s)<rpm:provides>.*?</rpm:provides>`)
+	rpmName     = regexp.MustCompile(`\bname="([^"]+)"`)
+	epoch       = regexp.MustCompile(`^\d+:`)
+)
+
+// provided returns a package's other names, from its entry in an apt or an rpm index.
+func provided(metadata string) (names []string) {
+	matches := rpmName.FindAllStringSubmatch(rpmProvides.FindString(metadata), -1)
+	if line := debProvides.FindStringSubmatch(metadata); line != nil {
+		matches = debName.FindAllStringSubmatch(line[1], -1)
+	}
+	for _, match := range matches {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// satisfies allows a pin to leave out the epoch and the release, and to end in "*" or in an architecture.
+func satisfies(version, pin string) bool {
+	version, pin = epoch.ReplaceAllString(version, ""), epoch.ReplaceAllString(pin, "")
+	if start, _, isPattern := strings.Cut(pin, "*"); isPattern || pin == "" {
+		return strings.HasPrefix(version, start)
+	}
+	return slices.Contains([]string{version, version + ".x86_64", version + ".aarch64"}, pin) || strings.HasPrefix(version, pin+"-")
+}

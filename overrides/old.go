@@ -1,0 +1,80 @@
+package overrides
+
+import (
+	"io/fs"
+	"regexp"
+	"slices"
+
+	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// oldRelease covers what releases with groups such as kube-master expect of the internet.
+func (h *host) oldRelease() {
+	h.section = oldSection
+	h.set("helm_skip_refresh", true)
+	if h.stated("docker_dns_servers_strict") == nil {
+		h.set("docker_dns_servers_strict", false)
+	}
+	nodes := h.packagedNodes()
+	if len(nodes) == 0 {
+		h.skipCacheRefresh()
+		return
+	}
+	if h.uses("docker") {
+		h.dockerVersionTable(nodes)
+	}
+	if slices.ContainsFunc(nodes, func(node manifests.Node) bool { return node.Packaging() == manifests.RPM }) {
+		// These are written as enabled whatever the runtime's version, so they have to answer.
+		h.rpmRepositories(nodes, "dockerproject_rh", "extras_rh", "crio_rhel")
+	}
+}
+
+// dockerVersionTable replaces the role's table of pins with the engine that the bundle has for each system.
+func (h *host) dockerVersionTable(nodes []manifests.Node) {
+	pins := jinja.NewDict()
+	for _, node := range nodes {
+		separator := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[node.Packaging()]
+		var carried []string
+		for _, a := range h.Lock.Artifacts {
+			if a.Name == "docker-ce" && slices.ContainsFunc(nodes, func(n manifests.Node) bool { return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform()) }) {
+				carried = append(carried, a.Name+separator+a.Version)
+			}
+		}
+		if carried = sortedSet(carried); len(carried) != 1 {
+			return // Only the table can choose.
+		}
+		pins.Set(node.OS, text(carried[0]))
+	}
+	h.system(nodes)
+	h.set("spraycan_docker_pins", pins)
+	h.set("docker_versioned_pkg", "{{ {(docker_version | string): spraycan_docker_pins[spraycan_system]} }}")
+}
+
+const packageTasks = "roles/kubernetes/preinstall/tasks/0070-system-packages.yml"
+
+var (
+	refreshTask     = regexp.MustCompile(`(?m)^  (apt|yum):\n    update_cache: (yes|true)\n(    .*\n)*`)
+	refreshArgument = regexp.MustCompile(`(?m)^(    update_cache:) "\{\{ omit if .*$`)
+	anyRefresh      = regexp.MustCompile(`(?m)^\s+update_cache: *([yYtT"']).*$`)
+)
+
+// skipCacheRefresh is for nodes that have their packages already, and sources that do not answer. No variable does this.
+func (h *host) skipCacheRefresh() {
+	on, err := h.Holds("spraycan_update_cache | default(false) | bool")
+	if h.fail(err); on {
+		return
+	}
+	for _, file := range []string{packageTasks, "roles/container-engine/docker/tasks/main.yml", "roles/container-engine/containerd/tasks/main.yml"} {
+		if content, _ := fs.ReadFile(h.Tree, file); !anyRefresh.Match(content) { // The release may lack the file.
+			continue
+		}
+		h.patch(file, "not to refresh package lists, as the bundle has no OS packages", func(content string) string {
+			patched := refreshTask.ReplaceAllString(content, "  debug:\n    msg: The package lists are left as they are.\n")
+			if patched = refreshArgument.ReplaceAllString(patched, "$1 false"); anyRefresh.MatchString(patched) {
+				return content
+			}
+			return patched
+		})
+	}
+}
