@@ -28,7 +28,7 @@ func (v *Vars) UnmarshalYAML(node *yaml.Node) error {
 	return err
 }
 
-var secretName = regexp.MustCompile(`(?i)(^|_)(password|passwd|pass|token|secret_key|client_secret)$`)
+var expression = regexp.MustCompile(`\{\{.*?\}\}`)
 
 func (p *parser) checkVars(node *yaml.Node) {
 	if node.Kind != yaml.MappingNode {
@@ -55,14 +55,16 @@ func findSecret(key string, node *yaml.Node) string {
 		return "a vaulted value"
 	case strings.Contains(node.Value, "PRIVATE KEY-----"):
 		return "a private key"
-	case literal && ref.WithoutCredentials(node.Value) != node.Value:
+	case ref.HasCredentials(expression.ReplaceAllString(node.Value, " ")):
 		return "a URL with credentials"
-	case literal && secretName.MatchString(key) && node.Decode(new(bool)) != nil:
+	case literal && ref.NamesSecret(key) && node.Decode(new(bool)) != nil:
 		return "a credential"
 	}
 	for i, child := range node.Content {
 		name := ""
-		if node.Kind == yaml.MappingNode && i%2 == 1 {
+		if node.Kind == yaml.SequenceNode {
+			name = key
+		} else if i%2 == 1 {
 			name = node.Content[i-1].Value
 		}
 		if secret := findSecret(name, child); secret != "" {

@@ -1,10 +1,12 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -27,7 +29,7 @@ func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) erro
 	for i, artifact := range artifacts {
 		var missing []manifests.Part
 		for _, part := range append([]manifests.Part{{Blob: artifact.Blob, Manifest: true}}, artifact.Parts...) {
-			if !seen[part.Blob] && !m.client.Cache.Has(part.Blob) {
+			if !seen[part.Blob] && !m.isCached(artifact, part.Blob) {
 				seen[part.Blob], missing = true, append(missing, part)
 			}
 		}
@@ -40,6 +42,15 @@ func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) erro
 		}
 	}
 	return fetch.Each(ctx, downloads, func(_ int, d download) error { return m.fetchParts(ctx, *d.artifact, d.parts) })
+}
+
+// isCached also requires that a file's SHA-512, which no digest in the lock implies, was seen to hold.
+func (m *Mirror) isCached(artifact manifests.Artifact, blob manifests.Blob) bool {
+	if artifact.Kind == manifests.KindFile && strings.HasPrefix(artifact.Checksum, "sha512:") {
+		checked, ok := m.client.Cache.Recall(artifact.Checksum)
+		return ok && checked == blob
+	}
+	return m.client.Cache.Has(blob)
 }
 
 func (m *Mirror) fetchParts(ctx context.Context, artifact manifests.Artifact, parts []manifests.Part) error {
@@ -56,7 +67,7 @@ func (m *Mirror) fetchParts(ctx context.Context, artifact manifests.Artifact, pa
 		return err
 	}
 	for _, part := range parts {
-		if !cache.Has(part.Blob) {
+		if !m.isCached(artifact, part.Blob) {
 			return fmt.Errorf("%s: upstream no longer has the %d bytes that the lock pins as %s", artifact.Ref, part.Size, part.Digest)
 		}
 	}
@@ -70,9 +81,9 @@ func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, par
 	case artifact.Kind == manifests.KindChart:
 		err = m.charts.Fetch(ctx, artifact)
 	case artifact.Kind == manifests.KindSource:
-		_, err = m.pinSource(ctx)
+		_, err = m.pinPatchedSource(ctx)
 	case artifact.Kind == manifests.KindFile:
-		_, err = m.fetchFile(ctx, artifact.Ref, artifact.Digest)
+		_, err = m.fetchFile(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
 	case artifact.Kind == manifests.KindGalaxy:
 		err = galaxy.Fetch(ctx, m.client, m.spec.Path(m.spec.Galaxy), artifact)
 	case store.Describe(metadata) == artifact.Blob: // small enough for the lock itself, as keys are

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
@@ -91,7 +92,10 @@ func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
 	if need.Kind == manifests.KindImage {
 		return slices.Equal(earlier.Platforms, need.Platforms)
 	}
-	return need.Checksum == "" || need.Checksum == earlier.Checksum || need.Checksum == earlier.Digest
+	if strings.HasPrefix(need.Checksum, "sha512:") {
+		return need.Checksum == earlier.Checksum // Fetch checks it against the bytes
+	}
+	return need.Checksum == "" || need.Checksum == earlier.Digest
 }
 
 func (m *Mirror) fetchFile(ctx context.Context, url, checksum string) (manifests.Blob, error) {

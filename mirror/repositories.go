@@ -67,9 +67,9 @@ func (m *Mirror) packageSet(p Packages) set {
 	}
 	s.resolve = func(ctx context.Context) ([]manifests.Artifact, error) {
 		if p.Node.Packaging() == manifests.Apt {
-			return apt.Lock(ctx, m.client, apt.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Repos: p.Repos})
+			return apt.Lock(ctx, m.client, apt.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos})
 		}
-		return rpm.Lock(ctx, m.client, rpm.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Repos: p.Repos})
+		return rpm.Lock(ctx, m.client, rpm.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos})
 	}
 	return s
 }

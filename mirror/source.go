@@ -1,17 +1,14 @@
 package mirror
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/archive"
@@ -58,13 +55,16 @@ func (m *Mirror) SourceNeed() manifests.Need {
 // Source pins kubespray by its content, and returns the tree exactly as a site will unpack it.
 // A remote source that the earlier lock pins must still have that content.
 func (m *Mirror) Source(ctx context.Context) (manifests.Artifact, fs.FS, error) {
-	source, err := m.pinSource(ctx)
+	source, err := m.pinPatchedSource(ctx)
 	if err != nil {
 		return source, nil, fmt.Errorf("kubespray: %w", err)
 	}
 	cache := m.client.Cache
 	dir := filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(source.Digest, "sha256:"))
 	err = archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(source.Blob, use) })
+	if err == nil {
+		err = checkWhole(dir)
+	}
 	return source, os.DirFS(dir), err
 }
 
@@ -76,6 +76,7 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 	}
 	cache, key := m.client.Cache, "source "+source.Ref+" "+source.Version
 	locked, isLocked := m.earlier(source.Need)
+	locked = unpatched(locked)
 	if isLocked = isLocked && locked.Version == source.Version; isLocked && cache.Has(locked.Blob) {
 		return locked, nil
 	}
@@ -120,62 +121,4 @@ func (m *Mirror) packLocalSource() (manifests.Blob, error) {
 		return blob, fmt.Errorf("%s: %w", source.Name(), err)
 	}
 	return blob, nil
-}
-
-// People work inside their kubespray checkout, so it collects things that must not travel.
-var (
-	strayAtTop    = []string{"inventory", ".*", "spraycan*", "*.tar", "*.tar.*", "*.tgz", "*.log"}
-	strayAnywhere = []string{"credentials", "*.creds", "*.tfstate", "*.tfstate.*", ".terraform", ".netrc", "__pycache__", "*.retry", ".DS_Store", "._*"}
-	privateKey    = regexp.MustCompile(`^\s*-----BEGIN [A-Z ]*PRIVATE KEY`)
-)
-
-func (m *Mirror) belongsInSource(source fs.FS, name string, entry fs.DirEntry) bool {
-	matches := func(patterns []string, name string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		})
-	}
-	if matches(strayAtTop, name) || matches(strayAnywhere, entry.Name()) || m.isOwn(entry) {
-		return false
-	}
-	if entry.IsDir() {
-		_, notVirtualenv := fs.Stat(source, path.Join(name, "pyvenv.cfg"))
-		return notVirtualenv != nil
-	}
-	head := make([]byte, 64)
-	if entry.Type().IsRegular() {
-		if file, err := source.Open(name); err == nil {
-			_, _ = file.Read(head) // packing reports a file that cannot be read
-			file.Close()
-		}
-	}
-	if privateKey.Match(head) {
-		m.client.Log.Warnf("%s in kubespray's tree is a private key, and is left out", name)
-		return false
-	}
-	return !bytes.HasPrefix(head, []byte("bundle.json\x00"))
-}
-
-// isOwn reports whether entry is the spec, the cache, or one of the inventories.
-func (m *Mirror) isOwn(entry fs.DirEntry) bool {
-	info, err := entry.Info()
-	return err == nil && slices.ContainsFunc(m.ownFiles(), func(own fs.FileInfo) bool { return os.SameFile(info, own) })
-}
-
-func statOwnFiles(spec *manifests.Spec, cache string) (files []fs.FileInfo) {
-	paths := []string{spec.File, spec.Path(manifests.LockFile), cache}
-	for _, inventory := range spec.Inventories {
-		inventory = spec.Path(inventory)
-		paths = append(paths, inventory)
-		if info, err := os.Stat(inventory); err == nil && !info.IsDir() {
-			paths = append(paths, filepath.Join(filepath.Dir(inventory), "group_vars"), filepath.Join(filepath.Dir(inventory), "host_vars"))
-		}
-	}
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			files = append(files, info)
-		}
-	}
-	return files
 }

@@ -19,7 +19,8 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan",
 		Short: "List what the bundle needs, and why",
 		Long: `Evaluates kubespray's own variables for your inventories, as Ansible would, and lists each
-artifact with what asks for it. Nothing is fetched but kubespray itself.`,
+artifact with what asks for it. It fetches only kubespray, and the charts and manifests
+that it looks inside for images.`,
 		Example: `  spraycan plan
   spraycan plan --json --offline | jq -r '.artifacts[] | select(.kind == "image").ref'`,
 		Args: cobra.NoArgs,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
@@ -53,6 +54,8 @@ func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err e
 	return built, summarize(err, "no bundle was written")
 }
 
+const bundleMagic = "bundle.json\x00"
+
 // checkOutput refuses a path that cannot be written, or that holds something other than a bundle.
 func checkOutput(output string) error {
 	if info, err := os.Stat(filepath.Dir(output)); err != nil || !info.IsDir() {
@@ -61,9 +64,12 @@ func checkOutput(output string) error {
 	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
 		return fault.Usage.Errorf("-o %s is a directory or device; name a file", output)
 	}
-	switch filepath.Ext(output) {
-	case ".key", ".pub", ".yaml", ".yml", ".lock", ".ini":
-		return fault.Usage.Errorf("-o %s would be overwritten with a tarball; name a file such as bundle.tar", output)
+	if file, err := os.Open(output); err == nil {
+		defer file.Close()
+		// Any start of a bundle will do, down to an empty file.
+		if head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))); !strings.HasPrefix(bundleMagic, string(head)) {
+			return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", output)
+		}
 	}
 	return nil
 }
@@ -90,8 +96,10 @@ func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Ke
 	built, sum := &Built{}, store.NewDigester()
 	transfer := b.log.Start(output, 0)
 	err = atomicfile.Write(output, 0o644, func(w io.Writer) error {
-		built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key)
-		return err
+		if built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key); err != nil {
+			return err
+		}
+		return b.prove(built.Manifest)
 	})
 	transfer.End(err)
 	built.Blob = sum.Blob()

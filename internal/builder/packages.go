@@ -25,6 +25,9 @@ func (p *Plan) addPackages(found kubespray.NodePackages) {
 		}
 		if added.KeyURL != "" {
 			repo.Keys = []string{added.KeyURL}
+			if len(added.Fingerprints) == 1 { // as kubespray does, trust only that key of the file
+				repo.Keys[0] += "#" + added.Fingerprints[0]
+			}
 		}
 		if !slices.ContainsFunc(wanted.Repos, func(r manifests.Repo) bool { return r.URL == repo.URL }) {
 			wanted.Repos = append(wanted.Repos, repo)

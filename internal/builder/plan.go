@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/manifests"
@@ -105,7 +107,11 @@ func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
 	if err != nil {
 		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(b.spec.Kubespray.Source, plan.Kubespray), err)
 	}
-	plan.Kubespray = cmp.Or(plan.Kubespray, statedVersion(source), "unknown")
+	stated := statedVersion(source)
+	if semver.IsValid(plan.Kubespray) && stated != "" && semver.MajorMinor(plan.Kubespray) != semver.MajorMinor(stated) {
+		plan.warnf("kubespray.version is %s, but the source says in galaxy.yml that it is %s; the source is what counts", plan.Kubespray, stated)
+	}
+	plan.Kubespray = cmp.Or(plan.Kubespray, stated, "unknown")
 	if plan.wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !b.spec.Controller.Disabled {
 		return fault.Usage.Errorf("kubespray's Python requirements: %w; to bring your own Ansible, set `controller: false`", err)
 	}

@@ -130,7 +130,7 @@ func (k *Kit) Write(dir string) (Files, error) {
 		return Files{}, err
 	}
 	files := Files{Vars: filepath.Join(dir, "overrides.yml"), Tree: filepath.Join(dir, "kubespray"), Nodes: filepath.Join(dir, "nodes.yml")}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := errors.Join(checkOurs(files.Vars), checkOurs(files.Nodes), os.MkdirAll(dir, 0o755)); err != nil {
 		return files, err
 	}
 	if err := k.writeTree(files.Tree); err != nil {
@@ -140,6 +140,14 @@ func (k *Kit) Write(dir string) (Files, error) {
 		return files, err
 	}
 	return files, atomicfile.WriteFile(files.Vars, k.Vars, 0o640)
+}
+
+// checkOurs refuses to replace a file that the user wrote.
+func checkOurs(path string) error {
+	if data, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(data, []byte("# Made by spraycan")) {
+		return fault.Usage.Errorf("%s is in the way, and spraycan did not make it; move it, or name another directory", path)
+	}
+	return nil
 }
 
 // writeTree unpacks each source under a name of its own and points a link at it. So a new bundle

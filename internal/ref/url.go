@@ -4,14 +4,8 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 )
-
-var userinfo = regexp.MustCompile(`(://)[^/?#\s]*@`)
-
-// WithoutCredentials removes the user and password from every URL in s.
-func WithoutCredentials(s string) string { return userinfo.ReplaceAllString(s, "$1") }
 
 // FilePath returns where a site serves an upstream URL, below /files/: the host, the decoded
 // and cleaned path and, if there is one, "?" and the raw query.

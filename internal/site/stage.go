@@ -122,6 +122,9 @@ func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
 		log.Warnf("%s was built for an %s site and this host is %s, so its programs cannot run here; set `site: {arch: %[3]s}` in the spec", m.ID(), arch, runtime.GOARCH)
 		return binary{}
 	case semver.Compare(m.Spraycan, current.Version) <= 0 && holds(s.Binary(), current.Blob):
+		if m.Spraycan == current.Version && blob != current.Blob {
+			log.Printf("%s brings another build of spraycan %s; the service keeps its own, unless you remove %s and install again", m.ID(), m.Spraycan, s.Binary())
+		}
 		return binary{}
 	}
 	return binary{m.Spraycan, blob}

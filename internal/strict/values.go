@@ -12,7 +12,7 @@ var checksumPattern = regexp.MustCompile(`^(?:sha256:)?[0-9a-f]{64}$|^(?:sha512:
 
 // CheckURL is for URLs that go into the lock.
 func CheckURL(url string) error {
-	if plain := ref.WithoutCredentials(url); plain != url {
+	if plain := ref.Redact(url); plain != url {
 		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc", plain)
 	}
 	_, err := ref.FilePath(url)

@@ -1,6 +1,21 @@
+# Made by spraycan. Run it before kubespray's playbooks.
 ---
+- name: Group hosts as kubespray does
+  hosts: all
+  gather_facts: false
+  tags: always
+  tasks:
+    # So that the group's variables, such as how to log in, apply here too.
+    - name: Derive k8s_cluster
+      ansible.builtin.group_by:
+        key: k8s_cluster
+      changed_when: false
+      when: group_names | map('replace', '-', '_') | intersect(members) | length > 0
+      vars:
+        members: [k8s_cluster, kube_control_plane, kube_master, kube_node, calico_rr]
+
 - name: Prepare nodes for the spraycan site
-  hosts: k8s_cluster:kube_control_plane:kube_node:calico_rr:etcd
+  hosts: k8s_cluster:etcd
   gather_facts: false
   any_errors_fatal: true
   roles:

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha512"
 	"fmt"
 	"net/http"
 	"os"
@@ -165,4 +166,19 @@ func TestTheInstallerMustRunOnTheSite(t *testing.T) {
 	assert.Contains(t, p.failBuild(2, "--installer", p.Binary), "it was built for")
 	assert.Contains(t, p.failBuild(2, "--installer", p.Write("script", "#!/bin/sh\n")), "cannot be the installer")
 	assert.Contains(t, p.failBuild(2, "--installer", os.Args[0]), "not spraycan")
+}
+
+func TestAnEditedLockCannotOverruleAChecksum(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	right, other := p.up.AddFile("https://example.org/a", []byte("a")), p.up.AddFile("https://example.org/b", []byte("b"))
+	for _, checksum := range []string{right, fmt.Sprintf("sha512:%x", sha512.Sum512([]byte("a")))} {
+		p.spec("extra: {files: [{url: 'https://example.org/a', checksum: '" + checksum + "'}, 'https://example.org/b']}")
+		require.NoError(t, os.RemoveAll(p.Path("spraycan.lock")))
+		p.Run("lock")
+		p.Write("spraycan.lock", strings.Replace(p.Read("spraycan.lock"), `"digest": "`+right, `"digest": "`+other, 1))
+		result := p.Exec(p.Command(p.Binary, "build", "--locked", "--key", p.Key, "-o", "prod.tar"))
+		assert.NotZero(t, result.Code)
+		assert.Contains(t, result.Stderr, "https://example.org/a")
+	}
 }

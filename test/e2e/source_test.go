@@ -85,10 +85,11 @@ func TestWorkingInsideTheCheckoutLeaksNothing(t *testing.T) {
 	p := newProject(t)
 	require.NoError(t, mini.Write(p.Dir, p.up))
 	p.Write("clusters/prod/hosts.ini", mini.Inventory+"[all:vars]\nansible_password=hunter2\n")
-	for _, name := range []string{"inventory/other/hosts.ini", ".vault_pass", "contrib/x/terraform.tfstate", "venv/pyvenv.cfg", "contrib/credentials/a"} {
+	for _, name := range []string{"inventory/other/hosts.ini", ".vault_pass", "contrib/x/terraform.tfstate", "venv/pyvenv.cfg", "contrib/credentials/a",
+		"clusters/prod/artifacts/admin.conf", "clusters/staging/hosts.ini", "vault_pass.txt", "hosts.yml"} {
 		p.Write(name, "hunter2")
 	}
-	p.Write("keys/id_ed25519", "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n")
+	p.Write("contrib/keys/id_ed25519", "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n")
 	p.Write("spraycan.yaml", "name: prod\nkubespray: {source: .}\ninventories: [clusters/prod]\ncontroller: false\n"+
 		strings.ReplaceAll(p.up.Spec(), "http://", "http://me:hunter2@"))
 
@@ -110,4 +111,15 @@ func TestWorkingInsideTheCheckoutLeaksNothing(t *testing.T) {
 
 	p.build("second.bundle")
 	assert.Equal(t, p.sum("first.bundle"), p.sum("second.bundle"), "neither the lock nor a bundle is taken for source")
+}
+
+func TestATreeWithHolesIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newMiniProject(t)
+	p.Write("outside/tasks/main.yml", "[]")
+	require.NoError(t, os.Symlink("../../outside", p.Path("kubespray/roles/linked")))
+	p.Write("kubespray/.gitmodules", "[submodule \"mine\"]\n\tpath = roles/mine\n")
+	message := p.failBuild(2)
+	assert.Contains(t, message, "roles/linked is a link")
+	assert.Contains(t, message, "the submodule roles/mine")
 }

@@ -23,6 +23,8 @@ type Request struct {
 	Dir string
 	// Wanted have a name or "name=version" as their Ref. In a version, "*" stands for any text.
 	Wanted []manifests.Need
+	// Optional are the refs among Wanted that the repositories may lack.
+	Optional []string
 	// Repos are added to the node's or the default ones.
 	Repos []manifests.Repo
 }
@@ -40,7 +42,15 @@ func (b builder) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	if err != nil {
 		return nil, b.failure(err)
 	}
-	c, err := u.resolve(b.Wanted, b.warn)
+	wanted := slices.DeleteFunc(slices.Clone(b.Wanted), func(need manifests.Need) bool {
+		_, err := u.lookUp(need.Ref)
+		lacking := err != nil && slices.Contains(b.Optional, need.Ref)
+		if lacking {
+			b.warn("%s (%s) is not carried: %v", need.Ref, need.Why, err)
+		}
+		return lacking
+	})
+	c, err := u.resolve(wanted, b.warn)
 	if err != nil {
 		return nil, b.failure(err)
 	}

@@ -25,8 +25,12 @@ import (
 // parallel is how many downloads run at once.
 const parallel = 8
 
-// ErrNotFound marks a 404 or 410.
-var ErrNotFound = errors.New("not found")
+var (
+	// ErrNotFound marks a 404 or 410.
+	ErrNotFound = errors.New("not found")
+	// ErrForbidden marks a 403, which object stores also send for a file that they lack.
+	ErrForbidden = errors.New("403 Forbidden")
+)
 
 // Client is safe for concurrent use. Its methods take upstream's own URLs, and apply the spec's
 // upstreams themselves.
@@ -99,7 +103,8 @@ func (c *Client) Locate(rawURL string) string {
 func (c *Client) Get(ctx context.Context, rawURL string, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Locate(rawURL), nil)
 	if err != nil {
-		return nil, c.failure(rawURL, err)
+		// The parser's own message would quote a part of the password.
+		return nil, c.failure(rawURL, fault.Usage.Errorf("not a valid URL; percent-encode any # / ? or %% in a password"))
 	}
 	if header != nil {
 		request.Header = header.Clone()
@@ -115,10 +120,13 @@ func (c *Client) Get(ctx context.Context, rawURL string, header http.Header) (*h
 	switch response.StatusCode {
 	case http.StatusNotFound, http.StatusGone:
 		err = fmt.Errorf("%w (%d)", ErrNotFound, response.StatusCode)
-	case http.StatusUnauthorized, http.StatusForbidden:
-		err = fmt.Errorf("%s; if %s needs a login, put it in .netrc", response.Status, response.Request.URL.Hostname())
+	case http.StatusForbidden:
+		err = ErrForbidden
 	default:
 		err = errors.New(response.Status)
+	}
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+		err = fmt.Errorf("%w; if %s needs a login, put it in .netrc", err, response.Request.URL.Hostname())
 	}
 	return nil, c.failure(rawURL, err)
 }
@@ -133,7 +141,7 @@ func (c *Client) failure(rawURL string, err error) error {
 	if mirror, ok := c.Mirror(rawURL); ok {
 		name += " (from " + mirror + ")"
 	}
-	return fmt.Errorf("%s: %w", ref.WithoutCredentials(name), Explain(err))
+	return fmt.Errorf("%s: %w", ref.Redact(name), Explain(err))
 }
 
 // Bytes returns a small document that may change, such as an index's signature. It skips the cache.
@@ -175,7 +183,7 @@ func (c *Client) File(ctx context.Context, rawURL, checksum string) (manifests.B
 	}
 	defer response.Body.Close()
 
-	transfer := c.Log.Start(ref.WithoutCredentials(rawURL), response.ContentLength)
+	transfer := c.Log.Start(ref.Redact(rawURL), response.ContentLength)
 	blob, err := c.save(io.TeeReader(response.Body, transfer), checksum)
 	transfer.End(err)
 	if err == nil && checksum == "" && isPageInPlaceOfFile(rawURL, response) {

@@ -119,10 +119,11 @@ func TestSHA512IsCheckedAndThenCached(t *testing.T) {
 
 func TestALoginDoesNotFollowARedirectToAnotherHost(t *testing.T) {
 	netrc := filepath.Join(t.TempDir(), "netrc")
-	require.NoError(t, os.WriteFile(netrc, []byte("machine 127.0.0.1 login me password hunter2\n"), 0o600))
+	require.NoError(t, os.WriteFile(netrc, []byte("machine 127.0.0.1\n# the mirror\nlogin me password \"hunter 2\"\ndefault login any password other\n"), 0o600))
 	t.Setenv("NETRC", netrc)
 	client, url := serve(t, func(n int, w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, n == 1, r.Header.Get("Authorization") != "")
+		_, password, _ := r.BasicAuth()
+		assert.Equal(t, map[int]string{1: "hunter 2"}[n], password)
 		if n == 1 {
 			http.Redirect(w, r, "http://"+strings.Replace(r.Host, "127.0.0.1", "localhost", 1)+"/?signature=hunter2", http.StatusFound)
 			return

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -12,7 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/jdx/go-netrc"
+	"github.com/git-lfs/go-netrc/netrc"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/spraycan/spraycan/internal/fault"
@@ -110,13 +111,19 @@ func loadNetrc() (*netrc.Netrc, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return netrc.ParseString(string(data))
+	logins, err := netrc.Parse(bytes.NewReader(data))
+	if syntax, ok := errors.AsType[*netrc.Error](err); ok {
+		// Its message may quote a password.
+		return nil, fault.Usage.Errorf("%s:%d: not valid in a .netrc", path, syntax.LineNum)
+	}
+	return logins, err
 }
 
 func (t *netrcTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if login := t.logins.Machine(request.URL.Hostname()); login != nil && request.Header.Get("Authorization") == "" {
+	login, redirected := t.logins.FindMachine(request.URL.Hostname(), ""), request.Response != nil
+	if login != nil && (!login.IsDefault() || !redirected) && request.Header.Get("Authorization") == "" {
 		request = request.Clone(request.Context())
-		request.SetBasicAuth(login.Get("login"), login.Get("password"))
+		request.SetBasicAuth(login.Login, login.Password)
 	}
 	return t.next.RoundTrip(request)
 }

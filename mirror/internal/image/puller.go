@@ -154,7 +154,11 @@ func explain(reference string, repository name.Repository, err error) error {
 		err = fault.Mismatch.Wrap(err)
 	}
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		err = fmt.Errorf("%s answered %d %s%s", repository.RegistryStr(), refusal.StatusCode, http.StatusText(refusal.StatusCode), advice(refusal, repository))
+		reason := http.StatusText(refusal.StatusCode)
+		if len(refusal.Errors) > 0 && refusal.Errors[0].Message != "" {
+			reason = fmt.Sprintf("%.300q", refusal.Errors[0].Message)
+		}
+		err = fmt.Errorf("%s answered %d %s%s", repository.RegistryStr(), refusal.StatusCode, reason, advice(refusal, repository))
 		if refusal.StatusCode == http.StatusNotFound {
 			err = absence{err}
 		}

@@ -26,6 +26,8 @@ type Request struct {
 	// Wanted has as each Ref an argument of `dnf install`: a name, with or without version and
 	// architecture, a capability or a path.
 	Wanted []manifests.Need
+	// Optional are the refs among Wanted that the repositories may lack.
+	Optional []string
 	// Repos are used besides the node's own or its distribution's.
 	Repos []manifests.Repo
 }
@@ -57,9 +59,19 @@ func lock(ctx context.Context, client *fetch.Client, request Request) ([]manifes
 		return nil, err
 	}
 	modules := newStreams(repos, targetOf(request.Node))
-	found, err := resolve(newPool(packages, modules.hides), request.Wanted, func(format string, args ...any) {
+	pool := newPool(packages, modules.hides)
+	warnf := func(format string, args ...any) {
 		client.Log.Warnf("%s: %s", request.Node.Platform(), fmt.Sprintf(format, args...))
+	}
+	wanted := slices.DeleteFunc(slices.Clone(request.Wanted), func(need manifests.Need) bool {
+		_, err := pool.match(need.Ref)
+		lacking := err != nil && slices.Contains(request.Optional, need.Ref)
+		if lacking {
+			warnf("%s (%s) is not carried: %v", need.Ref, need.Why, err)
+		}
+		return lacking
 	})
+	found, err := resolve(pool, wanted, warnf)
 	if err != nil {
 		return nil, err
 	}

@@ -137,8 +137,7 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS boo
 			return fmt.Errorf("%s: %w; check the repository's `key`, or try again if the mirror is being updated", indexURL, err)
 		}
 		r.signed = true
-	case overTLS && ctx.Err() == nil:
-		// Not only on a 404: object stores answer 403 for a file that they lack.
+	case overTLS && (errors.Is(err, fetch.ErrNotFound) || errors.Is(err, fetch.ErrForbidden)):
 		r.client.Log.Warnf("%s does not sign its metadata (%v); trusting HTTPS for that, and checking each package's own signature", r.url, err)
 	case errors.Is(err, fetch.ErrNotFound):
 		return fault.Mismatch.Errorf("%s has no signature (repomd.xml.asc) and comes over plain HTTP, so nothing vouches for it; use an https URL", indexURL)

@@ -16,3 +16,11 @@ spraycan_apt_key: ""
 
 # Files of package sources to leave switched on, as shell patterns such as corp-*.repo.
 spraycan_keep_sources: []
+
+# Like kubespray, go through the inventory's host named bastion, if there is one.
+ansible_ssh_common_args: >-
+  {% if 'bastion' in groups['all'] %}{% set jump = hostvars['bastion'] -%}
+  -o ProxyCommand='ssh -W %h:%p -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null
+  -p {{ jump.ansible_port | default(22) }} -l {{ jump.ansible_user }}
+  {{ '-i ' ~ ansible_ssh_private_key_file if ansible_ssh_private_key_file is defined else '' }}
+  {{ jump.ansible_host }}'{% endif %}
