@@ -114,6 +114,9 @@ func (m *Manifest) Blobs() []manifests.Blob {
 	for _, artifact := range m.Lock.Artifacts {
 		blobs = append(blobs, artifact.Blobs()...)
 	}
+	for _, addon := range m.Lock.Addons {
+		blobs = append(blobs, addon.Blob)
+	}
 	for _, table := range []map[string]manifests.Blob{m.Files, m.Paths} {
 		for _, blob := range table {
 			blobs = append(blobs, blob)

@@ -29,9 +29,6 @@ func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, er
 		problems = append(problems, tables.addImage(image))
 	}
 	problems = append(problems, tables.addCharts(lock.Find(manifests.KindChart)))
-	for _, addon := range lock.Addons {
-		tables.Paths["addons/"+addon.Name+".tar"] = addon.Blob
-	}
 	return tables, errors.Join(problems...)
 }
 
