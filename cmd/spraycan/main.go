@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/progress"
 )
 
@@ -24,11 +24,12 @@ func run(args []string) int {
 
 	a := &app{in: os.Stdin, out: os.Stdout, log: progress.New(os.Stderr)}
 	err := a.execute(ctx, args)
-	if err != nil && ctx.Err() != nil {
+	// A program that was interrupted has its own status.
+	if _, ran := errors.AsType[*process.ExitError](err); err != nil && ctx.Err() != nil && !ran {
 		err = errors.New("interrupted; run the command again to go on")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "spraycan:", strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
-	return fault.ExitCode(err)
+	return process.ExitCode(err)
 }

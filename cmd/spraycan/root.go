@@ -36,14 +36,17 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 
   # inside the gap
   spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
-  spraycan overrides -i inventory/prod --dir run`,
+  spraycan env create prod -i inventory/prod
+  spraycan deploy prod`,
 		Version:       version.Current,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "On a connected host:", a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand())
-	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.versionCommand())
+	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.checkCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:", a.installCommand(), a.trustCommand(), a.serveCommand(), a.overridesCommand(), a.statusCommand(), a.uninstallCommand())
+	addGroup(root, "For a cluster:", a.envCommand(), a.preflightCommand(), a.deployCommand(), a.smokeCommand(), a.execCommand(),
+		a.scaleCommand(), a.upgradeCommand(), a.resetCommand())
 	return root
 }
 

@@ -1,0 +1,273 @@
+package deploy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+// Action is something to do to a cluster.
+type Action string
+
+// The actions.
+const (
+	Deploy  Action = "deploy"
+	Scale   Action = "scale"
+	Upgrade Action = "upgrade"
+	Reset   Action = "reset"
+)
+
+func (a Action) playbook() string {
+	return map[Action]string{Deploy: "cluster.yml", Scale: "scale.yml", Upgrade: "upgrade-cluster.yml", Reset: "reset.yml"}[a]
+}
+
+// Options are the choices of a run.
+type Options struct {
+	Action Action
+	// Bundle is the one to upgrade to. Without it the pin stays.
+	Bundle string
+	// AnsibleArgs go to ansible-playbook.
+	AnsibleArgs   []string
+	DryRun        bool
+	SkipPreflight bool
+	// Confirmed spares a reset its question.
+	Confirmed bool
+	// RestoreNodes has a reset end by undoing the node role.
+	RestoreNodes bool
+}
+
+// run is one action in progress.
+type run struct {
+	Options
+	*Workspace
+	*journal
+	args arguments
+}
+
+// Run carries out an action. Where Ansible fails, the error is a [process.ExitError].
+func Run(ctx context.Context, env *environment.Environment, options Options, console Console) error {
+	if err := env.Lock(); err != nil {
+		return err
+	}
+	defer env.Unlock()
+	w, err := newWorkspace(env, cmp.Or(options.Bundle, env.Bundle))
+	if err != nil {
+		return err
+	}
+	r := &run{Options: options, Workspace: w, args: options.AnsibleArgs}
+	if r.DryRun {
+		return r.printCommands(ctx, console)
+	}
+	if r.Action == Reset && !r.Confirmed && !r.args.onlyList() {
+		if err := confirmReset(ctx, env, console); err != nil {
+			return err
+		}
+	}
+	return record(env, string(r.Action), w.bundle.ID(), console, func(j *journal) error {
+		r.journal = j
+		return r.perform(ctx)
+	})
+}
+
+func (r *run) perform(ctx context.Context) error {
+	began := time.Now()
+	for _, step := range []func(context.Context) error{
+		r.prepare,
+		r.checkNodes,
+		r.noteUpgrade,
+		r.tidy,
+		r.runPlaybooks,
+		r.movePin,
+	} {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	r.step("%s of %s is done, after %s", r.Action, r.env.Name, time.Since(began).Round(time.Second))
+	return nil
+}
+
+// record runs work as an entry of the environment's history, with a log.
+func record(env *environment.Environment, action, bundle string, console Console, work func(*journal) error) error {
+	file, err := env.BeginRun(action, bundle)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err = work(newJournal(console, file)); err != nil {
+		err = errors.Join(err, missesSince(env.Site(), env.LastRun().Started))
+		fmt.Fprintln(file, err)
+		fmt.Fprintln(console.Err, "The log of this run is", file.Name())
+	}
+	return errors.Join(err, env.EndRun(process.ExitCode(err)))
+}
+
+func missesSince(s *site.Site, since time.Time) error {
+	misses, err := s.Misses(since)
+	if err != nil || len(misses) == 0 {
+		return err
+	}
+	return fmt.Errorf("during this run the site was asked for what it lacks; add this to the spec, and build again:\n%s",
+		strings.TrimSpace(site.SpecLines(misses)))
+}
+
+func confirmReset(ctx context.Context, env *environment.Environment, console Console) error {
+	fmt.Fprintf(console.Err, "This removes Kubernetes and etcd, with all their data, from the nodes of %s.\nType the environment's name to go on: ", env.Name)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(console.In).ReadString('\n') // No answer is a no.
+		answer <- line
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case line := <-answer:
+		if strings.TrimSpace(line) != env.Name {
+			return fault.Usage.Errorf("the reset is not confirmed, and nothing has changed; answer %q, or pass --yes", env.Name)
+		}
+		return nil
+	}
+}
+
+func (r *run) prepare(ctx context.Context) error {
+	r.step("%s of %s, from bundle %s", r.Action, r.env.Name, r.bundle.ID())
+	if pending := r.env.Upgrading; pending != "" && pending != r.bundle.ID() {
+		r.log.Warnf("the upgrade to %s is not finished, so some nodes may be ahead of this bundle; finish it with `spraycan upgrade %s --bundle %[1]s`", pending, r.env.Name)
+	}
+	if own := os.Getenv("ANSIBLE_CONFIG"); own != "" && own != filepath.Join(r.tree(), "ansible.cfg") {
+		r.log.Warnf("kubespray needs its own ansible.cfg, so %s is not read; give its settings as ANSIBLE_ variables", own)
+	}
+	return r.refresh(ctx, r.log)
+}
+
+func (r *run) movesPin() bool { return r.bundle.ID() != r.env.Bundle && !r.args.changeNothing() }
+
+// noteUpgrade keeps the new bundle from being pruned once nodes may depend on it.
+func (r *run) noteUpgrade(context.Context) error {
+	if !r.movesPin() {
+		return nil
+	}
+	r.env.Upgrading = r.bundle.ID()
+	return r.env.Save()
+}
+
+// movePin leaves the saving to the end of the run.
+func (r *run) movePin(context.Context) error {
+	switch {
+	case r.movesPin() && r.args.partial():
+		r.log.Warnf("%s stays pinned to %s until an upgrade of all its hosts and tasks succeeds", r.env.Name, r.env.Bundle)
+	case r.movesPin():
+		r.env.Bundle, r.env.Upgrading = r.bundle.ID(), ""
+		r.step("%s is now pinned to %s", r.env.Name, r.env.Bundle)
+	case r.Action == Reset && !r.args.partial() && !r.args.changeNothing():
+		r.env.Upgrading = ""
+	}
+	return nil
+}
+
+// tidy clears what an earlier run has left in this one's way.
+func (r *run) tidy(context.Context) error {
+	// Kubespray sets the kubeconfig's mode, which only its owner may, and that may be another operator.
+	if data, err := os.ReadFile(r.env.Kubeconfig()); err == nil {
+		if err := atomicfile.WriteFile(r.env.Kubeconfig(), data, 0o600); err != nil {
+			return err
+		}
+	}
+	if r.args.partial() || r.args.changeNothing() {
+		return nil
+	}
+	// A whole run gathers all facts again, and a machine may have been replaced under its old name.
+	return os.RemoveAll(r.env.FactsDir())
+}
+
+// play is one run of ansible-playbook.
+type play struct {
+	purpose, playbook string
+	args              arguments
+}
+
+func (r *run) plays() []play {
+	main := play{"running kubespray's " + r.Action.playbook(), filepath.Join(r.tree(), r.Action.playbook()), r.args}
+	// Pasted from a dry run, the command leaves the question to kubespray.
+	if r.Action == Reset && (r.Confirmed || !r.DryRun) {
+		main.args = append(arguments{"-e", "reset_confirmation=yes"}, r.args...)
+	}
+	if r.args.onlyList() {
+		return []play{main}
+	}
+	plays := []play{{"giving the nodes the site's CA and packages", r.path("nodes.yml"), r.args.forAnyPlaybook()}, main}
+	if r.RestoreNodes {
+		plays = append(plays, play{"giving the nodes their own package sources back", r.path("nodes.yml"),
+			append(r.args.forAnyPlaybook(), "-e", "spraycan_state=absent")})
+	}
+	return plays
+}
+
+func (w *Workspace) ansiblePlaybook(playbook string, args arguments) (*exec.Cmd, error) {
+	var words []string
+	for _, source := range w.sources {
+		words = append(words, "-i", source)
+	}
+	words = append(words, "-e", "@"+w.path("overrides.yml"), "-e", "@"+w.path("environment.yml"), "--become", playbook)
+	return w.Command("ansible-playbook", append(words, args...)...)
+}
+
+// playLocked runs a playbook that holds the environment's lock for as long as it lives.
+func (r *run) playLocked(p play) error {
+	command, err := r.ansiblePlaybook(p.playbook, p.args)
+	if err != nil {
+		return err
+	}
+	r.step("%s", p.purpose)
+	command.ExtraFiles = []*os.File{r.env.LockFile()}
+	if err := r.journal.run(command, r.Out); err != nil {
+		return fmt.Errorf("%s: %w", p.purpose, err)
+	}
+	return nil
+}
+
+func (r *run) runPlaybooks(ctx context.Context) error {
+	for _, p := range r.plays() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.playLocked(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printCommands writes the files that the commands name, and touches no node.
+func (r *run) printCommands(ctx context.Context, console Console) error {
+	if err := r.refresh(ctx, progress.New(console.Err)); err != nil {
+		return err
+	}
+	var lines []string
+	for _, p := range r.plays() {
+		command, err := r.ansiblePlaybook(p.playbook, p.args)
+		if err != nil {
+			return err
+		}
+		lines = append(lines, process.Line(command, os.Environ()))
+	}
+	_, err := fmt.Fprintln(console.Out, strings.Join(lines, " &&\n"))
+	return err
+}

@@ -1,0 +1,173 @@
+// Package deploy runs kubespray for an environment, and any other program with the same tools.
+//
+// [Create] makes an environment, [Run] changes its cluster, and [Open] gives the [Workspace] in
+// which to run Ansible or kubectl.
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/controller"
+	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kit"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+// Workspace is an environment with the tree, variables and programs of one bundle.
+type Workspace struct {
+	env    *environment.Environment
+	bundle *site.Bundle
+	tools  *controller.Tools
+	// sources are what to pass with -i.
+	sources []string
+}
+
+// Open returns the workspace of the pinned bundle as the last run left it. It takes no lock, and
+// works with an inventory that is broken or gone.
+func Open(ctx context.Context, env *environment.Environment, log *progress.Log) (*Workspace, error) {
+	w, err := newWorkspace(env, env.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	if inventory, err := ansible.LoadInventory(w.sources...); err == nil {
+		w.sources = inventory.Sources
+	}
+	return w, w.prepareTools(ctx, log)
+}
+
+func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, error) {
+	bundle, err := env.Site().Find(bundleName)
+	if err != nil {
+		return nil, fmt.Errorf("environment %s: %w", env.Name, err)
+	}
+	return &Workspace{env: env, bundle: bundle, sources: env.Inventories()}, nil
+}
+
+// path is below a directory of the bundle's own, so that a failed upgrade leaves the pin's untouched.
+func (w *Workspace) path(names ...string) string {
+	return w.env.Path(append([]string{"bundles", w.bundle.ID()}, names...)...)
+}
+
+func (w *Workspace) tree() string { return w.path("kubespray") }
+
+func (w *Workspace) prepareTools(ctx context.Context, log *progress.Log) (err error) {
+	s := w.env.Site()
+	w.tools, err = controller.Prepare(ctx, w.bundle.Manifest, s.Store(), s.ToolsDir(), log)
+	return err
+}
+
+// refresh brings the workspace up to date with the inventory, which the bundle has to cover.
+// The caller holds the environment's lock.
+func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
+	if err := w.env.CheckInventories(); err != nil {
+		return err
+	}
+	k, err := kit.Make(w.env.Site(), w.bundle, w.env.Inventories())
+	if err != nil {
+		return err
+	}
+	for _, warning := range k.Warnings {
+		log.Warnf("%s", warning)
+	}
+	w.sources = k.Inventories
+	if _, err := k.Write(w.path()); err != nil {
+		return err
+	}
+	first, err := w.firstControlPlane()
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.writeVars(first), w.writeClients(first), w.prepareTools(ctx, log))
+}
+
+func (w *Workspace) firstControlPlane() (*kubespray.Target, error) {
+	tree, err := kubespray.Open(os.DirFS(w.tree()))
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := tree.Cluster(kubespray.Input{Inventories: w.env.Inventories(), Vars: w.bundle.Lock.Vars, Nodes: w.bundle.Lock.Nodes})
+	if err != nil {
+		return nil, err
+	}
+	if cluster.HostsAreAssumed() {
+		return nil, fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(w.env.Inventories(), ", "))
+	}
+	return cluster.Targets(cluster.FirstControlPlane())[0], nil
+}
+
+// writeVars sends to the environment what kubespray would write into the inventory's directory.
+func (w *Workspace) writeVars(first *kubespray.Target) error {
+	literal := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: s} }
+	vars := map[string]any{"kubeconfig_localhost": true, "artifacts_dir": literal(filepath.Dir(w.env.Kubeconfig()))}
+	// A place of the user's own choice may hold the keys of a running cluster.
+	if v := first.Definition("credentials_dir"); v == nil || v.Value == "{{ inventory_dir }}/credentials" {
+		vars["credentials_dir"] = literal(w.env.CredentialsDir())
+	}
+	data, err := yaml.Marshal(vars)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(w.path("environment.yml"), data, 0o660)
+}
+
+// Command prepares a program to run, in the caller's directory, with the workspace's Ansible,
+// kubectl, helm and kubeconfig.
+func (w *Workspace) Command(program string, args ...string) (*exec.Cmd, error) {
+	path, err := w.lookPath(program)
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(path, args...)
+	command.Env = append(os.Environ(),
+		"PATH="+w.path("bin")+":"+os.Getenv("PATH"),
+		"KUBECONFIG="+w.env.Kubeconfig(),
+		"ANSIBLE_CONFIG="+filepath.Join(w.tree(), "ansible.cfg"),
+		"ANSIBLE_CACHE_PLUGIN=jsonfile",
+		"ANSIBLE_CACHE_PLUGIN_CONNECTION="+w.env.FactsDir(),
+		// A run with --limit needs the facts of the other hosts, however long ago they were gathered.
+		"ANSIBLE_CACHE_PLUGIN_TIMEOUT=0",
+	)
+	command.Env, err = w.tools.Environ(command.Env, w.tree())
+	return command, err
+}
+
+// Interactive is [Workspace.Command] for a command of the user's, who is also told where things are.
+func (w *Workspace) Interactive(program string, args ...string) (*exec.Cmd, error) {
+	command, err := w.Command(program, args...)
+	if err != nil {
+		return nil, err
+	}
+	command.Env = append(command.Env,
+		"ANSIBLE_INVENTORY="+strings.Join(w.sources, ","),
+		"SPRAYCAN_SITE="+w.env.Site().Dir(), "SPRAYCAN_ENV="+w.env.Name, "SPRAYCAN_KIT="+w.path())
+	return command, nil
+}
+
+func (w *Workspace) lookPath(program string) (string, error) {
+	if path, err := exec.LookPath(w.path("bin", program)); err == nil && !strings.Contains(program, "/") {
+		return path, nil
+	}
+	path, err := w.tools.LookPath(program)
+	if !errors.Is(err, exec.ErrNotFound) {
+		return path, err
+	}
+	hint := map[string]string{
+		"ansible-playbook": "; install the Ansible that kubespray's requirements.txt names, or build without `controller: false`",
+		"kubectl":          "; add kubectl for this host's architecture to the spec's extra.files",
+		"helm":             "; set helm_enabled in the inventory, and build again",
+	}[program]
+	return "", fault.Missing.Errorf("%s is neither in bundle %s nor on PATH%s", program, w.bundle.ID(), hint)
+}

@@ -1,0 +1,73 @@
+package environment
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"time"
+)
+
+// Run is one entry of an environment's history.
+type Run struct {
+	Action  string    `json:"action"`
+	Bundle  string    `json:"bundle"`
+	User    string    `json:"user"`
+	Started time.Time `json:"started"`
+	// Ended is unset for a run that goes on, or was killed.
+	Ended time.Time `json:"ended,omitzero"`
+	// Status is the exit status.
+	Status int `json:"status"`
+	// Log is the name of a file in the environment's logs directory.
+	Log string `json:"log"`
+}
+
+// Result is how the run ended, in a word or two.
+func (r Run) Result() string {
+	switch {
+	case r.Ended.IsZero():
+		return "unfinished"
+	case r.Status != 0:
+		return fmt.Sprintf("failed (%d)", r.Status)
+	}
+	return "ok"
+}
+
+// LastRun returns nil before the first run.
+func (e *Environment) LastRun() *Run {
+	if len(e.Runs) == 0 {
+		return nil
+	}
+	return &e.Runs[len(e.Runs)-1]
+}
+
+// LogOf returns the path of a run's log.
+func (e *Environment) LogOf(r Run) string { return e.Path("logs", r.Log) }
+
+// BeginRun adds a run to the history, and returns its log. The caller holds the lock.
+func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
+	run := Run{Action: action, Bundle: bundle, User: operator(), Started: time.Now().UTC()}
+	run.Log = fmt.Sprintf("%04d-%s-%s.log", len(e.Runs)+1, run.Started.Format("20060102T150405Z"), action)
+	if err := os.MkdirAll(e.Path("logs"), 0o770); err != nil {
+		return nil, err
+	}
+	e.Runs = append(e.Runs, run)
+	if err := e.Save(); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(e.LogOf(run), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660)
+}
+
+// EndRun completes the last run, and saves the environment.
+func (e *Environment) EndRun(status int) error {
+	e.LastRun().Ended, e.LastRun().Status = time.Now().UTC(), status
+	return e.Save()
+}
+
+func operator() string {
+	if current, err := user.Current(); err == nil {
+		return cmp.Or(os.Getenv("SUDO_USER"), current.Username)
+	}
+	return "user " + strconv.Itoa(os.Getuid())
+}

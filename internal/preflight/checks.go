@@ -1,0 +1,188 @@
+package preflight
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	// kubeadm dates certificates five minutes back, so a node further behind refuses them.
+	// etcd complains far sooner.
+	worstSkew, doubtfulSkew = 4 * time.Minute, 10 * time.Second
+
+	leastSpace, comfortableSpace = 2 << 30, 10 << 30
+	leastDownloadSpace           = 512 << 20
+)
+
+// inspection is the judging of one node.
+type inspection struct {
+	*Node
+	answer answer
+	facts  facts
+	site   Site
+}
+
+func judge(site Site, a answer) *Node {
+	i := inspection{&Node{Host: a.Host, Problems: []string{}, Warnings: []string{}}, a, a.facts(), site}
+	if i.answered = i.facts["finished"] != ""; i.answered {
+		i.checkSystem()
+		i.checkSite()
+		i.checkClock()
+		i.checkDisk()
+		i.checkAddress()
+		i.checkSiteHost()
+	} else {
+		complaint := strings.Fields(a.Complaint + " " + factLine.ReplaceAllString(a.Output, ""))
+		i.failf("Ansible cannot run a command as root: %.400s; check the host's address, user, key and sudo", strings.Join(complaint, " "))
+	}
+	i.checkNTP()
+	return i.Node
+}
+
+func (i inspection) checkSystem() {
+	i.OS = strings.NewReplacer("almalinux-", "alma-", "amzn-", "amazon-", "openEuler-", "openeuler-").Replace(i.facts["os"])
+	if version, ok := strings.CutPrefix(i.OS, "ol-"); ok {
+		i.OS = "oracle-" + version
+	}
+	i.Arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[i.facts["machine"]], i.facts["machine"])
+	if i.facts["uid"] != "0" {
+		i.failf("commands do not run as root; check the host's ansible_become settings")
+	}
+	nodes := i.site.Nodes
+	if len(nodes) == 0 {
+		nodes = []manifests.Node{{Arch: "amd64"}}
+	}
+	major, _, _ := strings.Cut(i.OS, ".")
+	has := func(systems ...string) bool {
+		return slices.ContainsFunc(nodes, func(n manifests.Node) bool { return n.Arch == i.Arch && slices.Contains(systems, n.OS) })
+	}
+	switch {
+	case has(i.OS, major):
+	case has("") && i.facts["python"] == "":
+		i.warnf("it has no Python, and the bundle no OS packages, so its own package sources have to work")
+	case has(""):
+	default:
+		var built []string
+		for _, n := range nodes {
+			built = append(built, strings.TrimPrefix(n.Platform(), "/"))
+		}
+		i.unbundled = true
+		i.failf("it is %s/%s, and bundle %s is for %s; add {os: %[1]s, arch: %[2]s} to the spec's nodes, and build again",
+			i.OS, i.Arch, i.site.Bundle, strings.Join(built, ", "))
+	}
+}
+
+var aboutTLS = regexp.MustCompile(`(?i)certificate|ssl|tls`)
+
+func (i inspection) checkSite() {
+	switch complaint := i.facts["site"]; {
+	case aboutTLS.MatchString(complaint):
+		i.failf("it does not trust %s: %.300s; check its clock, and give `spraycan install` the address that nodes use and the certificate's CA", i.site.URL, complaint)
+	case complaint != "":
+		i.failf("it cannot reach %s: %.300s; check `spraycan status`, routes and firewalls", i.site.URL, complaint)
+	case i.facts["unverified"] != "":
+		i.warnf("it reaches the site, and has no curl, apt or wget with which to try the certificate")
+	}
+	if dead := i.facts["proxies"]; dead != "" {
+		i.failf("it cannot reach the proxy %s; remove http_proxy and https_proxy from the inventory, or name a proxy inside the gap", dead)
+	}
+}
+
+// checkClock counts only what the time on the way cannot explain.
+func (i inspection) checkClock() {
+	sent, _ := i.facts.number("sent")
+	seconds, ok := i.facts.number("time")
+	if !ok {
+		return
+	}
+	clock := time.Unix(seconds, 0)
+	skew, direction := clock.Sub(i.answer.received), "ahead of"
+	if behind := time.Unix(sent, 0).Sub(clock); behind > skew {
+		skew, direction = behind, "behind"
+	}
+	const message = "its clock is %s %s the site's; set both from one source"
+	if skew > worstSkew {
+		i.failf(message, skew.Round(time.Second), direction)
+	} else if skew > doubtfulSkew {
+		i.warnf(message, skew.Round(time.Second), direction)
+	}
+}
+
+func (i inspection) checkDisk() {
+	if kibibytes, ok := i.facts.number("free"); ok {
+		if i.Free = kibibytes << 10; i.Free < leastSpace {
+			i.failf("/var/lib has %s free, and images need at least %s; make room", text.Size(i.Free), text.Size(leastSpace))
+		} else if i.Free < comfortableSpace {
+			i.warnf("/var/lib has only %s free, and the kubelet evicts pods as that runs out", text.Size(i.Free))
+		}
+	}
+	if kibibytes, ok := i.facts.number("downloads"); ok && kibibytes<<10 < leastDownloadSpace {
+		i.failf("local_release_dir has %s free, and downloads need at least %s; make room, or name another directory",
+			text.Size(kibibytes<<10), text.Size(leastDownloadSpace))
+	}
+}
+
+// checkAddress matters because kubespray falls back to the default route's address, and then to loopback.
+func (i inspection) checkAddress() {
+	variable, stated, routes := "ip", i.answer.IP, i.facts["route4"]
+	if !i.answer.IPv4 {
+		variable, stated, routes = "ip6", i.answer.IP6, i.facts["route6"]
+	}
+	own := strings.Fields(i.facts["addresses"])
+	switch {
+	case stated == "" && routes == "0":
+		i.failf("it has no default route, so kubespray would use the loopback address; set %s for it in the inventory", variable)
+	case stated != "" && i.answer.IPv4 && len(own) > 0 && !slices.Contains(own, stated):
+		i.failf("its ip in the inventory is %s, and its addresses are %s; correct that, and use access_ip for an address behind NAT",
+			stated, strings.Join(own, ", "))
+	}
+}
+
+// checkSiteHost is for the node that is also the site, which has to outlive what kubespray does there.
+func (i inspection) checkSiteHost() {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it no node is this host.
+	address, err := url.Parse(i.site.URL)
+	if err != nil || i.facts["boot"] == "" || i.facts["boot"] != strings.TrimSpace(string(boot)) {
+		return
+	}
+	if slices.Contains([]string{"2379", "2380", "6443", "10250", "10256", "10257", "10259"}, address.Port()) {
+		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address", address.Port())
+	}
+	if _, err := netip.ParseAddr(address.Hostname()); err != nil && i.facts["hosts"] == "0" {
+		i.warnf("it is the site's host, whose name servers kubespray replaces; put %s into its /etc/hosts", address.Hostname())
+	}
+}
+
+var publicNTP = regexp.MustCompile(`(?i)(^|\.)(ntp\.org|nist\.gov|ntp\.ubuntu\.com|ntp\d*\.aliyun\.com|` +
+	`time\d*\.(google|cloudflare|windows|apple|facebook|aws)\.com)\.?$`)
+
+func (i inspection) checkNTP() {
+	if !i.answer.NTP {
+		return
+	}
+	if !i.answer.NTPManaged {
+		i.warnf("ntp_enabled without ntp_manage_config leaves the node's own time servers, which are public on a new system")
+		return
+	}
+	var public []string
+	for _, line := range i.answer.NTPServers {
+		if server, _, _ := strings.Cut(strings.TrimSpace(line), " "); publicNTP.MatchString(server) {
+			public = append(public, server)
+		}
+	}
+	const message = "ntp_servers has %s, which cannot be reached from inside the gap; name servers that can"
+	if len(public) > 0 && len(public) == len(i.answer.NTPServers) {
+		i.failf(message, strings.Join(public, ", "))
+	} else if len(public) > 0 {
+		i.warnf(message, strings.Join(public, ", "))
+	}
+}

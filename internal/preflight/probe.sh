@@ -1,0 +1,71 @@
+#!/bin/sh
+# Prints facts about this node as lines "spraycan:NAME=VALUE", and leaves nothing behind.
+# Arguments: the time at the site, its scheme, address and CA, the download directory, and proxies.
+sent=$1 scheme=$2 address=$3 ca=$4 downloads=$5
+shift 5
+PATH=$PATH:/usr/sbin:/sbin
+export LC_ALL=C
+unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
+
+say() { printf '\nspraycan:%s=%s\n' "$1" "$(printf '%s' "$2" | tr '\n' ' ')"; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# free_space prints the KiB left for a directory that need not exist yet.
+free_space() {
+	dir=$1
+	while [ ! -d "$dir" ]; do dir=$(dirname "$dir"); done
+	df -Pk "$dir" | { read -r _ && read -r _ _ _ free _ && echo "$free"; }
+}
+
+# connect opens a TCP connection to HOST:PORT.
+connect() {
+	host=${1%:*}
+	host=${host#\[}
+	# shellcheck disable=SC2016 # bash expands them
+	timeout 10 bash -c ': <"/dev/tcp/$0/$1"' "${host%\]}" "${1##*:}"
+}
+
+# fetch asks for a URL with the first client that the node has.
+fetch() {
+	if have curl; then
+		curl -qgsSf --max-time 20 ${ca:+--cacert "$scratch/ca.crt"} -o /dev/null "$1"
+	elif [ -x /usr/lib/apt/apt-helper ]; then
+		/usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=0 -o Acquire::"$scheme"::Timeout=20 \
+			-o Acquire::"$scheme"::Proxy=DIRECT ${ca:+-o Acquire::https::CaInfo="$scratch/ca.crt"} download-file "$1" "$scratch/answer"
+	elif have wget; then
+		wget -nv -t 1 -T 20 ${ca:+--ca-certificate="$scratch/ca.crt"} -O /dev/null "$1"
+	else
+		say unverified yes >&3
+		connect "$address"
+	fi
+}
+
+say sent "$sent"
+say time "$(date +%s)"
+say uid "$(id -u)"
+say machine "$(uname -m)"
+say boot "$(cat /proc/sys/kernel/random/boot_id)"
+# shellcheck source=/dev/null
+say os "$(. /etc/os-release && echo "$ID-${VERSION_ID:-}")"
+say free "$(free_space /var/lib/containerd)"
+say downloads "$(free_space "$downloads")"
+say route4 "$(grep -cE '^[^[:space:]]+[[:space:]]+00000000[[:space:]]' /proc/net/route)"
+say route6 "$(grep -sE '^0{32} 00 ' /proc/net/ipv6_route | grep -cv ' lo$')"
+say addresses "$(grep -B1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u)"
+say hosts "$(sed 's/#.*//' /etc/hosts | grep -cwF -- "${address%:*}")"
+if have python3 || [ -x /usr/libexec/platform-python ]; then say python yes; fi
+
+if scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d); then
+	trap 'rm -r "$scratch"' EXIT
+	printf '%s\n' "$ca" >"$scratch/ca.crt"
+	{ complaint=$(fetch "$scheme://$address/healthz" 2>&1) || say site "${complaint:-no answer}"; } 3>&1
+fi
+
+for proxy; do
+	target=${proxy#*://}
+	target=${target%%/*}
+	case ${target##*\]} in *:*) ;; *) case $proxy in https:*) target=$target:443 ;; *) target=$target:80 ;; esac ;; esac
+	if have bash && ! connect "$target" 2>/dev/null; then dead="${dead:-} $target"; fi
+done
+say proxies "${dead:-}"
+say finished yes

@@ -1,0 +1,88 @@
+package preflight
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+// Report has every node, by name.
+type Report []*Node
+
+// Node is what was found on one host. One that gave no answer has only a problem.
+type Node struct {
+	Host string `json:"host"`
+	OS   string `json:"os,omitempty"`
+	Arch string `json:"arch,omitempty"`
+	// Free is the bytes left for images.
+	Free int64 `json:"free,omitempty"`
+	// Problems stop a deployment, and Warnings do not.
+	Problems []string `json:"problems"`
+	Warnings []string `json:"warnings"`
+
+	answered bool
+	// unbundled is set if the cure is another bundle.
+	unbundled bool
+}
+
+func (n *Node) failf(format string, args ...any) {
+	n.Problems = append(n.Problems, text.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (n *Node) warnf(format string, args ...any) {
+	n.Warnings = append(n.Warnings, text.Printable(fmt.Sprintf(format, args...)))
+}
+
+// Tolerate makes warnings of the problems of all nodes that answer.
+func (r Report) Tolerate() {
+	for _, n := range r {
+		if n.answered {
+			n.Warnings, n.Problems = append(n.Problems, n.Warnings...), nil
+		}
+	}
+}
+
+// Err lists every problem. It is [fault.Missing] if a node is not of a kind that the bundle has.
+func (r Report) Err() error {
+	var problems []error
+	for _, n := range r {
+		for _, problem := range n.Problems {
+			err := fmt.Errorf("%s: %s", n.Host, problem)
+			if n.unbundled {
+				err = fault.Missing.Wrap(err)
+			}
+			problems = append(problems, err)
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("preflight failed:\n%w", errors.Join(problems...))
+}
+
+// Print writes a table of the nodes, and their warnings.
+func (r Report) Print(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NODE\tOS\tARCH\tFREE\tRESULT")
+	for _, n := range r {
+		free, result := "-", "ok"
+		if n.answered {
+			free = text.Size(n.Free)
+		}
+		if len(n.Problems) > 0 {
+			result = "FAILED"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Host, text.Printable(cmp.Or(n.OS, "-")), text.Printable(cmp.Or(n.Arch, "-")), free, result)
+	}
+	for _, n := range r {
+		for _, warning := range n.Warnings {
+			fmt.Fprintf(table, "warning: %s: %s\n", n.Host, warning)
+		}
+	}
+	return table.Flush()
+}
