@@ -42,7 +42,6 @@ func (m *Mirror) pinPatchedSource(ctx context.Context) (manifests.Artifact, erro
 		if err != nil {
 			return manifests.Artifact{}, fault.Usage.Wrap(err)
 		}
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 		patches = append(patches, patch{name, data})
 		list += fmt.Sprintf("patch %s %s\n", path.Base(name), store.Describe(data).Digest)
 	}

@@ -163,6 +163,12 @@ func (g *generator) survey(t *kubespray.Target) (struct{}, error) {
 			g.accepted = append(g.accepted, d.Name)
 		}
 	}
+	// Argo CD's role has a version of its own, and so another URL for the same entry.
+	for _, manifest := range g.report.Plan.Manifests {
+		if _, ok := g.acceptedDigests().Get(g.fileOnSite(manifest.URL)); ok {
+			g.accepted = append(g.accepted, "argocd_install")
+		}
+	}
 	if t.Definition("container_manager") == nil {
 		g.engines = append(g.engines, "containerd")
 		return struct{}{}, nil
