@@ -2,7 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,17 +32,127 @@ func (a *app) console() deploy.Console { return deploy.Console{In: a.in, Out: a.
 
 func (a *app) envCommand() *cobra.Command {
 	command := &cobra.Command{Use: "env", Short: "Keep named clusters, each with its inventory, bundle and credentials"}
-	command.AddCommand(a.envCreateCommand())
+	command.AddCommand(a.envCreateCommand(), a.envUpdateCommand(), a.envListCommand(), a.envShowCommand(), a.envRemoveCommand())
 	return command
 }
 
+func setupFlags(command *cobra.Command, defaultBundle string) *deploy.Setup {
+	setup, flags := &deploy.Setup{}, command.Flags()
+	flags.StringArrayVarP(&setup.Inventories, "inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
+	flags.StringVar(&setup.Bundle, "bundle", "", "pin the installed bundle `NAME[/SEQUENCE]` (default "+defaultBundle+")")
+	flags.StringVar(&setup.Terraform, "terraform", "", "take the hosts from the outputs of this `directory`, or from a file of them")
+	flags.BoolVar(&setup.Apply, "apply", false, "run Terraform first, with its state in the environment")
+	flags.BoolVarP(&setup.Approved, "yes", "y", false, "apply Terraform's plan without asking")
+	return setup
+}
+
 func (a *app) envCreateCommand() *cobra.Command {
-	command := &cobra.Command{Use: "create NAME", Short: "Make an environment", Args: cobra.ExactArgs(1)}
-	var source deploy.Source
-	command.Flags().StringArrayVarP(&source.Inventories, "inventory", "i", nil, "an inventory")
-	bundle := command.Flags().String("bundle", "", "the installed bundle")
+	command := &cobra.Command{
+		Use:   "create NAME (-i INVENTORY | --terraform DIR|FILE)",
+		Short: "Make an environment for one cluster",
+		Long: `Makes an environment and pins it to a bundle, which has to cover the inventory.
+
+The environment links to the inventory, and never writes to it. Go on editing it where it is.`,
+		Example: `  spraycan env create prod -i inventory/prod
+  spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2`,
+		Args: cobra.ExactArgs(1),
+	}
+	setup := setupFlags(command, "the one installed last")
+	command.MarkFlagsOneRequired("inventory", "terraform")
 	return onSite(command, func(ctx context.Context, s *site.Site, args []string) error {
-		_, err := deploy.Create(ctx, s, args[0], *bundle, source, a.console())
-		return err
+		env, err := deploy.Create(ctx, s, args[0], *setup, a.console())
+		if err != nil {
+			return err
+		}
+		a.log.Printf("environment %s is pinned to %s; next: spraycan deploy %[1]s", env.Name, env.Bundle)
+		return nil
+	})
+}
+
+func (a *app) envUpdateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "update NAME",
+		Short: "Change an environment's inventory or pin, or read Terraform's outputs again",
+		Long: `Changes what an environment is made of, and touches no node. To move a running cluster to other
+versions, use upgrade.`,
+		Example: `  spraycan env update prod -i /srv/inventory/prod
+  spraycan env update prod --bundle prod/4
+  spraycan env update test --apply`,
+		Args: cobra.ExactArgs(1),
+	}
+	setup := setupFlags(command, "the pinned one")
+	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, _ []string) error {
+		if err := deploy.Update(ctx, env, *setup, a.console()); err != nil {
+			return err
+		}
+		return printEnvironment(a.out, env)
+	})
+}
+
+func (a *app) envListCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List the environments", Example: "  spraycan env list", Args: cobra.NoArgs}
+	asJSON := jsonFlag(command)
+	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
+		all, err := environment.List(s)
+		if *asJSON {
+			return errors.Join(printJSON(a.out, all), err)
+		}
+		table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "NAME\tBUNDLE\tLAST RUN")
+		for _, env := range all {
+			last := "-"
+			if run := env.LastRun(); run != nil {
+				last = fmt.Sprintf("%s %s, %s", run.Action, run.Result(), run.Started.Format(time.RFC3339))
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\n", env.Name, strings.Join(env.Pins(), " -> "), last)
+		}
+		return errors.Join(table.Flush(), err)
+	})
+}
+
+func (a *app) envShowCommand() *cobra.Command {
+	command := &cobra.Command{Use: "show NAME", Short: "Show an environment and its runs", Example: "  spraycan env show prod", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(command)
+	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
+		if !*asJSON {
+			return printEnvironment(a.out, env)
+		}
+		return printJSON(a.out, struct {
+			*environment.Environment
+			Dir         string   `json:"dir"`
+			Inventories []string `json:"inventories"`
+			Kubeconfig  string   `json:"kubeconfig"`
+		}{env, env.Path(), env.Inventories(), env.Kubeconfig()})
+	})
+}
+
+func printEnvironment(out io.Writer, env *environment.Environment) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "name\t%s\ndirectory\t%s\nbundle\t%s\ninventory\t%s\nkubeconfig\t%s\n",
+		env.Name, env.Path(), strings.Join(env.Pins(), " -> "), strings.Join(env.Inventories(), ", "), env.Kubeconfig())
+	if env.Terraform != "" {
+		fmt.Fprintf(table, "terraform\t%s\n", env.Terraform)
+	}
+	if len(env.Runs) > 0 {
+		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
+	}
+	for _, run := range env.Runs {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", run.Action, run.Bundle, run.User, run.Result(), run.Log)
+	}
+	return table.Flush()
+}
+
+func (a *app) envRemoveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "remove NAME", Short: "Delete an environment, and leave its cluster and inventory alone",
+		Example: "  spraycan env remove test --destroy-credentials", Args: cobra.ExactArgs(1),
+	}
+	force := command.Flags().Bool("destroy-credentials", false, "also delete its kubeconfig, kubespray's credentials and Terraform's state")
+	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
+		if err := env.Lock(); err != nil {
+			return err
+		}
+		defer env.Unlock()
+		return env.Remove(*force)
 	})
 }

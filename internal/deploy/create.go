@@ -1,23 +1,34 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 
+	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/terraform"
 )
 
-// Source says where an environment's hosts and variables come from.
-type Source struct {
+// Setup says what an environment is made of. What it leaves unset stays as it is.
+type Setup struct {
+	Bundle      string
 	Inventories []string
+	// Terraform is a directory of configuration, or a file of its outputs.
+	Terraform string
+	// Apply runs Terraform first, which asks unless Approved.
+	Apply, Approved bool
 }
 
-// Create makes an environment that is pinned to a bundle, if the bundle covers its inventory.
-func Create(ctx context.Context, s *site.Site, name, bundleName string, source Source, console Console) (*environment.Environment, error) {
-	bundle, err := s.Find(bundleName)
+// Create makes an environment, if the bundle covers its inventory.
+func Create(ctx context.Context, s *site.Site, name string, setup Setup, console Console) (*environment.Environment, error) {
+	bundle, err := s.Find(setup.Bundle)
 	if err != nil {
 		return nil, err
 	}
@@ -26,17 +37,104 @@ func Create(ctx context.Context, s *site.Site, name, bundleName string, source S
 		return nil, err
 	}
 	defer env.Unlock()
-	for i, path := range source.Inventories {
-		if source.Inventories[i], err = filepath.Abs(path); err != nil {
-			return nil, err
+	if err = configure(ctx, env, setup, console); err == nil {
+		return env, nil
+	}
+	// Remove refuses once there is state, which is all that knows of the machines made so far.
+	if env.Remove(false) != nil {
+		err = errors.Join(err, env.Save(), fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name))
+	}
+	return nil, err
+}
+
+// Update changes an environment's inventories or pin, and reads Terraform's outputs again.
+// It touches no node, and a change that the bundle does not cover is taken back.
+func Update(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if err := env.Lock(); err != nil {
+		return err
+	}
+	defer env.Unlock()
+	if setup.Bundle != "" {
+		bundle, err := env.Site().Find(setup.Bundle)
+		if err != nil {
+			return err
+		}
+		env.Bundle, env.Upgrading = bundle.ID(), ""
+	}
+	links := env.Linked()
+	hosts, _ := os.ReadFile(env.TerraformHosts()) // There need be none.
+	err := configure(ctx, env, setup, console)
+	if err != nil && len(setup.Inventories) > 0 {
+		err = errors.Join(err, env.Link(links))
+	}
+	if err != nil && hosts != nil {
+		err = errors.Join(err, atomicfile.WriteFile(env.TerraformHosts(), hosts, 0o600))
+	}
+	return err
+}
+
+func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if err := link(env, setup.Inventories); err != nil {
+		return err
+	}
+	if path := cmp.Or(setup.Terraform, env.Terraform); path != "" {
+		if err := readTerraform(env, path, setup, console); err != nil {
+			return err
+		}
+	} else if setup.Apply {
+		return fault.Usage.Errorf("--apply needs --terraform")
+	}
+	w, err := newWorkspace(env, env.Bundle)
+	if err != nil {
+		return err
+	}
+	if err := w.refresh(ctx, progress.New(console.Err)); err != nil {
+		return err
+	}
+	if err := env.AdoptCredentials(); err != nil {
+		return err
+	}
+	return env.Save()
+}
+
+func link(env *environment.Environment, inventories []string) error {
+	if len(inventories) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, inventory := range inventories {
+		path, err := filepath.Abs(inventory)
+		if err == nil {
+			_, err = os.Stat(path)
+		}
+		if err != nil {
+			return fault.Usage.Errorf("the inventory cannot be read: %w", err)
+		}
+		paths = append(paths, path)
+	}
+	return env.Link(paths)
+}
+
+func readTerraform(env *environment.Environment, path string, setup Setup, console Console) (err error) {
+	if env.Terraform, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	project := terraform.Project{Path: env.Terraform, State: env.TerraformState(), In: console.In, Log: console.Err}
+	if err := errors.Join(project.Check(setup.Apply), os.MkdirAll(env.TerraformDir(), 0o770)); err != nil {
+		return err
+	}
+	if setup.Apply {
+		if err := project.Apply(setup.Approved); err != nil {
+			return err
 		}
 	}
-	w := &Workspace{env: env, bundle: bundle}
-	if err = env.Link(source.Inventories); err == nil {
-		err = w.refresh(ctx, progress.New(console.Err))
-	}
+	outputs, err := project.Outputs()
 	if err != nil {
-		return nil, errors.Join(err, env.Remove(false))
+		return err
 	}
-	return env, errors.Join(env.AdoptCredentials(), env.Save())
+	inventory, err := terraform.Inventory(outputs)
+	if err != nil {
+		return fault.Usage.Errorf("%s: %w", path, err)
+	}
+	return atomicfile.WriteFile(env.TerraformHosts(), inventory, 0o600)
 }

@@ -1,0 +1,2 @@
+- name: Do as for a new cluster
+  import_playbook: cluster.yml
