@@ -37,8 +37,8 @@ func newJournal(c Console, file io.Writer) *journal {
 	return j
 }
 
-// run streams a command's output. Ansible sees a pipe, so it is told to do as on a terminal.
-func (j *journal) run(command *exec.Cmd, out io.Writer) error {
+// stream runs a command, and shows its output as it comes. Ansible sees a pipe, so it is told to do as on a terminal.
+func (j *journal) stream(command *exec.Cmd, out io.Writer) error {
 	command.Stdin, command.Stdout, command.Stderr = j.In, out, j.Err
 	command.Env = append(command.Environ(), "PYTHONUNBUFFERED=1")
 	if j.colours && os.Getenv("ANSIBLE_NOCOLOR") == "" {

@@ -40,7 +40,7 @@ func (r *run) survey() (preflight.Report, error) {
 		command.Env = append(command.Env, "ANSIBLE_HOST_PATTERN_MISMATCH=ignore")
 		// The report says it better, unless Ansible itself fails.
 		var output bytes.Buffer
-		if err := r.journal.run(command, &output); err != nil {
+		if err := r.stream(command, &output); err != nil {
 			_, _ = output.WriteTo(r.Err) // A journal never fails.
 			return fmt.Errorf("preflight: %w", err)
 		}

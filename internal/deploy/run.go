@@ -237,7 +237,7 @@ func (r *run) playLocked(p play) error {
 	}
 	r.step("%s", p.purpose)
 	command.ExtraFiles = []*os.File{r.env.LockFile()}
-	if err := r.journal.run(command, r.Out); err != nil {
+	if err := r.stream(command, r.Out); err != nil {
 		return fmt.Errorf("%s: %w", p.purpose, err)
 	}
 	return nil
