@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -165,6 +166,9 @@ func TestWholeReleases(t *testing.T) {
 		assert.Equal(t, patched, len(result.Patched), version)
 		for file, content := range result.Patched {
 			assert.False(t, anyRefresh.Match(content), file)
+			if filepath.Ext(file) == ".yml" {
+				assert.NoError(t, yaml.Unmarshal(content, new(yaml.Node)), file)
+			}
 		}
 	}
 }

@@ -40,7 +40,6 @@ func findMentions(fsys fs.FS, root string, withVariables bool) (mentions []menti
 		}
 		if err != nil {
 			mentions = append(mentions, mention{file: name, spelling: err.Error()})
-			return nil
 		}
 		for _, m := range mentionsIn(string(data)) {
 			m.role, m.file, m.spelling = strings.TrimPrefix(path.Join(dirs[:part]...), "roles/"), name, tidy(m.text)

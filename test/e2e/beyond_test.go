@@ -39,8 +39,8 @@ func newReleaseProject(t *testing.T, version, hosts, vars string) *project {
 }
 
 // buildWithStandIns gives upstream a stand-in for each file and image of the plan, and builds prod.tar.
-func (p *project) buildWithStandIns(more string) {
-	lines := "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n" + more
+func (p *project) buildWithStandIns() {
+	lines := "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n"
 	p.spec(lines)
 	plan := planOf(p.User, "--offline")
 	for _, image := range plan.refs("image") {
@@ -91,7 +91,7 @@ func TestImagesOfJobsConfigMapsAndManifestsAreServed(t *testing.T) {
 	p := newReleaseProject(t, "v2.30.0", groupedHosts,
 		"{ingress_nginx_enabled: true, ingress_nginx_webhook_enabled: true, local_path_provisioner_enabled: true, argocd_enabled: true}")
 	p.addImage(argoImage)
-	p.buildWithStandIns("")
+	p.buildWithStandIns()
 	site := p.Serve("prod.tar")
 	for _, image := range []string{"registry.k8s.io/ingress-nginx/kube-webhook-certgen:v1.6.3", "docker.io/library/busybox:latest", argoImage} {
 		assertServesImage(t, site, image)
@@ -109,7 +109,7 @@ func TestCiliumsChartAndTrueOperatorComeFromTheSite(t *testing.T) {
 			p := newReleaseProject(t, version, groupedHosts, "kube_network_plugin: cilium")
 			operator := "quay.io/cilium/operator-generic:v" + c.cilium
 			p.addOnePodChart("https://helm.cilium.io", "cilium", c.cilium, "quay.io/cilium/operator-generic:v{{ .Chart.Version }}")
-			p.buildWithStandIns("")
+			p.buildWithStandIns()
 			site := p.Serve("prod.tar")
 			assertServesImage(t, site, operator)
 			assert.NotEqual(t, p.locked(operator).Digest, p.locked("quay.io/cilium/operator:v"+c.cilium).Digest)
@@ -127,7 +127,7 @@ func TestTheCSRApproverComesFromTheSite(t *testing.T) {
 	p := newReleaseProject(t, "v2.31.0", groupedHosts, "{kubelet_csr_approver_enabled: true, kubelet_csr_approver_values: {image: {tag: v9}}}")
 	p.addOnePodChart("https://postfinance.github.io/"+name, name, "1.1.0", image+":{{ .Values.image.tag }}")
 	p.addImage(image + ":v9")
-	p.buildWithStandIns("")
+	p.buildWithStandIns()
 	site := p.Serve("prod.tar")
 	assertServesImage(t, site, image+":v9")
 	status, _ := site.Get("/files/get.helm.sh/helm-v3.18.4-linux-amd64.tar.gz")
@@ -151,7 +151,7 @@ func TestOldReleasesBuildAndArePatchedInACopy(t *testing.T) {
 			p.Write(tasks, refresh)
 			p.Write("kubespray/roles/network_plugin/cilium/tasks/main.yml", "")
 			p.Write(template, "image: "+literal+"\n")
-			p.buildWithStandIns("")
+			p.buildWithStandIns()
 			assertServesImage(t, p.Serve("prod.tar"), literal)
 			assert.Contains(t, p.Run("overrides", "-i", "inventory", "--dir", "run").Stderr, "is patched not to refresh")
 			assert.Contains(t, p.Read("run/overrides.yml"), "helm_skip_refresh: true\ndocker_dns_servers_strict: false\n")

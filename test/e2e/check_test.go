@@ -20,7 +20,7 @@ func (p *project) failCheck(args ...string) harness.Result {
 func TestSwitchingToCiliumAfterTheBuildFailsTheCheck(t *testing.T) {
 	t.Parallel()
 	p := newReleaseProject(t, "v2.31.0", groupedHosts, "kube_network_plugin: calico")
-	p.buildWithStandIns("")
+	p.buildWithStandIns()
 	p.Run("install", "prod.tar", "--pub", p.Pub, "--address", p.FreeAddress(), "--no-start")
 	p.up.TakeRequests()
 	assert.Contains(t, p.Run("check", "prod.tar", "-i", "inventory").Stdout, "prod/1 holds all")
