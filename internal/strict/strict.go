@@ -60,11 +60,15 @@ func (p *Parser) document(data []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return nil, fmt.Errorf("a %s is one YAML document; remove the second `---`", p.Noun)
 	}
-	budget := maxNodes
-	return expand(document.Content[0], 0, &budget)
+	return Expand(document.Content[0])
 }
 
-// expand copies a node without its aliases, anchors and comments.
+// Expand copies a node without its aliases, anchors and comments, and refuses one that is then too large.
+func Expand(node *yaml.Node) (*yaml.Node, error) {
+	budget := maxNodes
+	return expand(node, 0, &budget)
+}
+
 func expand(node *yaml.Node, depth int, budget *int) (*yaml.Node, error) {
 	if *budget--; *budget < 0 || depth > maxDepth {
 		return nil, fmt.Errorf("line %d: past the limit of %d values or %d levels, with aliases expanded", node.Line, maxNodes, maxDepth)

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spraycan/spraycan/internal/addon"
+	"github.com/spraycan/spraycan/internal/deploy"
+	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/site"
+)
+
+func (a *app) addonCommand() *cobra.Command {
+	command := &cobra.Command{Use: "addon", Short: "List, apply and remove a bundle's addons"}
+	command.AddCommand(a.addonListCommand(), a.addonApplyCommand(), a.addonRemoveCommand(), &cobra.Command{
+		Use: addon.RenameCommand + " TABLE", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return addon.Rename(a.out, a.in, args[0], a.log) },
+	})
+	return command
+}
+
+func (a *app) addonListCommand() *cobra.Command {
+	return a.onAddons(&cobra.Command{
+		Use:     "list [ENV]",
+		Short:   "List a bundle's addons, and what a cluster has of them",
+		Example: "  spraycan addon list\n  spraycan addon list prod",
+		Args:    cobra.MaximumNArgs(1),
+	}, &addon.Options{}, func(ctx context.Context, m *addon.Manager, _ []string) (addon.Results, error) {
+		return m.List(ctx)
+	})
+}
+
+// changeFlags are those of the commands that change a cluster.
+func changeFlags(command *cobra.Command, force string) *addon.Options {
+	options := &addon.Options{}
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print the steps, and change nothing")
+	command.Flags().BoolVar(&options.Force, "force", false, force)
+	command.Flags().DurationVar(&options.Timeout, "timeout", addon.DefaultTimeout, "how long each wait may take")
+	return options
+}
+
+func (a *app) addonApplyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "apply ENV [ADDON...]",
+		Short: "Install addons, or bring them in line with the bundle",
+		Long: `Applies the named addons, or all of the bundle's, each after those that it requires, and waits
+until each is ready. For one that has not changed it only puts back what was edited or deleted.`,
+		Example: "  spraycan addon apply prod\n  spraycan addon apply prod rook --dry-run\n  spraycan addon apply --kubeconfig ~/.kube/config --rename-images",
+	}
+	options := changeFlags(command, "run hooks, playbooks and helm even where nothing has changed")
+	command.Flags().BoolVar(&options.RenameImages, "rename-images", false, "give images the site's names, for nodes that lack it as a mirror")
+	return a.onAddons(command, options, func(ctx context.Context, m *addon.Manager, names []string) (addon.Results, error) {
+		return m.Apply(ctx, names)
+	})
+}
+
+func (a *app) addonRemoveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "remove ENV ADDON...",
+		Short: "Take addons off a cluster",
+		Long: `Deletes all that the addons' manifests and charts made, their namespaces and CRDs included, in the
+reverse of the order of applying. It refuses an addon that another requires.`,
+		Example: "  spraycan addon remove prod istio --dry-run\n  spraycan addon remove prod --all",
+	}
+	options := changeFlags(command, "delete CRDs even with resources that others made")
+	all := command.Flags().Bool("all", false, "remove every addon that the cluster has")
+	return a.onAddons(command, options, func(ctx context.Context, m *addon.Manager, names []string) (addon.Results, error) {
+		if *all == (len(names) > 0) {
+			return nil, fault.Usage.Errorf("either name the addons to remove, or pass --all")
+		}
+		return m.Remove(ctx, names)
+	})
+}
+
+type addonWork func(ctx context.Context, m *addon.Manager, names []string) (addon.Results, error)
+
+// onAddons makes a command that works on an environment, or on the cluster of --kubeconfig.
+func (a *app) onAddons(command *cobra.Command, options *addon.Options, work addonWork) *cobra.Command {
+	asJSON := jsonFlag(command)
+	kubeconfig := command.Flags().String("kubeconfig", "", "work on the cluster of this `FILE`, and name no environment")
+	bundle := command.Flags().String("bundle", "", "take the addons of `NAME[/SEQUENCE]` (default the environment's, or the one installed last)")
+	return onSite(command, func(ctx context.Context, s *site.Site, args []string) (err error) {
+		m := &addon.Manager{Site: s, Options: *options, Log: a.log}
+		run := func(names []string) error {
+			results, err := work(ctx, m, names)
+			switch {
+			case results == nil:
+				return err
+			case *asJSON:
+				return errors.Join(printJSON(a.out, results), err)
+			}
+			return errors.Join(results.Print(a.out, m.DryRun), err)
+		}
+		if m.Bundle, err = s.Find(*bundle); err != nil {
+			return err
+		}
+		switch {
+		case *kubeconfig != "":
+			return m.OnKubeconfig(*kubeconfig, func() error { return run(args) })
+		case len(args) == 0 && command.Name() == "list":
+			return run(nil)
+		case len(args) == 0:
+			return fault.Usage.Errorf("name an environment, or a cluster with --kubeconfig")
+		}
+		env, err := environment.Open(s, args[0])
+		if err != nil {
+			return err
+		}
+		w, err := deploy.Open(ctx, env, a.log)
+		if err != nil {
+			return err
+		}
+		m.Cluster = &addon.Cluster{Command: w.Command}
+		return run(args[1:])
+	})
+}

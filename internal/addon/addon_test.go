@@ -1,0 +1,65 @@
+package addon
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/progress"
+)
+
+func TestReadiness(t *testing.T) {
+	const ready, waiting, failed = "ready", "waiting", "failed"
+	for object, want := range map[string]string{
+		`"Deployment", "spec": {"replicas": 2}, "status": {"replicas": 2, "updatedReplicas": 2, "availableReplicas": 2}`:                ready,
+		`"Deployment", "spec": {"replicas": 1}, "status": {"replicas": 2, "updatedReplicas": 1, "availableReplicas": 1}`:                waiting,
+		`"Deployment", "metadata": {"generation": 2}, "status": {"observedGeneration": 1}`:                                              waiting,
+		`"DaemonSet", "status": {"desiredNumberScheduled": 3, "updatedNumberScheduled": 2, "numberAvailable": 3}`:                       waiting,
+		`"StatefulSet", "spec": {"replicas": 2, "updateStrategy": {"type": "OnDelete"}}, "status": {"readyReplicas": 2}`:                ready,
+		`"StatefulSet", "spec": {"replicas": 1, "updateStrategy": {"rollingUpdate": {"partition": 1}}}, "status": {"readyReplicas": 1}`: ready,
+		`"Job", "status": {"conditions": [{"type": "Complete", "status": "True"}]}`:                                                     ready,
+		`"Job", "status": {"conditions": [{"type": "Failed", "status": "True"}]}`:                                                       failed,
+		`"Pod", "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}`:                                   waiting,
+		`"CustomResourceDefinition", "status": {"conditions": null}`:                                                                    waiting,
+	} {
+		var l live
+		require.NoError(t, json.Unmarshal([]byte(`{"kind": `+object+`}`), &l))
+		err, got := l.readiness(), ready
+		if _, passing := errors.AsType[notYet](err); passing {
+			got = waiting
+		} else if err != nil {
+			got = failed
+		}
+		assert.Equal(t, want, got, object)
+	}
+}
+
+func TestRenamingTouchesOnlyImages(t *testing.T) {
+	table := renames{"docker.io/library/nginx:latest": "site/nginx:latest", "example.org/a:1": "site/a:1"}
+	const manifest = `kind: Pod
+metadata: {name: nginx, labels: {app: nginx}}
+spec:
+  containers:
+    - {name: nginx, "image": "%nginx", args: [--helper=%a, example.org/a:10, mirror.example.org/a:1]}
+  parts: {image: {repository: example.org/a, tag: "1"}}
+`
+	var warnings strings.Builder
+	renamed := table.apply([]byte(strings.NewReplacer("%nginx", "nginx", "%a", "example.org/a:1").Replace(manifest)), progress.New(&warnings))
+	assert.Equal(t, strings.NewReplacer("%nginx", "site/nginx:latest", "%a", "site/a:1").Replace(manifest), string(renamed))
+	assert.Contains(t, warnings.String(), "spec.parts.image names example.org/a:1 in a way that cannot be changed")
+}
+
+func TestSplitKeepsTextAndOpensLists(t *testing.T) {
+	const first = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  folded: >\n    x\n\n    ---\n"
+	objects, err := split([]byte(first + "--- # next\n# nothing\n---\n" + `{"kind": "List", "items": [
+		{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "b"}},
+		{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "Gateway", "metadata": {"name": "c"}}]}`))
+	require.NoError(t, err)
+	assert.Equal(t, "---\n"+first, string(join(objects[:1])))
+	assert.Equal(t, "1 ConfigMap, 1 Role", count(inStage(identities(objects), settings)))
+	assert.Equal(t, "1 Gateway", count(inStage(identities(objects), customResources)))
+}

@@ -1,0 +1,131 @@
+package addon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+func (r release) String() string { return text.Printable(r.Namespace + "/" + r.Name) }
+
+func (m *Manager) helm(ctx context.Context, input []byte, args ...string) ([]byte, error) {
+	command, err := m.Cluster.Command("helm", args...)
+	if err != nil {
+		return nil, err
+	}
+	command.Env = append(command.Environ(), "HELM_PLUGINS="+m.pluginsDir())
+	return output(ctx, command, input)
+}
+
+func (m *Manager) pluginsDir() string { return filepath.Join(m.scratch, ".plugins") }
+
+// status is helm's word for a release, and empty if there is none.
+func (m *Manager) status(ctx context.Context, r release) (string, error) {
+	out, err := m.helm(ctx, nil, "status", "--output=json", "--namespace="+r.Namespace, "--", r.Name)
+	if err != nil && strings.Contains(err.Error(), "release: not found") {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	var found struct{ Info struct{ Status string } }
+	err = json.Unmarshal(out, &found)
+	return found.Info.Status, err
+}
+
+// chartSteps in upkeep leave a deployed release alone, as an upgrade would run its hooks again.
+func (a *application) chartSteps(upkeep bool) (steps []step) {
+	for _, chart := range a.Charts {
+		r := release{chart.Release, chart.Namespace}
+		title := fmt.Sprintf("install the chart %s %s as %s", chart.Name, chart.Version, r)
+		if upkeep {
+			title = "make sure of the release " + r.String()
+		}
+		steps = append(steps, step{title, func(ctx context.Context) error {
+			status, err := a.m.status(ctx, r)
+			switch {
+			case err != nil || upkeep && status == "deployed":
+				return err
+			case strings.HasPrefix(status, "pending-"):
+				return fmt.Errorf("the release is %s; unless another helm is at work on it, end that with `helm rollback` or `helm uninstall`", status)
+			}
+			a.repaired = upkeep
+			return a.install(ctx, chart)
+		}})
+	}
+	return steps
+}
+
+func (a *application) install(ctx context.Context, chart addons.Chart) error {
+	m := a.m
+	blob, err := m.artifact(manifests.KindChart, chart.Ref())
+	if err != nil {
+		return err
+	}
+	archive, err := m.Site.Store().ReadAll(blob)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(m.scratch, chart.Name+".tgz")
+	if err := os.WriteFile(path, archive, 0o600); err != nil {
+		return err
+	}
+	renderer, err := a.postRenderer(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = m.helm(ctx, []byte(chart.Values), append([]string{
+		"upgrade", "--install", chart.Release, path, "--namespace=" + chart.Namespace, "--create-namespace",
+		"--reset-values", "--values=-", "--wait", "--timeout=" + m.Timeout.String(),
+	}, renderer...)...)
+	return err
+}
+
+// RenameCommand is the hidden subcommand of `spraycan addon` that calls [Rename].
+const RenameCommand = "post-render"
+
+const rendererPlugin = `apiVersion: v1
+type: postrenderer/v1
+name: spraycan
+version: 1.0.0
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    - command: ${HELM_PLUGIN_DIR}/rename
+`
+
+// postRenderer returns the flags with which helm passes a chart's manifests through this program.
+func (a *application) postRenderer(ctx context.Context) ([]string, error) {
+	if len(a.renames) == 0 {
+		return nil, nil
+	}
+	self, selfErr := os.Executable()
+	version, versionErr := a.m.helm(ctx, nil, "version", "--short")
+	dir := filepath.Join(a.m.pluginsDir(), "spraycan")
+	table, _ := json.Marshal(a.renames) // strings always encode
+	script := fmt.Sprintf("#!/bin/sh\nexec %s addon %s %s\n", process.Quote(self), RenameCommand, process.Quote(filepath.Join(dir, "renames.json")))
+	err := errors.Join(selfErr, versionErr, os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, "renames.json"), table, 0o600), os.WriteFile(filepath.Join(dir, "rename"), []byte(script), 0o700))
+	if bytes.HasPrefix(version, []byte("v3.")) {
+		return []string{"--post-renderer=" + filepath.Join(dir, "rename")}, err
+	}
+	// From version 4 on, a post-renderer is a plugin.
+	return []string{"--post-renderer=spraycan"}, errors.Join(err, os.WriteFile(filepath.Join(dir, "plugin.yaml"), []byte(rendererPlugin), 0o600))
+}
+
+func (m *Manager) uninstall(ctx context.Context, r release) error {
+	if status, err := m.status(ctx, r); err != nil || status == "" {
+		return err
+	}
+	_, err := m.helm(ctx, nil, "uninstall", "--namespace="+r.Namespace, "--wait", "--timeout="+m.Timeout.String(), "--", r.Name)
+	return err
+}

@@ -1,0 +1,125 @@
+package addon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+// variables are what hooks get as environment variables, and playbooks in lower case.
+func (a *application) variables() map[string]string {
+	m := a.m
+	return map[string]string{
+		"SPRAYCAN_ADDON": a.Name, "SPRAYCAN_ADDON_VERSION": a.Version, "SPRAYCAN_ADDON_DIR": a.dir,
+		"SPRAYCAN_FILES_URL":    m.Site.URL() + "/bundles/" + m.Bundle.ID() + "/files",
+		"SPRAYCAN_IMAGE_PREFIX": m.imagePrefix(), "SPRAYCAN_CA_FILE": m.Site.CAFile(),
+	}
+}
+
+func (a *application) shell(script string) (*exec.Cmd, error) {
+	command, err := a.m.Cluster.Command("sh", "-ec", script)
+	if err != nil {
+		return nil, err
+	}
+	command.Dir, command.Env = a.dir, command.Environ()
+	for name, value := range a.variables() {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	return command, nil
+}
+
+func (a *application) hookSteps(hook string, scripts []string) (steps []step) {
+	for _, script := range scripts {
+		steps = append(steps, step{fmt.Sprintf("run the %s hook: %s", hook, text.Printable(firstLine(script))), func(context.Context) error {
+			command, err := a.shell(script)
+			if err != nil {
+				return err
+			}
+			command.Stdout, command.Stderr = a.m.Log, a.m.Log
+			if err := process.Run(command); err != nil {
+				return errors.New(err.Error()) // A hook's status is not spraycan's, whose own have meanings.
+			}
+			return nil
+		}})
+	}
+	return steps
+}
+
+func (a *application) checkSteps() (steps []step) {
+	for _, script := range a.Check {
+		steps = append(steps, step{"check: " + text.Printable(firstLine(script)), func(ctx context.Context) error {
+			return a.m.until(ctx, func() error {
+				command, err := a.shell(script)
+				if err != nil {
+					return err
+				}
+				if _, err := output(ctx, command, nil); err != nil {
+					return notYet{err}
+				}
+				return nil
+			})
+		}})
+	}
+	return steps
+}
+
+// Kubespray renamed its groups in v2.16.
+const packagesPlaybook = `- name: Install an addon's packages
+  hosts: "{{ 'k8s_cluster' if 'k8s_cluster' in groups else 'k8s-cluster' if 'k8s-cluster' in groups else 'kube_control_plane:kube_node' }}"
+  tasks:
+    - name: Install packages from the site
+      package:
+        name: "{{ spraycan_addon_packages }}"
+`
+
+// nodeSteps are those that go through Ansible.
+func (a *application) nodeSteps() (steps []step) {
+	packages := text.Printable(strings.Join(a.Packages, ", "))
+	if cluster := a.m.Cluster; len(a.Packages) > 0 && cluster != nil && cluster.Playbook == nil {
+		steps = append(steps, step{"leave the nodes' packages to you, as there is no inventory: " + packages, func(context.Context) error { return nil }})
+	} else if len(a.Packages) > 0 {
+		steps = append(steps, step{"install on the nodes: " + packages, func(context.Context) error {
+			playbook := filepath.Join(a.dir, filepath.Dir(SettledFile), "packages.yml")
+			if err := os.WriteFile(playbook, []byte(packagesPlaybook), 0o600); err != nil {
+				return err
+			}
+			return a.play(playbook)
+		}})
+	}
+	if a.Playbook != "" {
+		steps = append(steps, step{"run the playbook " + text.Printable(a.Playbook), func(context.Context) error { return a.play(filepath.Join(a.dir, a.Playbook)) }})
+	}
+	return steps
+}
+
+func (a *application) play(playbook string) error {
+	literal := func(s string) *yaml.Node {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Style: yaml.DoubleQuotedStyle, Value: s}
+	}
+	packages := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, name := range a.Packages {
+		packages.Content = append(packages.Content, literal(name))
+	}
+	vars := map[string]*yaml.Node{"spraycan_addon_packages": packages}
+	for name, value := range a.variables() {
+		vars[strings.ToLower(name)] = literal(value)
+	}
+	data, err := yaml.Marshal(vars)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(a.dir, filepath.Dir(SettledFile), "vars.yml")
+	if err := os.WriteFile(file, data, 0o600); err != nil {
+		return err
+	}
+	return a.m.Cluster.Playbook(playbook, file)
+}

@@ -1,0 +1,107 @@
+package addon
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	recordNamespace = "kube-system"
+	recordLabel     = "app.kubernetes.io/component=spraycan-addon"
+)
+
+// record is what a cluster has of an addon. It is written before the first change, so that
+// whatever a failed run leaves can be removed.
+type record struct {
+	Name     string   `json:"name"`
+	Version  string   `json:"version,omitempty"`
+	Requires []string `json:"requires,omitempty"`
+	// Source is the digest of the addon's directory.
+	Source string `json:"source"`
+	// Inputs is a digest of all that went into the addon, and empty until it is ready.
+	Inputs   string     `json:"inputs,omitempty"`
+	Renamed  bool       `json:"renamed,omitempty"`
+	Objects  []identity `json:"objects,omitempty"`
+	Releases []release  `json:"releases,omitempty"`
+}
+
+type release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+func (r *record) result(state string) Result {
+	return Result{Name: r.Name, Version: r.Version, State: state, Requires: r.Requires}
+}
+
+func recordName(addon string) string { return "spraycan-addon-" + addon }
+
+func (m *Manager) readRecords(ctx context.Context) (map[string]*record, error) {
+	found, err := m.get(ctx, nil, "configmaps", "--namespace="+recordNamespace, "--selector="+recordLabel)
+	records := map[string]*record{}
+	for _, configMap := range found {
+		var data struct{ Record string }
+		var r record
+		if json.Unmarshal(configMap.Data, &data) != nil || json.Unmarshal([]byte(data.Record), &r) != nil || recordName(r.Name) != configMap.Metadata.Name {
+			return nil, fmt.Errorf("%s is damaged; delete it, and apply its addon again", configMap.identity())
+		}
+		records[r.Name] = &r
+	}
+	return records, err
+}
+
+func (m *Manager) saveRecord(ctx context.Context, r record) error {
+	inner, _ := json.Marshal(r) // strings always encode
+	quoted, _ := json.Marshal(string(inner))
+	configMap := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ConfigMap", "data": {"record": %s},
+		"metadata": {"name": %q, "namespace": %q, "labels": {"app.kubernetes.io/component": "spraycan-addon"}}}`, quoted, recordName(r.Name), recordNamespace)
+	verb := "replace"
+	if m.records[r.Name] == nil {
+		verb = "create"
+	}
+	_, err := m.kubectl(ctx, configMap, verb, "--filename=-", "--validate=false")
+	if err == nil {
+		m.records[r.Name] = &r
+	}
+	return err
+}
+
+func (m *Manager) deleteRecord(ctx context.Context, name string) error {
+	_, err := m.kubectl(ctx, nil, "delete", "configmap", recordName(name), "--namespace="+recordNamespace, "--ignore-not-found")
+	return err
+}
+
+// inputs digests what, when it changes, calls for all of an addon's steps again.
+func (m *Manager) inputs(a *carried, renamed bool) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, a.blob.Digest)
+	for _, manifest := range a.Manifests {
+		blob, _ := m.artifact(manifests.KindFile, manifest.URL) // A file of the directory is in its digest.
+		fmt.Fprintln(hash, blob.Digest)
+	}
+	for _, chart := range a.Charts {
+		blob, _ := m.artifact(manifests.KindChart, chart.Ref()) // Applying reports one that is missing.
+		fmt.Fprintln(hash, blob.Digest)
+	}
+	if renamed || m.facts.docker {
+		fmt.Fprintln(hash, m.imagePrefix())
+	}
+	if a.Playbook != "" || len(a.Packages) > 0 {
+		fmt.Fprintln(hash, m.facts.nodes)
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+}
+
+// heldByOthers are the objects that other addons of the cluster have too.
+func (m *Manager) heldByOthers(name string) (ids []identity) {
+	for _, r := range m.records {
+		if r.Name != name {
+			ids = append(ids, r.Objects...)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,94 @@
+// Package clients finds kubectl and helm among a bundle's files, and unpacks them for this host.
+// Kubespray's kubectl_localhost would fetch a node's, whose architecture need not be the site's.
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Version returns which release of a client for linux and arch a URL is, and "" if it is none.
+func Version(client, arch, url string) string {
+	pattern := map[string]string{"kubectl": `/(v[\d.]+)/bin/linux/%s/kubectl$`, "helm": `/helm-(v(?:[3-9]|\d\d)[\d.]+)-linux-%s\.tar\.gz$`}[client]
+	if match := regexp.MustCompile(fmt.Sprintf(pattern, arch)).FindStringSubmatch(url); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// ExampleURL is where a client is published, with a word in place of its version.
+func ExampleURL(client, arch string) string {
+	if client == "helm" {
+		return "https://get.helm.sh/helm-vVERSION-linux-" + arch + ".tar.gz"
+	}
+	return "https://dl.k8s.io/release/vVERSION/bin/linux/" + arch + "/kubectl"
+}
+
+// Versions are those to prefer. Where one is empty or not in the bundle, the newest does.
+type Versions struct{ Kubectl, Helm string }
+
+// Write puts into dir/bin those clients that the lock has.
+func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions) error {
+	if err := os.MkdirAll(filepath.Join(dir, "bin"), 0o770); err != nil {
+		return err
+	}
+	var failures []error
+	if blob, ok := find(lock, "kubectl", wanted.Kubectl); ok {
+		failures = append(failures, link(dir, "kubectl", blob, "kubectl", func(own string) error {
+			if _, err := os.Stat(filepath.Join(own, "kubectl")); err == nil {
+				return nil
+			}
+			return errors.Join(os.MkdirAll(own, 0o770), atomicfile.Write(filepath.Join(own, "kubectl"), 0o755, func(out io.Writer) error {
+				return blobs.Read(blob, func(r io.Reader) error {
+					_, err := io.Copy(out, r)
+					return err
+				})
+			}))
+		}))
+	}
+	if blob, ok := find(lock, "helm", wanted.Helm); ok {
+		failures = append(failures, link(dir, "helm", blob, "linux-"+runtime.GOARCH+"/helm", func(own string) error {
+			return archive.ExtractOnce(own, func(use func(io.Reader) error) error { return blobs.Read(blob, use) })
+		}))
+	}
+	return errors.Join(failures...)
+}
+
+func find(lock *manifests.Lock, client, wanted string) (blob manifests.Blob, found bool) {
+	newest := ""
+	for _, file := range lock.Find(manifests.KindFile) {
+		switch version := Version(client, runtime.GOARCH, file.Ref); {
+		case version == "v"+strings.TrimPrefix(wanted, "v"):
+			return file.Blob, true
+		case semver.Compare(version, newest) > 0:
+			blob, newest = file.Blob, version
+		}
+	}
+	return blob, newest != ""
+}
+
+// link has unpack fill a directory named after the blob, and links to the program in there.
+func link(dir, client string, blob manifests.Blob, within string, unpack func(own string) error) error {
+	own := fmt.Sprintf("%s-%.12s", client, strings.TrimPrefix(blob.Digest, "sha256:"))
+	if err := unpack(filepath.Join(dir, own)); err != nil {
+		return fmt.Errorf("unpacking %s: %w", client, err)
+	}
+	name, target := filepath.Join(dir, "bin", client), filepath.Join("..", own, within)
+	if current, err := os.Readlink(name); err == nil && current == target {
+		return nil
+	}
+	return errors.Join(os.RemoveAll(name), os.Symlink(target, name))
+}
