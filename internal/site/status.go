@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/spraycan/spraycan/manifests"
 )
 
 const expiryNotice = 60 * 24 * time.Hour
@@ -70,16 +74,33 @@ func (s *Site) summarize(b *Bundle) (BundleStatus, error) {
 		Name: b.Name, Sequence: b.Sequence, Kubespray: b.Lock.Kubespray, Artifacts: len(b.Lock.Artifacts),
 		Installed: b.Installed, Signer: b.Signer,
 	}
-	lost := 0
+	lost := map[manifests.Blob]bool{}
 	for _, blob := range b.Blobs() {
 		if summary.Size += blob.Size; !s.Store().Has(blob) {
-			lost++
+			lost[blob] = true
 		}
 	}
-	if lost > 0 {
-		return summary, fmt.Errorf("the store has lost %d of the blobs of %s; install it again to repair it", lost, b.ID())
+	if len(lost) > 0 {
+		return summary, fmt.Errorf("the store has lost %d of the blobs of %s%s; install it again to repair it", len(lost), b.ID(), b.casualties(lost))
 	}
 	return summary, nil
+}
+
+// casualties names the first few artifacts that need a lost blob, as a clause.
+func (b *Bundle) casualties(lost map[manifests.Blob]bool) string {
+	const most = 10
+	var refs []string
+	for _, artifact := range b.Lock.Artifacts {
+		if slices.ContainsFunc(artifact.Blobs(), func(blob manifests.Blob) bool { return lost[blob] }) {
+			refs = append(refs, artifact.Ref)
+		}
+	}
+	if refs = slices.Compact(refs); len(refs) == 0 {
+		return ""
+	} else if len(refs) > most {
+		refs = append(refs[:most], fmt.Sprintf("and %d more", len(refs)-most))
+	}
+	return ", and so cannot serve " + strings.Join(refs, ", ")
 }
 
 func (s *Site) certificateExpiry() (time.Time, error) {

@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +50,7 @@ func (l *lab) removeSpareImage() error {
 	}
 	blobs := store.New(l.path("site"))
 	for _, blob := range []fmt.Stringer{digest, manifest.Config.Digest, manifest.Layers[0].Digest} {
-		if err := os.Remove(blobs.Path(blob.String())); err != nil && !os.IsNotExist(err) {
+		if err := blobs.Remove(blob.String()); err != nil {
 			return err
 		}
 	}
@@ -76,9 +74,9 @@ func (l *lab) checkPullFails(image string) error {
 	}
 	took := time.Since(began).Round(time.Second)
 	if err := eventually(20*time.Second, func() error {
-		misses, err := l.missesSince(began)
-		if err == nil && !slices.Contains(misses, image) {
-			return fmt.Errorf("status does not name %s: its misses are %v", image, misses)
+		status, err := output(l.operate("status", "--json"))
+		if err == nil && !strings.Contains(status, image) {
+			return fmt.Errorf("status does not name %s", image)
 		}
 		return err
 	}); err != nil {
