@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/apt"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/galaxy"
+	"github.com/spraycan/spraycan/mirror/internal/keyring"
 	"github.com/spraycan/spraycan/mirror/internal/pypi"
 	"github.com/spraycan/spraycan/mirror/internal/rpm"
 )
@@ -59,18 +62,19 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 }
 
 func (m *Mirror) packageSet(p Packages) set {
-	s := set{name: string(p.Node.Packaging()) + "/" + p.Node.Platform(), needs: p.Needs}
-	for _, repos := range [][]manifests.Repo{p.Node.Repos, p.Repos} {
-		for _, repo := range repos {
-			s.settings = append(s.settings, fmt.Sprint(ref.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
+	request := distro.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos}
+	s, lock := set{name: string(p.Node.Packaging()) + "/" + p.Node.Platform(), needs: p.Needs}, apt.Lock
+	s.settings = slices.Sorted(slices.Values(p.Optional))
+	for _, repo := range slices.Concat(p.Node.Repos, p.Repos) {
+		s.settings = append(s.settings, fmt.Sprint(ref.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
+		if p.Node.Packaging() == manifests.RPM { // Its vendors' keys are part of the result.
+			s.settings = append(s.settings, keyring.Identify(m.spec.Dir, repo.Keys)...)
 		}
 	}
-	s.resolve = func(ctx context.Context) ([]manifests.Artifact, error) {
-		if p.Node.Packaging() == manifests.Apt {
-			return apt.Lock(ctx, m.client, apt.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos})
-		}
-		return rpm.Lock(ctx, m.client, rpm.Request{Node: p.Node, Dir: m.spec.Dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos})
+	if p.Node.Packaging() == manifests.RPM {
+		lock = rpm.Lock
 	}
+	s.resolve = func(ctx context.Context) ([]manifests.Artifact, error) { return lock(ctx, m.client, request) }
 	return s
 }
 

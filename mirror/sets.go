@@ -3,7 +3,7 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
@@ -30,10 +30,24 @@ func (s set) request() string {
 	return store.Describe(data).Digest
 }
 
+// setError puts a set's name before each of its failures, whose further lines are indented.
+type setError struct {
+	name  string
+	cause error
+}
+
+var failureLine = regexp.MustCompile(`(?m)^\S`)
+
+func (e setError) Error() string {
+	return failureLine.ReplaceAllString(e.cause.Error(), e.name+": $0")
+}
+
+func (e setError) Unwrap() error { return e.cause }
+
 func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error {
 	artifacts, err := m.resolveSet(ctx, s)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
+		return setError{s.name, err}
 	}
 	for _, artifact := range artifacts {
 		artifact.Set = s.name

@@ -16,7 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mockgalaxy"
-	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/pyindex"
 )
 
 // prepareTools sets up the controller of the bundle "prod" in the user's site.
@@ -83,7 +83,7 @@ collections:
 
 func TestGalaxyContentIsWhatAnsibleGalaxyInstallsAndWorksOffline(t *testing.T) {
 	t.Parallel()
-	need.Tool(t, "ansible-galaxy")
+	pyindex.Tool(t, "ansible-galaxy")
 	galaxy, requirements := publishGalaxy(t)
 	u := harness.New(t)
 	u.Write("galaxy.yml", requirements)

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/pgp"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
@@ -65,6 +66,7 @@ func everyKindOfRPM(t *testing.T) *rpmrepo.Repo {
 }
 
 func TestDnfInstallsFromTheSite(t *testing.T) {
+	t.Parallel()
 	node, arm := rpmrepo.NewNode(t, "x86_64"), rpmrepo.NewNode(t, "aarch64")
 	upstream := httptest.NewServer(http.FileServer(http.Dir(everyKindOfRPM(t).Dir)))
 	user := harness.New(t)
@@ -104,16 +106,12 @@ extra: {packages: [app, "docker-ce-3:26.1.4-1.el8"]}
 
 // Like RHEL's, this upstream asks for a client certificate and does not sign its metadata.
 func TestRPMsFromAnUpstreamWithClientCertificates(t *testing.T) {
+	t.Parallel()
 	node := rpmrepo.NewNode(t, "x86_64")
 	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Requires: []string{"lib"}}, rpmrepo.Package{Name: "lib"})
 	require.NoError(t, os.Remove(repo.Path("repodata/repomd.xml.asc")))
 	user := harness.New(t)
-	upstream := httptest.NewUnstartedServer(http.StripPrefix("/9.4/x86_64", http.FileServer(http.Dir(repo.Dir))))
-	upstream.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: writeEntitlement(t, user)}
-	upstream.Config.ErrorLog = log.New(io.Discard, "", 0)
-	upstream.StartTLS()
-	defer upstream.Close()
-	user.Env = append(user.Env, "SSL_CERT_FILE="+user.Write("ca.pem", pemOf("CERTIFICATE", upstream.Certificate().Raw)))
+	upstream := serveEntitled(t, user, http.StripPrefix("/9.4/x86_64", http.FileServer(http.Dir(repo.Dir))))
 	user.Write("vendor.asc", string(repo.Read("key.asc")))
 	spec := `name: el
 nodes: [{os: rhel-9.4, repos: [{url: "` + upstream.URL + `/$releasever/$basearch", key: vendor.asc%s}]}]
@@ -134,6 +132,45 @@ extra: {packages: [app]}
 	node.UseSite(site.URL+"/bundles/el/1", "rhel-9.4", site.CA)
 	node.Install("app")
 	assert.Equal(t, []string{"app-1-1.x86_64", "lib-1-1.x86_64"}, node.Installed())
+}
+
+// The lock holds the vendor's keys, and goes without an optional package that upstream lacks.
+func TestRPMsAreSolvedAgainForAnotherKeyOrAFirmerRequest(t *testing.T) {
+	t.Parallel()
+	repo := rpmrepo.Sketch(t, []rpmrepo.Package{{Name: "iputils"}, {Name: "tar"}})
+	upstream := httptest.NewServer(http.FileServer(http.Dir(repo.Dir)))
+	defer upstream.Close()
+	p := newMiniProject(t)
+	p.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
+	p.Write("vendor.asc", string(repo.Read("key.asc")))
+	lines := miniSpec + "nodes: [{os: rhel-9, repos: [{url: " + upstream.URL + ", key: vendor.asc}]}]\n"
+	p.spec(lines)
+	assert.Contains(t, p.Run("lock").Stderr, "rhel-9/amd64: iproute (Ansible's network facts) is not carried")
+
+	p.Write("vendor.asc", strings.ReplaceAll(p.Read("vendor.asc"), "\n", "\r\n"))
+	assert.NotContains(t, p.Run("lock").Stderr, "resolving")
+
+	another, err := pgp.Generate()
+	require.NoError(t, err)
+	public, err := another.Public()
+	require.NoError(t, err)
+	p.Write("vendor.asc", p.Read("vendor.asc")+"\n"+string(public))
+	p.Run("lock")
+	assert.Equal(t, 2, strings.Count(p.Read("spraycan.lock"), `"rpm-key:`))
+
+	p.spec(lines + "extra: {packages: [iproute, python3]}")
+	assert.Regexp(t, `(?s)\n  rpm/rhel-9/amd64: package iproute .*\n  rpm/rhel-9/amd64: package python3 `, p.Fail(2, "lock"))
+}
+
+// serveEntitled starts an upstream that the user trusts, and that asks for their entitlement.
+func serveEntitled(t *testing.T, user *harness.User, handler http.Handler) *httptest.Server {
+	upstream := httptest.NewUnstartedServer(handler)
+	upstream.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: writeEntitlement(t, user)}
+	upstream.Config.ErrorLog = log.New(io.Discard, "", 0)
+	upstream.StartTLS()
+	t.Cleanup(upstream.Close)
+	user.Env = append(user.Env, "SSL_CERT_FILE="+user.Write("ca.pem", pemOf("CERTIFICATE", upstream.Certificate().Raw)))
+	return upstream
 }
 
 // writeEntitlement gives the user a client certificate, and returns the pool that accepts it.

@@ -1,7 +1,6 @@
 package apt
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -68,10 +67,6 @@ func cannotInstall(err error) error {
 
 // requests looks up each wanted package and tries it alone, so that all failures come out together.
 func (u *universe) requests(wanted []manifests.Need) ([]request, error) {
-	origins := []manifests.Origin{manifests.OriginDownloads, manifests.OriginRole, manifests.OriginController, manifests.OriginExtra}
-	wanted = slices.SortedStableFunc(slices.Values(wanted), func(a, b manifests.Need) int {
-		return cmp.Or(cmp.Compare(slices.Index(origins, a.Origin), slices.Index(origins, b.Origin)), cmp.Compare(a.Ref, b.Ref))
-	})
 	var requests []request
 	var problems []error
 	for _, need := range wanted {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
@@ -25,8 +26,8 @@ import (
 func realDebian(t *testing.T, arch string, wanted ...string) builder {
 	archive := debian.Serve(t, "debian-12")
 	node := manifests.Node{OS: archive.OS, Arch: arch, Repos: []manifests.Repo{{URL: archive.URL, Suites: archive.Suites}}}
-	client, _ := newClient(t, need.Downloads(t, "debian-12-indexes"), nil)
-	return builder{Request{Node: node, Wanted: needs(wanted...)}, client, "/"}
+	client, _ := newClient(t, need.Downloads(t, "cache/spraycan"), nil)
+	return builder{distro.Request{Node: node, Wanted: needs(wanted...)}, client, "/"}
 }
 
 // simulate runs `apt-get -s install` on a node whose only source holds these packages.

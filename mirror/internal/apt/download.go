@@ -1,8 +1,6 @@
 package apt
 
 import (
-	"bufio"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -10,18 +8,16 @@ import (
 	"path"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
-
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
 const maxIndexSize = 512 << 20 // unpacked; the largest real one has about 70 MiB
 
-var compressions = []string{".xz", ".zst", ".gz", ""}
+var compressions = []string{".xz", ".zst", ".gz", ".bz2", ""}
 
 // index returns the text of a Packages file. The cache keeps it unpacked, under the digest that the
 // release gives for the packed file, because unpacking xz takes longer than all the rest.
@@ -40,7 +36,7 @@ func (r *release) index(ctx context.Context, client *fetch.Client, name string) 
 			continue
 		}
 		packed, err := r.download(ctx, client, name+suffix)
-		if errors.Is(err, fetch.ErrNotFound) { // a release lists forms that its mirrors need not have
+		if distro.IsAbsent(err) { // a release lists forms that its mirrors need not have
 			missing = err
 			continue
 		} else if err != nil {
@@ -77,7 +73,7 @@ func (r *release) download(ctx context.Context, client *fetch.Client, name strin
 
 func unpack(cache *store.Store, packed manifests.Blob, suffix string) (blob manifests.Blob, err error) {
 	err = cache.Read(packed, func(r io.Reader) error {
-		plain, err := decompress(bufio.NewReader(r), suffix)
+		plain, err := distro.Unpack(r, suffix)
 		if err != nil {
 			return err
 		}
@@ -92,23 +88,6 @@ func unpack(cache *store.Store, packed manifests.Blob, suffix string) (blob mani
 		return err
 	})
 	return blob, err
-}
-
-func decompress(r io.Reader, suffix string) (io.ReadCloser, error) {
-	switch suffix {
-	case ".xz":
-		plain, err := xz.NewReader(r)
-		return io.NopCloser(plain), err
-	case ".gz":
-		return gzip.NewReader(r)
-	case ".zst":
-		decoder, err := zstd.NewReader(r)
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return io.NopCloser(r), nil
 }
 
 func readText(cache *store.Store, blob manifests.Blob) (string, error) {

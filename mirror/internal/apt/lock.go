@@ -13,24 +13,13 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
-// Request asks for the packages of one kind of node.
-type Request struct {
-	Node manifests.Node
-	// Dir is the spec's directory, where key files are.
-	Dir string
-	// Wanted have a name or "name=version" as their Ref. In a version, "*" stands for any text.
-	Wanted []manifests.Need
-	// Optional are the refs among Wanted that the repositories may lack.
-	Optional []string
-	// Repos are added to the node's or the default ones.
-	Repos []manifests.Repo
-}
-
 // Lock pins the wanted packages and all that installing them takes. It downloads only indexes.
-func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+// In the version of a "name=version", "*" stands for any text.
+func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
 	return builder{request, client, "/"}.lock(ctx)
 }
 
@@ -40,44 +29,18 @@ func (b builder) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	}
 	u, err := b.universe(ctx)
 	if err != nil {
-		return nil, b.failure(err)
+		return nil, err
 	}
-	wanted := slices.DeleteFunc(slices.Clone(b.Wanted), func(need manifests.Need) bool {
-		_, err := u.lookUp(need.Ref)
-		lacking := err != nil && slices.Contains(b.Optional, need.Ref)
-		if lacking {
-			b.warn("%s (%s) is not carried: %v", need.Ref, need.Why, err)
-		}
-		return lacking
+	wanted := b.ToSolve(b.client.Log, func(ref string) bool {
+		_, err := u.lookUp(ref)
+		return err == nil
 	})
-	c, err := u.resolve(wanted, b.warn)
+	c, err := u.resolve(wanted, b.Warner(b.client.Log))
 	if err != nil {
-		return nil, b.failure(err)
+		return nil, err
 	}
-	artifacts, err := c.artifacts(b.Node)
-	return artifacts, b.failure(err)
+	return c.artifacts(b.Node)
 }
-
-func (b builder) warn(format string, args ...any) {
-	b.client.Log.Warnf("%s: %s", b.Node.Platform(), fmt.Sprintf(format, args...))
-}
-
-// failure puts the platform before each of the joined errors.
-func (b builder) failure(err error) error {
-	if err == nil {
-		return nil
-	}
-	prefix := b.Node.Platform() + ": "
-	return retold{prefix + strings.ReplaceAll(err.Error(), "\n", "\n"+prefix), err}
-}
-
-type retold struct {
-	message string
-	cause   error
-}
-
-func (r retold) Error() string { return r.message }
-func (r retold) Unwrap() error { return r.cause }
 
 // indexFile is a Packages file of a release.
 type indexFile struct {
@@ -115,9 +78,6 @@ func (b builder) universe(ctx context.Context) (*universe, error) {
 }
 
 func (b builder) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]indexFile, error) {
-	if err := b.useCertificate(repo); err != nil {
-		return nil, err
-	}
 	keys, err := b.keys(ctx, repo, first)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package apt
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,14 +42,16 @@ func TestSuites(t *testing.T) {
 
 func TestIndexesAreReadInEachFormAndCached(t *testing.T) {
 	for _, suffix := range compressions {
-		a, index := newArchive(t), "main/binary-amd64/Packages"+suffix
-		a.publish("dists/bookworm", "", index, packages("a 1"))
-		first, err := a.want("a")
-		require.NoError(t, err, suffix)
-		a.remove("dists/bookworm/" + index)
-		second, err := a.want("a")
-		require.NoError(t, err, suffix)
-		assert.Equal(t, first, second)
+		t.Run("Packages"+suffix, func(t *testing.T) {
+			a, index := newArchive(t), "main/binary-amd64/Packages"+suffix
+			a.publish("dists/bookworm", "", index, packages("a 1"))
+			first, err := a.want("a")
+			require.NoError(t, err)
+			a.remove("dists/bookworm/" + index)
+			second, err := a.want("a")
+			require.NoError(t, err)
+			assert.Equal(t, first, second)
+		})
 	}
 }
 
@@ -65,6 +69,62 @@ func TestDetachedSignature(t *testing.T) {
 	a.remove("dists/bookworm/InRelease")
 	_, err := a.want("a")
 	assert.NoError(t, err)
+}
+
+func TestAnObjectStoreForbidsWhatItLacks(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("bookworm", "", "a 1")
+	a.remove("dists/bookworm/InRelease")
+	bucket := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, err := os.ReadFile(filepath.Join(a.dir, r.URL.Path))
+		if err != nil {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		_, _ = w.Write(content)
+	}))
+	defer bucket.Close()
+	a.Node.Repos[0].URL = bucket.URL
+	_, err := a.want("a")
+	require.NoError(t, err)
+
+	a.remove("dists/bookworm/Release.gpg")
+	_, err = a.want("a")
+	assert.ErrorIs(t, err, fault.Mismatch)
+}
+
+func TestFlatRepositoryInEachSpelling(t *testing.T) {
+	a := newArchive(t)
+	a.publish(".", "", "Packages", packages("a 1"))
+	_, err := a.want("a")
+	assert.ErrorContains(t, err, "for a flat repository are [./]")
+	for _, suite := range []string{"./", ".", "/"} {
+		a.Node.Repos[0].Suites = []string{suite}
+		_, err := a.want("a")
+		assert.NoError(t, err, suite)
+	}
+}
+
+func TestOnlyOptionalPackagesMayBeAbsent(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("bookworm", "", "a 1", "present 1", "broken 1; Depends: absent")
+	a.Optional = []string{"absent", "present", "broken"}
+	artifacts, err := a.want("a", "absent", "present")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a 1", "present 1"}, locked(artifacts))
+	assert.Contains(t, a.log.String(), "warning: debian-12/amd64: absent (extra.packages) is not carried, as no repository has it\n")
+	for _, name := range []string{"required", "broken"} {
+		_, err = a.want(name)
+		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestADependencyHasTheFirstOriginThatReachesIt(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("bookworm", "", "a 1; Depends: x, y", "b 1; Depends: x, y", "c 1; Depends: x", "x 1", "y 1")
+	a.Wanted = needs("a", "b", "c")
+	a.Wanted[1].Origin, a.Wanted[2].Origin = manifests.OriginAddon, manifests.OriginRole
+	artifacts := must(a.lock(t.Context()))
+	assert.Equal(t, []manifests.Origin{"role", "addon"}, []manifests.Origin{artifacts[3].Origin, artifacts[4].Origin})
 }
 
 func TestStaleMirrorIsReported(t *testing.T) {
@@ -102,7 +162,6 @@ func TestBadUpstream(t *testing.T) {
 		c.spoil(a)
 		_, err := a.want("a")
 		assert.ErrorContains(t, err, message)
-		assert.ErrorContains(t, err, a.Node.Platform()+": ")
 		assert.Equal(t, c.code, fault.ExitCode(err), message)
 	}
 }

@@ -2,7 +2,6 @@ package apt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
@@ -27,7 +27,7 @@ type release struct {
 }
 
 func (b builder) release(ctx context.Context, repo manifests.Repo, suite string, keys keyring.Keyring) (*release, error) {
-	r := &release{repo: repo.URL, url: repo.URL + "/dists/" + suite, flat: strings.HasSuffix(suite, "/"), digests: map[string]string{}}
+	r := &release{repo: repo.URL, url: repo.URL + "/dists/" + suite, flat: strings.HasSuffix(suite, "/") || suite == ".", digests: map[string]string{}}
 	if r.flat {
 		r.url = repo.URL + strings.TrimSuffix(path.Clean("/"+suite), "/")
 	}
@@ -43,7 +43,7 @@ func (b builder) release(ctx context.Context, repo manifests.Repo, suite string,
 	}
 	// Mirrors inside companies are often frozen on purpose, so age alone is no error.
 	if until, ok := r.validUntil(); ok && time.Now().After(until) {
-		b.warn("%s expired on %s: the mirror is stale, and may lack security updates", r.url, until.Format(time.DateOnly))
+		b.Warner(b.client.Log)("%s expired on %s: the mirror is stale, and may lack security updates", r.url, until.Format(time.DateOnly))
 	}
 	return r, r.checkOS(b.Node)
 }
@@ -55,15 +55,15 @@ func fetchSigned(ctx context.Context, client *fetch.Client, dir string, keys key
 		signed, err := keys.VerifyClear(message)
 		return signed, untrusted(dir+"/InRelease", err)
 	}
-	if !errors.Is(err, fetch.ErrNotFound) {
+	if !distro.IsAbsent(err) {
 		return nil, err
 	}
 	signed, err := client.Bytes(ctx, dir+"/Release", maxReleaseSize)
 	if err != nil {
-		return nil, fmt.Errorf("%w; check the repository's url and suites", err)
+		return nil, fmt.Errorf("%w; check the repository's url and suites, which for a flat repository are [./]", err)
 	}
 	signature, err := client.Bytes(ctx, dir+"/Release.gpg", maxReleaseSize)
-	if errors.Is(err, fetch.ErrNotFound) {
+	if distro.IsAbsent(err) {
 		return nil, fault.Mismatch.Errorf("%s is not signed, as it has neither InRelease nor Release.gpg; use a signed repository", dir)
 	} else if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/spraycan/spraycan/internal/aptsources"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
@@ -20,7 +21,7 @@ const ubuntuKey = "F6ECB3762474EDA9D21B7022871920D1991BC93C"
 
 // builder is the machine that locks a request.
 type builder struct {
-	Request
+	distro.Request
 	client *fetch.Client
 	root   string // of its file system, which may have apt sources and keyrings
 }
@@ -99,12 +100,4 @@ func (b builder) keys(ctx context.Context, repo manifests.Repo, first manifests.
 		return nil, fmt.Errorf("%w; set key for %s", err, repo.URL)
 	}
 	return keys, nil
-}
-
-func (b builder) useCertificate(repo manifests.Repo) error {
-	if repo.ClientCert == "" {
-		return nil
-	}
-	spec := manifests.Spec{Dir: b.Dir}
-	return b.client.UseCertificate(repo.URL, spec.Path(repo.ClientCert), spec.Path(repo.ClientKey))
 }

@@ -107,7 +107,7 @@ func TestUnrelatedChoicesAreNotRetried(t *testing.T) {
 }
 
 func TestReasons(t *testing.T) {
-	wanted := append(needs("a"), manifests.Need{Ref: "z", Origin: manifests.OriginRole, Why: "kubespray"})
+	wanted := append([]manifests.Need{{Ref: "z", Origin: manifests.OriginRole, Why: "kubespray"}}, needs("a")...)
 	c, err := universeOf("a 1; Depends: shared", "z 1; Depends: lib", "lib 1; Depends: shared", "shared 1", "dev 1; Depends: lib (= 1)").resolve(wanted, t.Logf)
 	require.NoError(t, err)
 	reasons := map[string]reason{}

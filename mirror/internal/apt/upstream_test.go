@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 var testKey = sync.OnceValues(pgp.Generate)
@@ -112,6 +114,10 @@ func (a *archive) publish(dir, fields, index, file string) {
 		packer = must(zstd.NewWriter(&packed))
 	case ".gz":
 		packer = gzip.NewWriter(&packed)
+	case ".bz2": // which Go only reads
+		bzip2 := exec.Command(need.Tool(a.t, "bzip2"))
+		bzip2.Stdin = strings.NewReader(file)
+		packed.Write(must(bzip2.Output()))
 	default:
 		packed.WriteString(file)
 	}

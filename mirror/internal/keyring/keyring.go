@@ -76,6 +76,22 @@ func load(ctx context.Context, client *fetch.Client, dir, source string) (Keyrin
 	return keys, nil
 }
 
+// Identify names the keys of some sources without asking upstream: those in files by their
+// fingerprints, and the others by their source.
+func Identify(dir string, sources []string) (names []string) {
+	for _, source := range sources {
+		data, _ := readFile(dir, strings.TrimPrefix(source, "file://")) // Load reports what is wrong with it
+		keys, _ := Parse(data)
+		for _, key := range keys {
+			names = append(names, fmt.Sprintf("%X", key.PrimaryKey.Fingerprint))
+		}
+		if len(keys) == 0 {
+			names = append(names, ref.WithoutCredentials(source))
+		}
+	}
+	return names
+}
+
 func readFile(dir, path string) ([]byte, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)

@@ -96,19 +96,26 @@ func (p *plan) resolve(ctx context.Context, resolver *uv, relay *relay, python s
 	}
 	// uv stops at the first requirement that it cannot meet. Trying each alone names them all.
 	alone := fetch.Each(ctx, p.requirements, func(_ int, r requirement) error {
-		if _, err := resolver.resolve(ctx, index, p.target, python, r); err != nil {
-			return fmt.Errorf("%s (%s) cannot be met by wheels for %s; choose a version that has them, or add a wheel to controller.index; uv: %s",
-				ref.WithoutCredentials(r.written), r.why, p.describe(), relay.reword(err))
+		_, err := resolver.resolve(ctx, index, p.target, python, r)
+		if err == nil {
+			return nil
 		}
-		return nil
+		if _, listErr := relay.list(ctx, r.name); errors.Is(listErr, errUnlisted) {
+			return fmt.Errorf("%s (%s) is not on %s; check its spelling, and that controller.index is a simple index, which would list its wheels in a directory %s/",
+				ref.WithoutCredentials(r.written), r.why, relay.upstreams(), r.name)
+		}
+		return fmt.Errorf("%s (%s) cannot be met by wheels for %s; choose a version that has them, or add a wheel to controller.index; uv: %s",
+			ref.WithoutCredentials(r.written), r.why, p.describe(), relay.reword(err))
 	})
 	return nil, cmp.Or(relay.failure(), alone, fmt.Errorf("the Python requirements conflict; change extra.python; uv: %s", relay.reword(together)))
 }
 
+func (r *relay) upstreams() string { return ref.WithoutCredentials(strings.Join(r.indexes, ", ")) }
+
 // reword puts the real indexes in the relay's place in a message of uv.
 func (r *relay) reword(err error) string {
 	return strings.NewReplacer(
-		r.url+"/simple", ref.WithoutCredentials(strings.Join(r.indexes, ", ")), "× ", "", "╰─▶ ", "", "├─▶ ", "", "error: ", "",
+		r.url+"/simple", r.upstreams(), "× ", "", "╰─▶ ", "", "├─▶ ", "", "error: ", "",
 	).Replace(err.Error())
 }
 

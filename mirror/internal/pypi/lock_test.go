@@ -32,8 +32,8 @@ type builder struct {
 
 // newBuilder closes every way out of the machine with a proxy that does not answer.
 func newBuilder(t *testing.T, files ...pyindex.File) *builder {
-	need.Tool(t, "uv")
-	need.Tool(t, "python3")
+	pyindex.Tool(t, "uv")
+	pyindex.Tool(t, "python3")
 	for name, value := range map[string]string{"HTTP_PROXY": "http://127.0.0.1:1", "HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": "example.invalid"} {
 		t.Setenv(name, value)
 	}
@@ -139,7 +139,7 @@ func TestEveryRequirementWithNoWheelIsNamed(t *testing.T) {
 	require.Len(t, lines, 3)
 	assert.Regexp(t, `^source==1.0 \(extra.python\) cannot be met by wheels for Python 3.12 on linux/amd64 with glibc 2.28`, lines[0])
 	assert.Regexp(t, `^parent .*child.*manylinux_2_34`, lines[1])
-	assert.Regexp(t, `^absent .*not found`, lines[2])
+	assert.Regexp(t, `^absent \(extra.python\) is not on http://.*/simple; .* a directory absent/$`, lines[2])
 	t.Log(err)
 }
 

@@ -2,7 +2,6 @@ package rpm
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -80,7 +79,7 @@ func (c *closure) solveRequests(goals []*clause) error {
 	for _, goal := range goals {
 		alone, end := c.solve(solution{}, goal)
 		if end != nil {
-			problems = append(problems, fmt.Errorf("package %s (%s) cannot be installed:%s", goal.subject, c.requests[goal].why, c.explain(end)))
+			problems = append(problems, fault.Usage.Errorf("package %s (%s) cannot be installed:%s", goal.subject, c.requests[goal].why, c.explain(end)))
 			continue
 		}
 		joint, end := c.solve(c.core, goal)

@@ -111,7 +111,7 @@ func TestUnsolvableRequestsShowTheirChains(t *testing.T) {
 		{Name: "app", Requires: list{"fine", "middle"}}, {Name: "fine"}, {Name: "middle", Requires: list{"lib >= 2"}}, {Name: "lib"},
 		{Name: "torn", Requires: list{"fine", "foe"}}, {Name: "foe", Conflicts: list{"fine"}}, {Name: "socat"},
 	})).tryLock("app", "fine", "torn", "soact", "lib-3", "@core")
-	assert.EqualError(t, err, `rocky-8/amd64: package @core is a group or a module; list its packages instead
+	assert.EqualError(t, err, `package @core is a group or a module; list its packages instead
 package app (extra.packages) cannot be installed:
   app-1-1.x86_64 needs middle
   middle-1-1.x86_64 needs lib >= 2

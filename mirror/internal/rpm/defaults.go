@@ -6,6 +6,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 )
 
 // distribution says where a distribution publishes, and which keys it publishes for each major version.
@@ -74,8 +75,8 @@ func (t target) source(repo manifests.Repo, releasever string) source {
 	return s
 }
 
-// sources lists the node's repositories, or its distribution's, and then the added ones.
-func (r Request) sources() ([]source, error) {
+// sourcesOf lists the node's repositories, or its distribution's, and then the added ones.
+func sourcesOf(r distro.Request) ([]source, error) {
 	var sources []source
 	t := targetOf(r.Node)
 	for _, repo := range r.Node.Repos {

@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
@@ -31,11 +32,11 @@ type builder struct {
 	t       testing.TB
 	client  *fetch.Client
 	log     bytes.Buffer
-	request Request
+	request distro.Request
 }
 
 func newBuilder(t testing.TB, upstreams map[string]string) *builder {
-	b := &builder{t: t, request: Request{Node: manifests.Node{OS: "rocky-8", Arch: "amd64"}}}
+	b := &builder{t: t, request: distro.Request{Node: manifests.Node{OS: "rocky-8", Arch: "amd64"}}}
 	var err error
 	b.client, err = fetch.New(store.New(t.TempDir()), upstreams, progress.New(&b.log))
 	require.NoError(t, err)

@@ -8,36 +8,22 @@ package rpm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
-// Request asks for the packages of one kind of node.
-type Request struct {
-	Node manifests.Node
-	// Dir is the spec's directory, where key files lie.
-	Dir string
-	// Wanted has as each Ref an argument of `dnf install`: a name, with or without version and
-	// architecture, a capability or a path.
-	Wanted []manifests.Need
-	// Optional are the refs among Wanted that the repositories may lack.
-	Optional []string
-	// Repos are used besides the node's own or its distribution's.
-	Repos []manifests.Repo
-}
-
 // Lock pins the wanted packages and all that a node may need to install them. Vendors' keys and
 // module documents come as artifacts too, whose bytes are their Metadata.
-func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
 	artifacts, err := lock(ctx, client, request)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", request.Node.Platform(), err)
+		return nil, err
 	}
 	for i := range artifacts {
 		artifacts[i].Kind, artifacts[i].Platforms = manifests.KindPackage, []string{request.Node.Platform()}
@@ -46,7 +32,7 @@ func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifes
 	return slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref && a.Blob == b.Blob }), nil
 }
 
-func lock(ctx context.Context, client *fetch.Client, request Request) ([]manifests.Artifact, error) {
+func lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
 	repos, err := openRepositories(ctx, client, request)
 	if err != nil {
 		return nil, err
@@ -60,26 +46,19 @@ func lock(ctx context.Context, client *fetch.Client, request Request) ([]manifes
 	}
 	modules := newStreams(repos, targetOf(request.Node))
 	pool := newPool(packages, modules.hides)
-	warnf := func(format string, args ...any) {
-		client.Log.Warnf("%s: %s", request.Node.Platform(), fmt.Sprintf(format, args...))
-	}
-	wanted := slices.DeleteFunc(slices.Clone(request.Wanted), func(need manifests.Need) bool {
-		_, err := pool.match(need.Ref)
-		lacking := err != nil && slices.Contains(request.Optional, need.Ref)
-		if lacking {
-			warnf("%s (%s) is not carried: %v", need.Ref, need.Why, err)
-		}
-		return lacking
+	wanted := request.ToSolve(client.Log, func(ref string) bool {
+		found, _ := pool.match(ref) // what is malformed is not found
+		return len(found) > 0
 	})
-	found, err := resolve(pool, wanted, warnf)
+	found, err := resolve(pool, wanted, request.Warner(client.Log))
 	if err != nil {
 		return nil, err
 	}
 	return pinAll(ctx, found, modules)
 }
 
-func openRepositories(ctx context.Context, client *fetch.Client, request Request) ([]*repository, error) {
-	sources, err := request.sources()
+func openRepositories(ctx context.Context, client *fetch.Client, request distro.Request) ([]*repository, error) {
+	sources, err := sourcesOf(request)
 	if err != nil {
 		return nil, err
 	}

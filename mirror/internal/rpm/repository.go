@@ -1,8 +1,6 @@
 package rpm
 
 import (
-	"bufio"
-	"compress/bzip2"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -14,12 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
-
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
@@ -66,7 +61,7 @@ type repository struct {
 // openRepository reads the packages that the target can install, and the modules.
 func openRepository(ctx context.Context, client *fetch.Client, keys keyring.Keyring, s source, t target) (*repository, error) {
 	r := &repository{client: client, url: s.url, keys: keys}
-	if err := r.loadIndex(ctx, s.vault); err != nil {
+	if err := r.loadIndex(ctx, s); err != nil {
 		return nil, err
 	}
 	err := r.read(ctx, "primary", func(data io.Reader) (err error) {
@@ -101,12 +96,12 @@ func (s source) loadKeys(ctx context.Context, client *fetch.Client, dir string) 
 	return keys, nil
 }
 
-func (r *repository) loadIndex(ctx context.Context, vault string) error {
+func (r *repository) loadIndex(ctx context.Context, s source) error {
 	response, err := r.client.Get(ctx, r.url+"/"+repomdPath, nil)
 	switch {
-	case errors.Is(err, fetch.ErrNotFound) && vault != "":
-		r.url = vault
-		return r.loadIndex(ctx, "")
+	case errors.Is(err, fetch.ErrNotFound) && s.vault != "" && r.url != s.vault:
+		r.url = s.vault
+		return r.loadIndex(ctx, s)
 	case errors.Is(err, fetch.ErrNotFound):
 		return fmt.Errorf("%w; a repository's url is its baseurl, the directory that holds repodata", err)
 	case err != nil:
@@ -117,7 +112,7 @@ func (r *repository) loadIndex(ctx context.Context, vault string) error {
 	if err != nil {
 		return fmt.Errorf("%s/%s: %w", r.url, repomdPath, err)
 	}
-	if err := r.authenticate(ctx, data, isOverTLS(response)); err != nil {
+	if err := r.authenticate(ctx, data, isOverTLS(response), s.fingerprints != nil); err != nil {
 		return err
 	}
 	if err := xml.Unmarshal(data, &r.index); err != nil {
@@ -126,9 +121,9 @@ func (r *repository) loadIndex(ctx context.Context, vault string) error {
 	return nil
 }
 
-// authenticate checks the signature of repomd.xml. Where there is none, TLS has to vouch for the
-// metadata, and each package's own signature for its content.
-func (r *repository) authenticate(ctx context.Context, index []byte, overTLS bool) error {
+// authenticate checks the signature of repomd.xml. Where there is none, each package's own
+// signature has to vouch for it.
+func (r *repository) authenticate(ctx context.Context, index []byte, overTLS, isDefault bool) error {
 	indexURL := r.url + "/" + repomdPath
 	signature, err := r.client.Bytes(ctx, indexURL+".asc", maxRepomdSize)
 	switch {
@@ -137,12 +132,14 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS boo
 			return fmt.Errorf("%s: %w; check the repository's `key`, or try again if the mirror is being updated", indexURL, err)
 		}
 		r.signed = true
-	case overTLS && (errors.Is(err, fetch.ErrNotFound) || errors.Is(err, fetch.ErrForbidden)):
-		r.client.Log.Warnf("%s does not sign its metadata (%v); trusting HTTPS for that, and checking each package's own signature", r.url, err)
-	case errors.Is(err, fetch.ErrNotFound):
-		return fault.Mismatch.Errorf("%s has no signature (repomd.xml.asc) and comes over plain HTTP, so nothing vouches for it; use an https URL", indexURL)
-	default:
+	case !distro.IsAbsent(err):
 		return err
+	case overTLS:
+		r.client.Log.Warnf("%s does not sign its metadata (%v); trusting HTTPS for that, and checking each package's own signature", r.url, err)
+	case isDefault: // The distribution signs it, so someone has taken the signature away.
+		return fault.Mismatch.Errorf("%s has lost its signature (repomd.xml.asc) and comes over plain HTTP; use an https mirror, or to rely on each package's own signature give the node `repos` with a `key`", indexURL)
+	default:
+		r.client.Log.Warnf("%s does not sign its metadata (%v) and comes over plain HTTP; each package's own signature is checked, but whoever is on the way can hold back updates", r.url, err)
 	}
 	return nil
 }
@@ -172,7 +169,7 @@ func (r *repository) read(ctx context.Context, kind string, use func(io.Reader) 
 		return err
 	}
 	err = r.client.Cache.Read(blob, func(packed io.Reader) error {
-		unpacked, err := unpack(packed, path.Ext(data.Location.Href))
+		unpacked, err := distro.Unpack(packed, path.Ext(data.Location.Href))
 		if err != nil {
 			return err
 		}
@@ -195,23 +192,4 @@ func (r *repository) resolve(base, location string) (string, error) {
 		return "", fmt.Errorf("repository %s: the base URL of %s is malformed", r.url, location)
 	}
 	return root.ResolveReference(&url.URL{Path: strings.TrimLeft(location, "/")}).String(), nil
-}
-
-func unpack(r io.Reader, extension string) (io.ReadCloser, error) {
-	switch extension {
-	case ".gz":
-		return gzip.NewReader(r)
-	case ".bz2":
-		return io.NopCloser(bzip2.NewReader(r)), nil
-	case ".xz":
-		unpacked, err := xz.NewReader(bufio.NewReader(r))
-		return io.NopCloser(unpacked), err
-	case ".zst":
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return io.NopCloser(r), nil
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/rpmrepo"
@@ -46,7 +47,7 @@ func TestEveryCompressionAndChecksum(t *testing.T) {
 	// Debian's createrepo_c predates zstd.
 	packed, err := exec.Command(need.Tool(t, "zstd"), "--stdout", repo.Path("key.asc")).Output()
 	require.NoError(t, err)
-	unpacked, err := unpack(bytes.NewReader(packed), ".zst")
+	unpacked, err := distro.Unpack(bytes.NewReader(packed), ".zst")
 	require.NoError(t, err)
 	defer unpacked.Close()
 	blob, err := store.New(t.TempDir()).Put(unpacked)
@@ -97,7 +98,6 @@ func TestMetadataIsVerified(t *testing.T) {
 	for want, spoil := range map[string]func(*rpmrepo.Repo){
 		"signed other content":            func(r *rpmrepo.Repo) { r.Write(repomdPath, append(r.Read(repomdPath), ' ')) },
 		"checksum mismatch":               func(r *rpmrepo.Repo) { r.Write("repodata/primary.gz", r.Read("repodata/filelists.gz")) },
-		"comes over plain HTTP":           func(r *rpmrepo.Repo) { require.NoError(t, os.Remove(r.Path(repomdPath+".asc"))) },
 		"not among the repository's keys": func(r *rpmrepo.Repo) { r.Write("key.asc", anotherKey(t)) },
 	} {
 		repo := rpmrepo.Sketch(t, packages{{Name: "app"}})
@@ -145,8 +145,12 @@ func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
 	detour := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, server.URL+r.URL.Path, http.StatusFound)
 	}))
-	_, err = newBuilder(t, nil).use(detour, repo).tryLock("app")
-	assert.ErrorContains(t, err, "repomd.xml.asc: 403", "a redirect from plain HTTP does not count as HTTPS")
+	plain := newBuilder(t, nil).use(detour, repo)
+	assert.Equal(t, list{"app"}, names(plain.lock("app")))
+	assert.Contains(t, plain.log.String(), "comes over plain HTTP", "a redirect from plain HTTP does not count as HTTPS")
+	_, err = openRepository(t.Context(), plain.client, vendorKeys(t), source{url: detour, fingerprints: list{"a default"}}, target{})
+	assert.ErrorIs(t, err, fault.Mismatch)
+	assert.ErrorContains(t, err, "has lost its signature")
 
 	repo.Write("key.asc", anotherKey(t))
 	_, err = b.tryLock("app")
@@ -163,9 +167,11 @@ func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
 		{bytes.Replace(genuine, []byte("MIT"), []byte("GPL"), 1), "its signature is of other content"},
 		{unsigned, "it is not signed"},
 	} {
-		_, err = publish(c.content).tryLock("app")
-		assert.ErrorContains(t, err, c.want)
-		assert.ErrorIs(t, err, fault.Mismatch)
+		for _, b := range []*builder{publish(c.content), builderOf(t, repo)} { // by HTTPS and by HTTP
+			_, err = b.tryLock("app")
+			assert.ErrorContains(t, err, c.want)
+			assert.ErrorIs(t, err, fault.Mismatch)
+		}
 	}
 
 	// Signed metadata does not make a node accept such a package either.
@@ -221,6 +227,18 @@ func TestVersion3Signatures(t *testing.T) {
 	assert.ErrorIs(t, verifyPackage(bytes.NewReader(bytes.Replace(rebuilt, []byte("MIT"), []byte("GPL"), 1)), keys), errSignedOther)
 }
 
+func TestOnlyOptionalPackagesMayBeAbsent(t *testing.T) {
+	b := builderOf(t, rpmrepo.Sketch(t, packages{{Name: "app"}, {Name: "present"}, {Name: "broken", Requires: list{"absent"}}}))
+	b.request.Optional = list{"absent", "present", "broken"}
+	assert.Equal(t, list{"app", "present"}, names(b.lock("app", "absent", "present")))
+	assert.Contains(t, b.log.String(), "warning: rocky-8/amd64: absent (extra.packages) is not carried, as no repository has it\n")
+	for _, name := range (list{"required", "broken"}) {
+		_, err := b.tryLock(name)
+		assert.ErrorContains(t, err, name)
+		assert.ErrorIs(t, err, fault.Usage)
+	}
+}
+
 func TestOnlyNeededFilesAreFetched(t *testing.T) {
 	for path, want := range map[string]bool{"/usr/bin/a": false, "/usr/share/a": true} {
 		repo := rpmrepo.Sketch(t, packages{{Name: "app", Requires: list{path}}, {Name: "a", Files: list{path}}})
@@ -238,11 +256,11 @@ func TestOnlyNeededFilesAreFetched(t *testing.T) {
 }
 
 func TestDefaultRepositories(t *testing.T) {
-	request := Request{
+	request := distro.Request{
 		Node:  manifests.Node{OS: "alma-9.4", Arch: "arm64"},
 		Repos: []manifests.Repo{{URL: "https://download.docker.com/linux/rhel/$releasever/${basearch}/stable/"}},
 	}
-	sources, err := request.sources()
+	sources, err := sourcesOf(request)
 	require.NoError(t, err)
 	require.Len(t, sources, 4)
 	assert.Equal(t, source{
