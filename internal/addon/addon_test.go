@@ -3,6 +3,9 @@ package addon
 import (
 	"encoding/json"
 	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 func TestReadiness(t *testing.T) {
@@ -62,4 +66,13 @@ func TestSplitKeepsTextAndOpensLists(t *testing.T) {
 	assert.Equal(t, "---\n"+first, string(join(objects[:1])))
 	assert.Equal(t, "1 ConfigMap, 1 Role", count(inStage(identities(objects), settings)))
 	assert.Equal(t, "1 Gateway", count(inStage(identities(objects), customResources)))
+}
+
+func TestPackagesGoToTheClustersNodesUnderEitherSpelling(t *testing.T) {
+	playbook, inventory := filepath.Join(t.TempDir(), "packages.yml"), filepath.Join(t.TempDir(), "hosts.ini")
+	require.NoError(t, os.WriteFile(playbook, []byte(packagesPlaybook), 0o600))
+	require.NoError(t, os.WriteFile(inventory, []byte("bastion\n[kube-master]\nold\n[kube_node]\nnew\n[etcd]\nstore\n"), 0o600))
+	out, err := exec.Command(need.Tool(t, "ansible-playbook"), "-i", inventory, "--list-hosts", playbook).Output()
+	require.NoError(t, err)
+	assert.Regexp(t, `hosts \(2\):\s+(old\s+new|new\s+old)`, string(out))
 }

@@ -182,10 +182,13 @@ func (a *application) pruneSteps() []step {
 }
 
 func (a *application) installSteps(objects []object, upkeep bool) []step {
-	ids := identities(objects)
+	ids, send := identities(objects), a.applyObjects
+	if upkeep {
+		send = a.keepObjects
+	}
 	apply := func(s stage) []step {
 		batch := slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return o.stage() != s })
-		return stepFor("apply", inStage(ids, s), func(ctx context.Context) error { return a.applyObjects(ctx, batch, upkeep) })
+		return stepFor("apply", inStage(ids, s), func(ctx context.Context) error { return send(ctx, batch) })
 	}
 	await := func(ids []identity) []step {
 		return stepFor("wait for", ids, func(ctx context.Context) error { return a.m.await(ctx, ids) })
@@ -233,30 +236,38 @@ func (a *application) namespaceSteps(ids []identity, upkeep bool) []step {
 
 var passing = regexp.MustCompile(`failed calling webhook|because it is being terminated|currently unable to handle the request|connection refused`)
 
-// applyObjects in upkeep also notes whether that changed any.
-func (a *application) applyObjects(ctx context.Context, objects []object, upkeep bool) error {
-	revisions := func() (all []string) {
-		if upkeep {
-			found, _ := a.m.lookUp(ctx, identities(objects)) // Applying reports what is wrong.
-			for _, l := range found {
-				all = append(all, l.revision())
-			}
+// keepObjects applies objects that the cluster should have already, and notes whether that changed any.
+func (a *application) keepObjects(ctx context.Context, objects []object) error {
+	revisions := func() (all []string, existing []identity) {
+		found, _ := a.m.lookUp(ctx, identities(objects)) // Applying reports what is wrong.
+		for _, l := range found {
+			all, existing = append(all, l.revision()), append(existing, l.identity())
 		}
-		return all
+		return all, existing
 	}
+	before, existing := revisions()
+	// The API server writes to an object that is only a name when that is applied a second time.
+	batch := slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return o.in(existing) && o.isOnlyAName() })
+	if len(batch) == 0 {
+		return nil
+	}
+	err := a.applyObjects(ctx, batch)
+	after, _ := revisions()
+	a.repaired = a.repaired || !slices.Equal(before, after)
+	return err
+}
+
+func (a *application) applyObjects(ctx context.Context, objects []object) error {
 	args := []string{"apply", "--filename=-"}
 	if serverSide.Allows(a.m.facts.version) {
 		// Under a name of its own, an addon leaves alone what another has set in an object that they share.
 		args = append(args, "--server-side", "--force-conflicts", "--field-manager=spraycan-"+a.Name)
 	}
-	before := revisions()
-	err := a.m.until(ctx, func() error {
+	return a.m.until(ctx, func() error {
 		_, err := a.m.kubectl(ctx, join(objects), args...)
 		if err != nil && passing.MatchString(err.Error()) {
 			return notYet{err}
 		}
 		return err
 	})
-	a.repaired = a.repaired || !slices.Equal(before, revisions())
-	return err
 }

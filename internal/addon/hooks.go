@@ -72,9 +72,9 @@ func (a *application) checkSteps() (steps []step) {
 	return steps
 }
 
-// Kubespray renamed its groups in v2.16.
+// Older inventories spell the groups with hyphens.
 const packagesPlaybook = `- name: Install an addon's packages
-  hosts: "{{ 'k8s_cluster' if 'k8s_cluster' in groups else 'k8s-cluster' if 'k8s-cluster' in groups else 'kube_control_plane:kube_node' }}"
+  hosts: "{{ ['kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | intersect(groups | list) | sort | join(':') }}"
   tasks:
     - name: Install packages from the site
       package:

@@ -93,6 +93,13 @@ type object struct {
 	text []byte
 }
 
+// isOnlyAName holds for an object with no field beyond its identity, as many a namespace is.
+func (o object) isOnlyAName() bool {
+	decoder := yaml.NewDecoder(bytes.NewReader(o.text))
+	decoder.KnownFields(true)
+	return decoder.Decode(new(identity)) == nil
+}
+
 // CheckManifest reports what would keep a manifest from being applied and removed.
 func CheckManifest(manifest []byte) error {
 	_, err := split(manifest)

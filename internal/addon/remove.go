@@ -33,13 +33,16 @@ func (m *Manager) Remove(ctx context.Context, names []string) (Results, error) {
 		return nil, err
 	}
 	results := Results{}
+	var failures []error
 	for _, name := range order {
-		result, err := m.remove(ctx, name)
-		if results = append(results, result); err != nil {
-			return results, err
+		result, err := Result{Name: name, State: "skipped"}, error(nil)
+		// What an addon requires stays as long as that does.
+		if ctx.Err() == nil && len(m.requiring(name)) == 0 {
+			result, err = m.remove(ctx, name)
 		}
+		results, failures = append(results, result), append(failures, err)
 	}
-	return results, nil
+	return results, errors.Join(append(failures, context.Cause(ctx))...)
 }
 
 // knownNames are those of the bundle, in its order, and then the cluster's others.
@@ -55,6 +58,11 @@ func (m *Manager) knownNames() (names []string) {
 	return names
 }
 
+// requiring names the cluster's addons that require one.
+func (m *Manager) requiring(name string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.records)), func(other string) bool { return !slices.Contains(m.records[other].Requires, name) })
+}
+
 func (m *Manager) checkRemoval(names []string) error {
 	var problems []error
 	known := m.knownNames()
@@ -62,8 +70,8 @@ func (m *Manager) checkRemoval(names []string) error {
 		if !slices.Contains(known, name) {
 			problems = append(problems, fmt.Errorf("neither the cluster nor bundle %s has an addon %q%s", m.Bundle.ID(), name, text.DidYouMean(name, known)))
 		}
-		for _, other := range known {
-			if r := m.records[other]; r != nil && slices.Contains(r.Requires, name) && !slices.Contains(names, other) {
+		for _, other := range m.requiring(name) {
+			if !slices.Contains(names, other) {
 				problems = append(problems, fmt.Errorf("addon %s requires %s; remove both, or %[1]s first", other, name))
 			}
 		}
@@ -110,12 +118,17 @@ func (m *Manager) remove(ctx context.Context, name string) (Result, error) {
 	}
 	unfinished := *r
 	unfinished.Inputs = ""
-	steps = slices.Concat(steps, m.guardSteps(r),
-		[]step{{"", func(ctx context.Context) error { return m.saveRecord(ctx, unfinished) }}},
-		m.uninstallSteps(*r),
-		[]step{{"", func(ctx context.Context) error { return m.deleteRecord(ctx, name) }}})
-	err = m.perform(ctx, &result, steps)
-	delete(m.records, name)
+	note := []step{{"", func(ctx context.Context) error { return m.saveRecord(ctx, unfinished) }}}
+	// The hook may clear away what the guard would object to.
+	if len(steps) > 0 {
+		steps = slices.Concat(note, steps, m.guardSteps(r))
+	} else {
+		steps = slices.Concat(m.guardSteps(r), note)
+	}
+	steps = append(append(steps, m.uninstallSteps(*r)...), step{"", func(ctx context.Context) error { return m.deleteRecord(ctx, name) }})
+	if err = m.perform(ctx, &result, steps); err == nil {
+		delete(m.records, name)
+	}
 	return result, err
 }
 
