@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -175,6 +176,34 @@ func (a *Archive) download(packages []string) error {
 	return errors.Join(problems...)
 }
 
+var listedURL = regexp.MustCompile(`(?m)^'([^']+)'`)
+
+// Lacking returns the files of the packages that a root needs to install these. It spares the
+// root from reading the whole index.
+func (a *Archive) Lacking(root string, names ...string) (files []string, err error) {
+	listing, err := a.apt.Get(append([]string{
+		"install", "--print-uris", "--no-install-recommends", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::State::status=" + root + "/var/lib/dpkg/status",
+	}, names...)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, match := range listedURL.FindAllStringSubmatch(listing, -1) {
+		name, err := url.PathUnescape(filepath.Base(match[1]))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, a.path("pool/"+name))
+	}
+	return files, a.Fetch(files...)
+}
+
+// quickDpkg spares a root the syncs, and the files that only people read.
+const quickDpkg = `force-unsafe-io
+path-exclude=/usr/share/doc/*
+path-exclude=/usr/share/locale/*
+path-exclude=/usr/share/man/*
+`
+
 // Minbase returns a root file system made by debootstrap, which needs root. It lacks the security
 // updates, as a node fresh from its media does. It is kept for later runs, so change only a copy.
 func (a *Archive) Minbase() (string, error) {
@@ -188,8 +217,11 @@ func (a *Archive) Minbase() (string, error) {
 			return fmt.Errorf("this machine's apt sources name no mirror of %s", suite)
 		}
 		partial := root + ".partial"
+		settings := partial + "/etc/dpkg/dpkg.cfg.d"
+		if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(settings, 0o755), os.WriteFile(settings+"/quick", []byte(quickDpkg), 0o644)); err != nil {
+			return err
+		}
 		for _, command := range [][]string{
-			{"rm", "-rf", "--one-file-system", partial},
 			// In its own mount namespace, a killed debootstrap leaves nothing mounted.
 			{"unshare", "--mount", "debootstrap", "--variant=minbase", "--keyring=" + Keyring, suite, partial, a.mirrors[i].URL},
 			{"chroot", partial, "apt-get", "clean"},

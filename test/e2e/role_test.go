@@ -4,18 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
 
@@ -29,15 +27,12 @@ const (
 )
 
 func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
-	root, err := archive.Minbase()
-	require.NoError(t, err)
 	n := chrootNode{newMiniProject(t)}
 	n.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
-	n.Expect(0, "cp", "-a", root, "node")
+	n.copyMinbase(archive)
 	n.Write("node/etc/apt/sources.list", publicList)
 	n.Write("node/etc/apt/sources.list.d/public.sources", "Types: deb\nURIs: http://127.0.0.1:1/more\nSuites: bookworm\nComponents: main\n")
 	n.Write("node/etc/apt/apt.conf.d/10proxy", `Acquire::https::Proxy "http://127.0.0.1:1";`+"\n")
-	n.Write("node/etc/dpkg/dpkg.cfg.d/quick", "force-unsafe-io\n")
 	// This stands for a systemd on which containerd runs.
 	require.NoError(t, os.Chmod(n.Write("node/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >>/systemctl.log\n"), 0o755))
 	n.Write("hosts.ini", fmt.Sprintf("[kube_control_plane]\nnode ansible_connection=community.general.chroot ansible_host=%s ansible_become=False\n", n.Path("node")))
@@ -48,11 +43,6 @@ func (n chrootNode) role(args ...string) string {
 	return playbook(n.User, append(args, "-i", "hosts.ini", "-e", "@run/overrides.yml", "run/nodes.yml")...)
 }
 
-func (n chrootNode) shell(code int, script string) string {
-	n.T.Helper()
-	return n.Expect(code, "chroot", "node", "env", "-i", "PATH=/usr/sbin:/usr/bin", "HOME=/root", "sh", "-ec", script).Stdout
-}
-
 func (n chrootNode) restarts() int {
 	return strings.Count(n.Read("node/systemctl.log"), "restart containerd")
 }
@@ -60,17 +50,13 @@ func (n chrootNode) restarts() int {
 func TestNodeRole(t *testing.T) {
 	t.Parallel()
 	need.Root(t)
-	need.Tool(t, "ansible-playbook")
+	need.Tool(t, "debootstrap")
+	need.Tool(t, "rpmbuild")
+	pyindex.Tool(t, "ansible-playbook")
 	archive := debian.Serve(t, "debian-12")
 	n := newChrootNode(t, archive)
 	n.spec(miniSpec + "nodes: [" + archive.Node(archive.URL, "amd64") + "]")
-	n.Run("lock")
-	var urls []string
-	for _, artifact := range n.lock().Find(manifests.KindPackage) {
-		urls = append(urls, artifact.Ref)
-	}
-	require.NoError(t, archive.Fetch(urls...))
-	n.build("prod.tar")
+	n.buildFrom(archive)
 	site := n.Serve(n.Path("prod.tar"))
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
 	const listSources = "cd /etc/apt; find sources.list* -type f | sort | xargs sha256sum"
@@ -123,14 +109,8 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 
 // installDnf takes Debian's dnf straight from the archive, past the node's sources.
 func (n chrootNode) installDnf(archive *debian.Archive) {
-	var list strings.Builder
-	for _, suite := range archive.Suites {
-		fmt.Fprintf(&list, "deb [check-valid-until=no] %s %s main\n", archive.URL, suite)
-	}
-	n.Write("node/debian.list", list.String())
-	const apt = "apt-get -qqy --no-install-recommends -o Dir::Etc::SourceList=/debian.list -o Dir::Etc::SourceParts=- -o Acquire::Languages=none "
-	listing, err := url.PathUnescape(n.shell(0, apt+"update; "+apt+"--print-uris install dnf rpm"))
+	files, err := archive.Lacking(n.Path("node"), "dnf", "rpm")
 	require.NoError(n.T, err)
-	require.NoError(n.T, archive.Fetch(regexp.MustCompile(`http://[^']+`).FindAllString(listing, -1)...))
-	n.shell(0, apt+"install dnf rpm")
+	n.Expect(0, "cp", append(files, "node/tmp")...)
+	n.shell(0, "apt-get -qqy --no-install-recommends install /tmp/*.deb")
 }

@@ -125,6 +125,7 @@ func (r *Repo) Files() []string {
 }
 
 func (r *Repo) signPackages() {
+	need.Tool(r.t, "gpg-agent")
 	// The agent's socket lies here, and a test's own directory may be too long for one.
 	home, err := os.MkdirTemp("", "gpg")
 	require.NoError(r.t, err)
