@@ -139,7 +139,7 @@ func (i inspection) checkAddress() {
 	}
 	own := strings.Fields(i.facts["addresses"])
 	switch {
-	case stated == "" && routes == "0":
+	case stated == "" && routes == "0" && !slices.Contains(i.answer.Stated, variable):
 		i.failf("it has no default route, so kubespray would use the loopback address; set %s for it in the inventory", variable)
 	case stated != "" && i.answer.IPv4 && len(own) > 0 && !slices.Contains(own, stated):
 		i.failf("its ip in the inventory is %s, and its addresses are %s; correct that, and use access_ip for an address behind NAT",
@@ -154,7 +154,7 @@ func (i inspection) checkSiteHost() {
 	if err != nil || i.facts["boot"] == "" || i.facts["boot"] != strings.TrimSpace(string(boot)) {
 		return
 	}
-	if slices.Contains([]string{"2379", "2380", "6443", "10250", "10256", "10257", "10259"}, address.Port()) {
+	if slices.Contains([]string{"2379", "2380", "6443", "10248", "10249", "10250", "10256", "10257", "10259"}, address.Port()) {
 		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address", address.Port())
 	}
 	if _, err := netip.ParseAddr(address.Hostname()); err != nil && i.facts["hosts"] == "0" {

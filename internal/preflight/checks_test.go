@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -34,4 +35,23 @@ func TestJudge(t *testing.T) {
 			assert.Contains(t, node.Problems[0], c.problem)
 		}
 	}
+}
+
+func TestTheSitesHostAsANode(t *testing.T) {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		t.Skip("needs Linux")
+	}
+	site := Site{URL: "https://site.example:6443"}
+	const output = "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:python=yes\nspraycan:hosts=0\nspraycan:boot="
+	node := judge(site, answer{Output: output + string(boot)})
+	assert.Contains(t, strings.Join(node.Problems, "\n"), "Kubernetes needs port 6443")
+	assert.Contains(t, strings.Join(node.Warnings, "\n"), "put site.example into its /etc/hosts")
+	other := judge(site, answer{Output: output + "another"})
+	assert.Empty(t, append(other.Problems, other.Warnings...))
+}
+
+func TestAnAddressFromFactsCountsAsStated(t *testing.T) {
+	node := judge(Site{}, answer{Output: "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:route4=0\n", IPv4: true, Stated: []string{"ip"}})
+	assert.Empty(t, node.Problems)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 //go:embed preflight.yml probe.sh
@@ -39,7 +40,7 @@ func Run(site Site, play func(playbook string) error) (Report, error) {
 	}
 	defer os.RemoveAll(dir)
 	answers := filepath.Join(dir, "answers")
-	if err := errors.Join(os.CopyFS(dir, playbook), os.Mkdir(answers, 0o700)); err != nil {
+	if err := errors.Join(os.CopyFS(dir, playbook), os.CopyFS(dir, overrides.Playbook()), os.Mkdir(answers, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := play(filepath.Join(dir, "preflight.yml")); err != nil {
@@ -70,6 +71,8 @@ type answer struct {
 	IP, IP6                 string
 	IPv4, NTP, NTPManaged   bool
 	NTPServers              []string
+	// Stated names those of ip and ip6 that the inventory sets.
+	Stated []string
 
 	received time.Time
 }

@@ -5,14 +5,10 @@
   gather_facts: false
   tags: always
   tasks:
-    # So that the group's variables, such as how to log in, apply here too.
-    - name: Derive k8s_cluster
-      ansible.builtin.group_by:
-        key: k8s_cluster
-      changed_when: false
-      when: group_names | map('replace', '-', '_') | intersect(members) | length > 0
-      vars:
-        members: [k8s_cluster, kube_control_plane, kube_master, kube_node, calico_rr]
+    - name: Derive groups
+      ansible.builtin.import_role:
+        name: spraycan_node
+        tasks_from: group
 
 - name: Prepare nodes for the spraycan site
   hosts: k8s_cluster:etcd
