@@ -1,47 +1,105 @@
 package deploy
 
 import (
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
 )
 
+// The options of ansible-playbook that take a value, and those others that spraycan acts on.
+const (
+	lettersWithValue = "cefiltuMT"
+	namesWithValue   = "--become-method --become-pass-file --become-password-file --become-user --conn-pass-file --connection " +
+		"--connection-password-file --extra-vars --forks --inventory --inventory-file --key-file --limit --module-path " +
+		"--private-key --scp-extra-args --sftp-extra-args --skip-tags --ssh-common-args --ssh-extra-args --start-at-task " +
+		"--tags --timeout --user --vault-id --vault-pass-file --vault-password-file"
+	namesWithoutValue = "--become --check --help --list-hosts --list-tags --list-tasks --step --syntax-check --version"
+)
+
+// option is one of ansible-playbook's.
+type option struct {
+	// name is "-l" or "--limit", and never an abbreviation.
+	name, value string
+	words       []string
+}
+
 // arguments are the user's, for ansible-playbook.
-type arguments []string
+type arguments []option
 
-// isOption reports whether arg is the option, or an abbreviation that Ansible accepts for it, and
-// whether its value is in the same word.
-func isOption(arg, option string) (is, hasValue bool) {
-	if !strings.HasPrefix(option, "--") {
-		return strings.HasPrefix(arg, option), len(arg) > len(option)
+// parseArguments reads words as Ansible does, which takes "-vCl cp1" and "--lim=cp1" too.
+func parseArguments(words []string) (arguments, error) {
+	var parsed arguments
+	for rest := slices.Clone(words); len(rest) > 0; {
+		word := rest[0]
+		rest = rest[1:]
+		o, wantsValue := option{words: []string{word}}, false
+		switch {
+		case len(word) < 2 || word[0] != '-' || word == "--":
+			// Ansible would run it as a playbook, in preflight too.
+			return nil, fault.Usage.Errorf("%q is no option of ansible-playbook; quote a value that has spaces, and run another playbook with `spraycan exec`", word)
+		case word[1] == '-':
+			name, value, hasValue := strings.Cut(word, "=")
+			o.name, o.value = fullName(name), value
+			wantsValue = !hasValue && slices.Contains(strings.Fields(namesWithValue), o.name)
+		case strings.Contains(lettersWithValue, word[1:2]):
+			o.name, o.value, wantsValue = word[:2], strings.TrimPrefix(word[2:], "="), len(word) == 2
+		default:
+			if o.name, o.words[0] = word[:2], word[:2]; len(word) > 2 {
+				rest = slices.Insert(rest, 0, "-"+word[2:])
+			}
+		}
+		if wantsValue {
+			if len(rest) == 0 {
+				return nil, fault.Usage.Errorf("ansible-playbook's %s needs a value", word)
+			}
+			o.value, o.words, rest = rest[0], append(o.words, rest[0]), rest[1:]
+		}
+		parsed = append(parsed, o)
 	}
-	name, _, hasValue := strings.Cut(arg, "=")
-	return len(name) >= len("--ta") && strings.HasPrefix(option, name), hasValue
+	return parsed, nil
 }
 
-func (a arguments) has(options ...string) bool {
-	return len(a.without(options...)) < len(a)
-}
-
-// without drops options, each with the word after it unless it holds its value.
-func (a arguments) without(options ...string) arguments {
-	var kept arguments
-	for i := 0; i < len(a); i++ {
-		hasValue := false
-		if !slices.ContainsFunc(options, func(option string) (is bool) {
-			is, hasValue = isOption(a[i], option)
-			return is
-		}) {
-			kept = append(kept, a[i])
-		} else if !hasValue {
-			i++
+func fullName(start string) string {
+	// In sorted order a name comes before the longer ones that begin with it.
+	for _, name := range slices.Sorted(strings.FieldsSeq(namesWithValue + " " + namesWithoutValue)) {
+		if strings.HasPrefix(name, start) {
+			return name
 		}
 	}
-	return kept
+	return start
+}
+
+func (a arguments) values(names ...string) (values []string) {
+	for _, o := range a {
+		if slices.Contains(names, o.name) {
+			values = append(values, o.value)
+		}
+	}
+	return values
+}
+
+func (a arguments) has(names ...string) bool { return len(a.values(names...)) > 0 }
+
+func (a arguments) words() (words []string) {
+	for _, o := range a {
+		words = append(words, o.words...)
+	}
+	return words
+}
+
+func (o option) picksTasks() bool {
+	return slices.Contains([]string{"-t", "--tags", "--skip-tags", "--start-at-task", "--step"}, o.name)
 }
 
 // forAnyPlaybook keeps what says which hosts to reach and how, and drops what picks kubespray's tasks.
-func (a arguments) forAnyPlaybook() arguments {
-	return slices.DeleteFunc(a.without("-t", "--tags", "--skip-tags", "--start-at-task"), func(arg string) bool { return arg == "--step" })
+func (a arguments) forAnyPlaybook() []string {
+	words := slices.DeleteFunc(slices.Clone(a), option.picksTasks).words()
+	if os.Getenv("ANSIBLE_RUN_TAGS") != "" {
+		return append(words, "--tags=all")
+	}
+	return words
 }
 
 // onlyList holds if Ansible will reach no host.
@@ -53,4 +111,6 @@ func (a arguments) onlyList() bool {
 func (a arguments) changeNothing() bool { return a.onlyList() || a.has("-C", "--check") }
 
 // partial holds if hosts or tasks are left out.
-func (a arguments) partial() bool { return a.has("-l", "--limit", "-t", "--tags", "--start-at-task") }
+func (a arguments) partial() bool {
+	return a.has("-l", "--limit") || slices.ContainsFunc(a, option.picksTasks) || os.Getenv("ANSIBLE_RUN_TAGS")+os.Getenv("ANSIBLE_SKIP_TAGS") != ""
+}

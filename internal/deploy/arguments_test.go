@@ -1,17 +1,63 @@
 package deploy
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/jinja"
 )
 
+func parsed(t *testing.T, line string) arguments {
+	args, err := parseArguments(strings.Fields(line))
+	require.NoError(t, err)
+	return args
+}
+
 func TestOnlyKubesprayGetsTheChoiceOfTasks(t *testing.T) {
-	args := arguments(strings.Fields("-t a -tb --tags=c --tag d -l cp1 --skip-tags e --step --start-at-task f --timeout 5 -K"))
-	assert.Equal(t, arguments{"-l", "cp1", "--timeout", "5", "-K"}, args.forAnyPlaybook())
-	assert.True(t, arguments{"--limit=cp1"}.partial())
-	assert.False(t, arguments{"--timeout", "5", "-vv"}.partial())
+	args := parsed(t, "-t a -tb --tags=c --tag d -l cp1 --skip-tags e --step --start-at-task f --timeout 5 -Kt g --become --ssh-extra-args=-t")
+	assert.Equal(t, strings.Fields("-l cp1 --timeout 5 -K --become --ssh-extra-args=-t"), args.forAnyPlaybook())
+	t.Setenv("ANSIBLE_RUN_TAGS", "apps")
+	assert.Equal(t, []string{"--tags=all"}, arguments{}.forAnyPlaybook())
+	assert.True(t, arguments{}.partial())
+}
+
+func TestEverySpellingOfAPartialRunHoldsThePin(t *testing.T) {
+	for _, line := range []string{"--limit=cp1", "--lim cp1", "-bl cp1", "-vvlcp1", "--skip-tags upgrade", "--step"} {
+		assert.True(t, parsed(t, line).partial(), line)
+	}
+	for _, line := range []string{"-C", "-DC", "-vvCD", "--che", "--list-t"} {
+		assert.True(t, parsed(t, line).changeNothing(), line)
+	}
+	whole := parsed(t, "--timeout 5 -vv -uCarl --connection ssh --vault-password-file lock")
+	assert.False(t, whole.partial() || whole.changeNothing())
+}
+
+func TestAWordThatAnsibleWouldRunIsRefused(t *testing.T) {
+	for _, line := range []string{"other/cluster.yml", "-v cluster.yml", "-e a=1 b=2", "-- x", "--limit"} {
+		_, err := parseArguments(strings.Fields(line))
+		assert.Equal(t, 2, fault.ExitCode(err), line)
+	}
+}
+
+func TestExtraVarsAreReadAsAnsibleDoes(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "vars.yml")
+	require.NoError(t, os.WriteFile(file, []byte("\ufeff---\r\na: &on yes\r\nb: *on\r\ne: first\r\n"), 0o600))
+	extra, err := readExtraVars([]string{"@" + file, `c="x y" d={{ a }} e=1.30`, `{"a": [1]}`})
+	require.NoError(t, err)
+	merged, err := extra.merged()
+	require.NoError(t, err)
+	vars, _, err := ansible.ParseVars("-e", merged, ansible.FromExtraVars)
+	require.NoError(t, err)
+	for name, want := range map[string]string{"a": "[1]", "b": "True", "c": "'x y'", "d": "'{{ a }}'", "e": "'1.30'"} {
+		assert.Equal(t, want, jinja.Repr(vars[name].Value))
+	}
 }
 
 func TestLogLosesColoursThatSpanWrites(t *testing.T) {

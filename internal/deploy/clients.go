@@ -5,85 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/manifests"
 )
 
-// writeClients takes kubectl and helm from the bundle. Kubespray's kubectl_localhost would fetch
-// a node's, whose architecture need not be this host's.
+// writeClients takes from the bundle the kubectl and helm of the cluster's own versions.
 func (w *Workspace) writeClients(first *kubespray.Target) error {
-	if err := os.MkdirAll(w.path("bin"), 0o770); err != nil {
-		return err
-	}
-	blobs := w.env.Site().Store()
-	var failures []error
-	if blob, ok := w.client(first, "kube_version", `/(v[\d.]+)/bin/linux/%s/kubectl$`); ok {
-		failures = append(failures, w.linkClient("kubectl", blob, "kubectl", func(dir string) error {
-			if _, err := os.Stat(filepath.Join(dir, "kubectl")); err == nil {
-				return nil
-			}
-			return errors.Join(os.MkdirAll(dir, 0o770), atomicfile.Write(filepath.Join(dir, "kubectl"), 0o755, func(out io.Writer) error {
-				return blobs.Read(blob, func(r io.Reader) error {
-					_, err := io.Copy(out, r)
-					return err
-				})
-			}))
-		}))
-	}
-	if blob, ok := w.client(first, "helm_version", `/helm-(v[\d.]+)-linux-%s\.tar\.gz$`); ok {
-		failures = append(failures, w.linkClient("helm", blob, "linux-"+runtime.GOARCH+"/helm", func(dir string) error {
-			return archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return blobs.Read(blob, use) })
-		}))
-	}
-	return errors.Join(failures...)
+	kubectl, _ := first.Text("kube_version") // Without these the newest will do.
+	helm, _ := first.Text("helm_version")
+	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{Kubectl: kubectl, Helm: helm})
 }
 
-// client finds the file for this host of the version that a variable names, or else the newest.
-func (w *Workspace) client(first *kubespray.Target, variable, urlPattern string) (blob manifests.Blob, found bool) {
-	pattern := regexp.MustCompile(fmt.Sprintf(urlPattern, runtime.GOARCH))
-	wanted, _ := first.Text(variable) // Without it the newest will do.
-	newest := ""
-	for _, file := range w.bundle.Lock.Find(manifests.KindFile) {
-		switch match := pattern.FindStringSubmatch(file.Ref); {
-		case match == nil:
-		case match[1] == "v"+strings.TrimPrefix(wanted, "v"):
-			return file.Blob, true
-		case semver.Compare(match[1], newest) > 0:
-			blob, newest = file.Blob, match[1]
-		}
+func (w *Workspace) checkDeployed() error {
+	if _, err := os.Stat(w.env.Kubeconfig()); err != nil {
+		return fmt.Errorf("environment %s has no kubeconfig: %w; run `spraycan deploy %[1]s` first", w.env.Name, err)
 	}
-	return blob, newest != ""
-}
-
-// linkClient has unpack fill a directory named after the blob, and links to the program in there.
-func (w *Workspace) linkClient(name string, blob manifests.Blob, within string, unpack func(dir string) error) error {
-	dir := fmt.Sprintf("%s-%.12s", name, strings.TrimPrefix(blob.Digest, "sha256:"))
-	if err := unpack(w.path(dir)); err != nil {
-		return fmt.Errorf("unpacking %s: %w", name, err)
-	}
-	link, target := w.path("bin", name), filepath.Join("..", dir, within)
-	if current, err := os.Readlink(link); err == nil && current == target {
-		return nil
-	}
-	return errors.Join(os.RemoveAll(link), os.Symlink(target, link))
+	return nil
 }
 
 // Kubectl prepares the environment's kubectl, which ends with ctx. It fails if there is no cluster yet.
 func (w *Workspace) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	if _, err := os.Stat(w.env.Kubeconfig()); err != nil {
-		return nil, fmt.Errorf("environment %s has no kubeconfig: %w; run `spraycan deploy %[1]s` first", w.env.Name, err)
+	if err := w.checkDeployed(); err != nil {
+		return nil, err
 	}
 	found, err := w.Command("kubectl")
 	if err != nil {

@@ -115,7 +115,13 @@ func link(env *environment.Environment, inventories []string) error {
 	return env.Link(paths)
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func readTerraform(env *environment.Environment, path string, setup Setup, console Console) (err error) {
+	before := env.Terraform
 	if env.Terraform, err = filepath.Abs(path); err != nil {
 		return err
 	}
@@ -124,6 +130,10 @@ func readTerraform(env *environment.Environment, path string, setup Setup, conso
 		return err
 	}
 	if setup.Apply {
+		if before == env.Terraform && !exists(project.State) && exists(env.TerraformHosts()) {
+			return fault.Usage.Errorf("the machines of %s are in the state of %s, and --apply would make them again; run Terraform there, and then `spraycan env update %[1]s`",
+				env.Name, env.Terraform)
+		}
 		if err := project.Apply(setup.Approved); err != nil {
 			return err
 		}

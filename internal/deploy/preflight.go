@@ -2,10 +2,13 @@ package deploy
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/preflight"
@@ -18,11 +21,11 @@ func Preflight(ctx context.Context, env *environment.Environment, options Option
 		return nil, err
 	}
 	defer env.Unlock()
-	w, err := newWorkspace(env, cmp.Or(options.Bundle, env.Bundle))
+	r, err := newRun(env, options)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Workspace: w, journal: newJournal(console, io.Discard), args: options.AnsibleArgs}
+	r.journal = newJournal(console, io.Discard)
 	if err := r.refresh(ctx, r.log); err != nil {
 		return nil, err
 	}
@@ -38,6 +41,7 @@ func (r *run) survey() (preflight.Report, error) {
 			return err
 		}
 		command.Env = append(command.Env, "ANSIBLE_HOST_PATTERN_MISMATCH=ignore")
+		command.Env = append(command.Env, r.impatientSSH()...)
 		// The report says it better, unless Ansible itself fails.
 		var output bytes.Buffer
 		if err := r.stream(command, &output); err != nil {
@@ -46,6 +50,19 @@ func (r *run) survey() (preflight.Report, error) {
 		}
 		return nil
 	})
+}
+
+var sshArgs = regexp.MustCompile(`(?m)^ssh_args\s*=(.*ConnectionAttempts.*)$`)
+
+// impatientSSH has a host that is down fail with ssh's own reason. Kubespray's hundred attempts
+// outlast the probe's time limit, and of two values ssh takes the first.
+func (r *run) impatientSSH() []string {
+	config, _ := os.ReadFile(filepath.Join(r.tree(), "ansible.cfg")) // A tree need have none.
+	match := sshArgs.FindSubmatch(config)
+	if match == nil || os.Getenv("ANSIBLE_SSH_ARGS") != "" {
+		return nil
+	}
+	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + strings.TrimSpace(string(match[1]))}
 }
 
 func (r *run) checkNodes(context.Context) error {

@@ -6,13 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/process"
@@ -44,6 +45,7 @@ type Options struct {
 	AnsibleArgs   []string
 	DryRun        bool
 	SkipPreflight bool
+	SkipAddons    bool
 	// Confirmed spares a reset its question.
 	Confirmed bool
 	// RestoreNodes has a reset end by undoing the node role.
@@ -58,17 +60,38 @@ type run struct {
 	args arguments
 }
 
+func newRun(env *environment.Environment, options Options) (*run, error) {
+	w, err := newWorkspace(env, cmp.Or(options.Bundle, env.Bundle))
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Options: options, Workspace: w}
+	return r, r.takeArguments(options.AnsibleArgs)
+}
+
+func (r *run) takeArguments(words []string) error {
+	args, err := parseArguments(words)
+	if err != nil {
+		return err
+	}
+	r.args, r.moreInventories = args, args.values("-i", "--inventory", "--inventory-file")
+	r.extraVars, err = readExtraVars(args.values("-e", "--extra-vars"))
+	return err
+}
+
 // Run carries out an action. Where Ansible fails, the error is a [process.ExitError].
 func Run(ctx context.Context, env *environment.Environment, options Options, console Console) error {
 	if err := env.Lock(); err != nil {
 		return err
 	}
 	defer env.Unlock()
-	w, err := newWorkspace(env, cmp.Or(options.Bundle, env.Bundle))
+	r, err := newRun(env, options)
 	if err != nil {
 		return err
 	}
-	r := &run{Options: options, Workspace: w, args: options.AnsibleArgs}
+	if r.Action == Upgrade && options.Bundle == "" && env.Upgrading != "" {
+		return fault.Usage.Errorf("the upgrade of %s to %s is not finished; pass --bundle %[2]s to go on, or --bundle %s to go back", env.Name, env.Upgrading, env.Bundle)
+	}
 	if r.DryRun {
 		return r.printCommands(ctx, console)
 	}
@@ -77,7 +100,7 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 			return err
 		}
 	}
-	return record(env, string(r.Action), w.bundle.ID(), console, func(j *journal) error {
+	return record(env, string(r.Action), r.bundle.ID(), console, func(j *journal) error {
 		r.journal = j
 		return r.perform(ctx)
 	})
@@ -89,9 +112,9 @@ func (r *run) perform(ctx context.Context) error {
 		r.prepare,
 		r.checkNodes,
 		r.noteUpgrade,
-		r.tidy,
 		r.runPlaybooks,
 		r.movePin,
+		r.applyAddons,
 	} {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -154,7 +177,17 @@ func (r *run) prepare(ctx context.Context) error {
 	if own := os.Getenv("ANSIBLE_CONFIG"); own != "" && own != filepath.Join(r.tree(), "ansible.cfg") {
 		r.log.Warnf("kubespray needs its own ansible.cfg, so %s is not read; give its settings as ANSIBLE_ variables", own)
 	}
-	return r.refresh(ctx, r.log)
+	return r.refreshForAction(ctx, r.log)
+}
+
+func (r *run) refreshForAction(ctx context.Context, log *progress.Log) error {
+	if err := r.refresh(ctx, log); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(r.tree(), r.Action.playbook())); errors.Is(err, fs.ErrNotExist) {
+		return fault.Missing.Errorf("the kubespray of bundle %s has no %s; build it from a whole tree", r.bundle.ID(), r.Action.playbook())
+	}
+	return r.env.ClaimArtifacts()
 }
 
 func (r *run) movesPin() bool { return r.bundle.ID() != r.env.Bundle && !r.args.changeNothing() }
@@ -172,7 +205,8 @@ func (r *run) noteUpgrade(context.Context) error {
 func (r *run) movePin(context.Context) error {
 	switch {
 	case r.movesPin() && r.args.partial():
-		r.log.Warnf("%s stays pinned to %s until an upgrade of all its hosts and tasks succeeds", r.env.Name, r.env.Bundle)
+		r.log.Warnf("%s stays pinned to %s until an upgrade of all its hosts and tasks succeeds; if nothing is left to do, run `spraycan env update %[1]s --bundle %[3]s`",
+			r.env.Name, r.env.Bundle, r.bundle.ID())
 	case r.movesPin():
 		r.env.Bundle, r.env.Upgrading = r.bundle.ID(), ""
 		r.step("%s is now pinned to %s", r.env.Name, r.env.Bundle)
@@ -182,32 +216,17 @@ func (r *run) movePin(context.Context) error {
 	return nil
 }
 
-// tidy clears what an earlier run has left in this one's way.
-func (r *run) tidy(context.Context) error {
-	// Kubespray sets the kubeconfig's mode, which only its owner may, and that may be another operator.
-	if data, err := os.ReadFile(r.env.Kubeconfig()); err == nil {
-		if err := atomicfile.WriteFile(r.env.Kubeconfig(), data, 0o600); err != nil {
-			return err
-		}
-	}
-	if r.args.partial() || r.args.changeNothing() {
-		return nil
-	}
-	// A whole run gathers all facts again, and a machine may have been replaced under its old name.
-	return os.RemoveAll(r.env.FactsDir())
-}
-
 // play is one run of ansible-playbook.
 type play struct {
 	purpose, playbook string
-	args              arguments
+	args              []string
 }
 
 func (r *run) plays() []play {
-	main := play{"running kubespray's " + r.Action.playbook(), filepath.Join(r.tree(), r.Action.playbook()), r.args}
+	main := play{"running kubespray's " + r.Action.playbook(), filepath.Join(r.tree(), r.Action.playbook()), r.args.words()}
 	// Pasted from a dry run, the command leaves the question to kubespray.
 	if r.Action == Reset && (r.Confirmed || !r.DryRun) {
-		main.args = append(arguments{"-e", "reset_confirmation=yes"}, r.args...)
+		main.args = append([]string{"-e", "reset_confirmation=yes"}, main.args...)
 	}
 	if r.args.onlyList() {
 		return []play{main}
@@ -220,13 +239,18 @@ func (r *run) plays() []play {
 	return plays
 }
 
-func (w *Workspace) ansiblePlaybook(playbook string, args arguments) (*exec.Cmd, error) {
+func (w *Workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, error) {
 	var words []string
 	for _, source := range w.sources {
 		words = append(words, "-i", source)
 	}
 	words = append(words, "-e", "@"+w.path("overrides.yml"), "-e", "@"+w.path("environment.yml"), "--become", playbook)
-	return w.Command("ansible-playbook", append(words, args...)...)
+	command, err := w.Command("ansible-playbook", append(words, args...)...)
+	if err == nil && filepath.Dir(playbook) == w.tree() {
+		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
+		command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") })
+	}
+	return command, err
 }
 
 // playLocked runs a playbook that holds the environment's lock for as long as it lives.
@@ -244,6 +268,13 @@ func (r *run) playLocked(p play) error {
 }
 
 func (r *run) runPlaybooks(ctx context.Context) error {
+	if r.args.partial() || r.args.changeNothing() {
+		return r.playAll(ctx)
+	}
+	return r.env.RenewFacts(func() error { return r.playAll(ctx) })
+}
+
+func (r *run) playAll(ctx context.Context) error {
 	for _, p := range r.plays() {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -257,7 +288,7 @@ func (r *run) runPlaybooks(ctx context.Context) error {
 
 // printCommands writes the files that the commands name, and touches no node.
 func (r *run) printCommands(ctx context.Context, console Console) error {
-	if err := r.refresh(ctx, progress.New(console.Err)); err != nil {
+	if err := r.refreshForAction(ctx, progress.New(console.Err)); err != nil {
 		return err
 	}
 	var lines []string
@@ -268,6 +299,10 @@ func (r *run) printCommands(ctx context.Context, console Console) error {
 		}
 		lines = append(lines, process.Line(command, os.Environ()))
 	}
-	_, err := fmt.Fprintln(console.Out, strings.Join(lines, " &&\n"))
+	last, err := r.addonLines()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(console.Out, strings.Join(append(lines, last...), " &&\n"))
 	return err
 }

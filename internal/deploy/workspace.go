@@ -33,6 +33,9 @@ type Workspace struct {
 	tools  *controller.Tools
 	// sources are what to pass with -i.
 	sources []string
+	// moreInventories and extraVars are what one run adds to the environment.
+	moreInventories []string
+	extraVars       extraVars
 }
 
 // Open returns the workspace of the pinned bundle as the last run left it. It takes no lock, and
@@ -75,8 +78,16 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 	if err := w.env.CheckInventories(); err != nil {
 		return err
 	}
-	k, err := kit.Make(w.env.Site(), w.bundle, w.env.Inventories())
+	planned, err := w.extraVars.over(w.bundle)
 	if err != nil {
+		return err
+	}
+	inventories := append(w.env.Inventories(), w.moreInventories...)
+	k, err := kit.Make(w.env.Site(), planned, inventories)
+	if err != nil {
+		return err
+	}
+	if k.Vars, err = w.extraVars.removeFrom(k.Vars, log); err != nil {
 		return err
 	}
 	for _, warning := range k.Warnings {
@@ -86,24 +97,24 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 	if _, err := k.Write(w.path()); err != nil {
 		return err
 	}
-	first, err := w.firstControlPlane()
+	first, err := w.firstControlPlane(kubespray.Input{Inventories: inventories, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes})
 	if err != nil {
 		return err
 	}
 	return errors.Join(w.writeVars(first), w.writeClients(first), w.prepareTools(ctx, log))
 }
 
-func (w *Workspace) firstControlPlane() (*kubespray.Target, error) {
+func (w *Workspace) firstControlPlane(in kubespray.Input) (*kubespray.Target, error) {
 	tree, err := kubespray.Open(os.DirFS(w.tree()))
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := tree.Cluster(kubespray.Input{Inventories: w.env.Inventories(), Vars: w.bundle.Lock.Vars, Nodes: w.bundle.Lock.Nodes})
+	cluster, err := tree.Cluster(in)
 	if err != nil {
 		return nil, err
 	}
 	if cluster.HostsAreAssumed() {
-		return nil, fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(w.env.Inventories(), ", "))
+		return nil, fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(in.Inventories, ", "))
 	}
 	return cluster.Targets(cluster.FirstControlPlane())[0], nil
 }
@@ -140,6 +151,12 @@ func (w *Workspace) Command(program string, args ...string) (*exec.Cmd, error) {
 		// A run with --limit needs the facts of the other hosts, however long ago they were gathered.
 		"ANSIBLE_CACHE_PLUGIN_TIMEOUT=0",
 	)
+	// Either would hide what ansible.cfg names, and could put another kubespray in the place of the bundle's.
+	for _, search := range [][2]string{{"ANSIBLE_ROLES_PATH", "roles"}, {"ANSIBLE_LIBRARY", "library"}} {
+		if own := os.Getenv(search[0]); own != "" {
+			command.Env = append(command.Env, search[0]+"="+filepath.Join(w.tree(), search[1])+":"+own)
+		}
+	}
 	command.Env, err = w.tools.Environ(command.Env, w.tree())
 	return command, err
 }

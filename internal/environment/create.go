@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,20 +48,23 @@ func (e *Environment) Remove(force bool) error {
 	return os.RemoveAll(e.Path())
 }
 
+// irreplaceable lists every file that spraycan does not make anew, as a user may keep keys here too.
 func (e *Environment) irreplaceable() ([]string, error) {
+	disposable := []string{e.Path(stateFile), e.Path("bundles"), e.Path("logs"), e.FactsDir(), e.oldFactsDir(),
+		e.TerraformHosts(), filepath.Join(e.TerraformDir(), "data")}
 	var found []string
-	for _, root := range []string{e.CredentialsDir(), e.Kubeconfig(), e.TerraformState()} {
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				found = append(found, path)
-			}
+	err := filepath.WalkDir(e.Path(), func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
 			return err
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+		case slices.Contains(disposable, path) && entry.IsDir():
+			return fs.SkipDir
+		case !slices.Contains(disposable, path) && entry.Type().IsRegular():
+			found = append(found, path)
 		}
-	}
-	return found, nil
+		return nil
+	})
+	return found, err
 }
 
 // TerraformState is the state of the machines that were made for this environment.

@@ -3,10 +3,7 @@ package environment
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 )
 
@@ -50,25 +47,9 @@ func (e *Environment) Unlock() {
 	if e.lock == nil {
 		return
 	}
-	if info, err := os.Stat(e.site.EnvironmentsDir()); err == nil && info.Mode()&0o020 != 0 {
-		_ = filepath.WalkDir(e.Path(), e.share) // It returns no error.
-	}
+	e.share(e.Path())
 	// Closing is not enough, as a daemon that a child has left behind may have a copy.
 	_ = syscall.Flock(int(e.lock.Fd()), syscall.LOCK_UN)
 	e.lock.Close()
 	e.lock = nil
-}
-
-// share gives the group the owner's rights. That fails on another operator's file, which has them already.
-func (e *Environment) share(path string, entry fs.DirEntry, _ error) error {
-	// ssh refuses a key that the group can read, and a copied inventory may hold one.
-	if entry == nil || entry.Type()&fs.ModeSymlink != 0 || !entry.IsDir() && strings.HasPrefix(path, e.Path(inventoryName)) {
-		return nil
-	}
-	if info, err := entry.Info(); err == nil {
-		if mode := info.Mode() | info.Mode()&0o700>>3; mode != info.Mode() {
-			_ = os.Chmod(path, mode)
-		}
-	}
-	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
-	"strings"
+
+	"github.com/spraycan/spraycan/internal/process"
 )
 
 // WriteForUse puts the kit into dir, and tells out the commands that deploy from it.
@@ -20,18 +20,9 @@ func (k *Kit) WriteForUse(dir string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		command += " -i " + shellWord(path)
+		command += " -i " + process.Quote(path)
 	}
-	command += " -e " + shellWord("@"+files.Vars) + " --become"
-	_, err = fmt.Fprintf(out, "# Deploy bundle %s:\ncd %s\n%s %s\n%[3]s cluster.yml\n", k.bundle.ID(), shellWord(files.Tree), command, shellWord(files.Nodes))
+	command += " -e " + process.Quote("@"+files.Vars) + " --become"
+	_, err = fmt.Fprintf(out, "# Deploy bundle %s:\ncd %s\n%s %s\n%[3]s cluster.yml\n", k.bundle.ID(), process.Quote(files.Tree), command, process.Quote(files.Nodes))
 	return err
-}
-
-var plainWord = regexp.MustCompile(`^[\w@./:+-]+$`)
-
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

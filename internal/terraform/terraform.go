@@ -4,9 +4,11 @@ package terraform
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,13 +41,15 @@ func (p Project) command(args ...string) (*exec.Cmd, error) {
 	return nil, errors.New("neither terraform nor tofu is on PATH; install one, or give --terraform a file with the output of `terraform output -json`")
 }
 
+func (p Project) dataDir() string { return filepath.Join(filepath.Dir(p.State), "data") }
+
 func (p Project) run(out io.Writer, ownState bool, args ...string) error {
 	command, err := p.command(args...)
 	if err != nil {
 		return err
 	}
 	if command.Stdout = out; ownState {
-		command.Env = append(command.Env, "TF_DATA_DIR="+filepath.Join(filepath.Dir(p.State), "data"))
+		command.Env = append(command.Env, "TF_DATA_DIR="+p.dataDir())
 	}
 	return process.Run(command)
 }
@@ -69,7 +73,26 @@ func (p Project) Apply(approved bool) error {
 	if err := p.run(p.Log, true, "init", "-input=false"); err != nil {
 		return err
 	}
+	if err := p.checkBackend(); err != nil {
+		return err
+	}
 	return p.run(p.Log, true, "apply", "-state="+p.State, fmt.Sprintf("-auto-approve=%t", approved))
+}
+
+// checkBackend refuses one that ignores -state: two environments would change each other's machines.
+func (p Project) checkBackend() error {
+	data, err := text.ReadFile(filepath.Join(p.dataDir(), "terraform.tfstate"), maxOutputs)
+	if errors.Is(err, fs.ErrNotExist) { // Init writes it only for a backend that is configured.
+		return nil
+	}
+	var initialised struct{ Backend struct{ Type string } }
+	if err == nil {
+		err = json.Unmarshal(data, &initialised)
+	}
+	if kind := initialised.Backend.Type; kind != "" && kind != "local" {
+		return fault.Usage.Errorf("%s keeps its state in the backend %q, and not in the environment; run Terraform there yourself, and leave out --apply", p.Path, kind)
+	}
+	return err
 }
 
 // Outputs returns the JSON of all outputs. That has the sensitive ones in clear, so it must not be shown.

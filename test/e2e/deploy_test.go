@@ -29,7 +29,7 @@ exec unshare --mount sh -ec '
 	done
 	mount -t tmpfs tmpfs /run
 	rm -f /usr/bin/curl
-	echo "cat /usr/local/share/ca-certificates/spraycan-site.crt >>/etc/ssl/certs/ca-certificates.crt" >/usr/sbin/update-ca-certificates
+	echo "cat /usr/local/share/ca-certificates/spraycan-site.crt >>/etc/ssl/certs/ca-certificates.crt || :" >/usr/sbin/update-ca-certificates
 	exec sh -c "$1"' "${0%/*}" "$command"
 `
 
@@ -44,6 +44,8 @@ const clusterPlay = `
     - command: "{{ last_command }}"
       when: last_command is defined
 `
+
+const siteCA = "/usr/local/share/ca-certificates/spraycan-site.crt"
 
 func (p *project) localNode(name, variables string) string {
 	sudo := p.Write("nodes/"+name+"/sudo", nodeSudo)
@@ -76,27 +78,44 @@ func TestDeployScaleAndReset(t *testing.T) {
 	inventory := contentsOf(t, p.Path("my inventory"))
 	assert.Contains(t, p.Run("deploy", "a").Stdout, "PLAY RECAP")
 	assert.Equal(t, mini.Content(mini.RuncURL("amd64")), p.Read("nodes/cp1/releases/runc"))
-	assert.FileExists(t, p.Path("nodes/cp1/usr/local/share/ca-certificates/spraycan-site.crt"))
+	assert.FileExists(t, p.Path("nodes/cp1"+siteCA))
 	assert.NoDirExists(t, "/var/lib/spraycan-node")
 	assert.Equal(t, inventory, contentsOf(t, p.Path("my inventory")))
 	assert.FileExists(t, p.Path("site/environments/a/facts/cp1"))
 	assert.Contains(t, p.Fail(2, "env", "remove", "a"), "key.creds")
 
 	p.addNodes("[kube_node]\n" + p.localNode("added", ""))
-	p.Run("scale", "a", "--", "--limit", "added")
+	p.Run("scale", "a", "--skip-preflight", "--", "--limit", "added")
 	assert.FileExists(t, p.Path("nodes/added/releases/kubelet"))
 	assert.FileExists(t, p.Path("site/environments/a/facts/cp1"))
 
 	assert.Contains(t, p.Fail(2, "reset", "a"), "not confirmed")
 	assert.DirExists(t, p.Path("nodes/cp1/releases"))
-	reset := p.Command(p.Binary, "reset", "a", "--skip-preflight", "--", "-l", "cp1")
+	reset := p.Command(p.Binary, "reset", "a", "--skip-preflight", "--restore-nodes", "--", "-l", "cp1")
 	reset.Stdin = strings.NewReader("a\n")
-	require.Zero(t, p.Exec(reset).Code)
+	result := p.Exec(reset)
+	require.Zero(t, result.Code, result.Stdout)
 	assert.NoDirExists(t, p.Path("nodes/cp1/releases"))
+	assert.NoFileExists(t, p.Path("nodes/cp1"+siteCA))
 	assert.DirExists(t, p.Path("nodes/added/releases"))
+	assert.FileExists(t, p.Path("nodes/added"+siteCA))
 
 	p.Run("env", "remove", "a", "--destroy-credentials")
 	assert.FileExists(t, p.Path("my inventory/hosts.ini"))
+}
+
+func TestVaultAndLimitReachEveryPlaybookOfASeparateEtcdHost(t *testing.T) {
+	p, _ := newDeployable(t)
+	p.addNodes("[etcd]\n" + p.localNode("etcd1", ""))
+	p.Write("password", "sesame")
+	p.Write("my inventory/group_vars/etcd/vault.yml", "ansible_become_password: hunter2\n")
+	p.Expect(0, "ansible-vault", "encrypt", "--vault-password-file", "password", "my inventory/group_vars/etcd/vault.yml")
+	result := p.Run("deploy", "a", "--", "--vault-pass-file", "password", "-bl", "etcd1", "-e", "ansible_become=true token=hunter2")
+	assert.Regexp(t, "etcd1 .* ok", result.Stderr)
+	assert.FileExists(t, p.Path("nodes/etcd1"+siteCA))
+	assert.DirExists(t, p.Path("nodes/etcd1/releases"))
+	assert.NoDirExists(t, p.Path("nodes/cp1/etc"))
+	p.Expect(1, "grep", "-r", "hunter2", "site/environments")
 }
 
 func TestUpgradeMovesThePinOnlyOnSuccess(t *testing.T) {
@@ -116,6 +135,7 @@ func TestUpgradeMovesThePinOnlyOnSuccess(t *testing.T) {
 	assert.Contains(t, message, "https://example.org/gone")
 	assert.Contains(t, p.Run("env", "list").Stdout, "prod/1 -> prod/2  upgrade failed (2)")
 	assert.Contains(t, kubectlOf("a"), mini.Newer)
+	assert.Contains(t, p.Fail(2, "upgrade", "a"), "--bundle prod/2 to go on")
 
 	p.Run("upgrade", "a", "--bundle", "prod/2", "--skip-preflight")
 	assert.Regexp(t, `a +prod/2 +upgrade ok`, p.Run("env", "list").Stdout)
@@ -159,8 +179,11 @@ func TestCtrlCStopsAnsibleAndFreesTheEnvironment(t *testing.T) {
 
 func TestPreflightReportsEveryNodeAndChangesNone(t *testing.T) {
 	p, site := newDeployable(t)
-	p.addNodes("[etcd]\n" + p.localNode("alien", "") + "[kube_node]\nabsent ansible_host=127.0.0.1 ansible_port=1\n" +
-		p.localNode("online", "http_proxy=http://user:hunter2@127.0.0.1:1 ntp_enabled=true ntp_manage_config=true"))
+	p.addNodes("[etcd]\n" + p.localNode("alien", "") + "[kube_node]\nabsent ansible_host=127.0.0.1 ansible_port=1 ansible_ssh_common_args=\n" +
+		p.localNode("online", "http_proxy=http://user:hunter2/x@127.0.0.1:1 ntp_manage_config=true"))
+	p.addNodes(fmt.Sprintf("hidden ansible_ssh_executable=%s\n[all]\nbastion ansible_host=127.0.0.1 ansible_user=jump\n",
+		p.Write("nodes/alien/usr/ssh", "#!/bin/sh\necho \"$*\" >>\"$0.words\"\nexit 255\n")))
+	p.Write("my inventory/group_vars/k8s_cluster.yml", "ntp_enabled: true\n")
 	p.Write("nodes/alien/usr/local/bin/uname", "#!/bin/sh\necho aarch64\n")
 	p.Write("nodes/alien/usr/local/bin/date", "#!/bin/sh\necho 1000000000\n")
 	p.Expect(0, "chmod", "-R", "755", "nodes/alien/usr")
@@ -169,6 +192,7 @@ func TestPreflightReportsEveryNodeAndChangesNone(t *testing.T) {
 		assert.Regexp(t, want, message)
 	}
 	assert.NotContains(t, message, "hunter2")
+	assert.Regexp(t, "ProxyCommand=.*jump", p.Read("nodes/alien/usr/ssh.words"))
 	assert.NoDirExists(t, p.Path("nodes/cp1/var/lib/spraycan-node"))
 
 	site.Stop()

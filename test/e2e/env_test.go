@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -37,6 +40,63 @@ func TestEnvironmentRefusesWhatItCannotDeploy(t *testing.T) {
 	out := p.Expect(7, p.Binary, "exec", "prod", "--", "sh", "-c", `echo "$KUBECONFIG"; exit 7`).Stdout
 	assert.Equal(t, p.Path("site/environments/prod/artifacts/admin.conf")+"\n", out)
 	assert.Contains(t, p.Fail(1, "smoke", "prod"), "no kubeconfig")
+}
+
+func TestOnlyWhatTheBundleCoversGetsToAnsible(t *testing.T) {
+	t.Parallel()
+	p := newMiniProject(t)
+	require.NoError(t, os.Remove(p.Path("kubespray/scale.yml")))
+	helm := "https://get.helm.sh/helm-v3.18.4-linux-" + runtime.GOARCH + ".tar.gz"
+	require.NoError(t, os.Chmod(p.Write("linux-"+runtime.GOARCH+"/helm", "#!/bin/sh\necho \"helm $*\"\n"), 0o755))
+	sum := p.up.AddFile(helm, []byte(p.Expect(0, "tar", "-czf", "-", "linux-"+runtime.GOARCH).Stdout))
+	p.spec(miniSpec + fmt.Sprintf("extra: {files: [{url: %q, checksum: %q}]}\n", helm, sum))
+	p.build("1.tar")
+	p.Run("install", "1.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	p.Run("env", "create", "a", "-i", "hosts.ini")
+	assert.Equal(t, "helm list\n", p.Run("exec", "a", "--", "helm", "list").Stdout)
+
+	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\necho \"$KUBECONFIG$ANSIBLE_ROLES_PATH $*\" >>calls\nexit ${STATUS:-0}\n"), 0o755))
+	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"), "KUBECONFIG=elsewhere", "ANSIBLE_ROLES_PATH="+p.Path("kubespray/roles"))
+	p.Write("older.yml", "kube_version: "+mini.Older)
+	p.Write("cilium.ini", "[all:vars]\nkube_network_plugin=cilium\n")
+	assert.Contains(t, p.Fail(4, "upgrade", "a", "--", "-e", "kube_version="+mini.Older), mini.Older)
+	assert.Contains(t, p.Fail(4, "deploy", "a", "--dry-run", "--", "-ve@older.yml"), mini.Older)
+	assert.Contains(t, p.Fail(4, "deploy", "a", "--", "-i", "cilium.ini"), "cilium/cilium")
+	assert.Contains(t, p.Fail(4, "scale", "a"), "has no scale.yml")
+	assert.Contains(t, p.Fail(2, "deploy", "a", "--", "kubespray/cluster.yml"), "spraycan exec")
+	assert.NoFileExists(t, p.Path("calls"))
+
+	// Neither the tree that the bundle was made from nor its roles stand in for the bundle's, and
+	// kubespray gets no kubeconfig.
+	warning := p.Run("deploy", "a", "--skip-preflight", "--", "-e", `{"containerd_registries_mirrors": [], "other": 1}`).Stderr
+	assert.Contains(t, warning, "-e replaces containerd_registries_mirrors")
+	assert.NotContains(t, warning, "other")
+	tree := regexp.QuoteMeta(p.Path("site/environments/a/bundles/prod/1/kubespray"))
+	assert.Regexp(t, "(?m)^"+tree+"/roles:.* "+tree+"/cluster.yml", p.Read("calls"))
+
+	p.Write("site/environments/a/facts/worker1", "{}")
+	p.Env = append(p.Env, "STATUS=4")
+	p.Fail(4, "deploy", "a", "--skip-preflight")
+	assert.FileExists(t, p.Path("site/environments/a/facts/worker1"), "a later --limit needs it")
+
+	p.Write("site/environments/a/id_ed25519", "a key of the user's")
+	assert.Contains(t, p.Fail(2, "env", "remove", "a"), "id_ed25519")
+	require.NoError(t, os.Remove(p.Path("site/environments/a/id_ed25519")))
+	p.Run("env", "remove", "a")
+}
+
+func TestTerraformNeverAppliesBesideAnotherState(t *testing.T) {
+	need.Tool(t, "tofu")
+	p := newInstalled(t)
+	const hosts = `output "kubespray_hosts" { value = { cp1 = { groups = ["kube_control_plane", "etcd"] } } }` + "\n"
+	p.Write("own/main.tf", hosts)
+	p.Expect(0, "tofu", "-chdir=own", "apply", "-auto-approve")
+	p.Run("env", "create", "a", "--terraform", "own")
+	assert.Contains(t, p.Fail(2, "env", "update", "a", "--apply", "--yes"), "would make them again")
+
+	p.Write("remote/main.tf", hosts+"terraform {\n  backend \"inmem\" {}\n}\n")
+	assert.Contains(t, p.Fail(2, "env", "create", "b", "--terraform", "remote", "--apply", "--yes"), `backend "inmem"`)
+	assert.NoDirExists(t, p.Path("site/environments/b"))
 }
 
 func TestTerraformExampleOfTheDocs(t *testing.T) {
