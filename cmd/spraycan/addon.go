@@ -44,7 +44,7 @@ func changeFlags(command *cobra.Command, force string) *addon.Options {
 
 func (a *app) addonApplyCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "apply ENV [ADDON...]",
+		Use:   "apply ENV [ADDON...] [-- ANSIBLE ARGS]",
 		Short: "Install addons, or bring them in line with the bundle",
 		Long: `Applies the named addons, or all of the bundle's, each after those that it requires, and waits
 until each is ready. For one that has not changed it only puts back what was edited or deleted.`,
@@ -94,13 +94,18 @@ func (a *app) onAddons(command *cobra.Command, options *addon.Options, work addo
 			}
 			return errors.Join(results.Print(a.out, m.DryRun), err)
 		}
+		var ansibleArgs []string
+		if dash := command.ArgsLenAtDash(); dash >= 0 {
+			args, ansibleArgs = args[:dash], args[dash:]
+		}
 		if m.Bundle, err = s.Find(*bundle); err != nil {
 			return err
 		}
+		looksOnly := command.Name() == "list"
 		switch {
 		case *kubeconfig != "":
 			return m.OnKubeconfig(*kubeconfig, func() error { return run(args) })
-		case len(args) == 0 && command.Name() == "list":
+		case len(args) == 0 && looksOnly:
 			return run(nil)
 		case len(args) == 0:
 			return fault.Usage.Errorf("name an environment, or a cluster with --kubeconfig")
@@ -109,11 +114,10 @@ func (a *app) onAddons(command *cobra.Command, options *addon.Options, work addo
 		if err != nil {
 			return err
 		}
-		w, err := deploy.Open(ctx, env, a.log)
-		if err != nil {
-			return err
+		onEnv := deploy.AddonWork{Bundle: *bundle, AnsibleArgs: ansibleArgs, Do: func() error { return run(args[1:]) }}
+		if !looksOnly && !m.DryRun {
+			onEnv.Action = "addon-" + command.Name()
 		}
-		m.Cluster = &addon.Cluster{Command: w.Command}
-		return run(args[1:])
+		return deploy.Addons(ctx, env, m, onEnv, a.console())
 	})
 }

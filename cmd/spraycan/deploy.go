@@ -58,6 +58,9 @@ also kept in the environment's logs.`,
 	}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
 	command.Flags().BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
+	if options.Action == deploy.Deploy || options.Action == deploy.Upgrade {
+		command.Flags().BoolVar(&options.SkipAddons, "skip-addons", false, "do not apply the bundle's addons at the end")
+	}
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, rest []string) error {
 		options.AnsibleArgs = rest
 		return deploy.Run(ctx, env, *options, a.console())

@@ -4,7 +4,8 @@ description: Nodes pull images from each other first, and from the site only wha
 assert:
   - that: container_manager == 'containerd'
     otherwise: it works with containerd alone
-  - that: not (containerd_discard_unpacked_layers | default(false) | bool)
+  # The releases of kubespray that have containerd 2.2 do not pass that setting on to it.
+  - that: not (containerd_discard_unpacked_layers | default(false) | bool) or (containerd_version | default('0')) is version('2.2.0', '>=')
     otherwise: "nodes have to keep layers to share them; set `containerd_discard_unpacked_layers: false`"
 charts:
   - repo: oci://ghcr.io/spegel-org/helm-charts
