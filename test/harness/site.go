@@ -39,11 +39,23 @@ func (u *User) FreeAddress() string {
 // Serve installs a bundle in the user's site, with any further flags of install, and serves it.
 func (u *User) Serve(bundle string, flags ...string) *Site {
 	u.T.Helper()
-	s := &Site{user: u, Address: u.FreeAddress(), CA: u.Path("site/ca.crt")}
-	u.Run(append([]string{"install", bundle, "--pub", u.Pub, "--address", s.Address, "--no-start"}, flags...)...)
+	address := u.FreeAddress()
+	u.Run(append([]string{"install", bundle, "--pub", u.Pub, "--address", address, "--no-start"}, flags...)...)
+	return u.serve(address, !slices.Contains(flags, "--plain-http"))
+}
+
+// Resume serves, over TLS, a site that is already installed.
+func (u *User) Resume() *Site {
+	u.T.Helper()
+	return u.serve(u.FreeAddress(), true)
+}
+
+func (u *User) serve(address string, withTLS bool) *Site {
+	u.T.Helper()
+	s := &Site{user: u, Address: address, URL: "http://" + address, CA: u.Path("site/ca.crt")}
 	roots := x509.NewCertPool()
-	if s.URL = "http://" + s.Address; !slices.Contains(flags, "--plain-http") {
-		s.URL = "https://" + s.Address
+	if withTLS {
+		s.URL = "https://" + address
 		require.True(u.T, roots.AppendCertsFromPEM([]byte(u.Read("site/ca.crt"))))
 	}
 	s.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}

@@ -1,0 +1,75 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/harness"
+)
+
+// The files in testdata/format1 were written by v0.1.0, and are never made again. A script stands in
+// for the bundle's binary, and the site's CA serves nothing else.
+func withFormat1(t *testing.T) *harness.User {
+	u := harness.New(t)
+	require.NoError(t, os.CopyFS(u.Dir, os.DirFS("testdata/format1")))
+	u.Pub = u.Path("spraycan.pub")
+	return u
+}
+
+func requireFormat1IsServed(t *testing.T, site *harness.Site) {
+	for path, want := range map[string]string{
+		"/files/dl.k8s.io/release/v1.35.4/bin/linux/arm64/kubelet": "stand-in for https://dl.k8s.io/release/v1.35.4/bin/linux/arm64/kubelet\n",
+		"/bundles/prod/1/files/example.org/a.tgz":                  "a",
+		"/v2/bundles/prod/1/registry.k8s.io/pause/manifests/3.10":  `"architecture":"s390x"`,
+		"/v2/library/nginx/tags/list?ns=docker.io":                 `"1.27"`,
+	} {
+		status, body := site.Get(path)
+		require.Equal(t, 200, status, path)
+		require.Contains(t, body, want, path)
+	}
+}
+
+func TestASpecAndLockOfFormat1Open(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	spec, err := manifests.LoadSpec(u.Path("spraycan.yaml"))
+	require.NoError(t, err)
+	lock, err := manifests.LoadLock(u.Path("spraycan.lock"))
+	require.NoError(t, err)
+	packed, err := bundle.Peek(strings.NewReader(u.Read("bundle.tar")))
+	require.NoError(t, err)
+
+	assert.Equal(t, u.Read("spraycan.lock"), string(lock.Marshal()), "no field is lost")
+	assert.True(t, lock.Equal(packed.Lock))
+	assert.Equal(t, lock.Policy, spec.Policy)
+	assert.Equal(t, lock.Nodes, spec.Nodes)
+	assert.EqualValues(t, "kube_version: 1.35.4\n", spec.Vars)
+}
+
+func TestABundleOfFormat1Installs(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	u.Run("check", "bundle.tar", "-i", "hosts.ini", "--pub", u.Pub)
+	requireFormat1IsServed(t, u.Serve("bundle.tar"))
+}
+
+func TestASiteOfFormat1Opens(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	ca := u.Read("site/ca.crt")
+
+	assert.Contains(t, u.Run("status").Stdout, "prod/1")
+	assert.Contains(t, u.Run("status", "--misses").Stdout, "https://example.org/missed")
+	assert.Regexp(t, `lab +prod/1`, u.Run("env", "list").Stdout)
+	assert.Contains(t, u.Run("overrides", "-i", "hosts.ini").Stdout, "https://127.0.0.1:8443/bundles/prod/1")
+	requireFormat1IsServed(t, u.Resume())
+	assert.Equal(t, ca, u.Read("site/ca.crt"))
+}
