@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,7 +125,7 @@ func (a *Archive) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, err.Error(), http.StatusNotFound)
 			return
 		}
-		http.ServeFile(w, r, a.path("pool/"+filepath.Base(r.URL.Path)))
+		http.ServeFile(w, r, a.File(r.URL.Path))
 		return
 	}
 	// apt names a list after its URL, with underscores.
@@ -138,6 +137,11 @@ func (a *Archive) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.ServeFile(w, r, lists[0])
 }
 
+// File returns where Fetch keeps the package of a URL or path.
+func (a *Archive) File(url string) string {
+	return a.path("pool/" + strings.ReplaceAll(filepath.Base(url), "%2B", "+"))
+}
+
 var epoch = regexp.MustCompile(`_\d+%3a`)
 
 // Fetch downloads the packages at these URLs or paths that the copy lacks. One call for many is
@@ -146,8 +150,8 @@ func (a *Archive) Fetch(urls ...string) error {
 	return a.locked("apt", func() error {
 		var wanted []string
 		for _, url := range urls {
-			file := strings.ReplaceAll(filepath.Base(url), "%2B", "+")
-			if _, err := os.Stat(a.path("pool/" + file)); err == nil {
+			file := filepath.Base(a.File(url))
+			if _, err := os.Stat(a.File(url)); err == nil {
 				continue
 			}
 			parts := strings.Split(strings.TrimSuffix(file, ".deb"), "_")
@@ -174,27 +178,6 @@ func (a *Archive) download(packages []string) error {
 		problems = append(problems, os.Rename(file, a.path("pool/"+epoch.ReplaceAllString(filepath.Base(file), "_"))))
 	}
 	return errors.Join(problems...)
-}
-
-var listedURL = regexp.MustCompile(`(?m)^'([^']+)'`)
-
-// Lacking returns the files of the packages that a root needs to install these. It spares the
-// root from reading the whole index.
-func (a *Archive) Lacking(root string, names ...string) (files []string, err error) {
-	listing, err := a.apt.Get(append([]string{
-		"install", "--print-uris", "--no-install-recommends", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::State::status=" + root + "/var/lib/dpkg/status",
-	}, names...)...)
-	if err != nil {
-		return nil, err
-	}
-	for _, match := range listedURL.FindAllStringSubmatch(listing, -1) {
-		name, err := url.PathUnescape(filepath.Base(match[1]))
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, a.path("pool/"+name))
-	}
-	return files, a.Fetch(files...)
 }
 
 // quickDpkg spares a root the syncs, and the files that only people read.

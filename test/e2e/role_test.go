@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
@@ -107,10 +108,25 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
 }
 
-// installDnf takes Debian's dnf straight from the archive, past the node's sources.
+// installDnf takes Debian's dnf straight from the archive, past the node's sources. A lock gives
+// apt a small index to choose from, as the whole one is slow to read.
 func (n chrootNode) installDnf(archive *debian.Archive) {
-	files, err := archive.Lacking(n.Path("node"), "dnf", "rpm")
+	n.Run("lock", "-f", n.Write("dnf/spraycan.yaml", "name: dnf\nextra: {packages: [dnf, rpm]}\nnodes: ["+archive.Node(archive.URL, "amd64")+"]"))
+	lock, err := manifests.LoadLock(n.Path("dnf/spraycan.lock"))
 	require.NoError(n.T, err)
+	var index strings.Builder
+	for _, artifact := range lock.Artifacts {
+		index.WriteString(artifact.Metadata + "\n\n")
+	}
+	n.Write("node/tmp/Packages", index.String())
+	chosen := n.shell(0, "apt-get -s --with-source /tmp/Packages --no-install-recommends install dnf rpm")
+	var files []string
+	for _, artifact := range lock.Artifacts {
+		if strings.Contains(chosen, "\nInst "+artifact.Name+" ") {
+			files = append(files, archive.File(artifact.Ref))
+		}
+	}
+	require.NoError(n.T, archive.Fetch(files...))
 	n.Expect(0, "cp", append(files, "node/tmp")...)
 	n.shell(0, "apt-get -qqy --no-install-recommends install /tmp/*.deb")
 }
