@@ -41,6 +41,7 @@ func phases() []phase {
 		{"removed-image", inGap, (*lab).checkRemovedImage},
 		{"restart", inGap, (*lab).checkRestart},
 		{"pause", inGap, (*lab).checkPause},
+		{"addon", inGap, (*lab).checkAddon},
 		{"scale", inGap, (*lab).scale},
 		{"reset", inGap, (*lab).reset},
 	}
