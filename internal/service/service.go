@@ -106,7 +106,8 @@ func (h Host) prepare(ctx context.Context, s *site.Site) error {
 		return err
 	}
 	// SELinux lets systemd run nothing that is labelled as data, as all of /var/lib is.
-	if h.has("sys/fs/selinux/enforce") {
+	// Classes appear once a policy is loaded; without one, files have no labels to change.
+	if h.has("sys/fs/selinux/class/file") {
 		if _, err := run(ctx, "chcon", "-t", "bin_t", s.Binary()); err != nil {
 			return err
 		}

@@ -126,6 +126,10 @@ func TestWhatKeepsTheServiceFromStartingIsNamed(t *testing.T) {
 	require.NoError(t, os.MkdirAll(filepath.Join(h.Root, "sys/fs/selinux/enforce"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(h.Root, "fail-restart"), nil, 0o644))
 	assert.ErrorContains(t, h.Start(t.Context(), s), "job failed; see `journalctl")
+	assert.NotContains(t, h.calls(), "chcon", "SELinux has no policy")
+
+	require.NoError(t, os.MkdirAll(filepath.Join(h.Root, "sys/fs/selinux/class/file"), 0o755))
+	require.NoError(t, h.Start(t.Context(), s))
 	assert.Contains(t, h.calls(), "chcon -t bin_t "+s.Binary())
 }
 
