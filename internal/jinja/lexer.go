@@ -30,10 +30,11 @@ type token struct {
 }
 
 var (
-	rawStart     = regexp.MustCompile(`^\{%[-+]?\s*raw\s*(?:-%\}\s*|%\})`)
-	rawEnd       = regexp.MustCompile(`\{%([-+]?)\s*endraw\s*(?:\+%\}|-%\}\s*|%\}\n?)`)
-	floatToken   = regexp.MustCompile(`^\d(?:_?\d)*(?:(?:\.\d(?:_?\d)*)?[eE][-+]?\d(?:_?\d)*|\.\d(?:_?\d)*)`)
-	integerToken = regexp.MustCompile(`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[\da-fA-F])+|[1-9](?:_?\d)*|0(?:_?0)*)`)
+	strippedBlock = regexp.MustCompile(`^\{[%#][^+]`)
+	rawStart      = regexp.MustCompile(`^\{%[-+]?\s*raw\s*(?:-%\}\s*|%\})`)
+	rawEnd        = regexp.MustCompile(`\{%([-+]?)\s*endraw\s*(?:\+%\}|-%\}\s*|%\})`)
+	floatToken    = regexp.MustCompile(`^\d(?:_?\d)*(?:(?:\.\d(?:_?\d)*)?[eE][-+]?\d(?:_?\d)*|\.\d(?:_?\d)*)`)
+	integerToken  = regexp.MustCompile(`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[\da-fA-F])+|[1-9](?:_?\d)*|0(?:_?0)*)`)
 )
 
 // lexer splits a template into tokens, with Ansible's trim_blocks.
@@ -43,6 +44,8 @@ type lexer struct {
 	tokens []token
 	// keepBackslashes makes them plain characters in strings inside {{ }}, as in variables.
 	keepBackslashes bool
+	// A header can switch trim_blocks off, and lstrip_blocks on.
+	keepsNewlines, stripsBlocks bool
 }
 
 func newLexer(source string, keepBackslashes bool) *lexer {
@@ -51,6 +54,41 @@ func newLexer(source string, keepBackslashes bool) *lexer {
 	}
 	source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\r", "\n")
 	return &lexer{rest: strings.TrimSuffix(source, "\n"), line: 1, keepBackslashes: keepBackslashes}
+}
+
+// header reads the settings that Ansible takes from a first line such as "#jinja2: lstrip_blocks: True".
+func (l *lexer) header() {
+	if !l.skip("#jinja2:") {
+		return
+	}
+	line, _, ended := strings.Cut(l.rest, "\n")
+	for setting := range strings.SplitSeq(line, ",") {
+		switch name, value, _ := strings.Cut(strings.ReplaceAll(setting, " ", ""), ":"); {
+		case !ended || value != "True" && value != "False" || name != "trim_blocks" && name != "lstrip_blocks":
+			panic(unsupported("a #jinja2: header with more than trim_blocks and lstrip_blocks"))
+		case name == "trim_blocks":
+			l.keepsNewlines = value == "False"
+		default:
+			l.stripsBlocks = value == "True"
+		}
+	}
+	l.take(len(line) + 1)
+}
+
+// trimBlock drops the line break after a statement or comment.
+func (l *lexer) trimBlock() {
+	if !l.keepsNewlines {
+		l.skip("\n")
+	}
+}
+
+// stripBlock drops the indentation that text has before the statement or comment that follows it.
+func (l *lexer) stripBlock(text, following string, startsLine bool) string {
+	start := strings.LastIndex(text, "\n") + 1
+	if l.stripsBlocks && strippedBlock.MatchString(following) && (start > 0 || startsLine) && strings.TrimFunc(text[start:], isSpace) == "" {
+		return text[:start]
+	}
+	return text
 }
 
 func (l *lexer) take(n int) string {
@@ -94,9 +132,10 @@ func nextMarkup(s string) int {
 }
 
 func (l *lexer) template() []token {
-	for {
+	for source := l.rest; ; {
+		done := source[:len(source)-len(l.rest)]
 		text := l.take(nextMarkup(l.rest))
-		l.emitText(text, len(l.rest) > 2 && l.rest[2] == '-')
+		l.emitText(l.stripBlock(text, l.rest, done == "" || strings.HasSuffix(done, "\n")), len(l.rest) > 2 && l.rest[2] == '-')
 		if l.rest == "" {
 			return l.tokens
 		}
@@ -131,8 +170,10 @@ func (l *lexer) raw() {
 	if m == nil {
 		panic(syntaxf(l.line, "raw has no endraw"))
 	}
-	l.emitText(l.rest[:m[0]], l.rest[m[2]:m[3]] == "-")
-	l.take(m[1])
+	l.emitText(l.stripBlock(l.rest[:m[0]], l.rest[m[0]:], false), l.rest[m[2]:m[3]] == "-")
+	if !strings.HasSuffix(l.take(m[1]), "+%}") {
+		l.trimBlock()
+	}
 }
 
 func (l *lexer) comment() {
@@ -144,7 +185,7 @@ func (l *lexer) comment() {
 	case strings.HasSuffix(text, "-#}"):
 		l.skipSpace()
 	case !strings.HasSuffix(text, "+#}"):
-		l.skip("\n")
+		l.trimBlock()
 	}
 }
 
@@ -176,7 +217,7 @@ func (l *lexer) closes(closing string) bool {
 	case closing == "}}":
 		return l.skip(closing)
 	case l.skip(closing):
-		l.skip("\n")
+		l.trimBlock()
 	default:
 		return l.skip("+" + closing)
 	}

@@ -43,11 +43,9 @@ func ParseFile(source string) (*Template, error) { return parseTemplate(source, 
 
 func parseTemplate(source string, keepBackslashes bool) (_ *Template, err error) {
 	defer catch(&err)
-	if strings.HasPrefix(source, "#jinja2:") {
-		panic(unsupported("a #jinja2: header"))
-	}
-	t := &Template{trailingNewlines: trailingNewlines(source)}
-	p := parser{tokens: newLexer(source, keepBackslashes).template(), line: 1, program: &t.program}
+	t, l := &Template{trailingNewlines: trailingNewlines(source)}, newLexer(source, keepBackslashes)
+	l.header()
+	p := parser{tokens: l.template(), line: 1, program: &t.program}
 	t.body, _ = p.body()
 	if m := onlyVariable.FindStringSubmatch(source); m != nil {
 		t.onlyVariable = m[1]

@@ -87,8 +87,11 @@ func toYAML(indent int, flowLeaves bool) *builtin {
 	return define("indent sort_keys width", func(c *call) Value {
 		w := yamlWriter{indent: c.integerOr(0, indent), flowLeaves: flowLeaves, sortKeys: truth(c.argOr(1, true))}
 		v := export(c.input)
-		if w.indent < 2 || w.indent > 9 || !isCollection(v) {
-			panic(unsupported("%s of a scalar or with an indent outside 2 to 9", c.name))
+		if !isCollection(v) {
+			panic(unsupported("%s of a scalar", c.name))
+		}
+		if w.indent < 2 || w.indent > 9 { // as PyYAML does
+			w.indent = 2
 		}
 		lines := w.lines(v)
 		for _, line := range lines {
