@@ -41,6 +41,9 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	for _, need := range plan.Needs {
 		c.check(need)
 	}
+	for _, release := range plan.Charts {
+		c.checkValues(release)
+	}
 	var failures []error
 	for _, manifest := range plan.Manifests {
 		failures = append(failures, c.checkInside(manifest))
@@ -119,6 +122,24 @@ func (c *checker) check(need manifests.Need) {
 		})
 		if len(need.Platforms) > 0 {
 			c.Add(need, Absent+" for "+Problem(strings.Join(need.Platforms, ", ")))
+		}
+	}
+}
+
+// checkValues can only warn, as it takes helm to tell whether a chart runs what its values name.
+func (c *checker) checkValues(release kubespray.Release) {
+	for _, name := range release.Named {
+		need := manifests.Need{Kind: manifests.KindImage, Ref: name}
+		image, _ := ref.ParseImage(name) // One that is malformed is not held.
+		// A chart may add to the name, as Cilium's does to its operator's.
+		held := slices.ContainsFunc(c.Find(manifests.KindImage), func(a manifests.Artifact) bool {
+			have, _ := ref.ParseImage(a.Ref)
+			return image.Tag != "" && have.Tag == image.Tag && strings.HasPrefix(have.Name(), image.Name()+"-")
+		})
+		leftOut := c.IsExternal(need) || slices.ContainsFunc(c.Exclude, func(e manifests.Exclusion) bool { return e.Matches(need) })
+		if !held && !leftOut && len(c.held[key(need)]) == 0 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf(
+				"the values of the chart %s name %s, which is not in the bundle; if they changed after the build, build again", release.Name, name))
 		}
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/discover"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -23,7 +25,8 @@ type chartRule struct {
 
 func (a *application) addChart() {
 	repo, name := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false)
-	values := a.chartValues()
+	base := a.templateValues()
+	values := a.withOwnValues(base)
 	for _, flag := range a.flags() {
 		switch flag.name {
 		case "--repository":
@@ -51,7 +54,9 @@ func (a *application) addChart() {
 		Values: a.valuesFile(values),
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
+	usual := imagesOf(a.valuesFile(base))
 	a.charts = append(a.charts, Release{
+		Named: slices.DeleteFunc(imagesOf(chart.Values), func(image string) bool { return slices.Contains(usual, image) }),
 		Chart: chart, Role: a.Role, Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false), Why: a.why,
 	})
 }
@@ -112,8 +117,16 @@ func mergeValues(base, top *jinja.Dict) *jinja.Dict {
 	return merged
 }
 
-func (a *application) chartValues() *jinja.Dict {
-	values := a.templateValues()
+// imagesOf returns the images that a values file spells.
+func imagesOf(values manifests.Vars) (images []string) {
+	found, _ := discover.Images([]byte(values)) // Rendering the chart reports values past the limits.
+	for _, image := range found {
+		images = append(images, image.Ref)
+	}
+	return sortedSet(images)
+}
+
+func (a *application) withOwnValues(values *jinja.Dict) *jinja.Dict {
 	if a.reads(a.Chart.Values) {
 		if own, ok := a.evaluable(a.role.Definition(a.Chart.Values).Value, a.Chart.Values).(*jinja.Dict); ok {
 			values = mergeValues(values, own)

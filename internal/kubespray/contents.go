@@ -6,7 +6,6 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/jinja"
@@ -18,6 +17,8 @@ import (
 type Release struct {
 	manifests.Chart
 	Role, Release, Namespace string
+	// Named are the images that the inventory's values spell, beyond the role's own.
+	Named []string
 	// Platforms and Why are for the images that the chart names.
 	Platforms []string
 	Why       string
@@ -106,19 +107,8 @@ func (a *application) readTemplate(name string) ([]byte, error) {
 	return nil, fmt.Errorf("%s is not in kubespray's tree; keep it with the inventory, and start its path with {{ inventory_dir }}", name)
 }
 
-var (
-	// stripsBlocks is the one header that kubespray's templates have. Ansible trims blocks anyway.
-	stripsBlocks = regexp.MustCompile(`^#jinja2: *(trim_blocks: *True, *)?lstrip_blocks: *True\r?\n`)
-	// PyYAML takes an indent of 10 or more for 2.
-	wideIndent    = regexp.MustCompile(`to_nice_yaml\(indent=\d\d\)`)
-	indentedBlock = regexp.MustCompile(`(?m)^[ \t]+(\{[%#])`)
-)
-
 func renderFile(scope jinja.Scope, source []byte) (string, error) {
-	if header := stripsBlocks.Find(source); header != nil {
-		source = indentedBlock.ReplaceAll(source[len(header):], []byte("$1"))
-	}
-	template, err := jinja.ParseFile(wideIndent.ReplaceAllString(string(source), "to_nice_yaml(indent=2)"))
+	template, err := jinja.ParseFile(string(source))
 	if err != nil {
 		return "", err
 	}

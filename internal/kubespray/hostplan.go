@@ -145,6 +145,12 @@ func (c *collector) addKubeadmImages() error {
 	if c.cluster.tree.definition("kubeadm_image_repo") != nil {
 		repoVariable = "kubeadm_image_repo"
 	}
+	for _, name := range []string{repoVariable, "kube_version"} {
+		if c.Definition(name) == nil {
+			c.warnings = append(c.warnings, "nothing defines "+name+", so kubeadm's images are not planned; add any that it pulls under extra.images")
+			return nil
+		}
+	}
 	repo, repoErr := c.Text(repoVariable)
 	version, versionErr := c.Text("kube_version")
 	switches, loopErr := c.loop()

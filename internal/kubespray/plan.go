@@ -13,7 +13,7 @@ import (
 
 // Plan lists the files, images and charts that a cluster needs.
 type Plan struct {
-	// KubeVersion is spelled as the tree spells it.
+	// KubeVersion is spelled as the tree spells it, and empty if the tree has none.
 	KubeVersion string
 	// Needs are sorted, with one for each kind and ref.
 	Needs []manifests.Need
@@ -48,7 +48,10 @@ func (c *Cluster) Plan() (*Plan, error) {
 	if err := errors.Join(u.failures...); err != nil {
 		return nil, fault.Usage.Wrap(err)
 	}
-	version, err := c.Targets(c.firstControlPlane)[0].Text("kube_version")
+	var version string
+	if first := c.Targets(c.firstControlPlane)[0]; first.Definition("kube_version") != nil {
+		version, err = first.Text("kube_version")
+	}
 	return &Plan{
 		KubeVersion: version,
 		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),

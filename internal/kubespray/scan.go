@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -17,6 +18,16 @@ func Scan(fsys fs.FS) []string {
 	}
 	// Nothing evaluates such a role, so what its defaults name counts too.
 	return warningsOf(findMentions(fsys, ".", true))
+}
+
+// Spelled returns the images and URLs that a script, playbook or template writes out in full.
+func Spelled(content string) (needs []manifests.Need) {
+	for _, m := range mentionsIn(content) {
+		if !strings.Contains(m.text, "{{") && !strings.Contains(m.text, "$") && !strings.HasSuffix(m.text, ":") {
+			needs = append(needs, manifests.Need{Kind: m.kind, Ref: m.text})
+		}
+	}
+	return needs
 }
 
 func (t *Tree) uncovered() []string {
