@@ -2,7 +2,6 @@ package builder
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/archive"
@@ -20,21 +20,9 @@ import (
 )
 
 var (
-	errPrivateKey = errors.New("a private key, which must not reach a bundle; keep it in a Secret that you make inside the gap")
-
-	pemKey     = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\[rn])*[\w+/-]{9}`)
-	encodedPEM = regexp.MustCompile(`LS0tLS1CRUdJTi[\w+/]{34}`) // as in a Secret or a kubeconfig
-
-	inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?)$`)
+	inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?|.*\.creds|\.?vault[._-]?pass.*)$`)
 	inventoryText = regexp.MustCompile(`(?m)^[\w.:\[\]-]+[ \t].*\bansible_(ssh_)?(host|user|pass\w*)=|^\[(all|kube[_-]\w+|\w+:children)(:vars)?\]|^all:\s+(hosts|children):`)
 )
-
-func holdsPrivateKey(data []byte) bool {
-	return pemKey.Match(data) || slices.ContainsFunc(encodedPEM.FindAll(data, -1), func(start []byte) bool {
-		decoded, _ := base64.StdEncoding.DecodeString(string(start)) // What does not decode is no key.
-		return bytes.Contains(decoded, []byte("PRIVATE KEY"))
-	})
-}
 
 // stage copies an addon's directory to dir, without what must not travel.
 func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
@@ -84,7 +72,7 @@ func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) erro
 	return errors.Join(append(problems, err)...)
 }
 
-// isInventory goes by a file's content, and fails for one that holds a private key.
+// isInventory goes by a file's content, and fails for one that holds a credential.
 func isInventory(root *os.Root, name string) (bool, error) {
 	file, err := root.Open(name)
 	if err != nil {
@@ -95,29 +83,39 @@ func isInventory(root *os.Root, name string) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("%s: %w; move it out of the addon's directory, or list its URL under files", name, err)
 	}
-	if holdsPrivateKey(data) {
-		return false, fmt.Errorf("%s holds %w", name, errPrivateKey)
-	}
 	// Scripts, templates and manuals may well show an inventory.
-	return slices.Contains([]string{"", ".ini", ".cfg", ".yml", ".yaml"}, path.Ext(name)) && !bytes.HasPrefix(data, []byte("#!")) && inventoryText.Match(data), nil
+	isScript := bytes.HasPrefix(data, []byte("#!"))
+	if slices.Contains([]string{"", ".ini", ".cfg", ".yml", ".yaml"}, path.Ext(name)) && !isScript && inventoryText.Match(data) {
+		return true, nil
+	}
+	return false, checkSecrets(name, data, !isScript && slices.Contains([]string{"", ".conf", ".json", ".yml", ".yaml"}, path.Ext(name)))
 }
 
-// prepareScripts makes runnable the hooks that are files, however they were saved.
+func commandsOf(a *addons.Addon) []string {
+	return slices.Concat(a.Hooks.Pre, a.Hooks.Post, a.Hooks.Uninstall, a.Check)
+}
+
+var pathWord = regexp.MustCompile(`[\w./-]+`)
+
+// prepareScripts makes runnable an addon's scripts, however they were saved. One script may call another.
 func prepareScripts(a *addons.Addon, dir string) error {
-	var problems []error
-	for _, command := range slices.Concat(a.Hooks.Pre, a.Hooks.Post, a.Hooks.Uninstall, a.Check) {
-		if !filepath.IsLocal(command) {
-			continue
+	commands := commandsOf(a)
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
 		}
-		script := filepath.Join(dir, command)
+		script := filepath.Join(dir, name)
 		data, err := os.ReadFile(script)
-		if err != nil {
-			continue // It is a command line.
-		}
-		if !bytes.Contains(data, []byte{0}) {
+		if err == nil && !bytes.Contains(data, []byte{0}) {
 			data, err = text.Read(bytes.NewReader(data), discover.MaxSize)
 		}
-		problems = append(problems, err, os.WriteFile(script, data, 0o755), os.Chmod(script, 0o755))
-	}
-	return errors.Join(problems...)
+		isRun := slices.ContainsFunc(commands, func(command string) bool {
+			program := pathWord.FindString(command)
+			return strings.Contains(program, "/") && path.Clean(program) == name
+		})
+		if err != nil || !isRun && path.Ext(name) != ".sh" && !bytes.HasPrefix(data, []byte("#!")) {
+			return err
+		}
+		return errors.Join(os.WriteFile(script, data, 0o755), os.Chmod(script, 0o755))
+	})
 }

@@ -79,8 +79,9 @@ func (b *Builder) loadAddon(plan *Plan, entry manifests.Addon, dir string) (*add
 		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	case values != "" && len(a.Charts) == 0:
 		return nil, fmt.Errorf("addon %s has no chart, so the spec's values would do nothing; remove them", a.Name)
-	case holdsPrivateKey([]byte(values)):
-		return nil, fmt.Errorf("addon %s: %s holds %w", a.Name, entry.ValuesFile, errPrivateKey)
+	}
+	if err := checkSecrets(cmp.Or(entry.ValuesFile, "values"), []byte(values), true); err != nil {
+		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	}
 	for i := range a.Charts {
 		if a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values); err != nil {
@@ -120,7 +121,7 @@ func (b *Builder) checkFit(plan *Plan, a *addons.Addon) error {
 		a.Kubernetes = ""
 	}
 	for _, version := range plan.kubeVersions {
-		if !a.Kubernetes.Allows(version) {
+		if version != "" && !a.Kubernetes.Allows(version) {
 			problems = append(problems, fmt.Errorf("addon %s is for Kubernetes %s, and kube_version is %s%s; change that, or drop the addon", a.Name, a.Kubernetes, version, retired))
 		}
 	}
@@ -156,9 +157,8 @@ func assertOn(cluster *kubespray.Cluster, assertion addons.Assertion) error {
 
 func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, dir string) error {
 	c := contents{origin: manifests.OriginAddon, why: "addon " + a.Name, files: a.Files, packages: a.Packages}
-	replaced := slices.Sorted(maps.Keys(a.Replace))
-	c.ignore, c.images = slices.Concat(a.Ignore, replaced), slices.Concat(a.Images, a.Unpublished)
-	for _, image := range replaced {
+	c.ignore, c.replaced, c.images = a.Ignore, slices.Sorted(maps.Keys(a.Replace)), slices.Concat(a.Images, a.Unpublished)
+	for _, image := range c.replaced {
 		c.images = append(c.images, a.Replace[image])
 	}
 	for _, chart := range a.Charts {
@@ -171,7 +171,7 @@ func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, di
 	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addon.SettledFile)), 0o755); err != nil {
 		return err
 	}
-	if err := errors.Join(b.renderKustomizations(ctx, plan, a, dir, &c), prepareScripts(a, dir)); err != nil {
+	if err := errors.Join(b.renderKustomizations(ctx, plan, a, dir, &c), prepareScripts(a, dir), plan.noteLooseEnds(a, os.DirFS(dir))); err != nil {
 		return err
 	}
 	if err := addManifests(&c, slices.Concat(a.Manifests, a.Examples), dir); err != nil {

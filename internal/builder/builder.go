@@ -31,6 +31,7 @@ type Builder struct {
 	spec    *manifests.Spec
 	earlier *manifests.Lock // nil before the first lock
 	locked  bool
+	offline bool
 	cache   *store.Store
 	mirror  *mirror.Mirror
 	log     *progress.Log
@@ -42,7 +43,7 @@ func Open(options Options) (*Builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{spec: spec, locked: options.Locked, log: options.Log}
+	b := &Builder{spec: spec, locked: options.Locked, offline: options.Offline, log: options.Log}
 	if err := b.loadLock(); err != nil {
 		return nil, err
 	}

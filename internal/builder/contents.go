@@ -25,6 +25,8 @@ type contents struct {
 	// ignore names what is found there and is no image to carry. "*" stands for any text, and a
 	// name without a tag for all its tags.
 	ignore []string
+	// replaced are the images, each with its one tag, in whose place others run.
+	replaced []string
 
 	images   []string
 	files    []manifests.File

@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -32,6 +33,7 @@ type look struct {
 	name      string
 	platforms []string
 	ignore    []string
+	replaced  []string
 
 	found []discover.Image
 	err   error
@@ -40,7 +42,7 @@ type look struct {
 // lookLater notes the charts and manifests of c, and each chart once for every version of Kubernetes.
 func (p *Plan) lookLater(c contents, platforms, kubeVersions []string) {
 	add := func(l look, why string, own []string) {
-		l.need.Origin, l.need.Why, l.ignore = c.origin, cmp.Or(why, c.why), c.ignore
+		l.need.Origin, l.need.Why, l.ignore, l.replaced = c.origin, cmp.Or(why, c.why), c.ignore, c.replaced
 		if l.platforms = own; len(own) == 0 {
 			l.platforms = platforms
 		}
@@ -123,6 +125,7 @@ func (b *Builder) search(ctx context.Context, l *look) (found []discover.Image, 
 	if err != nil {
 		return nil, err
 	}
+	l.text = string(manifest)
 	if found, err = discover.Images(manifest); err != nil {
 		return nil, fault.Usage.Errorf("%s: %s cannot be searched for images: %w", l.need.Why, l.name, err)
 	}
@@ -138,15 +141,32 @@ func (b *Builder) addFound(plan *Plan, l *look) {
 		if l.need.Kind == manifests.KindChart {
 			need.Why = b.steadyWhy(need)
 		}
-		ignored := slices.ContainsFunc(l.ignore, func(pattern string) bool {
-			return slices.ContainsFunc([]string{"", ":*", "@*"}, func(rest string) bool { return manifests.Exclusion{Ref: pattern + rest}.Matches(need) })
-		})
-		if !ignored {
+		reason := ""
+		switch {
+		case ignores(l.ignore, need):
+			reason = "ignored by "
+		// An image that is given in parts keeps its name.
+		case slices.ContainsFunc(l.replaced, func(from string) bool { return sameImage(from, image.Ref) }) && strings.Contains(l.text, image.Ref):
+			reason = "replaced by "
+		}
+		if reason == "" {
 			plan.wants.Downloads = append(plan.wants.Downloads, need)
 		} else if !slices.ContainsFunc(plan.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
-			plan.LeftOut = append(plan.LeftOut, Omission{need, "ignored by " + l.need.Why})
+			plan.LeftOut = append(plan.LeftOut, Omission{need, reason + l.need.Why})
 		}
 	}
+}
+
+func ignores(patterns []string, need manifests.Need) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc([]string{"", ":*", "@*"}, func(rest string) bool { return manifests.Exclusion{Ref: pattern + rest}.Matches(need) })
+	})
+}
+
+func sameImage(a, b string) bool {
+	first, firstErr := ref.ParseImage(a)
+	second, secondErr := ref.ParseImage(b)
+	return firstErr == nil && secondErr == nil && first.String() == second.String()
 }
 
 var objectName = regexp.MustCompile(`(: \w+)/\S+`)

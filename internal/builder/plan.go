@@ -32,6 +32,8 @@ type Plan struct {
 	// kubeVersions are those of the clusters, each once and without a "v".
 	kubeVersions []string
 	looks        []*look
+	// looseEnds are what addons name in files that nothing searches. Their Why says where.
+	looseEnds []manifests.Need
 }
 
 func (p *Plan) warnf(format string, args ...any) {
@@ -96,6 +98,7 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 	if plan.Artifacts, err = merge(slices.Concat(plan.Artifacts, plan.wants.Downloads, requests)); err != nil {
 		return nil, err
 	}
+	plan.warnOfLooseEnds(b.spec.Policy)
 	for _, warning := range plan.Warnings {
 		b.log.Warnf("%s", warning)
 	}
