@@ -81,7 +81,7 @@ func fetchNote(address, ca string) (string, error) {
 
 func (m *machine) reboot() error {
 	const bootID = "/proc/sys/kernel/random/boot_id"
-	before, err := output(m.ssh("cat " + bootID + " && systemd-run --quiet --on-active=2 systemctl reboot"))
+	before, err := output(m.ssh("cat " + bootID + " && systemd-run --quiet --on-active=2 --timer-property=AccuracySec=1 systemctl reboot"))
 	if err != nil {
 		return err
 	}
