@@ -1,37 +1,17 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
-
-// readBundle opens a bundle's file, or standard input for "-", and names it in any error.
-func (a *app) readBundle(ctx context.Context, path string, read func(io.Reader) error) error {
-	if path == "-" {
-		return read(a.in)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return fault.Usage.Wrap(err)
-	}
-	defer file.Close()
-	defer context.AfterFunc(ctx, func() { file.Close() })()
-	if err := read(file); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
 
 func (a *app) verifyCommand() *cobra.Command {
 	var pub string
