@@ -24,7 +24,7 @@ const (
 )
 
 // encodeAll returns the entry of each blob, in order.
-func encodeAll(ctx context.Context, m *Manifest, cache *store.Store) ([]Entry, error) {
+func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *store.Store) ([]Entry, error) {
 	// Image blobs stay as they are, or the bundle would be no image layout.
 	verbatim := map[manifests.Blob]bool{}
 	for _, image := range m.Lock.Find(manifests.KindImage) {
@@ -37,7 +37,6 @@ func encodeAll(ctx context.Context, m *Manifest, cache *store.Store) ([]Entry, e
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
 		return encoder
 	}}
-	blobs := m.Blobs()
 	entries := make([]Entry, len(blobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))

@@ -33,11 +33,15 @@ type Manifest struct {
 	Name     string `json:"name"`
 	Sequence int    `json:"sequence"`
 	// Spraycan is the version of the program that made the bundle.
-	Spraycan string          `json:"spraycan"`
-	Lock     *manifests.Lock `json:"lock"`
+	Spraycan string `json:"spraycan"`
+	// Base is set in a delta, whose lock and tables are complete and whose entries are not.
+	Base *Base           `json:"base,omitempty"`
+	Lock *manifests.Lock `json:"lock"`
 	Tables
 	// Entries are all the tarball's files after the signature, in their order.
 	Entries []Entry `json:"entries"`
+	// Parts are the files of a split bundle. The first is described without bundle.json and its signature.
+	Parts []manifests.Blob `json:"parts,omitempty"`
 }
 
 // Tables map what clients ask for to blobs, which go by their decoded digests.
@@ -65,15 +69,21 @@ type Repository struct {
 type Entry struct {
 	Name string `json:"name"`
 	manifests.Blob
-	Encoding string `json:"encoding"` // "none" or "zstd"
+	Encoding string `json:"encoding"` // "none", "zstd" or "patch"
 	// Decoded is the content, unless Encoding is "none".
 	Decoded manifests.Blob `json:"decoded,omitzero"`
+	// Base is the blob that a patch applies to.
+	Base manifests.Blob `json:"base,omitzero"`
 }
 
 const (
-	encodingNone = "none"
-	encodingZstd = "zstd"
+	encodingNone  = "none"
+	encodingZstd  = "zstd"
+	encodingPatch = "patch"
 )
+
+// IsPatch reports whether the entry's content can be had only together with its Base.
+func (e Entry) IsPatch() bool { return e.Encoding == encodingPatch }
 
 // Content returns the digest and size of the entry once decoded.
 func (e Entry) Content() manifests.Blob {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -22,6 +23,8 @@ type Contents struct {
 	Spraycan  string
 	// Cache is a directory with all those blobs under blobs/sha256. Compressed forms are kept there too.
 	Cache string
+	// Since makes the bundle a delta without these, which Cache need not have.
+	Since *Holdings
 }
 
 // Write packs and signs a bundle. The same contents and key give the same bytes.
@@ -68,16 +71,21 @@ func describe(ctx context.Context, contents Contents, cache *store.Store) (*Mani
 	if err != nil {
 		return nil, err
 	}
-	layout, err := layoutEntries(lock, cache)
+	m := &Manifest{Format: Format, Name: lock.Name, Sequence: lock.Sequence, Spraycan: contents.Spraycan, Lock: lock, Tables: tables, Entries: []Entry{}}
+	if contents.Since == nil || contents.Since.Installer != contents.Installer.Digest {
+		m.Entries = append(m.Entries, Entry{Name: installerName, Blob: contents.Installer, Encoding: encodingNone})
+	}
+	var layout []Entry
+	if contents.Since != nil {
+		m.Base = &contents.Since.Base
+	} else if layout, err = layoutEntries(lock, cache); err != nil {
+		return nil, err
+	}
+	blobs, err := encodeAll(ctx, m, slices.DeleteFunc(m.Blobs(), contents.Since.Has), cache)
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{Format: Format, Name: lock.Name, Sequence: lock.Sequence, Spraycan: contents.Spraycan, Lock: lock, Tables: tables}
-	blobs, err := encodeAll(ctx, m, cache)
-	if err != nil {
-		return nil, err
-	}
-	m.Entries = append([]Entry{{Name: installerName, Blob: contents.Installer, Encoding: encodingNone}}, append(layout, blobs...)...)
+	m.Entries = slices.Concat(m.Entries, layout, blobs)
 	return m, m.validate()
 }
 

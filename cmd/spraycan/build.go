@@ -62,6 +62,8 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	flags.StringVar(&target.Key, "key", "", "the signing key's `file`")
 	flags.StringVarP(&target.Output, "output", "o", "", "the `file` to write")
 	flags.StringVar(&target.Installer, "installer", "", "the spraycan `binary` for the site, if that is another platform")
+	flags.StringVar(&target.Since, "since", "", "carry only what this `base` lacks: a lock, a bundle, or the output of status --json")
+	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --since, carry changed files whole, and fetch no old versions")
 	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
 	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
@@ -75,7 +77,7 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 			return err
 		}
 		_, err = fmt.Fprintf(a.out, "%s holds %s: %s\n%s, %s\n",
-			target.Output, built.Manifest.ID(), countKinds(needsOf(built.Manifest.Lock)), text.Size(built.Size), built.Digest)
+			target.Output, built.Manifest.Describe(), countKinds(needsOf(built.Manifest.Lock)), text.Size(built.Size), built.Digest)
 		return err
 	}
 	return command

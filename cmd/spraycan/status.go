@@ -19,13 +19,17 @@ func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show the site's bundles, and what nodes asked for in vain",
+		Long: `Shows the site's bundles, and what nodes asked for in vain. With --json it also lists the content
+that the site holds, so that "build --since" can make a delta with exactly what is lacking.`,
 		Example: `  spraycan status
+  spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
 		Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(command)
 	onlyMisses := command.Flags().Bool("misses", false, "print only the misses, as spec lines")
 	age := command.Flags().Duration("since", 0, "leave out misses older than this, such as 2h")
+	verify := command.Flags().Bool("verify", false, "read all content, to find damage that left no trace in a file's size or date")
 	command.MarkFlagsMutuallyExclusive("json", "misses")
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
 		var since time.Time
@@ -33,6 +37,10 @@ func (a *app) statusCommand() *cobra.Command {
 			since = time.Now().Add(-*age)
 		}
 		status := s.Status(since)
+		if *asJSON || *verify {
+			holdings, damage := s.Holdings(*verify)
+			status.Holdings, status.Warnings = holdings, append(status.Warnings, damage...)
+		}
 		for _, warning := range status.Warnings {
 			a.log.Warnf("%s", warning)
 		}

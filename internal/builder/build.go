@@ -23,12 +23,19 @@ type Target struct {
 	Output string
 	// Installer is the spraycan binary for the site. Empty stands for this one, or one beside it.
 	Installer string
+	// Since makes the bundle a delta. It is the path of a lock, of a bundle or its first part, or
+	// of what `status --json` printed.
+	Since string
+	// NoPatch makes a delta carry changed files whole, and so fetch none of their old versions.
+	NoPatch bool
 }
 
 // Built describes a finished bundle, whose file is Blob.
 type Built struct {
 	Manifest *bundle.Manifest
 	manifests.Blob
+	// Files are the output, or its parts.
+	Files []string
 }
 
 // Build locks what is not locked yet, fetches, packs and signs. If anything fails, the output
@@ -37,17 +44,18 @@ func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err e
 	// What can be refused at once is refused before hours of downloads.
 	key, keyErr := bundle.LoadKey(target.Key)
 	installer, installerErr := b.findInstaller(target.Installer)
-	if err := errors.Join(keyErr, installerErr, checkOutput(target.Output)); err != nil {
+	since, sinceErr := loadBase(target.Since)
+	if err := errors.Join(keyErr, installerErr, sinceErr, checkOutput(target.Output)); err != nil {
 		return nil, err
 	}
 	err = b.healing(func() error {
 		lock, err := b.resolve(ctx)
 		if lock != nil {
-			err = errors.Join(err, b.mirror.Fetch(ctx, lock.Artifacts))
+			err = errors.Join(err, b.mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
 		}
 		if err == nil {
 			b.scanGalaxy(lock)
-			built, err = b.pack(ctx, lock, key, installer, target.Output)
+			built, err = b.pack(ctx, lock, key, installer, since, target.Output)
 		}
 		return err
 	})
@@ -74,8 +82,8 @@ func checkOutput(output string) error {
 	return nil
 }
 
-func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer, output string) (*Built, error) {
-	contents := bundle.Contents{Lock: lock, Spraycan: version.Current, Cache: b.cache.Dir()}
+func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, output string) (*Built, error) {
+	contents := bundle.Contents{Lock: lock, Spraycan: version.Current, Cache: b.cache.Dir(), Since: since.holdings}
 	binary, err := os.Open(installer)
 	if err != nil {
 		return nil, err
@@ -93,7 +101,7 @@ func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Ke
 		return nil, err
 	}
 
-	built, sum := &Built{}, store.NewDigester()
+	built, sum := &Built{Files: []string{output}}, store.NewDigester()
 	transfer := b.log.Start(output, 0)
 	err = atomicfile.Write(output, 0o644, func(w io.Writer) error {
 		if built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -26,6 +27,8 @@ type Status struct {
 	Bundles            []BundleStatus `json:"bundles"`
 	Misses             []Miss         `json:"misses"`
 	Warnings           []string       `json:"warnings"`
+	// Holdings make the status a base for `build --since`. See [Site.Holdings].
+	Holdings *bundle.Holdings `json:"holdings,omitempty"`
 }
 
 // BundleStatus is one bundle of a Status.
@@ -81,7 +84,7 @@ func (s *Site) summarize(b *Bundle) (BundleStatus, error) {
 		}
 	}
 	if len(lost) > 0 {
-		return summary, fmt.Errorf("the store has lost %d of the blobs of %s%s; install it again to repair it", len(lost), b.ID(), b.casualties(lost))
+		return summary, fmt.Errorf("the store has lost %d of the blobs of %s%s; %s", len(lost), b.ID(), b.casualties(lost), b.remedy())
 	}
 	return summary, nil
 }

@@ -54,6 +54,8 @@ type Spec struct {
 	// Installer is the content of the spraycan binary, and Spraycan its version.
 	Installer, Spraycan string
 	Key                 *bundle.Key
+	// Since makes the bundle a delta on another.
+	Since *Bundle
 	// Edit changes the lock before it is packed. put adds a blob for it to name.
 	Edit func(lock *manifests.Lock, put func(content []byte) manifests.Blob)
 }
@@ -88,6 +90,9 @@ func New(t testing.TB, spec Spec) *Bundle {
 	contents.Lock.Installer = contents.Installer.Digest
 	for path, content := range spec.Paths {
 		contents.Paths[path] = put([]byte(content))
+	}
+	if spec.Since != nil {
+		contents.Since = spec.Since.Manifest.Holdings()
 	}
 	var out bytes.Buffer
 	manifest, err := bundle.Write(t.Context(), &out, contents, spec.Key)

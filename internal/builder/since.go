@@ -1,0 +1,86 @@
+package builder
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const maxBaseSize = 128 << 20
+
+// base is what a delta is built on. The zero base holds nothing, and gives a full bundle.
+type base struct {
+	holdings *bundle.Holdings
+	// bundle is the path of the base, if that is a bundle.
+	bundle string
+}
+
+// loadBase reads a lock, a bundle, or what `status --json` printed.
+func loadBase(path string) (base, error) {
+	if path == "" {
+		return base{}, nil
+	}
+	path = bundle.Locate(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return base{}, fault.Usage.Errorf("--since: %w", err)
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))) // an error comes again below
+	content := io.MultiReader(bytes.NewReader(head), file)
+	if string(head) == bundleMagic {
+		m, err := bundle.Peek(content)
+		if err != nil {
+			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
+		}
+		return base{m.Holdings(), path}, nil
+	}
+	holdings, err := readHoldings(content)
+	if err != nil {
+		return base{}, fault.Usage.Errorf("--since %s is no lock, bundle or output of `spraycan status --json`: %w", path, err)
+	}
+	return base{holdings: holdings}, nil
+}
+
+func readHoldings(r io.Reader) (*bundle.Holdings, error) {
+	data, err := text.Read(r, maxBaseSize)
+	if err != nil {
+		return nil, err
+	}
+	var either struct {
+		manifests.Lock
+		Holdings *bundle.Holdings `json:"holdings"`
+	}
+	switch err := json.Unmarshal(data, &either); {
+	case err != nil && either.Format <= manifests.LockFormat:
+		return nil, err
+	case either.Holdings != nil:
+		return either.Holdings, nil
+	case either.Artifacts == nil && either.Format <= manifests.LockFormat:
+		return nil, errors.New(`it has neither "artifacts" nor "holdings"`)
+	}
+	// A lock does not tell which repository indexes were made of it, so those all travel.
+	lock := &either.Lock
+	return (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings(), lock.Validate()
+}
+
+// lacking returns what must be fetched of artifacts. Charts are all read, for their index.
+func (base base) lacking(artifacts []manifests.Artifact) (lacking []manifests.Artifact) {
+	for _, artifact := range artifacts {
+		if artifact.Kind != manifests.KindChart {
+			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return base.holdings.Has(p.Blob) })
+		}
+		if len(artifact.Parts) > 0 || !base.holdings.Has(artifact.Blob) {
+			lacking = append(lacking, artifact)
+		}
+	}
+	return lacking
+}
