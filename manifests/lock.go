@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -188,13 +189,30 @@ func LoadLock(path string) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
+	lock, err := parseLock(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return lock, nil
+}
+
+// ReadLock is [LoadLock] for a stream.
+func ReadLock(r io.Reader) (*Lock, error) {
+	data, err := text.Read(r, maxLockSize)
+	if err != nil {
+		return nil, fault.Usage.Wrap(err)
+	}
+	return parseLock(data)
+}
+
+func parseLock(data []byte) (*Lock, error) {
 	var lock Lock
 	// A newer format may not decode, and should still be refused by name.
-	if err = json.Unmarshal(data, &lock); err == nil || lock.Format > LockFormat {
-		err = lock.Validate()
+	if err := json.Unmarshal(data, &lock); err != nil && lock.Format <= LockFormat {
+		return nil, fault.Usage.Errorf("not a spraycan lock: %w", err)
 	}
-	if err != nil {
-		return nil, fault.Usage.Errorf("%s: %w", path, err)
+	if err := lock.Validate(); err != nil {
+		return nil, fault.Usage.Wrap(err)
 	}
 	return &lock, nil
 }

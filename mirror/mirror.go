@@ -24,6 +24,8 @@ type Options struct {
 	Cache string
 	// Earlier is the spec's present lock, if it has one. What that pins does not move.
 	Earlier *manifests.Lock
+	// Update lets move what only Earlier pins: tags, downloads without a checksum, and all that is solved.
+	Update bool
 	// Frozen makes Lock fail on anything that Earlier does not pin.
 	Frozen bool
 	// Offline makes Source, Read and Render answer from the cache or not at all.
@@ -70,8 +72,11 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	return m, err
 }
 
-// earlier returns what the earlier lock has under a need's name.
+// earlier returns what the earlier lock has under a need's name, unless that is to be asked for again.
 func (m *Mirror) earlier(need manifests.Need) (manifests.Artifact, bool) {
+	if m.options.Update && need.Checksum == "" {
+		return manifests.Artifact{}, false
+	}
 	artifact, ok := m.pinned[artifactKey{need.Kind, need.Ref}]
 	return artifact, ok
 }

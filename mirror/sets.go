@@ -61,7 +61,7 @@ func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error
 }
 
 func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, error) {
-	if earlier := m.options.Earlier; earlier != nil && earlier.Sets[s.name] == s.request() {
+	if earlier := m.options.Earlier; earlier != nil && !m.options.Update && earlier.Sets[s.name] == s.request() {
 		return inSets(earlier, s.name), nil
 	}
 	if m.options.Frozen {

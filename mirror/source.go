@@ -81,7 +81,7 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 		return locked, nil
 	}
 	isArchive := archiveSource.MatchString(source.Ref)
-	if blob, ok := cache.Recall(key); ok && !isLocked && (m.options.Offline || isArchive && fixedVersion.MatchString(source.Version)) {
+	if blob, ok := cache.Recall(key); ok && !isLocked && !m.options.Update && (m.options.Offline || isArchive && fixedVersion.MatchString(source.Version)) {
 		source.Blob = blob
 		return source, nil
 	}
@@ -101,8 +101,8 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 	case err != nil:
 		return source, err
 	case isLocked && source.Blob != locked.Blob:
-		return source, fault.Mismatch.Errorf("the files of %s changed: the lock has %s, upstream now %s; if you trust them, remove the source from %s",
-			source.Ref, locked.Digest, source.Digest, manifests.LockFile)
+		return source, fault.Mismatch.Errorf("the files of %s changed: the lock has %s, upstream now %s; if you trust them, run `spraycan refresh`",
+			source.Ref, locked.Digest, source.Digest)
 	}
 	return source, cache.Remember(key, source.Blob)
 }

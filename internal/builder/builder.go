@@ -32,9 +32,11 @@ type Builder struct {
 	earlier *manifests.Lock // nil before the first lock
 	locked  bool
 	offline bool
-	cache   *store.Store
-	mirror  *mirror.Mirror
-	log     *progress.Log
+	// lockPath is beside the spec, except for the steps of an upgrade.
+	lockPath string
+	cache    *store.Store
+	mirror   *mirror.Mirror
+	log      *progress.Log
 }
 
 // Open reads a spec, and the lock beside it if there is one.
@@ -43,7 +45,7 @@ func Open(options Options) (*Builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{spec: spec, locked: options.Locked, offline: options.Offline, log: options.Log}
+	b := &Builder{spec: spec, lockPath: spec.Path(manifests.LockFile), locked: options.Locked, offline: options.Offline, log: options.Log}
 	if err := b.loadLock(); err != nil {
 		return nil, err
 	}
@@ -54,6 +56,14 @@ func Open(options Options) (*Builder, error) {
 	b.cache = store.New(cache)
 	b.mirror, err = mirror.New(spec, mirror.Options{Cache: cache, Earlier: b.earlier, Frozen: options.Locked, Offline: options.Offline, Log: options.Log})
 	return b, err
+}
+
+// moved returns a builder for another spec, which starts from earlier. With update, upstream's changes are taken in.
+func (b *Builder) moved(spec *manifests.Spec, earlier *manifests.Lock, update bool) (_ *Builder, err error) {
+	next := *b
+	next.spec, next.earlier = spec, earlier
+	next.mirror, err = mirror.New(spec, mirror.Options{Cache: b.cache.Dir(), Earlier: earlier, Update: update, Log: b.log})
+	return &next, err
 }
 
 func cacheDir(chosen string) (string, error) {
@@ -68,7 +78,7 @@ func cacheDir(chosen string) (string, error) {
 }
 
 // LockPath is where the spec's lock is kept.
-func (b *Builder) LockPath() string { return b.spec.Path(manifests.LockFile) }
+func (b *Builder) LockPath() string { return b.lockPath }
 
 func (b *Builder) loadLock() (err error) {
 	b.earlier, err = manifests.LoadLock(b.LockPath())

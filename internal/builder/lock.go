@@ -13,16 +13,24 @@ import (
 )
 
 // Lock pins the plan and writes the lock. What the present lock pins does not move.
-func (b *Builder) Lock(ctx context.Context) (lock *manifests.Lock, err error) {
+func (b *Builder) Lock(ctx context.Context) (*manifests.Lock, error) {
+	lock, err := b.pin(ctx)
+	if err != nil {
+		return nil, summarize(err, "the lock is unchanged")
+	}
+	return lock, b.save(lock)
+}
+
+// pin returns the lock, and does not write it.
+func (b *Builder) pin(ctx context.Context) (lock *manifests.Lock, err error) {
 	err = b.healing(func() error {
 		lock, err = b.resolve(ctx)
 		return err
 	})
-	if err != nil {
-		return nil, summarize(err, "the lock is unchanged")
+	if err == nil {
+		b.scanGalaxy(lock)
 	}
-	b.scanGalaxy(lock)
-	return lock, b.save(lock)
+	return lock, err
 }
 
 // resolve returns the lock for the spec as it is now. With an error, the lock holds what could be

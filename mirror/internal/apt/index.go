@@ -113,7 +113,7 @@ func checkShared(arch, ownFile, wholeFile string) error {
 		d := seen.versions[name][0]
 		for _, wanted := range d.related().depends {
 			if len(slices.DeleteFunc(seen.candidates(wanted), displaced)) == 0 {
-				return fmt.Errorf("on %s, %s needs %s, but the architectures were locked at different versions; remove their lines under sets in the lock, to solve them again", arch, d, wanted)
+				return fmt.Errorf("on %s, %s needs %s, but the architectures were locked at different versions; solve them again with `spraycan refresh`", arch, d, wanted)
 			}
 		}
 	}

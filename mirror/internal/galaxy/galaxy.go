@@ -33,7 +33,7 @@ type recipe struct {
 func recipeOf(artifact manifests.Artifact) (r recipe, err error) {
 	err = json.Unmarshal([]byte(artifact.Metadata), &r)
 	if err != nil || r.Type != typeRole && r.Type != typeCollection || !plainName.MatchString(artifact.Name) {
-		return r, fault.Usage.Errorf("the lock's entry for %s is no role or collection; delete the lock and make it again", artifact.Ref)
+		return r, fault.Usage.Errorf("the lock's entry for %s is no role or collection; run `spraycan refresh`", artifact.Ref)
 	}
 	return r, nil
 }
@@ -118,7 +118,7 @@ func Fetch(ctx context.Context, client *fetch.Client, requirementsFile string, a
 	}
 	blob, err := s.remake(ctx, how, from)
 	if err == nil && blob != artifact.Blob {
-		err = fault.Mismatch.Errorf("%s is now %s, not %s as locked; if that change is meant, delete the lock and make it again", artifact.Ref, blob.Digest, artifact.Digest)
+		err = fault.Mismatch.Errorf("%s is now %s, not %s as locked; if that change is meant, run `spraycan refresh`", artifact.Ref, blob.Digest, artifact.Digest)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", how.Type, artifact.Name, err)

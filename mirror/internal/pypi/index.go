@@ -38,7 +38,7 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 		err := json.Unmarshal([]byte(artifact.Metadata), &entry)
 		wheel, ok := parseWheel(entry.Filename)
 		if err != nil || !ok {
-			return nil, fault.Usage.Errorf("the lock's metadata of %s names no wheel; delete the lock and make it again", artifact.Ref)
+			return nil, fault.Usage.Errorf("the lock's metadata of %s names no wheel; run `spraycan refresh`", artifact.Ref)
 		}
 		paths["pypi/wheels/"+entry.Filename] = artifact.Blob
 		link("pypi/simple/", fmt.Sprintf(`<a href="%s/">%[1]s</a>`, wheel.name))

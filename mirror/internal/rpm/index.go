@@ -106,7 +106,7 @@ func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string
 	for _, file := range files {
 		listed, err := readPrimary(strings.NewReader("<metadata>" + file.Metadata + "</metadata>"))
 		if err != nil || len(listed) != 1 {
-			problems = append(problems, fmt.Errorf("%s: its metadata in the lock is damaged; lock again", file.Ref))
+			problems = append(problems, fmt.Errorf("%s: its metadata in the lock is damaged; run `spraycan refresh`", file.Ref))
 			continue
 		}
 		p := listed[0].servedAs(file.Blob)
