@@ -66,9 +66,8 @@ func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, now *snapshot
 	if err == nil {
 		defer file.Close()
 	}
-	if err != nil || !now.site.Store().Has(blob) {
-		s.log.Warnf("%+q: blob %s is unreadable or has the wrong size; install its bundle again to repair it", r.URL.Path, blob.Digest)
-		http.Error(w, "the site's copy is damaged; install its bundle again", http.StatusInternalServerError)
+	if err != nil || !s.isWhole(now, blob) {
+		s.reportDamage(w, r, blob.Digest)
 		return
 	}
 	w.Header().Set("Content-Type", mediaType)

@@ -16,6 +16,7 @@ import (
 )
 
 var (
+	// This is wider than ref.Redact, whose matches also refuse a spec. Here a false one costs nothing.
 	secretParameter = regexp.MustCompile(`(?i)((?:^|&)[^=&]*(?:token|sig|key|secret|pass|credential|auth)[^=&]*=)[^&]*`)
 	pythonProject   = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
 )

@@ -43,14 +43,9 @@ func Listen(s *site.Site, address string) (net.Listener, error) {
 func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress.Log, ready func()) error {
 	defer listener.Close()
 	handler := New(ctx, s, out)
-	// There is no write timeout, which would cut a slow download. The read timeout ends with the request.
-	// Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
-	server := &http.Server{
-		Handler: handler, ErrorLog: log.New(logWriter{out}, "", 0),
-		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
-	}
+	server := handler.httpServer()
 	if !s.PlainHTTP() {
-		keeper := &certificateKeeper{server: handler}
+		keeper := &certificateKeeper{server: handler, now: time.Now}
 		if _, err := keeper.get(nil); err != nil {
 			return err
 		}
@@ -62,6 +57,7 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 	}
 	defer unmark()
 
+	go handler.scrubRegularly(ctx)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	out.Printf("serving %s, listening on %s", strings.Join(s.URLs(), ", "), listener.Addr())
@@ -79,9 +75,19 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 	return server.Close()
 }
 
+// httpServer has no write timeout, which would cut a slow download. The read timeout ends with the
+// request. Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
+func (s *Server) httpServer() *http.Server {
+	return &http.Server{
+		Handler: s, ErrorLog: log.New(logWriter{s.log}, "", 0), DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
+	}
+}
+
 // certificateKeeper follows the site's certificate, and so renews it.
 type certificateKeeper struct {
 	server *Server
+	now    func() time.Time
 
 	mu          sync.Mutex
 	certificate *tls.Certificate
@@ -90,7 +96,7 @@ type certificateKeeper struct {
 }
 
 func (k *certificateKeeper) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	current, now := k.server.current().site, time.Now()
+	current, now := k.server.current().site, k.now()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if current == k.site && now.Sub(k.checked) < renewalCheck {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/progress"
@@ -22,6 +23,9 @@ type Server struct {
 	registry *registry.Registry
 	metrics  *metrics
 	misses   recorder
+	spoiled  atomic.Pointer[spoiled]
+	// lastRefusal is when a wrong login was last logged, in Unix time.
+	lastRefusal atomic.Int64
 
 	mu     sync.Mutex
 	latest *snapshot
@@ -36,24 +40,37 @@ type snapshot struct {
 	manifests []*bundle.Manifest
 	// damage is why some bundles are not served.
 	damage error
+	// sizes has every blob of the bundles, by digest.
+	sizes map[string]int64
+	// closed is set if the site asks for a login, which gate checks.
+	closed bool
+	gate   site.Gate
 }
 
 // New returns a handler that follows the site as bundles are installed.
 func New(ctx context.Context, s *site.Site, log *progress.Log) *Server {
 	server := &Server{log: log, registry: registry.New(ctx, s.Dir())}
+	server.spoiled.Store(&spoiled{})
 	server.adopt(s)
 	server.metrics = newMetrics(server)
 	return server
 }
 
 func (s *Server) adopt(opened *site.Site) {
-	now := &snapshot{site: opened}
+	now := &snapshot{site: opened, sizes: map[string]int64{}, closed: len(opened.Accounts()) > 0}
+	var err error
+	if now.gate, err = opened.Gate(); err != nil {
+		s.log.Warnf("refusing every login: %v", err)
+	}
 	if now.bundles, now.damage = opened.Bundles(); now.damage != nil {
 		s.log.Warnf("%v", now.damage)
 	}
 	var ids []string
 	for _, b := range now.bundles {
 		now.manifests, ids = append(now.manifests, b.Manifest), append(ids, b.ID())
+		for _, blob := range b.Blobs() {
+			now.sizes[blob.Digest] = blob.Size
+		}
 	}
 	s.log.Printf("bundles: %s", strings.Join(ids, ", "))
 	s.latest, s.problem = now, ""
@@ -82,6 +99,8 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	// apt asks a flat repository for "./InRelease", and joined URLs often have a slash too many.
 	name := path.Clean("/" + r.URL.Path)
 	switch {
+	case isGuarded(name) && !now.admits(r):
+		s.refuse(w, r)
 	case name == "/v2" || strings.HasPrefix(name, "/v2/"):
 		s.serveImage(w, r, now)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
@@ -94,7 +113,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	case name == "/":
 		s.servePage(w, now)
 	case name == "/healthz":
-		serveHealth(w, now)
+		s.serveHealth(w, now)
 	case name == "/metrics":
 		s.metrics.page.ServeHTTP(w, r)
 	case name == "/ca.crt" && now.site.CAFile() != "":
@@ -106,6 +125,11 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapshot) {
+	digest := path.Base(r.URL.Path)
+	if size, known := now.sizes[digest]; known && !s.isWhole(now, manifests.Blob{Digest: digest, Size: size}) {
+		s.reportDamage(w, r, digest)
+		return
+	}
 	s.registry.Serve(w, r, now.manifests, func(miss registry.Miss) {
 		if miss.Bundle != "" {
 			s.record(r, now, bundleMiss(miss.Bundle))
@@ -115,9 +139,9 @@ func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapsho
 	})
 }
 
-func serveHealth(w http.ResponseWriter, now *snapshot) {
-	if now.damage != nil {
-		http.Error(w, "a bundle is damaged; see `spraycan status`", http.StatusServiceUnavailable)
+func (s *Server) serveHealth(w http.ResponseWriter, now *snapshot) {
+	if now.damage != nil || s.hasSpoiled(now) {
+		http.Error(w, "a bundle is damaged; see `spraycan status` and the server's log", http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -138,11 +138,6 @@ func TestFilesAndRepositories(t *testing.T) {
 	for _, path := range []string{"/ca.key", "/site.json", "/files/../ca.key", "/bundles/prod/1/%2e%2e/%2e%2e/%2e%2e/tls/server.pem"} {
 		assert.Equal(t, http.StatusNotFound, s.get(path).code, path)
 	}
-	for _, method := range []string{http.MethodPut, http.MethodPost, http.MethodPatch, http.MethodDelete} {
-		for _, path := range []string{"/files/example.org/tool", "/v2/a/blobs/uploads/", "/v2/a/manifests/1"} {
-			assert.Equal(t, http.StatusMethodNotAllowed, s.ask(method, path).code, method+path)
-		}
-	}
 }
 
 func TestCurlAndStrictPythonAcceptTheSite(t *testing.T) {

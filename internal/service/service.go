@@ -112,7 +112,7 @@ func (h Host) prepare(ctx context.Context, s *site.Site) error {
 			return err
 		}
 	}
-	return s.Share(owners)
+	return errors.Join(s.Share(owners), s.ShareLogins(owners))
 }
 
 func checkRunnable(s *site.Site) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
 )
@@ -29,6 +30,8 @@ type endpoint struct {
 	// when the site also has the CA behind that, for nodes to trust.
 	OwnCertificate bool `json:"ownCertificate,omitempty"`
 	OwnCA          bool `json:"ownCa,omitempty"`
+	// OwnExpires is when the user's certificate ends, for operators, who may not read its file.
+	OwnExpires time.Time `json:"ownExpires,omitzero"`
 }
 
 // Addresses are every HOST:PORT that the site goes by. Nodes are given the first.

@@ -50,6 +50,9 @@ func (s *Site) chooseEndpoint(options InstallOptions) (chosen endpoint, own *own
 			return chosen, nil, fmt.Errorf("%w; pass --cert and --key again", err)
 		}
 	}
+	if chosen.OwnExpires = (time.Time{}); leaf != nil {
+		chosen.OwnExpires = leaf.NotAfter
+	}
 	chosen.Addresses, err = chooseAddresses(options.Addresses, chosen.Addresses, leaf)
 	if err == nil && !chosen.PlainHTTP && !chosen.OwnCertificate {
 		err = s.checkCA()
@@ -136,6 +139,9 @@ func loadOwnCA(path string, chain []*x509.Certificate) (ca []byte, err error) {
 	}
 	return ca, nil
 }
+
+// OwnCertificateExpires is when the user's certificate ends, and zero if the site has none.
+func (s *Site) OwnCertificateExpires() time.Time { return s.state.OwnExpires }
 
 // writeCertificates makes the files that the site's endpoint needs.
 func (s *Site) writeCertificates(own *ownCertificate, now time.Time) error {

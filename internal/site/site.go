@@ -52,7 +52,8 @@ type state struct {
 	endpoint
 	Binary binary `json:"binary,omitzero"`
 	// Bundles are in the order in which they were installed.
-	Bundles []record `json:"bundles"`
+	Bundles  []record  `json:"bundles"`
+	Accounts []Account `json:"logins,omitempty"`
 }
 
 type binary struct {

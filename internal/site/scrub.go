@@ -1,0 +1,38 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Scrub reads every blob of the bundles, and returns those that are not what their digests say.
+// The error names each bundle that has one, and what it cannot serve.
+func (s *Site) Scrub(ctx context.Context, bundles Bundles) (damaged []manifests.Blob, err error) {
+	isDamaged := map[manifests.Blob]bool{}
+	var problems []error
+	for _, b := range bundles {
+		lost := map[manifests.Blob]bool{}
+		for _, blob := range b.Blobs() {
+			if _, seen := isDamaged[blob]; !seen {
+				err := s.Store().Read(blob, func(io.Reader) error { return nil })
+				if isDamaged[blob] = err != nil; err != nil {
+					damaged = append(damaged, blob)
+				}
+			}
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			if isDamaged[blob] {
+				lost[blob] = true
+			}
+		}
+		if len(lost) > 0 {
+			problems = append(problems, fmt.Errorf("the store has damage in %d of the blobs of %s%s; install it again to repair it", len(lost), b.ID(), b.casualties(lost)))
+		}
+	}
+	return damaged, errors.Join(problems...)
+}
