@@ -1,0 +1,134 @@
+package publish
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+)
+
+// directory is the root of a web server. Its files are hard links of each other but never of the
+// site's blobs, so that nothing done to it can damage the site.
+type directory struct {
+	root string
+	// checked holds, by digest, the fs.FileInfo of a file that was read, so that its links need not be.
+	checked sync.Map
+}
+
+func newDirectory(root string) (*directory, error) {
+	if strings.Contains(root, "://") {
+		return nil, errors.New("--dir takes a directory of this host; for S3, use --bucket")
+	}
+	root, err := filepath.Abs(root)
+	return &directory{root: root}, err
+}
+
+func (d *directory) describe() (kind, location string) { return "directory", d.root }
+
+func (d *directory) reach(context.Context) error {
+	info, err := os.Stat(d.root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil && !info.IsDir() {
+		return errors.New("it is not a directory")
+	}
+	return err
+}
+
+func (d *directory) fill(ctx context.Context, j *job) { j.fillTree(ctx, d) }
+
+func (d *directory) path(place string) string { return filepath.Join(d.root, place) }
+
+func (d *directory) label(it item) string { return it.place }
+
+// placeFor adds "?" and the query to a name that cannot stand alone. docs/publish.md has the lines
+// with which nginx finds those.
+func (d *directory) placeFor(name, query string, isParent bool) (string, error) {
+	if strings.Contains(query, "/") {
+		return "", errors.New("only its query tells it from another file, and a file's name cannot hold that query's slash; serve files from the site")
+	}
+	if info, err := os.Stat(d.path(name)); query != "" || isParent || err == nil && info.IsDir() {
+		return name + "?" + query, nil
+	}
+	return name, nil
+}
+
+// look always reads the file, as that is cheap here and nothing else vouches for it.
+func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
+	info, err := os.Stat(d.path(it.place))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return absent, nil
+	case errors.Is(err, syscall.ENOTDIR):
+		return absent, errors.New("a file stands where one of its directories belongs; add a ? to the end of that file's name, and publish again")
+	case err != nil:
+		return absent, err
+	case !info.Mode().IsRegular() || info.Size() != it.blob.Size:
+		return different, nil
+	}
+	if known, ok := d.checked.Load(it.blob.Digest); ok && os.SameFile(known.(fs.FileInfo), info) {
+		return same, nil
+	}
+	file, err := os.Open(d.path(it.place))
+	if err != nil {
+		return absent, err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	found, err := compare(file, it.blob)
+	if err == nil && found == same {
+		d.checked.Store(it.blob.Digest, info)
+	}
+	return found, err
+}
+
+func (d *directory) upload(_ context.Context, it item, content io.Reader) error {
+	if err := makeDirs(filepath.Dir(d.path(it.place))); err != nil {
+		return err
+	}
+	return atomicfile.Write(d.path(it.place), 0o644, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+func (d *directory) link(_ context.Context, it item, from string) error {
+	dir := filepath.Dir(d.path(it.place))
+	if err := makeDirs(dir); err != nil {
+		return err
+	}
+	temp := filepath.Join(dir, "."+rand.Text())
+	if err := os.Link(d.path(from), temp); err != nil {
+		return err
+	}
+	defer os.Remove(temp)
+	if err := os.Rename(temp, d.path(it.place)); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(dir)
+}
+
+// makeDirs is os.MkdirAll for directories that a web server can enter, whatever the umask.
+func makeDirs(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeDirs(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%w; publish as a user who may write there", err)
+	}
+	return os.Chmod(dir, 0o755)
+}
