@@ -11,8 +11,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/passphrase"
 	"github.com/spraycan/spraycan/internal/pgp"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -36,11 +38,20 @@ func GenerateKey() (*Key, error) {
 	return &Key{signer, indexes}, err
 }
 
-// LoadKey reads a key file.
+// LoadKey reads a key file. If that has a passphrase, it takes $SPRAYCAN_PASSPHRASE, or else asks
+// on the terminal.
 func LoadKey(path string) (*Key, error) {
-	data, err := text.ReadFile(path, maxKeySize)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fault.Usage.Errorf("signing key: %w", err)
+	}
+	defer file.Close()
+	data, err := text.ReadAll(file, maxKeySize)
+	if err != nil {
+		return nil, fault.Usage.Errorf("signing key %s: %w", path, err)
+	}
+	if data, err = passphrase.Open(path, data); err != nil {
+		return nil, fault.Usage.Wrap(err)
 	}
 	key, err := parseKey(data)
 	if err != nil {
@@ -77,7 +88,7 @@ func decodePEM(data []byte, blockType string) (der, rest []byte, err error) {
 	return block.Bytes, rest, nil
 }
 
-// Marshal returns the key's file.
+// Marshal returns the key's file, without a passphrase.
 func (k *Key) Marshal() ([]byte, error) {
 	der, err := x509.MarshalPKCS8PrivateKey(k.signer)
 	if err != nil {

@@ -38,28 +38,6 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) keygenCommand() *cobra.Command {
-	var dir string
-	command := &cobra.Command{
-		Use:   "keygen",
-		Short: "Make the key that signs your bundles",
-		Long: `Writes spraycan.key, which stays on the connected side, and spraycan.pub, which goes to the
-site by another way than the bundles. It never overwrites either.`,
-		Example: "  spraycan keygen --dir ~/.config/spraycan",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			pair, err := builder.Keygen(dir)
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(a.out, "wrote %s and %s\nfingerprint %s\n", pair.Private, pair.Public, pair.Fingerprint)
-			return err
-		},
-	}
-	command.Flags().StringVar(&dir, "dir", ".", "the `directory` to write to")
-	return command
-}
-
 func (a *app) versionCommand() *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the version", Example: "  spraycan version --json", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
