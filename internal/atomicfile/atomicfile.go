@@ -2,10 +2,12 @@
 package atomicfile
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/google/renameio/v2"
 )
@@ -59,3 +61,25 @@ func Create(path string, data []byte, perm fs.FileMode) error {
 	}
 	return nil
 }
+
+// Recycle is WriteFile that uses up the blocks, inode and mode of spare, a file on the same disk.
+func Recycle(spare, path string, data []byte) error {
+	file, err := os.OpenFile(spare, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Truncate(int64(len(data))), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(spare, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// temporary is how renameio names a pending file: a dot, the name, and a random 63-bit number.
+var temporary = regexp.MustCompile(`^\..+\d{10}$`)
+
+// IsTemporary reports whether name is that of a file which a killed Write would leave behind.
+func IsTemporary(name string) bool { return temporary.MatchString(name) }

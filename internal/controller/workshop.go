@@ -28,6 +28,8 @@ type workshop struct {
 	blobs    *store.Store
 	dir      string
 	log      *progress.Log
+	// survey, if set, collects the names of the pieces, and none is made.
+	survey map[string]bool
 }
 
 // piece is a directory that is made once.
@@ -46,6 +48,10 @@ type piece struct {
 func (w *workshop) ensure(ctx context.Context, p piece) (string, error) {
 	name := fmt.Sprintf("%s-%.8x", p.kind, sha256.Sum256([]byte(p.from)))
 	link := filepath.Join(w.dir, name)
+	if w.survey != nil {
+		w.survey[name] = true
+		return link, nil
+	}
 	usable := func() bool {
 		_, err := os.Stat(filepath.Join(link, p.proof))
 		return err == nil

@@ -53,7 +53,7 @@ func (s *Site) makeLayout() error {
 		_, err := makeDirs(s.path(name), mode)
 		problems = append(problems, err)
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, s.Reserve())...)
 }
 
 // Share gives the service its misses and its certificate, lets it read the CA's key to renew that,

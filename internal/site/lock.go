@@ -40,19 +40,19 @@ func explainPermission(err error) error {
 }
 
 // MarkServing makes [Site.Serving] true until stop is called, or the process ends.
-func (s *Site) MarkServing() (stop func(), err error) { return s.lockServing(syscall.LOCK_SH) }
+func (s *Site) MarkServing() (stop func(), err error) { return s.lockDir(missesDir, syscall.LOCK_SH) }
 
 // Serving reports whether a server on this host has the site open.
 func (s *Site) Serving() bool {
-	release, err := s.lockServing(syscall.LOCK_EX | syscall.LOCK_NB)
+	release, err := s.lockDir(missesDir, syscall.LOCK_EX|syscall.LOCK_NB)
 	if err == nil {
 		release()
 	}
 	return errors.Is(err, syscall.EWOULDBLOCK)
 }
 
-func (s *Site) lockServing(how int) (release func(), err error) {
-	dir, err := os.Open(s.path(missesDir))
+func (s *Site) lockDir(name string, how int) (release func(), err error) {
+	dir, err := os.Open(s.path(name))
 	if err != nil {
 		return nil, err
 	}

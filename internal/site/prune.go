@@ -1,0 +1,141 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Listed is a bundle as site.json has it, which is known even if the bundle is damaged.
+type Listed struct {
+	ID, Name string
+	Sequence int
+}
+
+// List returns the installed bundles, in the order in which they were installed.
+func (s *Site) List() (listed []Listed) {
+	for _, r := range s.state.Bundles {
+		listed = append(listed, Listed{r.id(), r.Name, r.Sequence})
+	}
+	return listed
+}
+
+// Freeze keeps installs out, and makes [Site.CheckNotFrozen] fail, until thaw is called or the
+// process ends. It reads the site afresh.
+func (s *Site) Freeze() (thaw func(), err error) {
+	unlock, err := s.lock()
+	if err != nil {
+		return nil, err
+	}
+	// The operators can lock this directory, unlike the site's lock file. They hold it for an instant.
+	release, err := s.lockDir(environmentsDir, syscall.LOCK_EX)
+	if err != nil {
+		unlock()
+		return nil, fmt.Errorf("%w; restore it, as it says which bundles are in use", err)
+	}
+	thaw = func() { release(); unlock() }
+	if err := s.load(); err != nil {
+		thaw()
+		return nil, err
+	}
+	return thaw, nil
+}
+
+// CheckNotFrozen is for a command that has just locked an environment. A prune that begins later
+// sees that lock, one that runs is an error, and what one that has ended did is read afresh.
+func (s *Site) CheckNotFrozen() error {
+	release, err := s.lockDir(environmentsDir, syscall.LOCK_SH|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return fmt.Errorf("the site in %s is being pruned; run this again when that has ended", s.dir)
+	} else if err != nil {
+		return err
+	}
+	defer release()
+	if s.Changed() {
+		return s.load()
+	}
+	return nil
+}
+
+// Forget takes bundles out of site.json, and leaves their blobs. The caller has frozen the site.
+func (s *Site) Forget(ids []string) error {
+	var gone, rest []record
+	for _, r := range s.state.Bundles {
+		if slices.Contains(ids, r.id()) {
+			gone = append(gone, r)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	if len(gone) == 0 {
+		return nil
+	}
+	if err := s.remember(gone); err != nil {
+		return err
+	}
+	next := s.state
+	next.Bundles = rest
+	if err := writeOnAnyDisk(s, stateFile, next); err != nil {
+		return err
+	}
+	return s.load()
+}
+
+// BlobsBeyond returns the store's files that none of these bundles needs. It fails if one of them
+// cannot be read.
+func (s *Site) BlobsBeyond(ids []string) ([]string, error) {
+	blobs, needed := s.Store(), map[string]bool{}
+	keep := func(digest string) { needed[blobs.Path(digest)] = true }
+	keep(s.state.Binary.Digest)
+	for _, r := range s.state.Bundles {
+		if !slices.Contains(ids, r.id()) {
+			continue
+		}
+		b, err := s.read(r)
+		if err != nil {
+			return nil, err
+		}
+		keep(r.Manifest.Digest)
+		keep(b.Lock.Installer) // A delta leaves out the binary of its base.
+		for _, blob := range b.Blobs() {
+			keep(blob.Digest)
+		}
+	}
+	return s.find("blobs/sha256", func(name string) bool {
+		return manifests.Blob{Digest: "sha256:" + name}.Valid() && !needed[blobs.Path(name)]
+	})
+}
+
+// Leftovers returns what killed commands have half written. The server's directories are left out,
+// as it takes no lock to write there.
+func (s *Site) Leftovers() ([]string, error) {
+	found, err := s.find(".", func(name string) bool { return name == stagingDir || strings.HasPrefix(name, ".incoming-") })
+	problems := []error{err}
+	for _, dir := range []string{".", trustDir, reserveDir, filepath.Dir(binaryFile)} {
+		temporary, err := s.find(dir, atomicfile.IsTemporary)
+		found, problems = append(found, temporary...), append(problems, err)
+	}
+	slices.Sort(found)
+	return slices.Compact(found), errors.Join(problems...)
+}
+
+func (s *Site) find(dir string, matches func(name string) bool) (paths []string, err error) {
+	entries, err := os.ReadDir(s.path(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, explainPermission(err)
+	}
+	for _, entry := range entries {
+		if matches(entry.Name()) {
+			paths = append(paths, s.path(dir, entry.Name()))
+		}
+	}
+	return paths, nil
+}
