@@ -119,9 +119,10 @@ func (s secrets) inNode(node *yaml.Node, name string) {
 		variable := ""
 		for pair := range slices.Chunk(node.Content, 2) {
 			key := pair[0].Value
-			if key == "name" {
+			switch key {
+			case "name":
 				variable = pair[1].Value
-			} else if key == "value" { // as in a container's env
+			case "value": // as in a container's env
 				key = variable
 			}
 			s.inNode(pair[1], key)

@@ -79,11 +79,12 @@ func (k *kustomizer) render(ctx context.Context, dir string) ([]byte, error) {
 	command := exec.CommandContext(ctx, "kubectl", "kustomize", "./"+dir)
 	command.Dir, command.Stderr = k.root, &complaint
 	rendered, err := command.Output()
-	if errors.Is(err, exec.ErrNotFound) && k.b.offline {
+	switch {
+	case errors.Is(err, exec.ErrNotFound) && k.b.offline:
 		return nil, fmt.Errorf("kubectl is not on PATH, and %w", mirror.ErrOffline)
-	} else if errors.Is(err, exec.ErrNotFound) {
+	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("rendering it takes kubectl, and none is on PATH; install it")
-	} else if err != nil {
+	case err != nil:
 		return nil, fault.Usage.Errorf("kubectl: %w: %s", err, strings.TrimSpace(strings.ReplaceAll(complaint.String(), k.root, ".")))
 	}
 	return rendered, nil

@@ -57,9 +57,9 @@ func TestBuildListsEveryFailureAndKeepsThePreviousBundle(t *testing.T) {
 		return refused
 	})
 
-	message := p.failBuild(1)
+	_, failures, _ := strings.Cut(p.failBuild(1), "no bundle was written")
 	for _, failed := range []string{"gone.tgz", "quay.io/gone/a:1", "quay.io/gone/b:2", "quay.io/calico/node:v3.31.5", "/kubectl"} {
-		assert.Contains(t, message[strings.Index(message, "no bundle was written"):], failed)
+		assert.Contains(t, failures, failed)
 	}
 	p.Fail(1, "build", "--key", p.Key, "-o", "prod.tar")
 	assert.Equal(t, previous, p.sum("prod.tar"))
