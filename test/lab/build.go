@@ -16,7 +16,7 @@ import (
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
-// buildBundles builds the cluster's bundle and a small one, from upstreams that stop when it returns.
+// buildBundles builds the cluster's bundle, a delta on it and a small one, from upstreams that stop when it returns.
 func (l *lab) buildBundles() error {
 	releases := upstream.Start()
 	defer releases.Close()
@@ -44,11 +44,12 @@ func (l *lab) buildBundles() error {
 		func() error { return finish(l.builder("keygen")) },
 		func() error { return l.writeInventory() },
 		writeSpec,
-		func() error { return l.publishPlan(releases) },
+		func() error { return l.publishPlan(releases, manifests.SpecFile) },
 		writeSpec, // now that the upstream knows its hosts
 		func() error { return finish(l.builder("lock")) },
 		func() error { return l.prefetch(archive) },
 		func() error { return finish(l.builder("build", "--locked", "--key", "spraycan.key", "-o", "lab.tar")) },
+		func() error { return l.buildDelta(releases) },
 		func() error {
 			return write(l.path("work/small", manifests.SpecFile), "name: small\ncontroller: false\nextra: {files: ["+noteURL+"]}\n"+releases.Spec(), 0o644)
 		},
@@ -90,8 +91,8 @@ func (l *lab) servePython(f *fixture) (index *pyindex.Index, err error) {
 
 // publishPlan serves a stand-in for each file and image that spraycan says the cluster needs. The
 // lab has no list of its own, so what the plan lacks is missing in the gap.
-func (l *lab) publishPlan(releases *upstream.Server) error {
-	out, err := output(l.builder("plan", "--json"))
+func (l *lab) publishPlan(releases *upstream.Server, spec string) error {
+	out, err := output(l.builder("plan", "--json", "-f", spec))
 	if err != nil {
 		return err
 	}
@@ -123,11 +124,7 @@ func (l *lab) publishPlan(releases *upstream.Server) error {
 }
 
 func (l *lab) publishImage(releases *upstream.Server, reference string) error {
-	name, err := ref.ParseImage(reference)
-	if err != nil {
-		return err
-	}
-	image, err := l.imageFor(name.Repository)
+	image, err := l.imageFor(reference)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 const (
 	bare     = "bare"
 	deployed = "deployed"
+	upgraded = "upgraded"
 	scaled   = "scaled"
 )
 
@@ -115,7 +116,7 @@ func (m *machine) checkSources() error {
 // scale adds a worker that the inventory did not have when the bundle was built.
 func (l *lab) scale() error {
 	began := time.Now()
-	first, err := l.resume(controlPlane, deployed)
+	first, err := l.resume(controlPlane, upgraded)
 	if err != nil {
 		return err
 	}
@@ -124,9 +125,7 @@ func (l *lab) scale() error {
 		return err
 	}
 	return steps(
-		func() error {
-			return l.writeInventory(worker)
-		},
+		func() error { return l.writeInventory(worker) },
 		func() error { return finish(l.operate("scale", environment, "--", "--limit", worker.name())) },
 		func() error { return l.awaitReady(worker) },
 		func() error { return l.runPod("on-the-worker", worker) },

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/store"
 )
 
@@ -32,11 +31,7 @@ func (l *lab) checkRemovedImage() error {
 }
 
 func (l *lab) removeSpareImage() error {
-	name, err := ref.ParseImage(spareImage)
-	if err != nil {
-		return err
-	}
-	image, err := l.imageFor(name.Repository)
+	image, err := l.imageFor(spareImage)
 	if err != nil {
 		return err
 	}

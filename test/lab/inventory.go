@@ -23,8 +23,16 @@ func (l *lab) writeInventory(workers ...node) error {
 	if err != nil {
 		return err
 	}
+	byVersion := map[string]string{}
 	for _, checksum := range slices.Sorted(maps.Keys(files)) {
-		standIns += fmt.Sprintf("%s: %s\n", files[checksum].checksumVariable, checksum)
+		if f := files[checksum]; f.kubeVersion == "" {
+			standIns += fmt.Sprintf("%s: %s\n", f.checksumVariable, checksum)
+		} else {
+			byVersion[f.checksumVariable] += fmt.Sprintf("'%s': '%s', ", f.kubeVersion, checksum)
+		}
+	}
+	for _, variable := range slices.Sorted(maps.Keys(byVersion)) {
+		standIns += fmt.Sprintf("%s: \"{{ {%s}[kube_version] }}\"\n", variable, byVersion[variable])
 	}
 	return steps(
 		func() error { return write(dir+"/hosts.ini", hosts, 0o644) },

@@ -42,6 +42,7 @@ func phases() []phase {
 		{"restart", inGap, (*lab).checkRestart},
 		{"pause", inGap, (*lab).checkPause},
 		{"addon", inGap, (*lab).checkAddon},
+		{"upgrade", inGap, (*lab).upgrade},
 		{"scale", inGap, (*lab).scale},
 		{"reset", inGap, (*lab).reset},
 	}

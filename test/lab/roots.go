@@ -19,11 +19,19 @@ func (l *lab) makeTools() error {
 		"containerd etcd-server etcd-client busybox-static nginx libnginx-mod-stream iptables ipset conntrack nftables kmod"); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(l.path("conda")); err != nil {
+	for _, version := range kubeVersions() {
+		if err := l.condaInstall(l.path("tools", kubeDir(version)), "kubernetes="+version); err != nil {
+			return err
+		}
+	}
+	return l.condaInstall(l.path("conda"), "runc="+runcVersion, "cni-plugins="+cniVersion, "coredns="+corednsVersion, "python=3.12", "pip", "uv")
+}
+
+func (l *lab) condaInstall(prefix string, packages ...string) error {
+	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
-	return l.run("micromamba", "create", "--yes", "--quiet", "--prefix", l.path("conda"), "--override-channels", "--channel", "conda-forge",
-		"kubernetes="+kubeVersion, "runc="+runcVersion, "cni-plugins="+cniVersion, "coredns="+corednsVersion, "python=3.12", "pip", "uv")
+	return l.run("micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}, packages...)...)
 }
 
 // debootstrap makes a new minimal Debian whose packages start no service.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -18,7 +19,8 @@ import (
 
 // The versions that conda-forge and Debian 13 have.
 const (
-	kubeVersion       = "1.34.3"
+	kubeVersion       = "1.33.4"
+	nextKubeVersion   = "1.34.3"
 	runcVersion       = "1.4.1"
 	cniVersion        = "1.3.0"
 	corednsVersion    = "1.8.4"
@@ -35,44 +37,65 @@ type fileStandIn struct {
 	from             string   // the program, or the directory to pack, in the lab's state
 	members          []string // of an archive
 	prefix           string   // of the members' names
+	kubeVersion      string   // of a program of Kubernetes
 }
 
+func (f fileStandIn) file() string { return f.checksumVariable + f.kubeVersion }
+
+func kubeVersions() []string { return []string{kubeVersion, nextKubeVersion} }
+
+// kubeDir holds the programs of one version of Kubernetes, in the tools root.
+func kubeDir(version string) string { return "/opt/kubernetes-" + version }
+
 func fileStandIns() []fileStandIn {
-	return []fileStandIn{
-		{checksumVariable: "kubeadm_binary_checksum", from: "conda/bin/kubeadm"},
-		{checksumVariable: "kubectl_binary_checksum", from: "conda/bin/kubectl"},
-		{checksumVariable: "kubelet_binary_checksum", from: "conda/bin/kubelet"},
+	files := []fileStandIn{
 		{checksumVariable: "runc_binary_checksum", from: "conda/bin/runc"},
-		{"cni_binary_checksum", "conda/lib/cni", []string{"bridge", "host-local", "loopback", "portmap"}, ""},
-		{"containerd_archive_checksum", "tools/usr/bin", []string{"containerd", "containerd-shim-runc-v2", "ctr"}, "bin/"},
-		{"etcd_binary_checksum", "tools/usr/bin", []string{"etcd", "etcdctl", "etcdutl"}, "etcd-v" + etcdVersion + "-linux-amd64/"},
-		{"crictl_binary_checksum", "stand-ins", []string{"crictl"}, ""},
-		{"nerdctl_archive_checksum", "stand-ins", []string{"nerdctl"}, ""},
+		{checksumVariable: "cni_binary_checksum", from: "conda/lib/cni", members: []string{"bridge", "host-local", "loopback", "portmap"}},
+		{checksumVariable: "containerd_archive_checksum", from: "tools/usr/bin", members: []string{"containerd", "containerd-shim-runc-v2", "ctr"}, prefix: "bin/"},
+		{checksumVariable: "etcd_binary_checksum", from: "tools/usr/bin", members: []string{"etcd", "etcdctl", "etcdutl"}, prefix: "etcd-v" + etcdVersion + "-linux-amd64/"},
+		{checksumVariable: "crictl_binary_checksum", from: "stand-ins", members: []string{"crictl"}},
+		{checksumVariable: "nerdctl_archive_checksum", from: "stand-ins", members: []string{"nerdctl"}},
 	}
+	for _, version := range kubeVersions() {
+		for _, name := range []string{"kubeadm", "kubectl", "kubelet"} {
+			files = append(files, fileStandIn{checksumVariable: name + "_binary_checksum", from: "tools" + kubeDir(version) + "/bin/" + name, kubeVersion: version})
+		}
+	}
+	return files
 }
 
 // imageStandIn takes the place of every image whose repository ends in its name.
 type imageStandIn struct {
-	name       string
+	name       string // with ":tag" if it stands for one tag only
 	files      string // shell patterns in the tools root; the libraries that they need come too
 	setup      string // a shell command, run in the image's directory
 	entrypoint []string
 	trial      []string // commands that must succeed in the image
 }
 
-func imageStandIns() []imageStandIn {
-	const applets = "mkdir bin tmp; for applet in $(busybox --list); do ln -s /usr/bin/busybox bin/$applet; done"
+func kubeImages(version string) []imageStandIn {
 	kube := func(name string) imageStandIn {
-		// These builds need the loader even where ldd calls them static.
-		return imageStandIn{name: name, files: "/usr/local/bin/" + name + " /lib64/ld-linux-x86-64.so.2", trial: []string{name + " --version"}}
+		program := kubeDir(version) + "/bin/" + name
+		return imageStandIn{
+			name:  name + ":v" + version,
+			files: program + " /lib64/ld-linux-x86-64.so.2", // these builds need the loader even where ldd calls them static
+			setup: "mkdir -p usr/local/bin; mv ." + program + " usr/local/bin",
+			trial: []string{name + " --version"},
+		}
 	}
 	proxy := kube("kube-proxy")
 	proxy.files += " /usr/sbin/iptables* /usr/sbin/ip6tables* /usr/lib/*/xtables/* /usr/sbin/ipset /usr/sbin/conntrack /usr/sbin/nft /usr/sbin/modprobe /etc/protocols"
 	proxy.trial = append(proxy.trial, "iptables -m comment --help", "ipset help", "conntrack --version", "nft --version", "modprobe --version")
-	return []imageStandIn{
-		kube("kube-apiserver"), kube("kube-controller-manager"), kube("kube-scheduler"), proxy,
+	return []imageStandIn{kube("kube-apiserver"), kube("kube-controller-manager"), kube("kube-scheduler"), proxy}
+}
+
+func imageStandIns() []imageStandIn {
+	const applets = "mkdir bin tmp; for applet in $(busybox --list); do ln -s /usr/bin/busybox bin/$applet; done"
+	// kubeadm tries a cluster's health with a job that runs `pause -v`.
+	pause := []string{"/usr/bin/busybox", "sh", "-c", `[ "$1" = -v ] || exec busybox sleep inf`, "pause"}
+	return slices.Concat(kubeImages(kubeVersion), kubeImages(nextKubeVersion), []imageStandIn{
 		{"coredns", "/usr/local/bin/coredns", "mv usr/local/bin/coredns .", []string{"/coredns"}, []string{"/coredns -version"}},
-		{"pause", "/usr/bin/busybox", "", []string{"/usr/bin/busybox", "sleep", "inf"}, []string{"busybox sleep 0"}},
+		{"pause", "/usr/bin/busybox", "", pause, []string{"busybox sleep 0"}},
 		{"busybox", "/usr/bin/busybox", applets, nil, []string{"sh -c true"}},
 		// It differs from busybox, or a node that has the one would need no pull for the other.
 		{"spare", "/usr/bin/busybox", applets + "; touch spare", nil, []string{"sh -c true"}},
@@ -81,19 +104,17 @@ func imageStandIns() []imageStandIn {
 			[]string{"nginx", "-g", "load_module /usr/lib/nginx/modules/ngx_stream_module.so; daemon off;"},
 			[]string{"nginx -v"},
 		},
-	}
+	})
 }
 
 func (l *lab) makeStandIns() error {
-	build := l.command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", l.path("stand-ins", "crictl"), "github.com/spraycan/spraycan/test/lab/crictl")
+	build := l.command("go", "build", "-ldflags=-s -w", "-o", l.path("stand-ins", "crictl"), "github.com/spraycan/spraycan/test/lab/crictl")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	all := []func() error{
 		func() error { return emptyDir(l.path("stand-ins")) },
 		func() error { return finish(build) },
 		func() error { return write(l.path("stand-ins", "nerdctl"), nerdctlScript, 0o755) },
-	}
-	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns"} {
-		all = append(all, func() error { return l.run("cp", l.path("conda/bin", name), l.path("tools/usr/local/bin")) })
+		func() error { return l.run("cp", l.path("conda/bin/coredns"), l.path("tools/usr/local/bin")) },
 	}
 	for _, file := range fileStandIns() {
 		all = append(all, func() error { return l.makeFile(file) })
@@ -105,7 +126,7 @@ func (l *lab) makeStandIns() error {
 }
 
 func (l *lab) makeFile(f fileStandIn) error {
-	target := l.path("stand-ins", f.checksumVariable)
+	target := l.path("stand-ins", f.file())
 	if f.members == nil {
 		return l.run("cp", l.path(f.from), target)
 	}
@@ -114,25 +135,25 @@ func (l *lab) makeFile(f fileStandIn) error {
 
 // madeFile is the outcome of makeFile.
 type madeFile struct {
-	checksumVariable string
-	content          []byte
+	fileStandIn
+	content []byte
 }
 
 // readFileStandIns returns the files by their checksums.
 func (l *lab) readFileStandIns() (map[string]madeFile, error) {
 	files := map[string]madeFile{}
 	for _, f := range fileStandIns() {
-		content, err := os.ReadFile(l.path("stand-ins", f.checksumVariable))
+		content, err := os.ReadFile(l.path("stand-ins", f.file()))
 		if err != nil {
 			return nil, err
 		}
-		files[upstream.Checksum(content)] = madeFile{f.checksumVariable, content}
+		files[upstream.Checksum(content)] = madeFile{f, content}
 	}
 	return files, nil
 }
 
 func (l *lab) pack(target, dir string, args ...string) error {
-	return l.run("tar", append([]string{"--create", "--use-compress-program=gzip -1", "--file", target, "--directory", dir}, args...)...)
+	return l.run("tar", append([]string{"--create", "--use-compress-program=gzip -1", "--force-local", "--file", target, "--directory", dir}, args...)...)
 }
 
 // makeLayer gathers an image's files and tries them, as a fault would otherwise show only as a
@@ -171,10 +192,10 @@ func (l *lab) makeLayer(image imageStandIn) error {
 
 const imagePath = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// imageFor returns the stand-in for a repository.
-func (l *lab) imageFor(repository string) (v1.Image, error) {
+// imageFor returns the stand-in for an image.
+func (l *lab) imageFor(reference string) (v1.Image, error) {
 	for _, standIn := range imageStandIns() {
-		if standIn.name != filepath.Base(repository) {
+		if !strings.HasPrefix(filepath.Base(reference)+":", standIn.name+":") {
 			continue
 		}
 		layer, err := tarball.LayerFromFile(l.path("stand-ins", standIn.name+".tar.gz"))
@@ -190,5 +211,5 @@ func (l *lab) imageFor(repository string) (v1.Image, error) {
 		}
 		return mutate.AppendLayers(base, layer)
 	}
-	return nil, fmt.Errorf("the lab has no stand-in for image %s: add one to imageStandIns", repository)
+	return nil, fmt.Errorf("the lab has no stand-in for image %s: add one to imageStandIns", reference)
 }
