@@ -54,6 +54,7 @@ func (p *parser) normalize(spec *Spec) {
 		_, err := ref.ParseImage(image)
 		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
 	}
+	p.rewrite("images.platforms", &spec.Images.Platforms, normalizePlatforms)
 	for i := range spec.Extra.Charts {
 		p.Report(fmt.Sprintf("extra.charts[%d]", i), spec.Extra.Charts[i].Normalize())
 	}
@@ -70,6 +71,14 @@ func (p *parser) rewrite(path string, value *string, normalize func(string) (str
 	normal, err := normalize(*value)
 	p.Report(path, err)
 	*value = normal
+}
+
+func normalizePlatforms(value string) (string, error) {
+	normal := strings.ToLower(strings.TrimSpace(value))
+	if normal != "" && normal != "nodes" && normal != AllPlatforms {
+		return "", fmt.Errorf("images.platforms is all or nodes, not %q; an architecture is added under nodes", value)
+	}
+	return normal, nil
 }
 
 func (p *parser) normalizeKubespray(spec *Spec) {

@@ -62,6 +62,8 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 		if node.Decode(new(bool)) != nil {
 			p.Reportf(path, "controller is either false or a mapping, such as {python: %q}", node.Value)
 		}
+	case t == reflect.TypeFor[Images]() && node.Kind == yaml.SequenceNode:
+		p.Reportf(path, "images takes settings, such as {platforms: all}; images to carry go under extra.images")
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
 		strict.BecomeValueOf("url", node)
 	default:

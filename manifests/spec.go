@@ -25,6 +25,7 @@ type Spec struct {
 	Galaxy      string     `yaml:"galaxy"` // a requirements file
 	Addons      []Addon    `yaml:"addons"`
 	Extra       Extra      `yaml:"extra"`
+	Images      Images     `yaml:"images"`
 	// Upstreams maps a URL prefix or a registry to the place to fetch it from instead.
 	Upstreams map[string]string `yaml:"upstreams"`
 	Policy    `yaml:",inline"`
@@ -72,6 +73,16 @@ type Extra struct {
 	Charts   []Chart  `yaml:"charts"`
 	Packages []string `yaml:"packages"`
 	Python   []string `yaml:"python"`
+}
+
+// AllPlatforms is a value of [Images.Platforms]. Among the platforms of an image's [Need], it
+// asks for every platform that the image has, besides those that it must have.
+const AllPlatforms = "all"
+
+// Images says how much of each image travels.
+type Images struct {
+	// Platforms is "all" to keep every index whole. Empty or "nodes" carries what the nodes run.
+	Platforms string `yaml:"platforms"`
 }
 
 // File is a download. It may be written as just its URL.

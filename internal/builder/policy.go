@@ -25,7 +25,7 @@ func (b *Builder) applyAccept(plan *Plan) {
 	}
 }
 
-// settle applies the spec's exclude and external, and leaves each need once.
+// settle applies the spec's exclude, external and images, and leaves each need once.
 func (b *Builder) settle(plan *Plan) (err error) {
 	wants := &plan.wants
 	if wants.Downloads, err = merge(wants.Downloads); err != nil {
@@ -48,7 +48,18 @@ func (b *Builder) settle(plan *Plan) (err error) {
 		}
 		return external
 	})
+	if b.spec.Images.Platforms == manifests.AllPlatforms {
+		askForAllPlatforms(wants.Downloads)
+	}
 	return checkRefs(wants.Downloads)
+}
+
+func askForAllPlatforms(needs []manifests.Need) {
+	for i, need := range needs {
+		if need.Kind == manifests.KindImage {
+			needs[i].Platforms = append([]string{manifests.AllPlatforms}, need.Platforms...)
+		}
+	}
 }
 
 func accept(needs []manifests.Need, acceptance manifests.Acceptance) (matched bool) {

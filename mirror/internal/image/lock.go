@@ -69,7 +69,7 @@ func (w *walk) pin(ctx context.Context, reference name.Reference) (manifests.Art
 		return manifests.Artifact{}, fmt.Errorf("the registry sent no manifest but %s", top.MediaType)
 	}
 	mediaType := cmp.Or(own.MediaType, top.MediaType)
-	if err := w.manifest(ctx, mediaType, top.Manifest, false, 0); err != nil {
+	if err := w.manifest(ctx, mediaType, top.Manifest, nil, 0); err != nil {
 		return manifests.Artifact{}, err
 	}
 	slices.SortFunc(w.parts, func(a, b manifests.Part) int { return strings.Compare(a.Digest, b.Digest) })
@@ -77,7 +77,8 @@ func (w *walk) pin(ctx context.Context, reference name.Reference) (manifests.Art
 	return artifact, w.checkPlatforms()
 }
 
-func (w *walk) manifest(ctx context.Context, mediaType types.MediaType, data []byte, platformKnown bool, depth int) error {
+// manifest adds what a manifest names. Its platform is nil unless an index states it.
+func (w *walk) manifest(ctx context.Context, mediaType types.MediaType, data []byte, platform *v1.Platform, depth int) error {
 	switch {
 	case mediaType.IsIndex() && depth < maxIndexDepth:
 		return w.index(ctx, data, depth)
@@ -92,9 +93,12 @@ func (w *walk) manifest(ctx context.Context, mediaType types.MediaType, data []b
 	}
 	config := w.add(manifest.Config, false)
 	for _, layer := range manifest.Layers {
-		w.add(layer, false)
+		// Registries neither hold nor ask for the base layers of Windows, which name their own place.
+		if isForeign := platform != nil && platform.OS == "windows" && len(layer.URLs) > 0; !isForeign {
+			w.add(layer, false)
+		}
 	}
-	if platformKnown || !manifest.Config.MediaType.IsConfig() {
+	if platform != nil || !manifest.Config.MediaType.IsConfig() {
 		return nil
 	}
 	return w.readPlatform(ctx, config)
@@ -114,7 +118,7 @@ func (w *walk) index(ctx context.Context, data []byte, depth int) error {
 		if err != nil {
 			return err
 		}
-		if err := w.manifest(ctx, child.MediaType, data, child.Platform != nil, depth+1); err != nil {
+		if err := w.manifest(ctx, child.MediaType, data, child.Platform, depth+1); err != nil {
 			return err
 		}
 	}
@@ -134,7 +138,7 @@ func (w *walk) offer(os, architecture string) bool {
 	if architecture != "" && !slices.Contains(w.offered, platform) {
 		w.offered = append(w.offered, platform)
 	}
-	return architecture == "" || slices.Contains(w.need.Platforms, platform)
+	return architecture == "" || slices.Contains(w.need.Platforms, platform) || slices.Contains(w.need.Platforms, manifests.AllPlatforms)
 }
 
 func (w *walk) readPlatform(ctx context.Context, config manifests.Part) error {
@@ -158,7 +162,7 @@ func (w *walk) readPlatform(ctx context.Context, config manifests.Part) error {
 
 func (w *walk) checkPlatforms() error {
 	for _, platform := range w.need.Platforms {
-		if len(w.offered) > 0 && !slices.Contains(w.offered, platform) {
+		if platform != manifests.AllPlatforms && len(w.offered) > 0 && !slices.Contains(w.offered, platform) {
 			return fmt.Errorf("it has no %s image, only %s; if no such node pulls it, add to the spec:\n  exclude: [{ref: %q, arch: %s, reason: …}]",
 				platform, strings.Join(w.offered, ", "), w.need.Ref, strings.TrimPrefix(platform, "linux/"))
 		}
