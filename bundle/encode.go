@@ -23,6 +23,11 @@ const (
 	maxEncoders     = 4
 )
 
+func newEncoder(w io.Writer) *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
+	return encoder
+}
+
 // encodeAll returns the entry of each blob, in order.
 func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *store.Store) ([]Entry, error) {
 	// Image blobs stay as they are, or the bundle would be no image layout.
@@ -33,10 +38,7 @@ func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *
 		}
 	}
 	installer := m.Lock.Installer
-	encoders := sync.Pool{New: func() any {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
-		return encoder
-	}}
+	encoders := sync.Pool{New: func() any { return newEncoder(nil) }}
 	entries := make([]Entry, len(blobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))

@@ -145,14 +145,17 @@ func (m *Manifest) validate() error {
 	}
 	problems := []error{m.Lock.Validate()}
 	for _, entry := range m.Entries {
-		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd {
+		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd && !entry.IsPatch() {
 			problems = append(problems, fmt.Errorf("entry %q has the unknown encoding %q", entry.Name, entry.Encoding))
-		} else if !entry.Valid() || !entry.Content().Valid() {
+		} else if !entry.Valid() || !entry.Content().Valid() || entry.IsPatch() && !entry.Base.Valid() {
 			problems = append(problems, fmt.Errorf("entry %q has a malformed digest or size", entry.Name))
 		}
 	}
-	if slices.ContainsFunc(m.Blobs(), func(b manifests.Blob) bool { return !b.Valid() }) {
-		problems = append(problems, errors.New("a path table has a malformed digest or size"))
+	if slices.ContainsFunc(append(m.Blobs(), m.Parts...), func(b manifests.Blob) bool { return !b.Valid() }) {
+		problems = append(problems, errors.New("a path table or part has a malformed digest or size"))
+	}
+	if len(m.Parts) > maxParts {
+		problems = append(problems, fmt.Errorf("it has more than %d parts", maxParts))
 	}
 	return errors.Join(problems...)
 }

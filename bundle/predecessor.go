@@ -42,7 +42,7 @@ func (m *Manifest) namedFiles() []File {
 func (h *Holdings) Predecessors(m *Manifest) map[manifests.Blob]File {
 	families := map[string][]File{}
 	for _, file := range h.Files {
-		if h.Has(file.Blob) {
+		if h.Has(file.Blob) && file.Valid() {
 			families[file.family()] = append(families[file.family()], file)
 		}
 	}

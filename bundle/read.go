@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -23,14 +21,21 @@ const maxSignatureSize = 128
 // ErrUntrusted marks a bundle that none of the given keys signed.
 var ErrUntrusted = errors.New("the signature does not match")
 
+var (
+	errNotABundle = errors.New("not a spraycan bundle, or a damaged one")
+	errCutShort   = errors.New("it is cut short")
+)
+
 // Reader is a bundle whose signature holds, and whose content is still to be read.
 type Reader struct {
 	Manifest *Manifest
 	// Raw and Signature are bundle.json and bundle.json.sig as they were signed.
 	Raw, Signature []byte
 	Signer         PublicKey
+	// Store is a directory with the blobs that patches apply to, under blobs/sha256.
+	Store string
 
-	in *bufio.Reader
+	in io.Reader
 }
 
 // Open reads the head of a bundle and checks that one of keys signed it. It never seeks.
@@ -56,42 +61,60 @@ func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
 
 // Peek returns what a bundle says of itself, unverified. It is for showing, not for acting on.
 func Peek(r io.Reader) (*Manifest, error) {
-	raw, err := (&Reader{in: bufio.NewReader(r)}).readSmall(manifestName, maxManifestSize)
-	if err != nil {
-		return nil, err
+	m, _, err := peek(r)
+	return m, err
+}
+
+// peek reads no further than the end of bundle.json, and also returns where the signature ends.
+func peek(r io.Reader) (m *Manifest, head int64, err error) {
+	raw, err := (&Reader{in: r}).readSmall(manifestName, maxManifestSize)
+	if err == nil {
+		m, err = ParseManifest(raw)
 	}
-	return ParseManifest(raw)
+	return m, headSize(len(raw)), err
 }
 
 // ParseManifest reads a bundle.json.
 func ParseManifest(data []byte) (*Manifest, error) {
-	var m Manifest
-	err := json.Unmarshal(data, &m)
+	var file manifestFile
+	err := json.Unmarshal(data, &file)
+	if err == nil && file.Format <= Format {
+		err = file.unpack()
+	}
 	// A newer format may not decode, and should still be refused by name.
-	if err == nil || m.Format > Format {
-		err = m.validate()
+	if err == nil || file.Format > Format {
+		err = file.validate()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", manifestName, err)
 	}
-	return &m, nil
+	return &file.Manifest, nil
 }
 
 // Walk streams the decoded content of each entry to visit, and checks whatever visit leaves
 // unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
 // whole tarball, to its last byte, is what was signed. So keep nothing until then.
+//
+// A patch is applied only as far as visit reads, which takes its base in [Reader.Store].
 func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	if err != nil {
-		return err
-	}
+	decoder := newDecoder(nil)
 	defer decoder.Close()
+	if b.Store != "" {
+		decoder.bases = store.New(b.Store)
+	}
 	for _, entry := range b.Manifest.Entries {
 		if err := b.readEntry(entry, decoder, visit); err != nil {
-			return err
+			return b.explain(err)
 		}
 	}
-	return b.readEnd()
+	return b.explain(b.readEnd())
+}
+
+func (b *Reader) explain(err error) error {
+	if parts := len(b.Manifest.Parts); parts > 1 && errors.Is(err, errCutShort) {
+		return fault.Mismatch.Errorf("the bundle has %d parts, and not all of them came; keep their names, from .001 on, in one directory and name the first, or pipe them all in", parts)
+	}
+	return err
 }
 
 // Verify checks all the content, and keeps none.
@@ -99,7 +122,7 @@ func (b *Reader) Verify() error {
 	return b.Walk(func(Entry, io.Reader) error { return nil })
 }
 
-func (b *Reader) readEntry(entry Entry, decoder *zstd.Decoder, visit func(Entry, io.Reader) error) error {
+func (b *Reader) readEntry(entry Entry, decoder *decoder, visit func(Entry, io.Reader) error) error {
 	size, err := b.readHeader(entry.Name)
 	if err != nil {
 		return err
@@ -109,14 +132,8 @@ func (b *Reader) readEntry(entry Entry, decoder *zstd.Decoder, visit func(Entry,
 	}
 	body := &io.LimitedReader{R: b.in, N: size}
 	stored := store.Verify(body, entry.Blob)
-	content := stored
-	if entry.Encoding == encodingZstd {
-		if err := decoder.Reset(stored); err != nil {
-			return err
-		}
-		content = store.Verify(decoder, entry.Decoded)
-	}
-	if err = visit(entry, content); err == nil {
+	content := decoder.content(entry, stored)
+	if err = visit(entry, content); err == nil && !entry.IsPatch() {
 		_, err = io.Copy(io.Discard, content)
 	}
 	// Damage to the stored bytes explains whatever the decoder or visit made of them.
@@ -126,7 +143,7 @@ func (b *Reader) readEntry(entry Entry, decoder *zstd.Decoder, visit func(Entry,
 	case errors.Is(storedErr, store.ErrDamaged):
 		return damaged("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), storedErr)
 	case err != nil || storedErr != nil:
-		return fmt.Errorf("%s: %w", entry.Name, errors.Join(err, storedErr))
+		return fmt.Errorf("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), errors.Join(err, storedErr))
 	}
 	return b.readPadding(entry.Name, size)
 }
@@ -164,7 +181,7 @@ func (b *Reader) readHeader(name string) (size int64, err error) {
 	found, err := tar.NewReader(bytes.NewReader(block)).Next()
 	switch {
 	case (err != nil || found.Name != name) && name == manifestName:
-		return 0, fault.Mismatch.Errorf("not a spraycan bundle, or a damaged one: it is no plain tar that starts with %s", name)
+		return 0, fault.Mismatch.Errorf("%w: it is no plain tar that starts with %s", errNotABundle, name)
 	case errors.Is(err, io.EOF):
 		return 0, damaged("%s is missing", name)
 	case err != nil:
@@ -216,7 +233,7 @@ func (b *Reader) readExactly(name string, size int64) ([]byte, error) {
 	return data, err
 }
 
-func cutShort(place string) error { return damaged("it is cut short in %s", place) }
+func cutShort(place string) error { return damaged("%w in %s", errCutShort, place) }
 
 func damaged(format string, args ...any) error {
 	return fault.Mismatch.Errorf("the bundle is damaged: %w; copy it again from where it was built", fmt.Errorf(format, args...))

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 
@@ -25,6 +23,10 @@ type Contents struct {
 	Cache string
 	// Since makes the bundle a delta without these, which Cache need not have.
 	Since *Holdings
+	// Patches maps blobs to older ones, in both Since and Cache, against which a patch is tried.
+	Patches map[manifests.Blob]manifests.Blob
+	// PartSize makes the bundle list its parts, for [WriteParts] to cut at this size.
+	PartSize int64
 }
 
 // Write packs and signs a bundle. The same contents and key give the same bytes.
@@ -34,12 +36,19 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	if err != nil {
 		return nil, err
 	}
-	raw, err := json.MarshalIndent(m, "", " ")
+	file, err := fileOf(m)
 	if err != nil {
 		return nil, err
 	}
-	if len(raw) > maxManifestSize {
-		return nil, fmt.Errorf("%s would be past the limit of %d bytes; split the spec in two", manifestName, maxManifestSize)
+	var raw []byte
+	if contents.PartSize > 0 {
+		raw, err = file.marshalSplit(contents.PartSize, m.bodySize(), func(w io.Writer) error { return m.writeBody(cancellable{ctx, w}, cache) })
+		m.Parts = file.Parts
+	} else {
+		raw, err = file.marshal()
+	}
+	if err != nil {
+		return nil, err
 	}
 	signature, err := key.sign(raw)
 	if err != nil {
@@ -53,16 +62,30 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	if err := writeEntry(out, signatureName, int64(len(signature)), bytes.NewReader(signature)); err != nil {
 		return nil, err
 	}
-	for _, entry := range m.Entries {
-		err := cache.Read(entry.Blob, func(r io.Reader) error { return writeEntry(out, entry.Name, entry.Size, r) })
-		if err != nil {
-			return nil, err
-		}
-	}
-	if _, err := out.Write(make([]byte, 2*blockSize)); err != nil {
+	if err := m.writeBody(out, cache); err != nil {
 		return nil, err
 	}
 	return m, out.Flush()
+}
+
+// writeBody writes all that follows the signature.
+func (m *Manifest) writeBody(w io.Writer, cache *store.Store) error {
+	for _, entry := range m.Entries {
+		err := cache.Read(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, r) })
+		if err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(make([]byte, 2*blockSize))
+	return err
+}
+
+func (m *Manifest) bodySize() int64 {
+	size := int64(2 * blockSize)
+	for _, entry := range m.Entries {
+		size += blockSize + entry.Size + int64(len(padding(entry.Size)))
+	}
+	return size
 }
 
 func describe(ctx context.Context, contents Contents, cache *store.Store) (*Manifest, error) {
@@ -83,6 +106,9 @@ func describe(ctx context.Context, contents Contents, cache *store.Store) (*Mani
 	}
 	blobs, err := encodeAll(ctx, m, slices.DeleteFunc(m.Blobs(), contents.Since.Has), cache)
 	if err != nil {
+		return nil, err
+	}
+	if err := patchAll(ctx, blobs, contents, cache); err != nil {
 		return nil, err
 	}
 	m.Entries = slices.Concat(m.Entries, layout, blobs)

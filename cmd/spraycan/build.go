@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,9 +54,14 @@ func (a *app) buildCommand() *cobra.Command {
 		Long: `Locks what is not locked yet, fetches what the cache lacks, and packs and signs the bundle.
 If anything fails, every failure is listed and no bundle is written.
 
+With --since the bundle is a delta: it leaves out what the base has, and carries a changed file as a
+patch where that saves a fifth.
+
 Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and logins from
 .netrc and the Docker config.`,
 		Example: `  spraycan build --key spraycan.key -o prod.tar
+  spraycan build --key spraycan.key -o prod-2.tar --since prod.tar
+  spraycan build --key spraycan.key -o /media/usb/prod.tar --split 4GiB
   spraycan build --locked --key spraycan.key -o prod.tar --installer bin/spraycan-linux-arm64`,
 		Args: cobra.NoArgs,
 	}
@@ -64,6 +71,11 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	flags.StringVar(&target.Installer, "installer", "", "the spraycan `binary` for the site, if that is another platform")
 	flags.StringVar(&target.Since, "since", "", "carry only what this `base` lacks: a lock, a bundle, or the output of status --json")
 	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --since, carry changed files whole, and fetch no old versions")
+	flags.StringArrayVar(&target.Seed, "seed", nil, "fill the cache from an earlier `bundle` first; repeat it for more, each delta after its base")
+	flags.Func("split", "write OUT.001, OUT.002 and so on, none larger than this `size`, such as 4GiB or 700MB", func(value string) (err error) {
+		target.Split, err = builder.ParsePartSize(value)
+		return err
+	})
 	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
 	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
@@ -76,9 +88,30 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(a.out, "%s holds %s: %s\n%s, %s\n",
-			target.Output, built.Manifest.Describe(), countKinds(needsOf(built.Manifest.Lock)), text.Size(built.Size), built.Digest)
-		return err
+		return printBuilt(a.out, built)
 	}
 	return command
+}
+
+func printBuilt(out io.Writer, built *builder.Built) error {
+	m, report := built.Manifest, &strings.Builder{}
+	fmt.Fprintf(report, "%s holds %s: %s\n%s, %s\n", built.Files[0], m.Describe(), countKinds(needsOf(m.Lock)), text.Size(built.Size), built.Digest)
+	if m.Base != nil {
+		blobs, patches := 0, 0
+		for _, entry := range m.Entries {
+			if blobs++; entry.IsPatch() {
+				patches++
+			}
+		}
+		binary := "without"
+		if _, carried := m.Installer(); carried {
+			binary, blobs = "with", blobs-1
+		}
+		fmt.Fprintf(report, "carries %d of its %d blobs, %d as patches, %s the spraycan binary\n", blobs, len(m.Blobs()), patches, binary)
+	}
+	if count := len(built.Files); count > 1 {
+		fmt.Fprintf(report, "in %d parts, up to %s; the size and digest are those of all together\n", count, built.Files[count-1])
+	}
+	_, err := io.WriteString(out, report.String())
+	return err
 }

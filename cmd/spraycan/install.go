@@ -35,11 +35,13 @@ func (a *app) installCommand() *cobra.Command {
 		Use:   "install BUNDLE",
 		Short: "Verify a bundle, add it to the site and start the service",
 		Long: `Verifies a bundle, or standard input for "-", and adds it to the site. A bundle that is refused
-leaves the site as it was, and one that the site has already is repaired.
+leaves the site as it was, and one that the site has already is repaired. Of a split bundle,
+name the first part. A delta is refused, with exit code 4, unless the site has what it leaves out.
 
 The first install makes the site and its CA, and pins the key in --pub. Later ones keep the site's
 addresses and certificate unless told otherwise.`,
 		Example: `  sudo spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
+  sudo spraycan install /media/usb/prod.tar.001
   ssh courier cat prod.tar | sudo spraycan install -`,
 		Args: cobra.ExactArgs(1),
 	}

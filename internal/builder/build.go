@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/version"
 	"github.com/spraycan/spraycan/manifests"
@@ -28,6 +24,10 @@ type Target struct {
 	Since string
 	// NoPatch makes a delta carry changed files whole, and so fetch none of their old versions.
 	NoPatch bool
+	// Seed are earlier bundles, whose content goes into the cache first.
+	Seed []string
+	// Split is the size of the parts, "<Output>.001" and so on, that are written in place of Output.
+	Split int64
 }
 
 // Built describes a finished bundle, whose file is Blob.
@@ -45,45 +45,29 @@ func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err e
 	key, keyErr := bundle.LoadKey(target.Key)
 	installer, installerErr := b.findInstaller(target.Installer)
 	since, sinceErr := loadBase(target.Since)
-	if err := errors.Join(keyErr, installerErr, sinceErr, checkOutput(target.Output)); err != nil {
+	if err := errors.Join(keyErr, installerErr, sinceErr, target.checkOutput()); err != nil {
 		return nil, err
 	}
 	err = b.healing(func() error {
+		if err := b.seed(ctx, target.Seed); err != nil {
+			return err
+		}
+		b.borrow(ctx, since, since.readByPlan())
 		lock, err := b.resolve(ctx)
 		if lock != nil {
 			err = errors.Join(err, b.mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
 		}
 		if err == nil {
 			b.scanGalaxy(lock)
-			built, err = b.pack(ctx, lock, key, installer, since, target.Output)
+			built, err = b.pack(ctx, lock, key, installer, since, target)
 		}
 		return err
 	})
 	return built, summarize(err, "no bundle was written")
 }
 
-const bundleMagic = "bundle.json\x00"
-
-// checkOutput refuses a path that cannot be written, or that holds something other than a bundle.
-func checkOutput(output string) error {
-	if info, err := os.Stat(filepath.Dir(output)); err != nil || !info.IsDir() {
-		return fault.Usage.Errorf("-o %s: there is no directory %s", output, filepath.Dir(output))
-	}
-	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
-		return fault.Usage.Errorf("-o %s is a directory or device; name a file", output)
-	}
-	if file, err := os.Open(output); err == nil {
-		defer file.Close()
-		// Any start of a bundle will do, down to an empty file.
-		if head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))); !strings.HasPrefix(bundleMagic, string(head)) {
-			return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", output)
-		}
-	}
-	return nil
-}
-
-func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, output string) (*Built, error) {
-	contents := bundle.Contents{Lock: lock, Spraycan: version.Current, Cache: b.cache.Dir(), Since: since.holdings}
+func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, target Target) (*Built, error) {
+	contents := bundle.Contents{Lock: lock, Spraycan: version.Current, Cache: b.cache.Dir(), Since: since.holdings, PartSize: target.Split}
 	binary, err := os.Open(installer)
 	if err != nil {
 		return nil, err
@@ -96,14 +80,17 @@ func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Ke
 	if contents.Paths, err = b.mirror.Index(lock, key.Indexes()); err != nil {
 		return nil, err
 	}
+	if since.holdings != nil && !target.NoPatch {
+		contents.Patches = b.predecessors(ctx, since, contents)
+	}
 	// The lock goes first: a bundle must never carry a sequence number that is then given out again.
 	if err := b.save(lock); err != nil {
 		return nil, err
 	}
 
-	built, sum := &Built{Files: []string{output}}, store.NewDigester()
-	transfer := b.log.Start(output, 0)
-	err = atomicfile.Write(output, 0o644, func(w io.Writer) error {
+	built, sum := &Built{}, store.NewDigester()
+	transfer := b.log.Start(target.Output, 0)
+	built.Files, err = target.write(func(w io.Writer) (err error) {
 		if built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key); err != nil {
 			return err
 		}

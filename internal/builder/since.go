@@ -19,8 +19,9 @@ const maxBaseSize = 128 << 20
 // base is what a delta is built on. The zero base holds nothing, and gives a full bundle.
 type base struct {
 	holdings *bundle.Holdings
-	// bundle is the path of the base, if that is a bundle.
-	bundle string
+	// These are set if the base is a bundle.
+	path      string
+	artifacts []manifests.Artifact
 }
 
 // loadBase reads a lock, a bundle, or what `status --json` printed.
@@ -41,7 +42,7 @@ func loadBase(path string) (base, error) {
 		if err != nil {
 			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
 		}
-		return base{m.Holdings(), path}, nil
+		return base{m.Holdings(), path, m.Lock.Artifacts}, nil
 	}
 	holdings, err := readHoldings(content)
 	if err != nil {
@@ -73,12 +74,12 @@ func readHoldings(r io.Reader) (*bundle.Holdings, error) {
 }
 
 // lacking returns what must be fetched of artifacts. Charts are all read, for their index.
-func (base base) lacking(artifacts []manifests.Artifact) (lacking []manifests.Artifact) {
+func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.Artifact) {
 	for _, artifact := range artifacts {
 		if artifact.Kind != manifests.KindChart {
-			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return base.holdings.Has(p.Blob) })
+			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return since.holdings.Has(p.Blob) })
 		}
-		if len(artifact.Parts) > 0 || !base.holdings.Has(artifact.Blob) {
+		if len(artifact.Parts) > 0 || !since.holdings.Has(artifact.Blob) {
 			lacking = append(lacking, artifact)
 		}
 	}

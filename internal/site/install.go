@@ -153,11 +153,11 @@ func (s *Site) checkSameLock(r record, reader *bundle.Reader) error {
 	if r.Manifest == store.Describe(reader.Raw) {
 		return nil
 	}
-	installed, err := s.read(r)
-	if err == nil && !installed.Lock.Equal(reader.Manifest.Lock) {
+	// With its bundle.json lost, a delta that was built to repair it is all that there may be.
+	if installed, err := s.read(r); err == nil && !installed.Lock.Equal(reader.Manifest.Lock) {
 		return fmt.Errorf("the site has %s already, with another lock; build from the spraycan.lock that made the installed one, so that the sequence number grows, or under another name", r.id())
 	}
-	return err
+	return nil
 }
 
 // commit moves what is staged into the site. Nothing is in effect before its last step.

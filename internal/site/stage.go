@@ -7,14 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
@@ -31,19 +29,22 @@ const (
 type staging struct {
 	site  *Site
 	blobs *store.Store
-	// wanted are the blobs that the site serves, and binary is set if the service is to get this one.
-	wanted   map[manifests.Blob]bool
+	// lacking are the bundle's blobs that the site has not, or has damaged.
+	lacking map[manifests.Blob]bool
+	// binary is set if the service is to get the bundle's.
 	binary   binary
 	repaired int
 }
 
 func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error) {
 	m := reader.Manifest
-	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), wanted: map[manifests.Blob]bool{}, binary: s.chooseBinary(m, log)}
+	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), lacking: map[manifests.Blob]bool{}, binary: s.chooseBinary(m, log)}
 	for _, blob := range m.Blobs() {
-		g.wanted[blob] = true
+		if !holds(s.Store().Path(blob.Digest), blob) {
+			g.lacking[blob] = true
+		}
 	}
-	if err := errors.Join(s.checkComplete(m), g.checkSpace(reader)); err != nil {
+	if err := errors.Join(g.checkComplete(m), g.checkSpace(reader)); err != nil {
 		return nil, err
 	}
 	if _, err := g.blobs.PutBytes(reader.Raw); err != nil {
@@ -54,6 +55,7 @@ func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error)
 		total += entry.Content().Size
 	}
 	transfer := log.Start(m.ID(), total)
+	reader.Store = s.dir
 	err := reader.Walk(func(entry bundle.Entry, content io.Reader) error {
 		return g.take(entry, io.TeeReader(content, transfer))
 	})
@@ -65,6 +67,9 @@ func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error)
 }
 
 func (g *staging) take(entry bundle.Entry, content io.Reader) error {
+	if entry.IsPatch() && !g.lacking[entry.Content()] {
+		return nil // its base may be gone by now
+	}
 	if entry.Name != filepath.Base(binaryFile) || g.binary == (binary{}) {
 		return g.takeBlob(entry.Content(), content)
 	}
@@ -75,12 +80,11 @@ func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 }
 
 func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
-	path := g.site.Store().Path(blob.Digest)
-	if !g.wanted[blob] || holds(path, blob) {
+	if !g.lacking[blob] {
 		_, err := io.Copy(io.Discard, content)
 		return err
 	}
-	if _, err := os.Stat(path); err == nil {
+	if _, present := g.site.Store().Stat(blob.Digest); present {
 		g.repaired++
 	}
 	_, err := g.blobs.Put(content)
@@ -117,6 +121,9 @@ func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
 	current := s.state.Binary
 	switch arch := m.Lock.Site.Arch; {
 	case !carried:
+		if !s.isNew() && current != (binary{}) && !holds(s.Binary(), current.Blob) {
+			log.Warnf("%s is missing or damaged, and %s does not carry it; install a full bundle again, or %s", s.Binary(), m.ID(), deltaRemedy)
+		}
 		return binary{}
 	case arch != "" && arch != runtime.GOARCH:
 		log.Warnf("%s was built for an %s site and this host is %s, so its programs cannot run here; set `site: {arch: %[3]s}` in the spec", m.ID(), arch, runtime.GOARCH)
@@ -130,35 +137,11 @@ func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
 	return binary{m.Spraycan, blob}
 }
 
-// checkComplete refuses a bundle that needs a blob which neither it nor the site has.
-func (s *Site) checkComplete(m *bundle.Manifest) error {
-	carried, absent := map[manifests.Blob]bool{}, map[manifests.Blob]bool{}
-	for _, entry := range m.Entries {
-		carried[entry.Content()] = true
-	}
-	for _, blob := range m.Blobs() {
-		if !carried[blob] && !holds(s.Store().Path(blob.Digest), blob) {
-			absent[blob] = true
-		}
-	}
-	if len(absent) == 0 {
-		return nil
-	}
-	problems := []error{fault.Missing.Errorf("%s needs blobs that are neither in it nor in the site (%d); install a full bundle", m.ID(), len(absent))}
-	for _, artifact := range m.Lock.Artifacts {
-		if slices.ContainsFunc(artifact.Blobs(), func(b manifests.Blob) bool { return absent[b] }) {
-			problems = append(problems, fmt.Errorf("%s is incomplete", artifact.Ref))
-		}
-	}
-	return errors.Join(problems...)
-}
-
+// checkSpace counts content as it will be stored: decoded, patched, and beside any damaged copy.
 func (g *staging) checkSpace(reader *bundle.Reader) error {
 	needed := spareSpace + int64(len(reader.Raw)) + g.binary.Size
-	for blob := range g.wanted {
-		if !g.site.Store().Has(blob) {
-			needed += blob.Size + blockSize
-		}
+	for blob := range g.lacking {
+		needed += blob.Size + blockSize
 	}
 	free, err := g.site.freeSpace()
 	if err == nil && free < needed {

@@ -54,7 +54,7 @@ type Spec struct {
 	// Installer is the content of the spraycan binary, and Spraycan its version.
 	Installer, Spraycan string
 	Key                 *bundle.Key
-	// Since makes the bundle a delta on another.
+	// Since makes the bundle a delta on another, with patches where they pay.
 	Since *Bundle
 	// Edit changes the lock before it is packed. put adds a blob for it to name.
 	Edit func(lock *manifests.Lock, put func(content []byte) manifests.Blob)
@@ -67,6 +67,8 @@ type Bundle struct {
 	Bytes    []byte
 	Manifest *bundle.Manifest
 	Signer   bundle.PublicKey
+
+	cache *store.Store
 }
 
 // Reader returns the tarball as a stream.
@@ -93,6 +95,12 @@ func New(t testing.TB, spec Spec) *Bundle {
 	}
 	if spec.Since != nil {
 		contents.Since = spec.Since.Manifest.Holdings()
+		contents.Patches = map[manifests.Blob]manifests.Blob{}
+		for blob, old := range contents.Since.Predecessors(&bundle.Manifest{Lock: contents.Lock, Tables: bundle.Tables{Paths: contents.Paths}}) {
+			content, err := spec.Since.cache.ReadAll(old.Blob)
+			require.NoError(t, err)
+			contents.Patches[blob] = put(content)
+		}
 	}
 	var out bytes.Buffer
 	manifest, err := bundle.Write(t.Context(), &out, contents, spec.Key)
@@ -100,7 +108,7 @@ func New(t testing.TB, spec Spec) *Bundle {
 
 	b := &Bundle{
 		Path: filepath.Join(dir, spec.Name+".tar"), Pub: filepath.Join(dir, "spraycan.pub"),
-		Bytes: out.Bytes(), Manifest: manifest, Signer: spec.Key.Public(),
+		Bytes: out.Bytes(), Manifest: manifest, Signer: spec.Key.Public(), cache: cache,
 	}
 	require.NoError(t, os.WriteFile(b.Path, b.Bytes, 0o644))
 	require.NoError(t, os.WriteFile(b.Pub, b.Signer.Marshal(), 0o644))

@@ -1,0 +1,84 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// mostNamed keeps the advice on the screen when a whole base is missing.
+const mostNamed = 200
+
+// checkComplete refuses a bundle that needs a blob which neither it nor the site has.
+func (g *staging) checkComplete(m *bundle.Manifest) error {
+	carried, reasons := m.Carried(), map[manifests.Blob]string{}
+	for blob := range g.lacking {
+		if entry, ok := carried[blob]; !ok {
+			reasons[blob] = "is incomplete: " + g.site.absence(blob)
+		} else if entry.IsPatch() && !holds(g.site.Store().Path(entry.Base.Digest), entry.Base) {
+			reasons[blob] = "is a patch on an older version: " + g.site.absence(entry.Base)
+		}
+	}
+	lines := nameOwners(m, reasons)
+	if _, carried := m.Installer(); !carried && g.site.isNew() {
+		lines = append(lines, "the spraycan binary is not in it")
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	if len(lines) > mostNamed {
+		lines = append(lines[:mostNamed], fmt.Sprintf("and %d more", len(lines)-mostNamed))
+	}
+	problems := []error{fault.Missing.Errorf("%s needs content that is neither in it nor in the site:", m.Describe())}
+	for _, line := range lines {
+		problems = append(problems, errors.New("  "+line))
+	}
+	return errors.Join(append(problems, g.site.adviseOnBase(m))...)
+}
+
+func (s *Site) absence(blob manifests.Blob) string {
+	if _, present := s.Store().Stat(blob.Digest); present {
+		return "the site's " + blob.Digest + " is damaged"
+	}
+	return "the site lacks " + blob.Digest
+}
+
+// nameOwners returns a line for each artifact, addon or index that a blob with a reason belongs to.
+func nameOwners(m *bundle.Manifest, reasons map[manifests.Blob]string) (lines []string) {
+	named := map[manifests.Blob]bool{}
+	name := func(owner string, blobs ...manifests.Blob) {
+		if i := slices.IndexFunc(blobs, func(b manifests.Blob) bool { return reasons[b] != "" }); i >= 0 {
+			lines = append(lines, owner+" "+reasons[blobs[i]])
+			named[blobs[i]] = true
+		}
+	}
+	for _, artifact := range m.Lock.Artifacts {
+		name(artifact.Ref, artifact.Blobs()...)
+	}
+	for _, addon := range m.Lock.Addons {
+		name("the addon "+addon.Name, addon.Blob)
+	}
+	for _, table := range []map[string]manifests.Blob{m.Files, m.Paths} {
+		for _, path := range slices.Sorted(maps.Keys(table)) {
+			if !named[table[path]] {
+				name(path, table[path])
+			}
+		}
+	}
+	return slices.Compact(lines)
+}
+
+func (s *Site) adviseOnBase(m *bundle.Manifest) error {
+	switch {
+	case m.Base == nil:
+		return errors.New("install a full bundle")
+	case s.isNew():
+		return fmt.Errorf("install %s first, or a full bundle", m.Base)
+	}
+	return fmt.Errorf("install %s first, which also repairs it; or %s", m.Base, deltaRemedy)
+}
