@@ -1,47 +1,69 @@
 package server
 
 import (
-	"html/template"
+	_ "embed" // for the template
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/page"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/manifests"
 )
 
-var page = template.Must(template.New("").Parse(`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>spraycan</title>
-<style>
-body { font: 15px system-ui; margin: 2em; color-scheme: light dark }
-th, td { text-align: left; padding: .2em 2em .2em 0; overflow-wrap: anywhere }
-</style>
-<h1>spraycan</h1>
-<p>{{if .HasCA}}<a href="ca.crt">CA certificate</a> · {{end}}<a href="healthz">health</a> · <a href="metrics">metrics</a>
-<h2>Bundles</h2>
-<table>
-<tr><th>bundle<th>kubespray<th>artifacts<th>installed
-{{range .Bundles}}<tr><td>{{.ID}}<td>{{.Lock.Kubespray}}<td>{{len .Lock.Artifacts}}<td>{{.Installed.Format "2006-01-02 15:04 MST"}}
-{{end}}</table>
-<h2>Misses</h2>
-{{with .Misses}}<table>
-<tr><th>kind<th>asked for<th>times<th>last
-{{range .}}<tr><td>{{.Kind}}<td>{{.Describe}}<td>{{.Count}}<td>{{.Last.Format "2006-01-02 15:04 MST"}}
-{{end}}</table>
-{{else}}<p>None.
-{{end}}`))
+var (
+	//go:embed page.html
+	pageSource string
+	statusPage = page.New[overview](pageSource)
+)
+
+// overview is the status page. Any client may read it, so it names no path of the host and no other client.
+type overview struct {
+	HasCA, Damaged bool
+	Bundles        []bundleOverview
+	Size           int64
+	Misses         []site.Miss
+}
+
+type bundleOverview struct {
+	*site.Bundle
+	Size  int64
+	Kinds []kindCount
+}
+
+type kindCount struct {
+	Kind  manifests.Kind
+	Count int
+}
 
 func (s *Server) servePage(w http.ResponseWriter, now *snapshot) {
 	misses, err := now.site.MissesOf(now.bundles, time.Time{})
 	if err != nil {
 		s.log.Warnf("%v", err)
 	}
+	slices.SortStableFunc(misses, func(a, b site.Miss) int { return b.Last.Compare(a.Last) })
+	o := overview{HasCA: now.site.CAFile() != "", Damaged: now.damage != nil, Misses: misses}
+	counted := map[manifests.Blob]bool{}
+	for _, b := range slices.Backward(now.bundles) {
+		shown := bundleOverview{Bundle: b, Kinds: countKinds(b.Lock.Artifacts)}
+		for _, blob := range b.Blobs() {
+			if shown.Size += blob.Size; !counted[blob] {
+				o.Size, counted[blob] = o.Size+blob.Size, true
+			}
+		}
+		o.Bundles = append(o.Bundles, shown)
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
-	_ = page.Execute(w, struct { // it fails only if the client has left
-		HasCA   bool
-		Bundles site.Bundles
-		Misses  []site.Miss
-	}{now.site.CAFile() != "", now.bundles, misses})
+	w.Header().Set("Content-Security-Policy", page.Policy)
+	_ = statusPage.Write(w, o) // it fails only if the client has left
+}
+
+func countKinds(sorted []manifests.Artifact) (counts []kindCount) {
+	for i, artifact := range sorted {
+		if i == 0 || artifact.Kind != sorted[i-1].Kind {
+			counts = append(counts, kindCount{Kind: artifact.Kind})
+		}
+		counts[len(counts)-1].Count++
+	}
+	return counts
 }
