@@ -22,6 +22,7 @@ import (
 
 // node asks the site for things as a cluster's machine would, trusting only the site's CA.
 type node struct {
+	ctx     context.Context
 	address string
 	client  *http.Client
 }
@@ -34,10 +35,14 @@ func newNode(ctx context.Context, address, caFile string) (*node, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	n := &node{address, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
+	n := &node{ctx, address, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
+	return n, n.await("/healthz")
+}
+
+func (n *node) await(path string) error {
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if _, err := n.get("/healthz"); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
-			return n, err
+		if _, err := n.get(path); err == nil || n.ctx.Err() != nil || time.Now().After(deadline) {
+			return err
 		}
 	}
 }
@@ -48,6 +53,9 @@ func (n *node) get(path string) (string, error) {
 		return "", err
 	}
 	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("GET %s: %s", path, response.Status)
+	}
 	body, err := io.ReadAll(response.Body)
 	return string(body), err
 }
@@ -61,22 +69,31 @@ func (n *node) pull(name string) error {
 	return validate.Image(image)
 }
 
-func (n *node) download() error {
-	url := mini.KubeURL("kubelet", mini.Newer, "arm64")
-	path := "/files/" + strings.TrimPrefix(url, "https://")
-	if content, err := n.get(path); err != nil || content != mini.Content(url) {
+func kubeletPath(version string) string {
+	return "/files/" + strings.TrimPrefix(mini.KubeURL("kubelet", version, "arm64"), "https://")
+}
+
+// download fetches a file and an image of one version of Kubernetes.
+func (n *node) download(version string) error {
+	path := kubeletPath(version)
+	if content, err := n.get(path); err != nil || content != mini.Content(mini.KubeURL("kubelet", version, "arm64")) {
 		return errors.Join(fmt.Errorf("%s is not what upstream had", path), err)
 	}
 	fmt.Printf("GET %s: the bytes that upstream had\n", path)
 
-	if err := n.pull("registry.k8s.io/pause:3.10"); err != nil {
+	image := "registry.k8s.io/kube-proxy:v" + version
+	if err := n.pull(image); err != nil {
 		return err
 	}
-	fmt.Println("pull registry.k8s.io/pause:3.10 for arm64: every digest holds")
+	fmt.Printf("pull %s for arm64: every digest holds\n", image)
+	return nil
+}
 
-	if n.pull("docker.io/library/busybox:1.37") == nil {
+func (n *node) miss() error {
+	const image = "docker.io/library/busybox:1.37"
+	if n.pull(image) == nil {
 		return errors.New("the site served an image that the bundle lacks")
 	}
-	fmt.Println("pull docker.io/library/busybox:1.37: not in the bundle, so the site notes a miss")
+	fmt.Printf("pull %s: not in the bundle, so the site notes a miss\n", image)
 	return nil
 }

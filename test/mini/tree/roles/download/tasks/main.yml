@@ -6,14 +6,16 @@
 
 - name: Download files
   ansible.builtin.get_url:
-    url: "{{ item.value.url }}"
-    checksum: "{{ item.value.checksum }}"
+    url: "{{ download.url }}"
+    checksum: "{{ download.checksum }}"
     dest: "{{ local_release_dir }}/{{ item.key }}"
     mode: "0644"
+  vars:
+    download: "{{ item.value }}"
   loop: "{{ downloads | dict2items }}"
   loop_control:
     label: "{{ item.key }}"
   when:
-    - item.value.enabled
-    - not item.value.container | default(false)
-    - item.value.groups | intersect(group_names + ['k8s_cluster']) | length > 0
+    - download.enabled
+    - not download.container | default(false)
+    - download.groups | intersect(group_names + ['k8s_cluster']) | length > 0
