@@ -1,0 +1,112 @@
+package manifests
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// SpecSchema returns the JSON Schema of a spec, for editors. It allows every spelling that
+// [LoadSpec] reads. LoadSpec checks more than a schema can, such as keys that depend on each other.
+func SpecSchema() []byte {
+	definitions := schemaDefinitions{}
+	root := definitions.mapping(reflect.TypeFor[Spec]())
+	// Draft 7 is the newest that all editors know.
+	root.Dialect, root.Title, root.Type, root.Definitions = "http://json-schema.org/draft-07/schema#", SpecFile, []string{"object"}, definitions
+	data, _ := json.MarshalIndent(root, "", "  ") // strings, lists and maps always encode
+	return append(data, '\n')
+}
+
+type schema struct {
+	Dialect     string             `json:"$schema,omitempty"`
+	Ref         string             `json:"$ref,omitempty"`
+	Title       string             `json:"title,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Type        []string           `json:"type,omitempty"`
+	Pattern     string             `json:"pattern,omitempty"`
+	Examples    []string           `json:"examples,omitempty"`
+	AnyOf       []*schema          `json:"anyOf,omitempty"`
+	Items       *schema            `json:"items,omitempty"`
+	Required    []string           `json:"required,omitempty"`
+	Properties  map[string]*schema `json:"properties,omitempty"`
+	Additional  json.RawMessage    `json:"additionalProperties,omitempty"`
+	Definitions schemaDefinitions  `json:"definitions,omitempty"`
+}
+
+// schemaDefinitions holds the schema of each struct by its name.
+type schemaDefinitions map[string]*schema
+
+// A text may be left unquoted, whatever YAML then takes it for, and a key may be left empty.
+var scalarTypes = []string{"string", "number", "boolean", "null"}
+
+// of follows the shapes that strict.Parser and parser.special read.
+func (d schemaDefinitions) of(t reflect.Type) *schema {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return d.of(t.Elem())
+	case reflect.Slice:
+		item := d.of(t.Elem())
+		return &schema{AnyOf: []*schema{{Type: []string{"array"}, Items: item}, item}}
+	case reflect.Map:
+		value, _ := json.Marshal(d.of(t.Elem()))
+		return &schema{Type: []string{"object", "null"}, Additional: value}
+	case reflect.Struct:
+		name := strings.ToLower(t.Name())
+		d[name] = d.mapping(t)
+		return &schema{Ref: "#/definitions/" + name}
+	case reflect.String:
+		return &schema{Type: scalarTypes}
+	}
+	panic("the schema has no form for " + t.String())
+}
+
+func (d schemaDefinitions) mapping(t reflect.Type) *schema {
+	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Additional: json.RawMessage("false")}
+	for _, field := range reflect.VisibleFields(t) {
+		name := field.Tag.Get("yaml")
+		if name == "-" || field.Anonymous {
+			continue
+		}
+		key := specKeys[t.Name()+"."+name]
+		s.Properties[name] = d.property(field.Type, key)
+		if key.required {
+			s.Required = append(s.Required, name)
+		}
+	}
+	switch t {
+	case reflect.TypeFor[Addon](), reflect.TypeFor[File]():
+		s.Type = append([]string{"object"}, scalarTypes...)
+	case reflect.TypeFor[Controller]():
+		// To an editor, which reads YAML 1.2, `no` and `off` are strings.
+		s.Type, s.Pattern = append(s.Type, "boolean", "string"), anyCase("y|yes|on|n|no|off")
+	}
+	return s
+}
+
+func (d schemaDefinitions) property(t reflect.Type, key specKey) *schema {
+	s := d.of(t)
+	if s.Ref != "" {
+		// Draft 7 ignores whatever stands beside a $ref.
+		s = &schema{AnyOf: []*schema{s}}
+	}
+	if key.types != nil {
+		s.Type = key.types
+	}
+	s.Description, s.Pattern, s.Examples = key.about, key.pattern, key.examples
+	return s
+}
+
+// anyCase matches a pattern of lower-case words in either case and with spaces around it, as a
+// schema's patterns have no flags.
+func anyCase(pattern string) string {
+	return `^\s*(` + regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(pattern, func(letter string) string {
+		return "[" + letter + strings.ToUpper(letter) + "]"
+	}) + `)\s*$`
+}
+
+func distributionNames() string {
+	return strings.Join(slices.Concat(slices.Sorted(maps.Keys(packagings)), slices.Sorted(maps.Keys(osAliases))), "|")
+}

@@ -1,0 +1,101 @@
+package manifests
+
+// specKey is what the schema says of a key, beyond the shape of its Go field.
+type specKey struct {
+	about    string
+	required bool
+	pattern  string
+	types    []string
+	examples []string // editors offer them as completions
+}
+
+const checksumSpelling = `^[ 0-9a-fA-F]*$|^ *[sS][hH][aA](256|512) *:[ 0-9a-fA-F]+$`
+
+var (
+	wordTypes   = []string{"string", "null"}
+	valuesTypes = append([]string{"object"}, scalarTypes...)
+)
+
+func archKey(about string) specKey {
+	return specKey{about: about, types: wordTypes, pattern: anyCase("(linux/)?(amd64|x86[_-]64|arm64|aarch64)?"), examples: []string{"amd64", "arm64"}}
+}
+
+// specKeys is indexed by Go type and YAML key.
+var specKeys = map[string]specKey{
+	"Spec.name": {
+		about:    "The bundle's name at a site and in its URLs: up to 63 lower-case letters and digits, with single . _ or - between them.",
+		required: true, pattern: namePattern.String(), types: []string{"string", "number", "boolean"},
+	},
+	"Spec.kubespray":   {about: "The release to bundle. Without it, the bundle holds only addons and extras."},
+	"Spec.inventories": {about: "Files or directories, one for each cluster. The bundle holds what any of them needs. They are never packed."},
+	"Spec.vars":        {about: "As Ansible's -e. They travel in the bundle, so keep secrets in the inventory.", types: []string{"object", "null"}},
+	"Spec.nodes":       {about: "Each kind of machine in the clusters. The default is amd64 with no OS packages."},
+	"Spec.site":        {about: "The Linux machine that serves the bundle and runs Ansible."},
+	"Spec.controller":  {about: "Python and Ansible for the site, or false to leave them out."},
+	"Spec.galaxy":      {about: "A Galaxy requirements file."},
+	"Spec.addons":      {about: "Each a name of the catalog, name@version, a directory such as ./addons/mine, or {name, version, values}."},
+	"Spec.extra":       {about: "What to carry besides kubespray's own needs."},
+	"Spec.images":      {about: "How much of each image travels. Images to carry go under extra.images."},
+	"Spec.upstreams":   {about: "Maps a URL prefix or a registry to the place to fetch it from instead. The bundle keeps the original names."},
+	"Spec.exclude":     {about: "Files, images, charts and packages to leave out. The lock records them."},
+	"Spec.external":    {about: "Hosts, or paths on them, that are already inside the gap. They are neither carried nor redirected."},
+	"Spec.accept":      {about: "Checksums to expect in place of kubespray's or the lock's."},
+
+	"Kubespray.version": {about: "A tag, with or without its v, or a commit."},
+	"Kubespray.source":  {about: "A directory, a tarball (path or URL) or a git URL, in place of the official release."},
+	"Kubespray.patches": {about: "Patch files, as git diff writes them, applied in order to a copy of the source."},
+
+	"Node.os": {
+		about: "The distribution and its version. Without it, no OS packages are carried.", types: wordTypes,
+		pattern:  anyCase("((" + distributionNames() + `)[-_ ]?[0-9]+(\.[0-9]+)?)?`),
+		examples: []string{"debian-12", "ubuntu-24.04", "rocky-9", "alma-10"},
+	},
+	"Node.arch":  archKey("The default is amd64."),
+	"Node.repos": {about: "Replaces the distribution's package repositories."},
+
+	"Repo.url":         {about: "The repository's base URL.", required: true},
+	"Repo.suites":      {about: "For apt: suites such as bookworm and bookworm-updates."},
+	"Repo.components":  {about: "For apt: components such as main."},
+	"Repo.key":         {about: "Files or URLs of the OpenPGP keys that sign the repository."},
+	"Repo.client_cert": {about: "A PEM certificate, for a repository that asks for one, as RHEL's do."},
+	"Repo.client_key":  {about: "The PEM key of client_cert."},
+
+	"Site.arch": archKey("The default is amd64."),
+
+	"Controller.python": {
+		about:   "A minor version for a portable CPython, or system- and a version for the site's own. By default the release's Ansible decides.",
+		pattern: "^$|" + pythonPattern.String(), examples: []string{"3.12", "system-3.11"},
+	},
+	"Controller.index": {about: "The URL of a Python package index."},
+
+	"Addon.name":    {about: "A name of the catalog, or a directory with an addon.yaml.", required: true},
+	"Addon.version": {about: "The version to carry, in place of the addon's default."},
+	"Addon.values":  {about: "Helm values, as a mapping or a file. They travel in the bundle.", types: valuesTypes},
+
+	"Extra.files":    {about: "URLs, each alone or as {url, checksum}."},
+	"Extra.images":   {about: "Image references, carried for every architecture of the cluster."},
+	"Extra.charts":   {about: "Helm charts, with the images that they run."},
+	"Extra.packages": {about: "OS packages, for every node that has an os."},
+	"Extra.python":   {about: "Python requirements for the controller."},
+
+	"Images.platforms": {
+		about: "With nodes, the default, an image travels for the nodes' architectures. With all, it travels whole, for a registry that refuses a sparse index.",
+		types: wordTypes, pattern: anyCase("(nodes|all)?"), examples: []string{"nodes", "all"},
+	},
+
+	"File.url":      {about: "An http or https URL, without credentials.", required: true},
+	"File.checksum": {about: "sha256: or sha512:, and the hex digits.", pattern: checksumSpelling},
+
+	"Chart.repo":    {about: "The URL of an HTTP repository, or oci:// and the path that holds the chart.", required: true},
+	"Chart.name":    {about: "The chart's name. An oci:// repo may end in it instead."},
+	"Chart.version": {about: "One exact version, such as 1.2.3.", required: true},
+	"Chart.values":  {about: "The values that decide which images the chart runs, as a mapping or a file. They are not carried.", types: valuesTypes},
+
+	"Exclusion.ref":    {about: "A URL, image, chart or package, in which * stands for any text.", required: true},
+	"Exclusion.arch":   archKey("Leaves it out for this architecture only."),
+	"Exclusion.reason": {about: "Why it is not needed.", required: true},
+
+	"Acceptance.ref":      {about: "The URL of a file, or a chart's repository, name and version.", required: true},
+	"Acceptance.checksum": {about: "sha256: or sha512:, and the hex digits.", required: true, pattern: checksumSpelling},
+	"Acceptance.reason":   {about: "Why it differs.", required: true},
+}
