@@ -5,10 +5,22 @@ export RAPID_SEED ?= 1
 PREFIX ?= /usr/local
 BUILD := go build -buildvcs=false -ldflags='-s -w'
 
-.PHONY: build installers install demo test lint bench lab clean
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+MAINTAINER ?= The spraycan project <spraycan@localhost>
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
+DIST = MAINTAINER='$(MAINTAINER)' SOURCE_DATE_EPOCH='$(SOURCE_DATE_EPOCH)' go run ./tools/dist
+
+.PHONY: all build share installers install dist dist-check demo test lint bench microbench lab clean
+
+all: build share
 
 build:
 	$(BUILD) -o bin/spraycan ./cmd/spraycan
+
+# Man pages, completions and the spec's schema.
+share: build
+	rm -rf share
+	$(DIST) share bin/spraycan share
 
 # The binaries that a bundle carries when its site is another platform than the builder.
 installers:
@@ -16,9 +28,23 @@ installers:
 	GOOS=linux GOARCH=arm64 $(BUILD) -o bin/spraycan-linux-arm64 ./cmd/spraycan
 
 install:
-	@test -x bin/spraycan || { echo 'run `make build` first' >&2; exit 1; }
+	@test -x bin/spraycan || { echo 'run `make` first' >&2; exit 1; }
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install bin/spraycan* "$(DESTDIR)$(PREFIX)/bin"
+	test ! -d share || find share -type f | while read -r file; do \
+		(umask 022 && mkdir -p "$(DESTDIR)$(PREFIX)/$${file%/*}") && install -m 644 "$$file" "$(DESTDIR)$(PREFIX)/$$file" || exit; \
+	done
+
+dist: share
+	rm -rf dist
+	for target in $(TARGETS); do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} $(BUILD) -o dist/spraycan-$${target%/*}-$${target#*/} ./cmd/spraycan || exit; \
+	done
+	cp share/spraycan/spraycan.schema.json dist
+	$(DIST) release share dist
+
+dist-check: dist
+	tools/dist/check
 
 demo: build $(if $(filter Linux,$(shell uname)),,installers)
 	@go run ./test/demo bin/spraycan
@@ -31,11 +57,14 @@ lint:
 	golangci-lint run
 	git grep -lzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
 
-bench:
+bench: build
+	go run ./test/bench $(BENCHFLAGS)
+
+microbench:
 	go test -run '^$$' -bench . ./...
 
 lab: build
 	go run ./test/lab --kubespray "$(KUBESPRAY)" --spraycan bin/spraycan $(LABFLAGS)
 
 clean:
-	rm -rf bin
+	rm -rf bin share dist
