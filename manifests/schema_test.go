@@ -197,8 +197,11 @@ func specsInDocs(t *testing.T) (specs []string) {
 			if !strings.Contains("\n"+everyKey, "\n"+firstKey) || strings.HasSuffix(heading, "addon.yaml\n") {
 				continue
 			}
-			if firstKey != "name:" {
-				spec = "name: prod\n" + spec
+			// A fragment gets the keys that others depend on.
+			for key, value := range map[string]string{"name:": " prod", "nodes:": " {os: debian-12}", "kubespray:": " {version: v2.31.0}"} {
+				if !strings.Contains("\n"+spec, "\n"+key) {
+					spec += key + value + "\n"
+				}
 			}
 			specs = append(specs, strings.ReplaceAll(spec, "sha256:…", "sha256:"+someHex))
 		}
