@@ -1,20 +1,17 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/builder"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -41,45 +38,42 @@ It reads only a bundle's table of contents, and checks no signature: verify does
 		if err != nil {
 			return err
 		}
-		diff := manifests.Compare(old, next)
-		if a.warnOfJumps(diff, "--since OLD"); *asJSON {
-			return printJSON(a.out, diff)
-		}
-		return printDiff(a.out, diff)
+		return a.showDiff(manifests.Compare(old, next), *asJSON, fmt.Sprintf(stepsSince, args[0]))
 	}
 	return command
 }
 
-// readLock reads a lock, or the one inside a bundle.
 func (a *app) readLock(ctx context.Context, path string) (lock *manifests.Lock, err error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fault.Usage.Errorf("%s is a directory; name a lock or a bundle", path)
-	}
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		buffered := bufio.NewReader(r)
-		if head, _ := buffered.Peek(len("bundle.json")); string(head) != "bundle.json" {
-			lock, err = manifests.ReadLock(buffered)
-			return err
-		}
-		manifest, err := bundle.Peek(buffered)
-		if err == nil {
-			lock = manifest.Lock
-		}
+		lock, err = builder.ReadLock(r)
 		return err
 	})
 	return lock, err
 }
 
-func (a *app) warnOfJumps(diff *manifests.Diff, arguments string) {
-	for _, jump := range diff.Jumps {
-		a.log.Warnf("%s", text.Printable(jump.String()))
+const stepsSince = "run `spraycan refresh --steps --key KEY -o DIR --since OLD`, where OLD is %s"
+
+// showDiff names any jumps last, where a long table does not hide them.
+func (a *app) showDiff(diff *manifests.Diff, asJSON bool, advice string) error {
+	defer func() {
+		for _, jump := range diff.Jumps {
+			a.log.Warnf("%s", text.Printable(jump.String()))
+		}
+		if len(diff.Jumps) > 0 {
+			a.log.Printf("For a bundle for each step, %s.", advice)
+		}
+	}()
+	if asJSON {
+		return printJSON(a.out, diff)
 	}
-	if len(diff.Jumps) > 0 {
-		a.log.Printf("For a bundle for each step, run `spraycan refresh --steps --key KEY -o DIR %s`.", arguments)
-	}
+	return printDiff(a.out, diff)
 }
 
 func printDiff(out io.Writer, diff *manifests.Diff) error {
+	if diff.From == diff.To && diff.Empty() {
+		_, err := fmt.Fprintf(out, "%s is unchanged; there is nothing to carry\n", diff.To)
+		return err
+	}
 	if diff.Empty() {
 		_, err := fmt.Fprintf(out, "%s has the same artifacts and settings as %s; there is nothing to carry\n", diff.To, diff.From)
 		return err

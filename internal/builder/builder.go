@@ -37,6 +37,8 @@ type Builder struct {
 	cache    *store.Store
 	mirror   *mirror.Mirror
 	log      *progress.Log
+	// warned keeps a command that makes several plans from repeating itself.
+	warned map[string]bool
 }
 
 // Open reads a spec, and the lock beside it if there is one.
@@ -46,6 +48,7 @@ func Open(options Options) (*Builder, error) {
 		return nil, err
 	}
 	b := &Builder{spec: spec, lockPath: spec.Path(manifests.LockFile), locked: options.Locked, offline: options.Offline, log: options.Log}
+	b.warned = map[string]bool{}
 	if err := b.loadLock(); err != nil {
 		return nil, err
 	}

@@ -100,7 +100,10 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 	}
 	plan.warnOfLooseEnds(b.spec.Policy)
 	for _, warning := range plan.Warnings {
-		b.log.Warnf("%s", warning)
+		if !b.warned[warning] {
+			b.warned[warning] = true
+			b.log.Warnf("%s", warning)
+		}
 	}
 	return plan, failures
 }
@@ -121,14 +124,22 @@ func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
 	if !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
 		plan.warnf("no entry of nodes has an os, so no OS packages are carried; add one such as `nodes: [{os: ubuntu-24.04, arch: amd64}]`")
 	}
-	if len(b.spec.Inventories) == 0 {
-		return b.planCluster(plan, tree, nil)
-	}
 	var failures []error
-	for _, inventory := range b.spec.Inventories {
-		failures = append(failures, b.planCluster(plan, tree, []string{b.spec.Path(inventory)}))
+	for _, inventories := range b.inventories() {
+		failures = append(failures, b.planCluster(plan, tree, inventories))
 	}
 	return errors.Join(failures...)
+}
+
+// inventories returns those of each cluster. A spec that names none has one cluster, without any.
+func (b *Builder) inventories() (clusters [][]string) {
+	for _, inventory := range b.spec.Inventories {
+		clusters = append(clusters, []string{b.spec.Path(inventory)})
+	}
+	if clusters == nil {
+		return [][]string{nil}
+	}
+	return clusters
 }
 
 func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []string) error {

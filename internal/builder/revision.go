@@ -8,10 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/minor"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/yamledit"
@@ -61,13 +63,48 @@ func (b *Builder) revise(ctx context.Context, changes Changes) (r revision, err 
 		}
 	}
 	switch release := changes.Kubespray; {
-	case release == "":
-		return r, nil
 	case isSource(release):
-		return b.withSource(ctx, r, release)
-	default:
-		return b.withVersion(ctx, r, release)
+		r, err = b.withSource(ctx, r, release)
+	case release != "":
+		r, err = b.withVersion(ctx, r, release)
 	}
+	if err != nil || r.Kubespray == nil || len(changes.Vars) == 0 {
+		return r, err
+	}
+	return r, b.warnOfSlips(ctx, r.Spec, changes.Vars)
+}
+
+// warnOfSlips names a variable that is nearly one of kubespray's. Others may well be read without a default.
+func (b *Builder) warnOfSlips(ctx context.Context, spec *manifests.Spec, settings []string) error {
+	tree, err := b.treeOf(ctx, spec)
+	if err != nil {
+		return err
+	}
+	known, _ := tree.VariableNames() // They only serve the hint.
+	for _, setting := range settings {
+		name, _, _ := strings.Cut(setting, "=")
+		if hint := text.DidYouMean(name, known); hint != "" && !slices.Contains(known, name) {
+			b.log.Warnf("kubespray defines no %s%s", name, hint)
+		}
+	}
+	return nil
+}
+
+// treeOf opens the kubespray of another spec.
+func (b *Builder) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kubespray.Tree, err error) {
+	probe, err := b.moved(spec, b.earlier, false)
+	if err != nil {
+		return nil, err
+	}
+	err = b.healing(func() error {
+		source, err := probe.sourceToPlan(ctx)
+		if err != nil {
+			return err
+		}
+		tree, err = kubespray.Open(source)
+		return fault.Usage.Wrap(err)
+	})
+	return tree, err
 }
 
 // isSource tells a URL or a path from a tag or a branch, which may have slashes too.

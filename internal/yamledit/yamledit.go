@@ -51,8 +51,8 @@ func Text(text string) string {
 
 // parseValue reads a value that has to fit inside braces.
 func parseValue(value string) (*yaml.Node, error) {
-	root, err := parse("{key: " + value + "}")
-	if err == nil && len(root.Content) != 2 {
+	root, err := parse("{key: " + value + ", next: 0}")
+	if err == nil && len(root.Content) != 4 {
 		err = errors.New("more than one value")
 	}
 	if err != nil {
