@@ -111,7 +111,11 @@ func (b *bucket) key(place string) string { return path.Join(b.prefix, place) }
 
 func (b *bucket) label(it item) string { return it.place }
 
-func (b *bucket) placeFor(name, query string, _ bool) (string, error) {
+func (b *bucket) placeFor(name, query string, isParent bool) (string, error) {
+	if isParent {
+		// Amazon's could, but a server that keeps objects in a file system takes whichever comes first.
+		return "", errors.New("other files lie below its path, and not every bucket can hold both; serve files from the site, or from a directory")
+	}
 	if query != "" {
 		return "", errors.New("only its query tells it from another file, and a bucket ignores queries; serve files from the site, or from a directory")
 	}
@@ -159,5 +163,6 @@ func contentType(place string) string {
 	if repositoryOf(place) != "" && path.Base(place) == "index.html" {
 		return "text/html; charset=utf-8"
 	}
-	return binaryType
+	// This is S3's own default. SeaweedFS takes application/octet-stream as leave to guess.
+	return "binary/octet-stream"
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-const binaryType = "application/octet-stream"
-
 // tree is a shelf whose places are the paths of URLs.
 type tree interface {
 	shelf

@@ -88,11 +88,14 @@ func (p *Publisher) publish(ctx context.Context, blobs *store.Store, bundles sit
 			} else {
 				t.fill(ctx, j)
 			}
+			if err := ctx.Err(); err != nil {
+				j.fail("", err) // What was not begun has no failure of its own.
+			}
 			if report.Targets[i], problems[i] = j.finish(kind, location); problems[i] != nil {
 				problems[i] = fmt.Errorf("%s is not complete:\n%w", location, problems[i])
 			}
 		})
 	}
 	running.Wait()
-	return report, errors.Join(ctx.Err(), errors.Join(problems...))
+	return report, errors.Join(problems...)
 }

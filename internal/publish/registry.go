@@ -25,6 +25,7 @@ import (
 )
 
 const (
+	binaryType      = "application/octet-stream"
 	maxManifestSize = 16 << 20
 	anyManifest     = types.OCIImageIndex + "," + types.OCIManifestSchema1 + "," + types.DockerManifestList + "," + types.DockerManifestSchema2
 )
