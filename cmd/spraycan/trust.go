@@ -67,8 +67,13 @@ func (a *app) trustRemoveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "remove FINGERPRINT|KEY.pub", Short: "Refuse further bundles that this key signs", Args: cobra.ExactArgs(1)}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {
 		key, err := s.Distrust(args[0])
-		if err == nil {
-			fmt.Fprintf(a.out, "removed %s; the bundles that it signed stay installed\n", key.Fingerprint())
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(a.out, "removed %s; the bundles that it signed stay installed\n", key.Fingerprint())
+		left, err := s.Keys()
+		if err == nil && len(left) == 0 {
+			a.log.Warnf("the site now trusts no key, and accepts no bundle until `spraycan trust add`")
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/manifests"
@@ -114,14 +115,21 @@ func (s *Site) BlobsBeyond(ids []string) ([]string, error) {
 	})
 }
 
-// Leftovers returns what killed commands have half written. The server's directories are left out,
-// as it takes no lock to write there.
+// Leftovers returns what killed commands have half written.
 func (s *Site) Leftovers() ([]string, error) {
 	found, err := s.find(".", func(name string) bool { return name == stagingDir || strings.HasPrefix(name, ".incoming-") })
 	problems := []error{err}
 	for _, dir := range []string{".", trustDir, reserveDir, filepath.Dir(binaryFile)} {
 		temporary, err := s.find(dir, atomicfile.IsTemporary)
 		found, problems = append(found, temporary...), append(problems, err)
+	}
+	// The server takes no lock to write in its directories, so only what is old there is surely dead.
+	for _, dir := range []string{tlsDir, missesDir} {
+		temporary, _ := s.find(dir, atomicfile.IsTemporary) // An operator's dry run cannot read them all.
+		found = append(found, slices.DeleteFunc(temporary, func(path string) bool {
+			info, err := os.Lstat(path)
+			return err != nil || time.Since(info.ModTime()) < time.Hour
+		})...)
 	}
 	slices.Sort(found)
 	return slices.Compact(found), errors.Join(problems...)

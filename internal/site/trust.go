@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
 )
 
 const minFingerprintPrefix = 8
@@ -81,6 +82,14 @@ func (s *Site) findKey(name string) (bundle.PublicKey, error) {
 			"%q does not name one trusted key; give its file, or at least %d digits of a fingerprint from `spraycan trust list`", name, minFingerprintPrefix)
 	}
 	return keys[0], nil
+}
+
+// warnOfNewIndexKey speaks up when m takes the place of the same lock under another key.
+func (bs Bundles) warnOfNewIndexKey(m *bundle.Manifest, log *progress.Log) {
+	replaced := bs.Get(m.ID())
+	if replaced != nil && (replaced.Paths["apt/key.asc"] != m.Paths["apt/key.asc"] || replaced.Paths["rpm/key.asc"] != m.Paths["rpm/key.asc"]) {
+		log.Warnf("the package indexes of %s now have another key; apt on its nodes refuses them until the next deploy, scale or upgrade gives them that key", m.ID())
+	}
 }
 
 func (s *Site) writeKey(key bundle.PublicKey) error {

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/spraycan/spraycan/test/debian"
+	"github.com/spraycan/spraycan/test/harness"
+	"github.com/spraycan/spraycan/test/need"
+)
+
+// atTerminal runs a program on a terminal, types a line at each prompt, and returns all that it shows.
+func atTerminal(u *harness.User, code int, lines []string, program string, args ...string) string {
+	u.T.Helper()
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	require.NoError(u.T, err)
+	defer screen.Close()
+	require.NoError(u.T, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
+	require.NoError(u.T, err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(u.T, err)
+	command := u.Command(program, args...)
+	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	require.NoError(u.T, command.Start())
+	terminal.Close()
+	var shown strings.Builder
+	for {
+		if _, err := io.CopyN(&shown, screen, 1); err != nil {
+			break
+		}
+		if len(lines) > 0 && strings.HasSuffix(shown.String(), ": ") {
+			_, _ = screen.WriteString(lines[0] + "\r")
+			lines = lines[1:]
+		}
+	}
+	_ = command.Wait()
+	require.Equal(u.T, code, command.ProcessState.ExitCode(), shown.String())
+	settings, err := unix.IoctlGetTermios(int(screen.Fd()), unix.TCGETS)
+	require.NoError(u.T, err)
+	require.NotZero(u.T, settings.Lflag&unix.ECHO, "the terminal's echo is left off")
+	return shown.String()
+}
+
+func TestAKeyWithAPassphrase(t *testing.T) {
+	t.Parallel()
+	const secret = "cörrect horse"
+	age, p := need.Tool(t, "age"), newProject(t)
+	assert.Contains(t, p.Fail(2, "keygen", "--passphrase"), "set $SPRAYCAN_PASSPHRASE")
+	assert.Contains(t, atTerminal(p.User, 2, []string{secret, "another"}, p.Binary, "keygen", "--passphrase"), "differ")
+	assert.Contains(t, atTerminal(p.User, 2, []string{"\x03"}, p.Binary, "keygen", "--passphrase"), "none was typed")
+	assert.NotContains(t, atTerminal(p.User, 0, []string{secret, secret}, p.Binary, "keygen", "--passphrase"), "horse")
+	assert.NotContains(t, p.Read("spraycan.key"), "PRIVATE")
+	atTerminal(p.User, 0, []string{secret}, age, "--decrypt", "-o", "plain.key", "spraycan.key")
+
+	p.up.AddFile("https://example.org/a", []byte("a"))
+	p.spec("extra: {files: [{url: 'https://example.org/a'}]}")
+	p.Key = p.Write("windows.key", "\ufeff"+strings.ReplaceAll(p.Read("spraycan.key"), "\n", "\r\n"))
+	assert.Contains(t, p.failBuild(2), "has a passphrase, and there is no terminal to ask on")
+	p.Env = append(p.Env, "SPRAYCAN_PASSPHRASE=wrong horse")
+	refusal := p.failBuild(2)
+	assert.Contains(t, refusal, "the passphrase in $SPRAYCAN_PASSPHRASE does not open")
+	assert.NotContains(t, refusal, "horse")
+	assert.Empty(t, p.up.TakeRequests())
+
+	p.Env = append(p.Env, "SPRAYCAN_PASSPHRASE="+secret+"\r\n", "SPRAYCAN_NEW_PASSPHRASE=next horse")
+	p.build("a.tar")
+	p.Run("build", "--key", "plain.key", "-o", "b.tar")
+	assert.Equal(t, p.sum("a.tar"), p.sum("b.tar"))
+
+	original := p.Read("plain.key")
+	require.NoError(t, os.Symlink("plain.key", p.Path("link.key")))
+	p.Run("keygen", "passphrase", "link.key")
+	assert.NotContains(t, p.Read("plain.key"), "PRIVATE")
+	p.Env = append(p.Env, "SPRAYCAN_PASSPHRASE=")
+	atTerminal(p.User, 0, []string{"next horse"}, p.Binary, "keygen", "passphrase", "plain.key", "--remove")
+	assert.Equal(t, original, p.Read("plain.key"))
+}
+
+func TestNoChildProcessSeesAPassphrase(t *testing.T) {
+	t.Parallel()
+	u := harness.New(t)
+	require.NoError(t, os.Chmod(u.Write("bin/git", "#!/bin/sh\nenv >>\"$HOME/seen\"\nexit 1\n"), 0o755))
+	u.Env = append(u.Env, "PATH="+u.Path("bin")+":"+os.Getenv("PATH"), "SPRAYCAN_PASSPHRASE=horse", "SPRAYCAN_NEW_PASSPHRASE=horse")
+	u.Write("spraycan.yaml", "name: prod\nkubespray: {version: v2.31.0, source: 'http://127.0.0.1:1/fork.git'}\n")
+	u.Fail(1, "lock")
+	assert.Contains(t, u.Read("seen"), "SPRAYCAN_SITE=")
+	assert.NotContains(t, u.Read("seen"), "horse")
+}
+
+// This is the procedure of docs/trust.md, with apt as the node.
+func TestKeyRotation(t *testing.T) {
+	t.Parallel()
+	need.Tool(t, "apt-get")
+	dir, _ := debian.Vendor(t, "bookworm", "app=1", "tool=1")
+	vendor := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer vendor.Close()
+	p := newProject(t)
+	const spec = "nodes: [{os: debian-12, repos: [{url: %[1]q, components: stable, key: '%[1]s/gpg'}]}]\nextra: {packages: [%s]}"
+	p.spec(fmt.Sprintf(spec, vendor.URL, "app"))
+	p.build("old-1.tar")
+	site := p.Serve(p.Path("old-1.tar"), "--plain-http")
+	node, err := debian.NewApt(t.TempDir(), "amd64")
+	require.NoError(t, err)
+	update := func(id, key string) error {
+		require.NoError(t, os.RemoveAll(node.Dir+"/var/lib/apt/lists"))
+		require.NoError(t, node.Write("etc/apt/sources.list", fmt.Sprintf("deb [signed-by=%s] %s/bundles/%s/apt/debian-12/ ./\n", p.Write("node.asc", key), site.URL, id)))
+		_, err := node.Get("update", "--error-on=any", "-o", "Acquire::http::Proxy=DIRECT")
+		return err
+	}
+	_, oldIndexKey := site.Get("/bundles/prod/1/apt/key.asc")
+
+	p.Run("keygen", "--dir", "next")
+	p.Run("build", "--key", "next/spraycan.key", "-o", "new-1.tar", "--since", "old-1.tar")
+	p.spec(fmt.Sprintf(spec, vendor.URL, "app, tool"))
+	p.Run("build", "--key", "next/spraycan.key", "-o", "new-2.tar")
+	p.Run("build", "--key", "next/spraycan.key", "-o", "delta-2.tar", "--since", "old-1.tar")
+	assert.Contains(t, p.Fail(3, "install", "delta-2.tar", "--no-start"), "spraycan trust add")
+	assert.Contains(t, p.Fail(3, "install", "new-2.tar", "--pub", "next/spraycan.pub", "--no-start"), "spraycan trust add")
+
+	p.Run("trust", "add", "next/spraycan.pub")
+	assert.Len(t, strings.Fields(p.Run("trust", "list").Stdout), 2)
+	p.Run("install", "delta-2.tar", "--no-start")
+	p.Run("trust", "remove", p.Pub)
+	p.Fail(3, "install", "old-1.tar", "--no-start")
+	p.Fail(3, "install", "old-1.tar", "--pub", p.Pub, "--no-start")
+	assert.NotContains(t, p.Run("install", "new-2.tar", "--no-start").Stderr, "warning")
+
+	// A node that has yet to be upgraded goes on with the old index key, and the next bundle has its own.
+	_, newIndexKey := site.Get("/bundles/prod/2/apt/key.asc")
+	assert.NoError(t, update("prod/1", oldIndexKey))
+	assert.NoError(t, update("prod/2", newIndexKey))
+
+	// The same lock under the new key takes the old one's place, and so its nodes need the new index key.
+	assert.Contains(t, p.Run("install", "new-1.tar", "--no-start").Stderr, "indexes of prod/1 now have another key")
+	assert.ErrorContains(t, update("prod/1", oldIndexKey), "NO_PUBKEY")
+	assert.NoError(t, update("prod/1", newIndexKey))
+	assert.Contains(t, p.Run("trust", "remove", "next/spraycan.pub").Stderr, "trusts no key")
+}
