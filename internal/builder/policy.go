@@ -89,9 +89,8 @@ func (p *Plan) exclude(needs []manifests.Need, exclusion manifests.Exclusion) (k
 
 // merge sorts needs, and joins those of one kind and ref under the first origin that applies.
 func merge(needs []manifests.Need) ([]manifests.Need, error) {
-	origins := []manifests.Origin{manifests.OriginDownloads, manifests.OriginRole, manifests.OriginAddon, manifests.OriginController, manifests.OriginExtra}
 	slices.SortStableFunc(needs, func(a, b manifests.Need) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Ref, b.Ref), slices.Index(origins, a.Origin)-slices.Index(origins, b.Origin))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Ref, b.Ref), a.Origin.Compare(b.Origin))
 	})
 	merged := []manifests.Need{}
 	var conflicts []error

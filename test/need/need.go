@@ -3,6 +3,7 @@
 package need
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,10 +41,20 @@ func Env(t testing.TB, name, what string) string {
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err != nil {
+	if err != nil || isEmptyShim(path) {
 		lack(t, name+" on PATH")
 	}
 	return path
+}
+
+// isEmptyShim holds for a version manager's shim with nothing behind it, which exits as a shell
+// does for a command that it cannot run. Other failures may be a program's that has no --version.
+func isEmptyShim(path string) bool {
+	if filepath.Base(filepath.Dir(path)) != "shims" {
+		return false
+	}
+	exit, failed := errors.AsType[*exec.ExitError](exec.Command(path, "--version").Run())
+	return failed && exit.ExitCode() >= 126
 }
 
 // Root permits a test to make namespaces and chroots. Being root is not enough, as root in a

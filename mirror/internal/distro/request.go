@@ -3,7 +3,6 @@
 package distro
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -42,9 +41,6 @@ func (r Request) ToSolve(log *progress.Log, exists func(ref string) bool) []mani
 			wanted = append(wanted, need)
 		}
 	}
-	origins := []manifests.Origin{manifests.OriginRole, manifests.OriginAddon, manifests.OriginExtra}
-	slices.SortStableFunc(wanted, func(a, b manifests.Need) int {
-		return cmp.Compare(slices.Index(origins, a.Origin), slices.Index(origins, b.Origin))
-	})
+	slices.SortStableFunc(wanted, func(a, b manifests.Need) int { return a.Origin.Compare(b.Origin) })
 	return wanted
 }
