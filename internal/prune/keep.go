@@ -162,15 +162,9 @@ func (j *judge) keepSteps(env *environment.Environment, pin site.Listed) {
 // release is the same for two bundles that have the same kubespray and Kubernetes.
 func (j *judge) release(id string) string {
 	b := j.readable.Get(id)
-	if b == nil {
-		return id // like no other
+	if b == nil || b.Lock.Kubespray != "" && len(b.Lock.KubeVersions()) == 0 {
+		return id // unknown, and so like no other
 	}
 	source, _ := b.Source()
-	marks := []string{b.Lock.Kubespray, source.Digest}
-	for _, artifact := range b.Lock.Artifacts {
-		if strings.Contains(artifact.Ref, "/kube-apiserver") || strings.HasSuffix(artifact.Ref, "/kubeadm") {
-			marks = append(marks, artifact.Ref)
-		}
-	}
-	return strings.Join(marks, " ")
+	return fmt.Sprint(b.Lock.Kubespray, source, b.Lock.KubeVersions())
 }

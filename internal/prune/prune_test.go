@@ -31,8 +31,9 @@ func newSite(t *testing.T, versions ...string) (s *site.Site) {
 	for i, version := range versions {
 		var err error
 		s, err = install(t, dir, bundletest.Spec{
-			Sequence: i + 1, Files: map[string]string{"https://dl.k8s.io/" + version + "/kubeadm": fmt.Sprint(i)},
+			Sequence: i + 1, Files: map[string]string{"https://dl.k8s.io/release/" + version + ".0/bin/linux/amd64/kubelet": fmt.Sprint(i)},
 			Edit: func(lock *manifests.Lock, put func([]byte) manifests.Blob) {
+				lock.Artifacts[0].Origin = manifests.OriginDownloads
 				if i == 0 {
 					lock.Addons = []manifests.LockedAddon{{Name: "multus", Blob: put([]byte("multus"))}}
 				}
