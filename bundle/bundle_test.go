@@ -22,9 +22,12 @@ import (
 var testKey = sync.OnceValues(GenerateKey)
 
 // pack returns a bundle of files, and the keys that open it.
-func pack(t *testing.T, files ...[]byte) ([]byte, []PublicKey) {
-	key, err := testKey()
-	require.NoError(t, err)
+func pack(t testing.TB, files ...[]byte) ([]byte, []PublicKey) {
+	data, key := write(t, contentsOf(t, files...))
+	return data, []PublicKey{key.Public()}
+}
+
+func contentsOf(t testing.TB, files ...[]byte) Contents {
 	cache := store.New(t.TempDir())
 	put := func(data []byte) manifests.Blob {
 		blob, err := cache.PutBytes(data)
@@ -36,10 +39,16 @@ func pack(t *testing.T, files ...[]byte) ([]byte, []PublicKey) {
 		need := manifests.Need{Kind: manifests.KindFile, Ref: "https://example.org/" + string(rune('a'+i))}
 		lock.Artifacts = append(lock.Artifacts, manifests.Artifact{Need: need, Blob: put(file)})
 	}
-	var out bytes.Buffer
-	_, err = Write(t.Context(), &out, Contents{Lock: lock, Installer: put([]byte("program")), Cache: cache.Dir()}, key)
+	return Contents{Lock: lock, Installer: put([]byte("program")), Cache: cache.Dir()}
+}
+
+func write(t testing.TB, contents Contents) ([]byte, *Key) {
+	key, err := testKey()
 	require.NoError(t, err)
-	return out.Bytes(), []PublicKey{key.Public()}
+	var out bytes.Buffer
+	_, err = Write(t.Context(), &out, contents, key)
+	require.NoError(t, err)
+	return out.Bytes(), key
 }
 
 func verify(r io.Reader, keys []PublicKey) error {

@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/builder"
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/store"
 )
 
 // checkJSON is the output of check --json.
@@ -30,6 +32,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Tell whether a bundle holds all that an inventory needs",
 		Long: `Plans an inventory with the bundle's own kubespray, and uses no network. BUNDLE is a file, - for
 standard input, or the name of an installed bundle. A file is not verified unless you give --pub.
+What a delta leaves to its base is read from the site, or from the cache of its build.
 
 What is missing is listed with the variable that asks for it and the lines to add to the spec,
 and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
@@ -38,6 +41,7 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 	}
 	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
 	pub := command.Flags().String("pub", "", "verify a bundle's file with this public key `file`")
+	cache := command.Flags().String("cache", "", "the `directory` of downloads that a delta was built with (default: spraycan in your cache directory)")
 	asJSON := jsonFlag(command)
 	_ = command.MarkFlagRequired("inventory") // The flag exists.
 	checkInstalled := onSite(command, func(_ context.Context, s *site.Site, args []string) error {
@@ -52,7 +56,7 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 		if !namesAFile(args[0]) && *pub == "" {
 			return checkInstalled(command, args)
 		}
-		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub)
+		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub, storesAtHand(command.Flag("site").Value.String(), *cache))
 		if err != nil {
 			return err
 		}
@@ -69,7 +73,18 @@ func namesAFile(argument string) bool {
 	return argument == "-" || err == nil && !info.IsDir() || filepath.Ext(argument) == ".tar"
 }
 
-func (a *app) readExcerpt(ctx context.Context, path, pub string) (excerpt *kit.Excerpt, err error) {
+// storesAtHand leaves out a site or cache that this host does not have.
+func storesAtHand(siteDir, cacheDir string) (stores []*store.Store) {
+	if s, err := site.Open(siteDir); err == nil {
+		stores = append(stores, s.Store())
+	}
+	if cache, err := builder.Cache(cacheDir); err == nil {
+		stores = append(stores, cache)
+	}
+	return stores
+}
+
+func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.Store) (excerpt *kit.Excerpt, err error) {
 	var key *bundle.PublicKey
 	if pub != "" {
 		loaded, err := bundle.LoadPublicKey(pub)
@@ -79,7 +94,7 @@ func (a *app) readExcerpt(ctx context.Context, path, pub string) (excerpt *kit.E
 		key = &loaded
 	}
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		excerpt, err = kit.ReadExcerpt(r, key)
+		excerpt, err = kit.ReadExcerptOver(r, key, held)
 		return err
 	})
 	return excerpt, err

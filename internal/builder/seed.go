@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/discover"
+	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -130,4 +131,10 @@ func (b *Builder) fetchOldSource(ctx context.Context, old manifests.Artifact) {
 	if earlier, err := mirror.New(&spec, mirror.Options{Cache: b.cache.Dir(), Log: b.log}); err == nil {
 		_ = earlier.Fetch(ctx, []manifests.Artifact{old})
 	}
+}
+
+// Cache returns the cache in dir, or the user's own if that is empty.
+func Cache(dir string) (*store.Store, error) {
+	dir, err := cacheDir(dir)
+	return store.New(dir), err
 }

@@ -3,6 +3,7 @@ package bundletest
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -113,6 +114,13 @@ func New(t testing.TB, spec Spec) *Bundle {
 	require.NoError(t, os.WriteFile(b.Path, b.Bytes, 0o644))
 	require.NoError(t, os.WriteFile(b.Pub, b.Signer.Marshal(), 0o644))
 	return b
+}
+
+// Noise returns bytes that do not compress, and that follow from seed.
+func Noise(seed byte, size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return string(data)
 }
 
 func (s *Spec) fillDefaults(t testing.TB) {
