@@ -1,26 +1,44 @@
 // Package store is a directory of blobs named by their SHA-256. The build cache is one, and so is
 // the content of a site. Any number of processes may use a store at once.
+//
+// Only [Store.Absorb] waits for the disk. A cache is checked whenever it is read, so what a power
+// cut takes from it is fetched again. What must last is written to a store of its own, and absorbed.
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/manifests"
 )
 
+const (
+	keyDir     = "keys"
+	partialDir = "partial"
+	// scratchPrefix starts the name of whatever is still being written. See [Store.Sweep].
+	scratchPrefix = ".incoming-"
+	// parallelSyncs lets the file system commit many small files together.
+	parallelSyncs = 16
+)
+
 // Store is a handle on the directory, which the first write creates.
-type Store struct{ dir string }
+type Store struct {
+	dir   string
+	inUse *os.File // see Sweep
+}
 
 // New returns the store in dir.
-func New(dir string) *Store { return &Store{dir} }
+func New(dir string) *Store { return &Store{dir: dir} }
 
 // Dir is the directory given to New.
 func (s *Store) Dir() string { return s.dir }
@@ -39,6 +57,13 @@ func (s *Store) Stat(digest string) (manifests.Blob, bool) {
 		return manifests.Blob{}, false
 	}
 	return manifests.Blob{Digest: digest, Size: info.Size()}, true
+}
+
+// Find is Stat for a caller that does not know the size. It reads the blob, as the size of a
+// damaged one must not pass for the truth.
+func (s *Store) Find(digest string) (manifests.Blob, bool) {
+	blob, ok := s.Stat(digest)
+	return blob, ok && s.Read(blob, func(io.Reader) error { return nil }) == nil
 }
 
 // Has reports whether the store has a blob of this digest and size.
@@ -60,7 +85,7 @@ func (s *Store) Read(blob manifests.Blob, use func(io.Reader) error) error {
 	content := Verify(f, blob)
 	useErr := use(content)
 	// Damage explains whatever use made of the bytes, so it is reported first.
-	if _, err := io.Copy(io.Discard, content); errors.Is(err, ErrDamaged) {
+	if err := Copy(io.Discard, content); errors.Is(err, ErrDamaged) {
 		return &DamageError{Path: f.Name(), Cause: err}
 	} else if err != nil {
 		return err
@@ -77,38 +102,61 @@ func (s *Store) ReadAll(blob manifests.Blob) (data []byte, err error) {
 	return data, err
 }
 
+type buffer [256 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// Copy is io.Copy with a large buffer, which is used again.
+func Copy(w io.Writer, r io.Reader) error {
+	b := buffers.Get().(*buffer)
+	defer buffers.Put(b)
+	_, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, b[:])
+	return err
+}
+
 // Put adds the content of r. If reading fails, as it does from Verify, nothing is added.
 func (s *Store) Put(r io.Reader) (manifests.Blob, error) {
+	return s.Write(func(w io.Writer) error { return Copy(w, r) })
+}
+
+// PutBytes adds data.
+func (s *Store) PutBytes(data []byte) (manifests.Blob, error) {
 	return s.Write(func(w io.Writer) error {
-		_, err := io.CopyBuffer(w, struct{ io.Reader }{r}, make([]byte, 256<<10))
+		_, err := w.Write(data)
 		return err
 	})
 }
 
-// PutBytes adds data.
-func (s *Store) PutBytes(data []byte) (manifests.Blob, error) { return s.Put(bytes.NewReader(data)) }
-
 // Write adds what fill writes, replacing a copy that the store already has.
-func (s *Store) Write(fill func(io.Writer) error) (manifests.Blob, error) {
-	if err := os.MkdirAll(s.blobDir(), 0o755); err != nil {
-		return manifests.Blob{}, err
-	}
-	temp, err := os.CreateTemp(s.dir, ".incoming-")
-	if err != nil {
-		return manifests.Blob{}, err
-	}
-	defer os.Remove(temp.Name())
-	defer temp.Close()
+func (s *Store) Write(fill func(io.Writer) error) (blob manifests.Blob, err error) {
+	err = s.place(s.blobDir(), func(w io.Writer) (string, error) {
+		sum := NewDigester()
+		if err := fill(io.MultiWriter(w, sum)); err != nil {
+			return "", err
+		}
+		blob = sum.Blob()
+		return s.Path(blob.Digest), nil
+	})
+	return blob, err
+}
 
-	sum := NewDigester()
-	if err := fill(io.MultiWriter(temp, sum)); err != nil {
-		return manifests.Blob{}, err
+// place makes a file appear whole, at the path in dir that fill returns.
+func (s *Store) place(dir string, fill func(io.Writer) (string, error)) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
 	}
-	if err := errors.Join(temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
-		return manifests.Blob{}, err
+	temp, err := os.CreateTemp(s.dir, scratchPrefix)
+	if err != nil {
+		return err
 	}
-	blob := sum.Blob()
-	return blob, os.Rename(temp.Name(), s.Path(blob.Digest))
+	path, err := fill(temp)
+	if err = errors.Join(err, temp.Chmod(0o644), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		os.Remove(temp.Name())
+	}
+	return err
 }
 
 // Absorb moves every blob of other, a store on the same file system, into s, durably.
@@ -120,6 +168,14 @@ func (s *Store) Absorb(other *Store) error {
 	if err := os.MkdirAll(s.blobDir(), 0o755); err != nil {
 		return err
 	}
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	for _, entry := range entries {
+		syncs.Go(func() error { return other.sync(entry.Name()) })
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
 	for _, entry := range entries {
 		if err := os.Rename(other.Path(entry.Name()), s.Path(entry.Name())); err != nil {
 			return err
@@ -128,26 +184,36 @@ func (s *Store) Absorb(other *Store) error {
 	return atomicfile.SyncDir(s.blobDir())
 }
 
-// Remember files a blob under a key, such as another algorithm's checksum of it.
-func (s *Store) Remember(key string, blob manifests.Blob) error {
-	if err := os.MkdirAll(filepath.Dir(s.keyPath(key)), 0o755); err != nil {
+func (s *Store) sync(digest string) error {
+	f, err := s.Open(digest)
+	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.keyPath(key), []byte(blob.Digest), 0o644)
+	defer f.Close()
+	return f.Sync()
+}
+
+// Remember files a blob under a key, such as another algorithm's checksum of it.
+func (s *Store) Remember(key string, blob manifests.Blob) error {
+	path := s.keyedPath(keyDir, key)
+	return s.place(filepath.Dir(path), func(w io.Writer) (string, error) {
+		_, err := fmt.Fprintln(w, blob.Digest, blob.Size)
+		return path, err
+	})
 }
 
 // Recall returns the blob filed under key, if the store still has it.
-func (s *Store) Recall(key string) (manifests.Blob, bool) {
-	digest, err := os.ReadFile(s.keyPath(key))
-	if err != nil {
+func (s *Store) Recall(key string) (blob manifests.Blob, ok bool) {
+	line, _ := os.ReadFile(s.keyedPath(keyDir, key)) // no file is no blob
+	if _, err := fmt.Sscanln(string(line), &blob.Digest, &blob.Size); err != nil || !s.Has(blob) {
 		return manifests.Blob{}, false
 	}
-	return s.Stat(string(digest))
+	return blob, true
 }
 
-func (s *Store) keyPath(key string) string {
+func (s *Store) keyedPath(dir, key string) string {
 	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(s.dir, "keys", hex.EncodeToString(sum[:]))
+	return filepath.Join(s.dir, dir, hex.EncodeToString(sum[:]))
 }
 
 // Remove deletes a blob, if the store has it.

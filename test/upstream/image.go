@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -62,6 +63,15 @@ func Index(content string, platforms ...string) (v1.ImageIndex, error) {
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: p}})
 	}
 	return index, nil
+}
+
+// AddLayer serves an artifact with this one layer, and returns the layer's digest.
+func (s *Server) AddLayer(reference string, layer []byte) (string, error) {
+	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), static.NewLayer(layer, types.OCILayer))
+	if err == nil {
+		_, err = s.Push(reference, image)
+	}
+	return Checksum(layer), err
 }
 
 // AddImage serves an Index in place of an upstream reference, and returns its digest.

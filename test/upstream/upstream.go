@@ -11,9 +11,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -28,17 +30,24 @@ type Server struct {
 	registry http.Handler
 
 	mu        sync.Mutex
-	files     map[string][]byte
+	files     map[string]file
 	upstreams map[string]string
 	requests  []string
 	intercept func(http.ResponseWriter, *http.Request) bool
+	faults    []Fault
+	sent      atomic.Int64
+}
+
+type file struct {
+	content []byte
+	etag    string
 }
 
 // Start returns a running, empty server.
 func Start() *Server {
 	s := &Server{
 		registry: registry.New(registry.Logger(log.New(io.Discard, "", 0))),
-		files:    map[string][]byte{}, upstreams: map[string]string{},
+		files:    map[string]file{}, upstreams: map[string]string{},
 	}
 	s.server = httptest.NewServer(s)
 	s.URL = s.server.URL
@@ -51,21 +60,73 @@ func (s *Server) Close() { s.server.Close() }
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, r.Method+" "+r.URL.Path)
-	content, isFile := s.files[r.URL.Path]
-	intercept := s.intercept
+	intercept, faults := s.intercept, s.faults
+	s.mu.Unlock()
+	if intercept == nil || !intercept(w, r) {
+		All(faults...)(counter{w, &s.sent}, r, s.serve)
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	f, isFile := s.files[r.URL.Path]
 	s.mu.Unlock()
 	switch {
-	case intercept != nil && intercept(w, r):
 	case isFile:
 		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("ETag", fmt.Sprintf("%q", Checksum(content)))
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+		f.serve(w, r)
+	case r.Method == http.MethodGet && (strings.Contains(r.URL.Path, "/manifests/") || r.Header.Get("Range") != ""):
+		// This registry has no validators and no open ranges, which real ones have.
+		whole := record(s.registry.ServeHTTP, r)
+		maps.Copy(w.Header(), whole.Header())
+		if whole.Code != http.StatusOK {
+			w.WriteHeader(whole.Code)
+			_, _ = whole.Body.WriteTo(w)
+			return
+		}
+		file{whole.Body.Bytes(), whole.Header().Get("Docker-Content-Digest")}.serve(w, r)
 	case strings.HasPrefix(r.URL.Path, "/v2"):
+		w.Header().Set("ETag", fmt.Sprintf("%q", path.Base(r.URL.Path)))
 		s.registry.ServeHTTP(w, r)
 	default:
 		http.NotFound(w, r)
 	}
 }
+
+func (f file) serve(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("ETag", fmt.Sprintf("%q", f.etag))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.content))
+}
+
+// record returns the whole of what a handler has for a request.
+func record(handle http.HandlerFunc, r *http.Request) *httptest.ResponseRecorder {
+	whole := httptest.NewRecorder()
+	IgnoreRange(whole, r, handle)
+	return whole
+}
+
+// Inject replaces the faults that requests meet. The first is the outermost.
+func (s *Server) Inject(faults ...Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults = faults
+}
+
+// TakeSent returns how many bytes of bodies were sent since the last call.
+func (s *Server) TakeSent() int64 { return s.sent.Swap(0) }
+
+type counter struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+// Write counts first, so that a client never has bytes that are not counted yet.
+func (c counter) Write(p []byte) (int, error) {
+	c.sent.Add(int64(len(p)))
+	return c.ResponseWriter.Write(p)
+}
+
+func (c counter) Unwrap() http.ResponseWriter { return c.ResponseWriter }
 
 // Intercept lets handle answer a request in the server's place, by returning true.
 func (s *Server) Intercept(handle func(http.ResponseWriter, *http.Request) bool) {
@@ -82,7 +143,7 @@ func (s *Server) AddFile(rawURL string, content []byte) string {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.files["/files/"+u.Host+u.Path] = content
+	s.files["/files/"+u.Host+u.Path] = file{content, Checksum(content)}
 	s.upstreams[u.Scheme+"://"+u.Host] = s.URL + "/files/" + u.Host
 	return Checksum(content)
 }

@@ -32,75 +32,9 @@ func serve(t *testing.T, handle func(n int, w http.ResponseWriter, r *http.Reque
 	return client, server.URL + "/a.tgz"
 }
 
-// cutter breaks the connection after some bytes.
-type cutter struct {
-	http.ResponseWriter
-	left int
-}
-
-func (c *cutter) Write(p []byte) (int, error) {
-	n, err := c.ResponseWriter.Write(p[:min(len(p), c.left)])
-	if c.left -= n; n < len(p) {
-		_ = http.NewResponseController(c.ResponseWriter).Flush()
-		panic(http.ErrAbortHandler)
-	}
-	return n, err
-}
-
 func send(w http.ResponseWriter, r *http.Request, etag string) {
 	w.Header().Set("ETag", `"`+etag+`"`)
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
-}
-
-func TestPassingFaultsDoNotFailADownload(t *testing.T) {
-	for name, handle := range map[string]func(int, http.ResponseWriter, *http.Request){
-		"cut again and again": func(_ int, w http.ResponseWriter, r *http.Request) { send(&cutter{w, 9000}, r, "1") },
-		"ignores Range": func(n int, w http.ResponseWriter, r *http.Request) {
-			r.Header.Del("Range")
-			send(&cutter{w, n * 60_000}, r, "1")
-		},
-		"a passing 502": func(n int, w http.ResponseWriter, r *http.Request) {
-			if n < 3 {
-				w.WriteHeader(http.StatusBadGateway)
-				return
-			}
-			send(w, r, "1")
-		},
-		"labelled as gzip-encoded": func(_ int, w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Encoding", "gzip")
-			send(w, r, "1")
-		},
-	} {
-		client, url := serve(t, handle)
-		blob, err := client.File(t.Context(), url, "")
-		assert.NoError(t, err, name)
-		assert.Equal(t, store.Describe(content), blob, name)
-	}
-}
-
-func TestRetryAfterIsRespected(t *testing.T) {
-	start := time.Now()
-	client, url := serve(t, func(n int, w http.ResponseWriter, _ *http.Request) {
-		if n == 1 {
-			w.Header().Set("Retry-After", "1")
-			w.WriteHeader(http.StatusTooManyRequests)
-		}
-	})
-	_, err := client.Bytes(t.Context(), url, 1)
-	require.NoError(t, err)
-	assert.GreaterOrEqual(t, time.Since(start), time.Second)
-}
-
-func TestTwoVersionsAreNeverJoined(t *testing.T) {
-	client, url := serve(t, func(n int, w http.ResponseWriter, r *http.Request) { send(&cutter{w, n * 60_000}, r, fmt.Sprint(n)) })
-	_, err := client.File(t.Context(), url, "")
-	assert.ErrorContains(t, err, "the content changed")
-}
-
-func TestALoginPageIsNoFile(t *testing.T) {
-	client, url := serve(t, func(_ int, w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>log in</html>") })
-	_, err := client.File(t.Context(), url, "")
-	assert.ErrorContains(t, err, "web page")
 }
 
 func TestSHA512IsCheckedAndThenCached(t *testing.T) {
@@ -115,6 +49,24 @@ func TestSHA512IsCheckedAndThenCached(t *testing.T) {
 	blob, err := client.File(t.Context(), url, right)
 	require.NoError(t, err)
 	assert.Equal(t, store.Describe(content), blob)
+}
+
+func TestALoginDoesNotFollowARedirectToPlainHTTP(t *testing.T) {
+	netrc := filepath.Join(t.TempDir(), "netrc")
+	require.NoError(t, os.WriteFile(netrc, []byte("machine 127.0.0.1 login me password hunter2"), 0o600))
+	t.Setenv("NETRC", netrc)
+	client, plain := serve(t, func(_ int, w http.ResponseWriter, r *http.Request) {
+		assert.Empty(t, r.Header.Get("Authorization"))
+		send(w, r, "1")
+	})
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.NotEmpty(t, r.Header.Get("Authorization"))
+		http.Redirect(w, r, plain, http.StatusFound)
+	}))
+	defer secure.Close()
+	client.network.plain.TLSClientConfig.RootCAs.AddCert(secure.Certificate())
+	_, err := client.File(t.Context(), secure.URL, "")
+	require.NoError(t, err)
 }
 
 func TestALoginDoesNotFollowARedirectToAnotherHost(t *testing.T) {

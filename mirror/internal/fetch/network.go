@@ -1,24 +1,22 @@
 package fetch
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/git-lfs/go-netrc/netrc"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 )
+
+const maxRedirects = 10
 
 // network makes the connections, with a client certificate for the hosts that have one.
 type network struct {
@@ -38,6 +36,8 @@ func newNetwork() (*network, error) {
 	plain.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
 	plain.TLSClientConfig = &tls.Config{RootCAs: roots}
 	plain.MaxIdleConnsPerHost = 2 * parallel
+	// Without pings, the retry of a stalled request would go down the same dead connection.
+	plain.HTTP2 = &http.HTTP2Config{SendPingTimeout: stallTimeout / 2, PingTimeout: stallTimeout / 2}
 	// Some servers label a .tar.gz as gzip-encoded, and decoding it would change its digest.
 	plain.DisableCompression = true
 	return &network{plain: plain, certified: map[string]*http.Transport{}}, nil
@@ -96,34 +96,26 @@ func Explain(err error) error {
 	return err
 }
 
-// netrcTransport logs in per request, so a redirect to another host gets only that host's login.
-type netrcTransport struct {
-	next   http.RoundTripper
-	logins *netrc.Netrc
+// FollowRedirect is an http.Client's CheckRedirect that keeps a login from every other server.
+// Left alone, net/http would pass it to other ports and to subdomains.
+func FollowRedirect(request *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects {
+		return fmt.Errorf("more than %d redirects", maxRedirects)
+	}
+	request.Header.Del("Referer") // It would hold the signature of the URL before.
+	first := via[0].URL
+	if request.URL.Host != first.Host || lostTLS(request) {
+		request.Header.Del("Authorization")
+	}
+	return nil
 }
 
-func loadNetrc() (*netrc.Netrc, error) {
-	path := os.Getenv("NETRC")
-	if path == "" {
-		path = filepath.Join(os.Getenv("HOME"), ".netrc")
+// lostTLS reports whether redirects have led from HTTPS to plain HTTP.
+func lostTLS(request *http.Request) bool {
+	for before := request.Response; before != nil && request.URL.Scheme == "http"; before = before.Request.Response {
+		if before.Request.URL.Scheme == "https" {
+			return true
+		}
 	}
-	data, err := text.ReadFile(path, 1<<20)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	logins, err := netrc.Parse(bytes.NewReader(data))
-	if syntax, ok := errors.AsType[*netrc.Error](err); ok {
-		// Its message may quote a password.
-		return nil, fault.Usage.Errorf("%s:%d: not valid in a .netrc", path, syntax.LineNum)
-	}
-	return logins, err
-}
-
-func (t *netrcTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	login, redirected := t.logins.FindMachine(request.URL.Hostname(), ""), request.Response != nil
-	if login != nil && (!login.IsDefault() || !redirected) && request.Header.Get("Authorization") == "" {
-		request = request.Clone(request.Context())
-		request.SetBasicAuth(login.Login, login.Password)
-	}
-	return t.next.RoundTrip(request)
+	return false
 }

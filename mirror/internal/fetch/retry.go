@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -11,7 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,92 +18,141 @@ import (
 )
 
 const (
-	maxAttempts  = 5 // in a row, without a new byte
-	firstBackoff = 200 * time.Millisecond
-	maxWait      = 2 * time.Minute
-	stallTimeout = time.Minute
+	maxAttempts = 5
+	// patientAttempts span most of a minute. They are for a host that is known to be there.
+	patientAttempts = 9
+	firstBackoff    = 200 * time.Millisecond
+	maxWait         = 2 * time.Minute
+	noticeableWait  = 5 * time.Second
+	stallTimeout    = time.Minute
 )
 
-var errStalled = fmt.Errorf("no data for %s", stallTimeout)
+var (
+	// ErrBroken marks a response whose body did not arrive to its end.
+	ErrBroken  = errors.New("the transfer broke off")
+	errStalled = fmt.Errorf("no data for %s", stallTimeout)
+)
 
-// retrier repeats a request after a passing fault, and resumes a body that breaks off.
+// retrier repeats a request after a passing fault. It sees each hop of a redirect on its own.
 type retrier struct {
 	next http.RoundTripper
 	log  *progress.Log
+	// limits has a rateLimit for each host that answered 429, which holds for all requests to it.
+	limits sync.Map
+}
+
+type rateLimit struct {
+	until time.Time
+	// err is set once waiting was given up, so that a thousand images do not each wait in turn.
+	err error
 }
 
 func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && request.Method != http.MethodHead {
-		return r.next.RoundTrip(request)
-	}
-	response, err := r.persist(request)
-	if err == nil && response.StatusCode == http.StatusOK {
-		validator := response.Header.Get("ETag")
-		if validator == "" || strings.HasPrefix(validator, "W/") {
-			validator = response.Header.Get("Last-Modified")
-		}
-		response.Body = &resumer{retrier: r, request: request, body: response.Body, validator: validator}
-	}
-	return response, err
-}
-
-func (r *retrier) persist(request *http.Request) (*http.Response, error) {
+	ctx, host := request.Context(), request.URL.Host
 	for attempt := 1; ; attempt++ {
+		if err := r.awaitTurn(ctx, host); err != nil {
+			return nil, err
+		}
 		response, err := r.try(request)
-		if attempt == maxAttempts || request.Context().Err() != nil || !isPassing(response, err) {
+		if ctx.Err() != nil || !isPassing(response, err) {
 			return response, err
 		}
-		wait := firstBackoff << (attempt - 1)
+		wait := backoff(attempt)
 		if err == nil {
 			response.Body.Close()
-			wait = min(cmp.Or(retryAfter(response), wait), maxWait)
-			if wait >= 5*time.Second {
-				r.log.Printf("%s answered %s; waiting %s", request.URL.Host, response.Status, wait)
-			}
+			wait, err = r.putOff(response, attempt)
+		} else if attempt < attemptsFor(request) {
+			err = nil
 		}
-		select {
-		case <-time.After(wait):
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
+		if err != nil {
+			return nil, err
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// try makes one request, which fails whenever the server is silent for too long.
-func (r *retrier) try(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(request.Context())
-	timer := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
-	response, err := r.next.RoundTrip(request.WithContext(ctx))
-	timer.Stop()
+func attemptsFor(request *http.Request) int {
+	if request.Header.Get("Range") != "" {
+		return patientAttempts
+	}
+	return maxAttempts
+}
+
+func backoff(attempt int) time.Duration { return firstBackoff << (attempt - 1) }
+
+func (r *retrier) awaitTurn(ctx context.Context, host string) error {
+	for {
+		found, _ := r.limits.Load(host)
+		limit, _ := found.(rateLimit)
+		wait := time.Until(limit.until)
+		if wait <= 0 {
+			return nil
+		}
+		if limit.err != nil {
+			return limit.err
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// putOff returns how long to wait after a status that may pass, or why to give up.
+func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, error) {
+	host, isLimited := response.Request.URL.Host, response.StatusCode == http.StatusTooManyRequests
+	answer := fmt.Sprintf("%s answered %d %s", host, response.StatusCode, http.StatusText(response.StatusCode))
+	attempts, advice := attemptsFor(response.Request), "run this again"
+	if isLimited {
+		attempts, advice = patientAttempts, "log in, or run this again"
+	}
+	wait, stated := retryAfter(response)
+	if !stated {
+		wait = backoff(attempt)
+	}
+	var err error
+	switch {
+	case wait > maxWait:
+		err = fmt.Errorf("%s; %s in %s: what was fetched is kept", answer, advice, wait)
+	case attempt >= attempts:
+		wait, err = maxWait, fmt.Errorf("%s after %d attempts; %s later: what was fetched is kept", answer, attempt, advice)
+	case wait >= noticeableWait:
+		r.log.Printf("%s; waiting %s", answer, wait)
+	}
+	if isLimited {
+		r.limits.Store(host, rateLimit{time.Now().Add(wait), err})
+	}
+	return wait, err
+}
+
+// retryAfter reads a date by the server's own clock, which may differ from ours.
+func retryAfter(response *http.Response) (time.Duration, bool) {
+	value := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	now, err := http.ParseTime(response.Header.Get("Date"))
 	if err != nil {
-		cancel(nil)
-		return nil, err
+		now = time.Now()
 	}
-	response.Request = request
-	response.Body = &watchedBody{response.Body, timer, cancel}
-	return response, nil
+	date, err := http.ParseTime(value)
+	return max(date.Sub(now), 0), err == nil
 }
 
-type watchedBody struct {
-	body   io.ReadCloser
-	timer  *time.Timer
-	cancel context.CancelCauseFunc
-}
-
-func (w *watchedBody) Read(p []byte) (int, error) {
-	w.timer.Reset(stallTimeout)
-	defer w.timer.Stop()
-	return w.body.Read(p)
-}
-
-func (w *watchedBody) Close() error {
-	defer w.cancel(nil)
-	return w.body.Close()
+func sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func isPassing(response *http.Response, err error) bool {
 	if err == nil {
-		return slices.Contains([]int{408, 429, 500, 502, 503, 504, 520}, response.StatusCode)
+		// From 520 they are Cloudflare's, for an origin that it cannot reach.
+		return slices.Contains([]int{408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}, response.StatusCode)
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return !dns.IsNotFound
@@ -114,73 +162,48 @@ func isPassing(response *http.Response, err error) bool {
 	return !untrusted && !notTLS && !errors.Is(err, syscall.ENETUNREACH)
 }
 
-func retryAfter(response *http.Response) time.Duration {
-	value := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
+// try makes one request, which fails whenever the server is silent for too long.
+func (r *retrier) try(request *http.Request) (response *http.Response, err error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	attempt := request.WithContext(ctx)
+	// The only requests with a body ask for a token, and are safe to repeat.
+	if request.GetBody != nil {
+		attempt.Body, err = request.GetBody()
 	}
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Until(date), 0)
+	timer := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	if err == nil {
+		response, err = r.next.RoundTrip(attempt)
 	}
-	return 0
-}
-
-// resumer is a response body that asks for the rest when the connection breaks.
-type resumer struct {
-	retrier   *retrier
-	request   *http.Request
-	body      io.ReadCloser
-	validator string // names the content, so that two versions are never joined
-	offset    int64
-	failures  int
-}
-
-func (r *resumer) Read(p []byte) (int, error) {
-	for {
-		n, err := r.body.Read(p)
-		r.offset += int64(n)
-		if err == nil || errors.Is(err, io.EOF) || r.request.Context().Err() != nil {
-			if n > 0 {
-				r.failures = 0
-			}
-			return n, err
-		}
-		if r.failures++; r.failures >= maxAttempts {
-			return n, err
-		}
-		if resumeErr := r.resume(); resumeErr != nil {
-			return n, fmt.Errorf("the transfer broke off after %d bytes (%w) and could not resume: %w", r.offset, err, resumeErr)
-		}
-		if n > 0 {
-			r.failures = 0
-			return n, nil
-		}
-	}
-}
-
-func (r *resumer) resume() error {
-	r.body.Close()
-	request := r.request.Clone(r.request.Context())
-	request.Header.Set("Range", fmt.Sprintf("bytes=%d-", r.offset))
-	if r.validator != "" {
-		request.Header.Set("If-Range", r.validator)
-	}
-	response, err := r.retrier.persist(request)
+	timer.Stop()
 	if err != nil {
-		return err
+		cancel(nil)
+		return nil, err
 	}
-	r.body = response.Body
-	header := response.Header
-	switch {
-	case response.StatusCode == http.StatusPartialContent && strings.HasPrefix(header.Get("Content-Range"), fmt.Sprintf("bytes %d-", r.offset)):
-		return nil
-	case response.StatusCode != http.StatusOK:
-		return errors.New(response.Status)
-	case r.validator != "" && r.validator != header.Get("ETag") && r.validator != header.Get("Last-Modified"):
-		return errors.New("the content changed meanwhile")
-	}
-	_, err = io.CopyN(io.Discard, r.body, r.offset) // the server ignores Range
-	return err
+	response.Request = request
+	response.Body = &watchedBody{body: response.Body, timer: timer, cancel: cancel}
+	return response, nil
 }
 
-func (r *resumer) Close() error { return r.body.Close() }
+type watchedBody struct {
+	body   io.ReadCloser
+	timer  *time.Timer
+	cancel context.CancelCauseFunc
+	err    error
+}
+
+func (w *watchedBody) Read(p []byte) (n int, err error) {
+	if w.err != nil {
+		return 0, w.err
+	}
+	w.timer.Reset(stallTimeout)
+	defer w.timer.Stop()
+	if n, w.err = w.body.Read(p); w.err != nil && !errors.Is(w.err, io.EOF) {
+		w.err = fmt.Errorf("%w (%w)", ErrBroken, w.err)
+	}
+	return n, w.err
+}
+
+func (w *watchedBody) Close() error {
+	defer w.cancel(nil)
+	return w.body.Close()
+}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -32,21 +31,17 @@ func (p *Puller) Lock(ctx context.Context, need manifests.Need, digest string) (
 	}
 	repository, err := p.repository(image)
 	if err != nil {
-		return manifests.Artifact{}, explain(need.Ref, repository, err)
-	}
-	var reference name.Reference = repository.Tag(image.Tag)
-	if digest = cmp.Or(image.Digest, digest); digest != "" {
-		reference = repository.Digest(digest)
+		return manifests.Artifact{}, fmt.Errorf("%s: %w", need.Ref, err)
 	}
 	w := &walk{puller: p, repository: repository, need: need}
-	artifact, err := w.pin(ctx, reference)
-	return artifact, explain(need.Ref, repository, err)
+	artifact, err := w.pin(ctx, cmp.Or(image.Digest, digest, image.Tag))
+	return artifact, repository.explain(need.Ref, err)
 }
 
 // walk collects the parts of one image.
 type walk struct {
 	puller     *Puller
-	repository name.Repository
+	repository *repository
 	need       manifests.Need
 
 	parts []manifests.Part
@@ -54,22 +49,22 @@ type walk struct {
 	offered []string
 }
 
-func (w *walk) pin(ctx context.Context, reference name.Reference) (manifests.Artifact, error) {
-	top, err := w.puller.remote.Get(ctx, reference)
-	if err != nil {
-		return manifests.Artifact{}, err
-	}
-	blob, err := w.puller.client.Cache.PutBytes(top.Manifest)
+func (w *walk) pin(ctx context.Context, tagOrDigest string) (manifests.Artifact, error) {
+	top, label, err := w.repository.manifest(ctx, tagOrDigest)
 	if err != nil {
 		return manifests.Artifact{}, err
 	}
 	// The manifest's own word is covered by its digest, and the response's header is not.
 	var own struct{ MediaType types.MediaType }
-	if err := json.Unmarshal(top.Manifest, &own); err != nil {
-		return manifests.Artifact{}, fmt.Errorf("the registry sent no manifest but %s", top.MediaType)
+	if err := json.Unmarshal(top, &own); err != nil {
+		return manifests.Artifact{}, fmt.Errorf("the registry sent no manifest but %q", label)
 	}
-	mediaType := cmp.Or(own.MediaType, top.MediaType)
-	if err := w.manifest(ctx, mediaType, top.Manifest, nil, 0); err != nil {
+	blob, err := w.puller.client.Cache.PutBytes(top)
+	if err != nil {
+		return manifests.Artifact{}, err
+	}
+	mediaType := cmp.Or(own.MediaType, label)
+	if err := w.manifest(ctx, mediaType, top, nil, 0); err != nil {
 		return manifests.Artifact{}, err
 	}
 	slices.SortFunc(w.parts, func(a, b manifests.Part) int { return strings.Compare(a.Digest, b.Digest) })

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/ref"
@@ -27,25 +24,27 @@ import (
 // Puller reads upstream registries, logged in by the Docker config. It is safe for concurrent use.
 type Puller struct {
 	client  *fetch.Client
-	remote  *remote.Puller
 	mirrors *mirrors
+	// repositories has each *repository by its upstream name, so that it logs in once.
+	repositories sync.Map
 }
 
 // NewPuller returns a Puller that reaches the network through client.
 func NewPuller(client *fetch.Client) (*Puller, error) {
-	mirrors := &mirrors{next: client.Transport()}
-	puller, err := remote.NewPuller(
-		remote.WithTransport(mirrors),
-		remote.WithAuthFromKeychain(authn.NewMultiKeychain(mirrors, authn.DefaultKeychain)),
-		remote.WithJobs(16),
-		// The client's transport does the retrying.
-		remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
-	)
-	return &Puller{client: client, remote: puller, mirrors: mirrors}, err
+	return &Puller{client: client, mirrors: &mirrors{next: client.Transport()}}, nil
 }
 
-// repository returns where an image is really pulled from.
-func (p *Puller) repository(image ref.Image) (name.Repository, error) {
+func (p *Puller) repository(image ref.Image) (*repository, error) {
+	location, err := p.locate(image)
+	if err != nil {
+		return nil, err
+	}
+	r, _ := p.repositories.LoadOrStore(image.Name(), &repository{name: location, mirrors: p.mirrors})
+	return r.(*repository), nil
+}
+
+// locate returns where an image is really pulled from.
+func (p *Puller) locate(image ref.Image) (name.Repository, error) {
 	location, ok := p.client.Mirror("https://" + image.Name())
 	if !ok {
 		return name.NewRepository(image.Name())
@@ -86,34 +85,41 @@ func (m *mirrors) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	return authn.Anonymous, nil
 }
 
-// Fetch brings one blob of a locked image into the cache.
-func (p *Puller) Fetch(ctx context.Context, reference string, part manifests.Part) error {
+// open returns the repository of an image reference.
+func (p *Puller) open(reference string) (*repository, error) {
 	image, err := ref.ParseImage(reference)
-	if err != nil {
-		return err
-	}
-	repository, err := p.repository(image)
-	if err == nil {
-		_, err = p.part(ctx, repository, reference, part)
-	}
-	return explain(reference, repository, err)
-}
-
-// Tags lists the tags of a repository, such as "docker.io/library/nginx".
-func (p *Puller) Tags(ctx context.Context, name string) (tags []string, err error) {
-	image, err := ref.ParseImage(name)
 	if err != nil {
 		return nil, err
 	}
 	repository, err := p.repository(image)
-	if err == nil {
-		tags, err = p.remote.List(ctx, repository)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", reference, err)
 	}
-	return tags, explain(name, repository, err)
+	return repository, nil
+}
+
+// Fetch brings one blob of a locked image into the cache.
+func (p *Puller) Fetch(ctx context.Context, reference string, part manifests.Part) error {
+	repository, err := p.open(reference)
+	if err != nil {
+		return err
+	}
+	_, err = p.part(ctx, repository, reference, part)
+	return repository.explain(reference, err)
+}
+
+// Tags lists the tags of a repository, such as "docker.io/library/nginx".
+func (p *Puller) Tags(ctx context.Context, name string) ([]string, error) {
+	repository, err := p.open(name)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := repository.tags(ctx)
+	return tags, repository.explain(name, err)
 }
 
 // part returns a manifest's content, and nothing for a config or layer.
-func (p *Puller) part(ctx context.Context, repository name.Repository, label string, part manifests.Part) ([]byte, error) {
+func (p *Puller) part(ctx context.Context, repository *repository, label string, part manifests.Part) ([]byte, error) {
 	cache := p.client.Cache
 	switch {
 	case !part.Valid():
@@ -123,62 +129,16 @@ func (p *Puller) part(ctx context.Context, repository name.Repository, label str
 	case cache.Has(part.Blob):
 		return nil, nil
 	case part.Manifest:
-		found, err := p.remote.Get(ctx, repository.Digest(part.Digest))
-		if err != nil {
-			return nil, err
+		data, _, err := repository.manifest(ctx, part.Digest)
+		if err == nil {
+			_, err = cache.Put(store.Verify(bytes.NewReader(data), part.Blob))
 		}
-		_, err = cache.Put(store.Verify(bytes.NewReader(found.Manifest), part.Blob))
-		return found.Manifest, err
+		return data, err
 	}
-	layer, err := p.remote.Layer(ctx, repository.Digest(part.Digest))
-	if err != nil {
-		return nil, err
+	label = fmt.Sprintf("%s %.12s", label, strings.TrimPrefix(part.Digest, "sha256:"))
+	blob, err := p.client.Save(ctx, repository.request("blobs/"+part.Digest), fetch.Want{Label: label, Checksum: part.Digest, Size: part.Size})
+	if err == nil && blob != part.Blob {
+		err = fault.Mismatch.Errorf("its blob %s has %d bytes, and not the %d that are stated", blob.Digest, blob.Size, part.Size)
 	}
-	body, err := layer.Compressed()
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	transfer := p.client.Log.Start(fmt.Sprintf("%s %.12s", label, strings.TrimPrefix(part.Digest, "sha256:")), part.Size)
-	_, err = cache.Put(store.Verify(io.TeeReader(body, transfer), part.Blob))
-	transfer.End(err)
 	return nil, err
-}
-
-func explain(reference string, repository name.Repository, err error) error {
-	if err == nil {
-		return nil
-	}
-	// The library has no types for its own digest checks, which come before ours.
-	if message := err.Error(); strings.Contains(message, "error verifying") || strings.Contains(message, "does not match requested digest") {
-		err = fault.Mismatch.Wrap(err)
-	}
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		reason := http.StatusText(refusal.StatusCode)
-		if len(refusal.Errors) > 0 && refusal.Errors[0].Message != "" {
-			reason = fmt.Sprintf("%.300q", refusal.Errors[0].Message)
-		}
-		err = fmt.Errorf("%s answered %d %s%s", repository.RegistryStr(), refusal.StatusCode, reason, advice(refusal, repository))
-		if refusal.StatusCode == http.StatusNotFound {
-			err = absence{err}
-		}
-	}
-	return fmt.Errorf("%s: %w", reference, fetch.Explain(err))
-}
-
-// absence is a fetch.ErrNotFound in other words.
-type absence struct{ error }
-
-func (absence) Unwrap() error { return fetch.ErrNotFound }
-
-func advice(refusal *transport.Error, repository name.Repository) string {
-	switch refusal.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Sprintf("; check the name %s, and the credentials that `docker login` keeps for this registry", repository.RepositoryStr())
-	case http.StatusNotFound:
-		return fmt.Sprintf("; it has no such tag or blob in %s", repository.RepositoryStr())
-	case http.StatusTooManyRequests:
-		return "; log in or wait, then run this again: what was fetched is kept"
-	}
-	return ""
 }

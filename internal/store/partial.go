@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	// worthKeeping is the size from which a partial blob outlives its process.
+	worthKeeping = 64 << 10
+	noteSuffix   = ".note"
+	noteFormat   = "%s %d %q\n"
+	maxNoteSize  = 4 << 10
+	lockInterval = 50 * time.Millisecond
+)
+
+// Partial is a blob that is being downloaded. It outlives a process that is killed, and only one
+// holder has it at a time. A note beside it has the digest of the bytes so far, so that damage is
+// never built upon.
+type Partial struct {
+	store     *Store
+	file      *os.File
+	note      *os.File // nil while there is none
+	sum       *Digester
+	version   string
+	committed bool
+}
+
+// Resume returns what was written under key before, which may be nothing. While another holder
+// has it, Resume waits, after one call of waiting.
+func (s *Store) Resume(ctx context.Context, key string, waiting func()) (*Partial, error) {
+	path := s.keyedPath(partialDir, key)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.MkdirAll(s.blobDir(), 0o755)); err != nil {
+		return nil, err
+	}
+	file, err := takeFile(path)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		waiting()
+	}
+	for errors.Is(err, syscall.EWOULDBLOCK) {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(lockInterval):
+			file, err = takeFile(path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &Partial{store: s, file: file, sum: NewDigester()}
+	if err := p.recover(); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+// takeFile opens and locks a file, or fails with EWOULDBLOCK.
+func takeFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if err := flock(file, syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		return nil, err
+	}
+	// The holder before may have moved it away between the opening and the locking.
+	opened, openedErr := file.Stat()
+	named, namedErr := os.Stat(path)
+	if openedErr != nil || namedErr != nil || !os.SameFile(opened, named) {
+		file.Close()
+		return nil, syscall.EWOULDBLOCK
+	}
+	return file, nil
+}
+
+func flock(file *os.File, how int) error {
+	if err := syscall.Flock(int(file.Fd()), how); err != nil {
+		return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
+	}
+	return nil
+}
+
+// recover keeps as much of the file as its note vouches for.
+func (p *Partial) recover() error {
+	if note, err := os.OpenFile(p.file.Name()+noteSuffix, os.O_RDWR, 0); err == nil {
+		p.note = note
+		var noted manifests.Blob
+		line, _ := io.ReadAll(io.LimitReader(note, maxNoteSize)) // what cannot be read vouches for nothing
+		_, err := fmt.Sscanf(string(line), noteFormat, &noted.Digest, &noted.Size, &p.version)
+		if err == nil && Copy(p.sum, io.LimitReader(p.file, noted.Size)) == nil && p.sum.Blob() == noted {
+			return p.file.Truncate(noted.Size)
+		}
+	}
+	return p.Restart("")
+}
+
+// Size is the number of bytes so far.
+func (p *Partial) Size() int64 { return p.sum.size }
+
+// Blob names the bytes so far.
+func (p *Partial) Blob() manifests.Blob { return p.sum.Blob() }
+
+// Content reads the bytes so far.
+func (p *Partial) Content() io.Reader { return io.NewSectionReader(p.file, 0, p.Size()) }
+
+// Version is what was given to Restart, by this process or an earlier one.
+func (p *Partial) Version() string { return p.version }
+
+// Restart drops the bytes so far, for those of some version of the content.
+func (p *Partial) Restart(version string) error {
+	p.sum, p.version = NewDigester(), version
+	// Once a file was truncated to nothing, ext4 flushes it when it is closed.
+	if info, err := p.file.Stat(); err != nil || info.Size() == 0 {
+		return err
+	}
+	return p.file.Truncate(0)
+}
+
+func (p *Partial) Write(data []byte) (int, error) {
+	n, err := p.file.Write(data)
+	_, _ = p.sum.Write(data[:n])
+	if err != nil || p.Size() < worthKeeping {
+		return n, err
+	}
+	if p.note == nil {
+		if p.note, err = os.Create(p.file.Name() + noteSuffix); err != nil {
+			return n, err
+		}
+	}
+	_, err = p.note.WriteAt(fmt.Appendf(nil, noteFormat, p.Blob().Digest, p.Size(), p.version), 0)
+	return n, err
+}
+
+// Commit makes the bytes so far a blob of the store. Nothing may be written after it.
+func (p *Partial) Commit() (manifests.Blob, error) {
+	blob := p.Blob()
+	p.dropNote()
+	err := os.Rename(p.file.Name(), p.store.Path(blob.Digest))
+	p.committed = err == nil
+	return blob, err
+}
+
+// Close leaves what is worth keeping to the next holder.
+func (p *Partial) Close() error {
+	if !p.committed && p.Size() < worthKeeping {
+		p.dropNote()
+		os.Remove(p.file.Name())
+	}
+	if p.note != nil {
+		p.note.Close()
+	}
+	return p.file.Close()
+}
+
+func (p *Partial) dropNote() {
+	if p.note != nil {
+		os.Remove(p.note.Name())
+	}
+}

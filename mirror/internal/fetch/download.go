@@ -1,0 +1,198 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	// maxRounds bounds how often a download whose pieces do not add up to its checksum starts over.
+	maxRounds = 3
+	// excess is how far a download may run past its size, so that a web page can be told as such.
+	excess = 1 << 20
+)
+
+// Want says what a download should be.
+type Want struct {
+	// Label names it to the user.
+	Label string
+	// Checksum is "sha256:…", "sha512:…" or empty.
+	Checksum string
+	// Size is known if it is positive.
+	Size int64
+}
+
+// ChecksumError says that upstream served other bytes than were expected.
+type ChecksumError struct{ Want, Got string }
+
+func (e *ChecksumError) Error() string {
+	return fmt.Sprintf("checksum mismatch: expected %s, got %s", e.Want, e.Got)
+}
+
+// Unwrap gives the error its exit code.
+func (e *ChecksumError) Unwrap() error { return fault.Mismatch }
+
+// Save brings a download into the cache, unless that has its checksum. It goes on from what an
+// earlier run got. Content with another checksum is a *ChecksumError, and is kept all the same,
+// so that accepting it takes no second download.
+func (c *Client) Save(ctx context.Context, request Request, want Want) (manifests.Blob, error) {
+	if blob, ok := c.cached(want.Checksum); ok {
+		return blob, nil
+	}
+	key := cmp.Or(want.Checksum, request.URL)
+	partial, err := c.Cache.Resume(ctx, key, func() { c.Log.Printf("waiting for another download of %s", want.Label) })
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	defer partial.Close()
+	// Another build may have finished it meanwhile.
+	if blob, ok := c.cached(want.Checksum); ok {
+		return blob, partial.Restart("")
+	}
+	if partial.Size() > 0 {
+		c.Log.Printf("resuming %s after %s", want.Label, text.Size(partial.Size()))
+	}
+	d := &download{client: c, want: want, key: key, partial: partial}
+	d.transfer = transfer{Request: request, sink: partial, checked: want.Checksum != "", begin: d.begin}
+	if want.Size > 0 {
+		d.transfer.limit = want.Size + excess
+	}
+	blob, err := d.run(ctx)
+	if d.bar != nil {
+		d.bar.End(err)
+	}
+	return blob, err
+}
+
+func (c *Client) cached(checksum string) (manifests.Blob, bool) {
+	if isSHA512(checksum) {
+		return c.Cache.Recall(checksum)
+	}
+	return c.Cache.Find(checksum)
+}
+
+func isSHA512(checksum string) bool { return strings.HasPrefix(checksum, "sha512:") }
+
+// download is one call of Save.
+type download struct {
+	client   *Client
+	want     Want
+	key      string
+	partial  *store.Partial
+	transfer transfer
+	bar      *progress.Transfer
+}
+
+func (d *download) begin(response *http.Response) error {
+	if d.bar == nil {
+		d.bar = d.client.Log.Start(d.want.Label, response.ContentLength)
+	}
+	body := io.TeeReader(response.Body, d.bar)
+	// A portal's login page must not cost the bytes so far.
+	if response.StatusCode == http.StatusOK && d.partial.Size() > 0 && !isPage(response.Header, head(d.partial.Content())) {
+		start := head(body)
+		if isPage(response.Header, start) {
+			return errPage
+		}
+		body = io.MultiReader(strings.NewReader(start), body)
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, response.Body}
+	return nil
+}
+
+func (d *download) run(ctx context.Context) (manifests.Blob, error) {
+	var previous manifests.Blob
+	for round := 1; round <= maxRounds; round++ {
+		if err := d.transfer.run(ctx); err != nil {
+			return manifests.Blob{}, err
+		}
+		// Wrong bytes are upstream's own if they came in one piece, or twice. Else they may be a mix.
+		arrived := d.partial.Blob()
+		blob, err := d.judge(ctx, !d.transfer.joined || arrived == previous)
+		if !errors.Is(err, errMixed) {
+			return blob, err
+		}
+		previous = arrived
+	}
+	return manifests.Blob{}, fault.Mismatch.Wrap(errMixed)
+}
+
+var errMixed = errors.New("its pieces do not add up to its checksum; the content may be changing, so run this again later")
+
+// judge moves what has arrived into the cache, or drops it.
+func (d *download) judge(ctx context.Context, certain bool) (manifests.Blob, error) {
+	content := d.partial
+	got, err := d.checksumOf(content)
+	if err == nil && got != d.want.Checksum && isWrapped(d.transfer.URL, d.transfer.header, content) {
+		var decoded *store.Partial
+		if decoded, err = d.client.Cache.Resume(ctx, "decoded "+d.key, func() {}); err != nil {
+			return manifests.Blob{}, err
+		}
+		defer decoded.Close()
+		if err = errors.Join(unwrap(decoded, content), content.Restart("")); err != nil {
+			return manifests.Blob{}, errors.Join(err, decoded.Restart(""))
+		}
+		content = decoded
+		got, err = d.checksumOf(content)
+	}
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	if err := d.reject(content, got, certain); err != nil {
+		return manifests.Blob{}, cmp.Or(content.Restart(""), err)
+	}
+	blob, err := content.Commit()
+	if err == nil && isSHA512(got) {
+		err = d.client.Cache.Remember(got, blob)
+	}
+	if err == nil && d.want.Checksum != "" && got != d.want.Checksum {
+		err = &ChecksumError{Want: d.want.Checksum, Got: got}
+	}
+	return blob, err
+}
+
+// reject says why content is not even worth keeping.
+func (d *download) reject(content *store.Partial, got string, certain bool) error {
+	if got == d.want.Checksum {
+		return nil
+	}
+	page := !strings.Contains(d.transfer.URL, ".htm") && isPage(d.transfer.header, head(content.Content()))
+	switch {
+	case d.want.Checksum == "" && page:
+		return fmt.Errorf("%w; if that is the file, give its checksum", errPage)
+	case d.want.Checksum == "":
+		return nil
+	case !certain:
+		return errMixed
+	case page:
+		return fault.Mismatch.Errorf("%w: expected %s, got %s", errPage, d.want.Checksum, got)
+	case d.want.Size > 0:
+		return &ChecksumError{Want: d.want.Checksum, Got: got}
+	}
+	return nil
+}
+
+// checksumOf uses the algorithm of the wanted checksum.
+func (d *download) checksumOf(content *store.Partial) (string, error) {
+	if !isSHA512(d.want.Checksum) {
+		return content.Blob().Digest, nil
+	}
+	sum := sha512.New()
+	err := store.Copy(sum, content.Content())
+	return fmt.Sprintf("sha512:%x", sum.Sum(nil)), err
+}
