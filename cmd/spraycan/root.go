@@ -42,7 +42,8 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "On a connected host:", a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand(), a.refreshCommand())
+	addGroup(root, "On a connected host:", a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand(), a.refreshCommand(),
+		a.schemaCommand())
 	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.diffCommand(), a.checkCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:", a.installCommand(), a.trustCommand(), a.accessCommand(), a.serveCommand(), a.overridesCommand(),
 		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.uninstallCommand())
