@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -59,6 +61,7 @@ func startRegistry(t *testing.T, storage string) http.Handler {
 	}, 3*time.Minute, 20*time.Millisecond)
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{DialContext: dial},
+		ErrorLog:  log.New(io.Discard, "", 0),
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: "registry"}) },
 	}
 }
@@ -147,11 +150,11 @@ func TestATagMovesOnlyWhenAsked(t *testing.T) {
 	newer.Sequence = 2
 	s, d := install(t, images(bundletest.Image{Ref: "nginx:1"}), newer), newDistribution(t, nil)
 	run(t, 0, s, d.options, "prod/1")
-	var log bytes.Buffer
-	d.options.Log = progress.New(&log)
+	var said bytes.Buffer
+	d.options.Log = progress.New(&said)
 	_, message := run(t, 1, s, d.options)
 	assert.Contains(t, message, "docker.io/library/nginx:1: the registry has it as "+imageOf(t, s, "prod/1").Digest+" and prod/2 as ")
-	assert.Contains(t, log.String(), "prod/1 and prod/2 disagree on docker.io/library/nginx:1")
+	assert.Contains(t, said.String(), "prod/1 and prod/2 disagree on docker.io/library/nginx:1")
 	assert.Equal(t, imageOf(t, s, "prod/1").Digest, d.tag("docker.io/library/nginx", "1"))
 	assert.NotEmpty(t, d.tag("docker.io/library/nginx", "2"))
 

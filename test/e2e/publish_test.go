@@ -137,13 +137,13 @@ func buildDebs(t *testing.T) *harness.User {
 	return u
 }
 
-// checkApt has apt fetch app and what it needs, with the source line that nodes get.
-func (g publishing) checkApt(base string) {
+// checkApt has apt fetch app and what it needs, with signatures on.
+func (g publishing) checkApt(base, suite string) {
 	g.T.Helper()
 	apt, err := debian.NewApt(g.T.TempDir(), "amd64")
 	require.NoError(g.T, err)
 	require.NoError(g.T, apt.Write("key.asc", g.get(base+"/bundles/prod/1/apt/key.asc")))
-	require.NoError(g.T, apt.Write("etc/apt/sources.list", fmt.Sprintf("deb [signed-by=%s/key.asc] %s/bundles/prod/1/apt/debian-12/ ./\n", apt.Dir, base)))
+	require.NoError(g.T, apt.Write("etc/apt/sources.list", fmt.Sprintf("deb [signed-by=%s/key.asc] %s/bundles/prod/1/apt/debian-12/ %s\n", apt.Dir, base, suite)))
 	config := "APT_CONFIG=" + filepath.Join(apt.Dir, "apt.conf")
 	assert.Empty(g.T, g.expect(0, config, "apt-get", "update", "--error-on=any").Stderr)
 	g.expect(0, config, "apt-get", "install", "--download-only", "-y", "app")
@@ -175,7 +175,7 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 		g.start("nginx", "-e", "stderr", "-c", g.Write("nginx.conf",
 			"daemon off; master_process off; pid /run/nginx.pid; events {}\nhttp { access_log off; include /etc/nginx/mime.types;\n"+snippet+"}\n"))
 		g.await("curl", "-s", base)
-		g.checkApt(base)
+		g.checkApt(base, "./")
 		g.checkFiles(base, files)
 		assert.Equal(t, "a's page", g.get(base+"/bundles/odd/1/pypi/simple/a/"))
 		assert.Equal(t, "content of get?v=2", g.get(base+"/bundles/prod/1/files/a.org:8443/get?v=2"), "another bundle's file")
@@ -242,6 +242,7 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 
 		g.Env = append(g.Env, "AWS_PROFILE=wrong", "AWS_ACCESS_KEY_ID=me", "AWS_SECRET_ACCESS_KEY="+secret)
 		g.publish(0, append(debs, "--bucket", base)...)
-		g.checkApt(base)
+		g.checkApt(base, "./")
+		g.checkApt(base, "/")
 	})
 }
