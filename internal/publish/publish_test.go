@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
@@ -218,4 +219,19 @@ func TestDamagedContentNeverReachesItsFullSize(t *testing.T) {
 			require.ErrorIs(t, err, store.ErrDamaged)
 		}
 	})
+}
+
+func TestADeltaIsPublishedAfterTheBundleItBuildsOn(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	full := bundletest.New(t, bundletest.Spec{Files: map[string]string{"https://a.org/old": "old"}})
+	delta := bundletest.New(t, bundletest.Spec{Sequence: 2, Since: full, Files: map[string]string{"https://a.org/old": "old", "https://a.org/new": "new"}})
+	dir := t.TempDir()
+	p, err := New(Options{Dir: dir})
+	require.NoError(t, err)
+	_, err = p.FromFiles(t.Context(), []string{delta.Path}, full.Pub, bundle.ReadFile)
+	assert.ErrorIs(t, err, fault.Missing)
+	assert.Empty(t, filesIn(t, dir))
+	_, err = p.FromFiles(t.Context(), []string{full.Path, delta.Path}, full.Pub, bundle.ReadFile)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"old": "old", "new": "new"}, filesIn(t, dir+"/bundles/prod/2/files/a.org"))
 }
