@@ -18,7 +18,6 @@ const (
 	// worthKeeping is the size from which a partial blob outlives its process.
 	worthKeeping = 64 << 10
 	noteSuffix   = ".note"
-	noteFormat   = "%s %d %q\n"
 	maxNoteSize  = 4 << 10
 	lockInterval = 50 * time.Millisecond
 )

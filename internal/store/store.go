@@ -25,6 +25,8 @@ import (
 const (
 	keyDir     = "keys"
 	partialDir = "partial"
+	// noteFormat has a digest, a size and a version.
+	noteFormat = "%s %d %q\n"
 	// scratchPrefix starts the name of whatever is still being written. See [Store.Sweep].
 	scratchPrefix = ".incoming-"
 	// parallelSyncs lets the file system commit many small files together.
@@ -195,20 +197,31 @@ func (s *Store) sync(digest string) error {
 
 // Remember files a blob under a key, such as another algorithm's checksum of it.
 func (s *Store) Remember(key string, blob manifests.Blob) error {
+	return s.RememberVersion(key, blob, "")
+}
+
+// Recall returns the blob filed under key, if the store still has it.
+func (s *Store) Recall(key string) (manifests.Blob, bool) {
+	blob, _ := s.RecallVersion(key)
+	return blob, blob.Digest != ""
+}
+
+// RememberVersion is Remember with upstream's name for this content, such as an ETag.
+func (s *Store) RememberVersion(key string, blob manifests.Blob, version string) error {
 	path := s.keyedPath(keyDir, key)
 	return s.place(filepath.Dir(path), func(w io.Writer) (string, error) {
-		_, err := fmt.Fprintln(w, blob.Digest, blob.Size)
+		_, err := fmt.Fprintf(w, noteFormat, blob.Digest, blob.Size, version)
 		return path, err
 	})
 }
 
-// Recall returns the blob filed under key, if the store still has it.
-func (s *Store) Recall(key string) (blob manifests.Blob, ok bool) {
+// RecallVersion returns what RememberVersion filed, or nothing if the store no longer has it.
+func (s *Store) RecallVersion(key string) (blob manifests.Blob, version string) {
 	line, _ := os.ReadFile(s.keyedPath(keyDir, key)) // no file is no blob
-	if _, err := fmt.Sscanln(string(line), &blob.Digest, &blob.Size); err != nil || !s.Has(blob) {
-		return manifests.Blob{}, false
+	if _, err := fmt.Sscanf(string(line), noteFormat, &blob.Digest, &blob.Size, &version); err != nil || !s.Has(blob) {
+		return manifests.Blob{}, ""
 	}
-	return blob, true
+	return blob, version
 }
 
 func (s *Store) keyedPath(dir, key string) string {

@@ -101,7 +101,7 @@ func (f file) serve(w http.ResponseWriter, r *http.Request) {
 // record returns the whole of what a handler has for a request.
 func record(handle http.HandlerFunc, r *http.Request) *httptest.ResponseRecorder {
 	whole := httptest.NewRecorder()
-	IgnoreRange(whole, r, handle)
+	All(IgnoreRange, Drop("If-None-Match"))(whole, r, handle)
 	return whole
 }
 

@@ -69,7 +69,12 @@ func (c *Client) Save(ctx context.Context, request Request, want Want) (manifest
 	if want.Size > 0 {
 		d.transfer.limit = want.Size + excess
 	}
-	blob, err := d.run(ctx)
+	var blob manifests.Blob
+	if want.Checksum == "" {
+		blob, err = d.runIfChanged(ctx)
+	} else {
+		blob, err = d.run(ctx)
+	}
 	if d.bar != nil {
 		d.bar.End(err)
 	}
@@ -113,6 +118,22 @@ func (d *download) begin(response *http.Response) error {
 		io.Closer
 	}{body, response.Body}
 	return nil
+}
+
+// runIfChanged spares a file without a checksum its second download, after a run that got it but
+// could not write its lock. A date would not do, as an older file may have taken its place.
+func (d *download) runIfChanged(ctx context.Context) (manifests.Blob, error) {
+	key := "download " + d.key
+	var earlier manifests.Blob
+	earlier, d.transfer.known = d.client.Cache.RecallVersion(key)
+	blob, err := d.run(ctx)
+	if errors.Is(err, errUnchanged) {
+		return earlier, d.partial.Restart("")
+	}
+	if etag := d.transfer.header.Get("ETag"); err == nil && etag != "" && etag == versionOf(d.transfer.header) {
+		err = d.client.Cache.RememberVersion(key, blob, etag)
+	}
+	return blob, err
 }
 
 func (d *download) run(ctx context.Context) (manifests.Blob, error) {

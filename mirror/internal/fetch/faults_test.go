@@ -310,6 +310,15 @@ func TestTwoDownloadsOfOneBlobShareIt(t *testing.T) {
 	})
 }
 
+func TestAFileWithoutAChecksumIsFetchedAgainOnlyIfItChanged(t *testing.T) {
+	simulate(t, []subject{looseFile}, func(_ *testing.T, w *world) {
+		w.expect(w.content)
+		w.expectCheaply()
+		w.inject(upstream.Change(altered))
+		w.expect(altered(w.content))
+	})
+}
+
 func TestADamagedCopyNeverGivesItsSizeToALock(t *testing.T) {
 	simulate(t, []subject{pinnedFile, longFile}, func(t *testing.T, w *world) {
 		w.expect(w.content)

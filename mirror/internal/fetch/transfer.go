@@ -37,12 +37,16 @@ type sink interface {
 	Version() string
 }
 
+var errUnchanged = errors.New("not modified")
+
 // transfer fills a sink over as many connections as it takes.
 type transfer struct {
 	Request
 	sink sink
 	// checked says that a checksum judges the result, so the server need not vouch for the pieces.
 	checked bool
+	// known is the ETag of a copy that the caller has. If that is current, the result is errUnchanged.
+	known string
 	// limit, if positive, is the size at which to stop.
 	limit int64
 	// begin sees each response that brings content, and may replace its body.
@@ -103,6 +107,8 @@ func (t *transfer) attempt(ctx context.Context) error {
 	switch status := response.StatusCode; {
 	case status == http.StatusOK:
 		return t.takeWhole(response)
+	case t.known != "" && status == http.StatusNotModified:
+		return errUnchanged
 	case offset > 0 && status == http.StatusPartialContent:
 		return t.takeRest(response)
 	case offset > 0 && status == http.StatusRequestedRangeNotSatisfiable && t.checked:
@@ -122,6 +128,9 @@ func (t *transfer) ask(ctx context.Context, offset int64) (*http.Response, error
 	}
 	maps.Copy(request.Header, t.Header)
 	request.Header.Set("Accept-Encoding", "identity")
+	if t.known != "" {
+		request.Header.Set("If-None-Match", t.known)
+	}
 	if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}

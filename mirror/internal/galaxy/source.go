@@ -8,10 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
 )
 
@@ -68,29 +66,14 @@ func (s *session) archive(ctx context.Context, from source, checksum string) (ma
 	if from.from == fromFile {
 		return cache.Write(func(w io.Writer) error { return s.copyFile(w, from.location) })
 	}
-	if blob, ok := cache.Stat(checksum); ok {
+	if blob, ok := cache.Find(checksum); ok {
 		return blob, nil
 	}
 	header, err := s.loginFor(ctx, from.location)
 	if err != nil {
 		return manifests.Blob{}, err
 	}
-	if header == nil {
-		return s.client.File(ctx, from.location, checksum)
-	}
-	response, err := s.client.Get(ctx, from.location, header)
-	if err != nil {
-		return manifests.Blob{}, err
-	}
-	defer response.Body.Close()
-	blob, err := cache.Put(response.Body)
-	if err == nil && checksum != "" && blob.Digest != checksum {
-		err = &fetch.ChecksumError{Want: checksum, Got: blob.Digest}
-	}
-	if err != nil {
-		return blob, fmt.Errorf("%s: %w", ref.WithoutCredentials(from.location), err)
-	}
-	return blob, nil
+	return s.client.FileWith(ctx, from.location, header, checksum)
 }
 
 // inTree passes use a scratch copy of a source's files, and returns the commit if it has one.

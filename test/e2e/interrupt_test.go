@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/test/upstream"
+)
+
+// background is a run of spraycan whose standard error goes to a file.
+type background struct {
+	*exec.Cmd
+	p    *project
+	name string
+}
+
+func (p *project) prepare(name string, args ...string) *background {
+	log, err := os.Create(p.Path(name + ".log"))
+	require.NoError(p.T, err)
+	b := &background{p.Command(p.Binary, args...), p, name}
+	b.Stderr = log
+	p.T.Cleanup(func() {
+		if log.Close(); b.Process != nil && b.ProcessState == nil {
+			_ = b.Process.Kill()
+			_ = b.Wait()
+		}
+	})
+	return b
+}
+
+func (p *project) startBuild(output string) *background {
+	b := p.prepare(output, "build", "--key", p.Key, "--cache", "c", "-o", output)
+	require.NoError(p.T, b.Start())
+	return b
+}
+
+func (p *project) until(what string, holds func() bool) {
+	p.T.Helper()
+	require.Eventually(p.T, holds, 2*time.Minute, 2*time.Millisecond, what)
+}
+
+func (b *background) log() string { return b.p.Read(b.name + ".log") }
+
+// stop sends a signal, and requires that it ends the run. The second that is promised holds for a
+// machine with time to spare; the limit here is still far below any wait that the run is in.
+func (b *background) stop(signal syscall.Signal) {
+	t := b.p.T
+	t.Helper()
+	start := time.Now()
+	require.NoError(t, b.Process.Signal(signal))
+	defer time.AfterFunc(20*time.Second, func() { _ = b.Process.Kill() }).Stop()
+	require.Error(t, b.Wait())
+	if signal == syscall.SIGINT {
+		t.Logf("%s stopped after %s", b.name, time.Since(start))
+		require.Equal(t, 1, b.ProcessState.ExitCode())
+	}
+}
+
+// untilKept waits until the cache vouches for this many partial downloads of a size.
+func (p *project) untilKept(count int, size string) {
+	p.T.Helper()
+	p.until("partial downloads of "+size, func() bool {
+		kept := 0
+		for _, path := range p.glob("c/partial/*.note") {
+			if note, _ := os.ReadFile(path); strings.Contains(string(note), " "+size+" ") {
+				kept++
+			}
+		}
+		return kept == count
+	})
+}
+
+func TestDownloadsGoOnAfterKillAndCtrlC(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.up.Inject(upstream.Stall(300_000))
+	run := p.startBuild("prod.tar")
+	p.untilKept(2, "300000")
+	run.stop(syscall.SIGKILL)
+	run = p.startBuild("prod.tar")
+	p.untilKept(2, "600000")
+	run.stop(syscall.SIGINT)
+	assert.Contains(t, run.log(), "interrupted; run the command again")
+
+	// The layer's turn comes once the files are locked.
+	p.up.Inject(upstream.On("/blobs/", upstream.Stall(400_000)))
+	run = p.startBuild("prod.tar")
+	p.untilKept(1, "400000")
+	run.stop(syscall.SIGINT)
+	require.NoError(t, os.WriteFile(p.Path("c/.incoming-1"), nil, 0o644))
+	p.up.Inject()
+	p.build("prod.tar", "--cache", "c")
+
+	p.requireCheap()
+	assert.Empty(t, p.glob("c/partial/*"))
+	assert.Empty(t, p.glob("c/.incoming-*"))
+	p.Run("verify", "prod.tar", "--pub", p.Pub)
+}
+
+func TestTwoBuildsShareACacheAndOneOutlivesTheOther(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.Run("lock", "--cache", "elsewhere")
+	p.up.TakeSent()
+	p.up.Inject(upstream.Script(upstream.Stall(300_000)))
+	first := p.startBuild("first.tar")
+	p.untilKept(3, "300000")
+	second, third := p.startBuild("second.tar"), p.startBuild("third.tar")
+	p.until("both wait", func() bool { return strings.Count(second.log()+third.log(), "waiting for another download") >= 6 })
+
+	first.stop(syscall.SIGKILL)
+	require.NoError(t, second.Wait(), second.log())
+	require.NoError(t, third.Wait(), third.log())
+	p.requireCheap()
+	assert.Equal(t, p.sum("second.tar"), p.sum("third.tar"))
+}
+
+func TestCtrlCEndsTheWaitForARateLimit(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.up.Inject(upstream.Status(429, "100"))
+	run := p.startBuild("prod.tar")
+	p.until("it waits", func() bool { return strings.Contains(run.log(), "waiting 1m40s") })
+	run.stop(syscall.SIGINT)
+}
+
+func TestCtrlCEndsInstallAndVerifyOnABlockedPipe(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.build("prod.tar")
+	bundle := p.Read("prod.tar")
+	install := []string{"install", "--pub", p.Pub, "--address", "127.0.0.1:8443", "--no-start"}
+	for _, command := range [][]string{install, {"verify", "--pub", p.Pub}} {
+		for _, source := range []string{"-", "/dev/stdin"} {
+			reader, writer, err := os.Pipe()
+			require.NoError(t, err)
+			run := p.prepare(command[0], append(command, source)...)
+			run.Stdin = reader
+			require.NoError(t, run.Start())
+			reader.Close()
+			_, err = writer.WriteString(bundle[:len(bundle)-largeSize/2])
+			require.NoError(t, err)
+			run.stop(syscall.SIGINT)
+			writer.Close()
+			assert.Contains(t, run.log(), "interrupted")
+			assert.NoFileExists(t, p.Path("site/site.json"))
+		}
+	}
+	p.Run(append(install, "prod.tar")...)
+}
+
+func TestCtrlCEndsABuildWhoseOutputNobodyReads(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer reader.Close()
+	defer writer.Close()
+	require.NoError(t, writer.SetWriteDeadline(time.Now().Add(time.Second)))
+	_, err = writer.Write(make([]byte, largeSize))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded, "the pipe is full")
+
+	run := p.prepare("build", "build", "--key", p.Key, "--cache", "c", "-o", "prod.tar")
+	run.Stdout, run.Stderr = writer, writer
+	require.NoError(t, run.Start())
+	p.until("it has something to say", func() bool { return len(p.glob("c/blobs/sha256/*")) >= 3 })
+	run.stop(syscall.SIGINT)
+}
