@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
+	"runtime/debug"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -44,7 +44,13 @@ func patchAll(ctx context.Context, entries []Entry, contents Contents, cache *st
 
 // makePatch returns the stored form of a patch, or the new blob itself if that would exceed most bytes.
 func makePatch(ctx context.Context, cache *store.Store, patch Entry, most int64) (manifests.Blob, error) {
-	runtime.GC() // or the last index would stay until this one is full
+	// The index and the encoders are large, and the collector would let the heap grow to twice their size.
+	release := func() {
+		if patch.Base.Size > maxWindow {
+			debug.FreeOSMemory()
+		}
+	}
+	release()
 	if err := cache.Read(patch.Base, func(io.Reader) error { return nil }); err != nil {
 		return manifests.Blob{}, err
 	}
@@ -64,6 +70,7 @@ func makePatch(ctx context.Context, cache *store.Store, patch Entry, most int64)
 	} else if err != nil {
 		return manifests.Blob{}, err
 	}
+	release()
 	// A patch that does not apply would otherwise be found only after the trip.
 	return patch.Blob, cache.Read(patch.Blob, func(r io.Reader) error {
 		decoder := newDecoder(cache)

@@ -98,6 +98,9 @@ func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Ke
 	})
 	transfer.End(err)
 	built.Blob = sum.Blob()
+	if err == nil && since.isItself(built.Manifest) {
+		b.log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", target.Since, built.Manifest.ID())
+	}
 	return built, err
 }
 

@@ -19,6 +19,8 @@ const maxBaseSize = 128 << 20
 // base is what a delta is built on. The zero base holds nothing, and gives a full bundle.
 type base struct {
 	holdings *bundle.Holdings
+	// isSite tells a status from a lock or bundle.
+	isSite bool
 	// These are set if the base is a bundle.
 	path      string
 	artifacts []manifests.Artifact
@@ -42,19 +44,19 @@ func loadBase(path string) (base, error) {
 		if err != nil {
 			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
 		}
-		return base{m.Holdings(), path, m.Lock.Artifacts}, nil
+		return base{holdings: m.Holdings(), path: path, artifacts: m.Lock.Artifacts}, nil
 	}
-	holdings, err := readHoldings(content)
+	since, err := readLockOrStatus(content)
 	if err != nil {
 		return base{}, fault.Usage.Errorf("--since %s is no lock, bundle or output of `spraycan status --json`: %w", path, err)
 	}
-	return base{holdings: holdings}, nil
+	return since, nil
 }
 
-func readHoldings(r io.Reader) (*bundle.Holdings, error) {
+func readLockOrStatus(r io.Reader) (base, error) {
 	data, err := text.Read(r, maxBaseSize)
 	if err != nil {
-		return nil, err
+		return base{}, err
 	}
 	var either struct {
 		manifests.Lock
@@ -62,15 +64,20 @@ func readHoldings(r io.Reader) (*bundle.Holdings, error) {
 	}
 	switch err := json.Unmarshal(data, &either); {
 	case err != nil && either.Format <= manifests.LockFormat:
-		return nil, err
+		return base{}, err
 	case either.Holdings != nil:
-		return either.Holdings, nil
+		return base{holdings: either.Holdings, isSite: true}, nil
 	case either.Artifacts == nil && either.Format <= manifests.LockFormat:
-		return nil, errors.New(`it has neither "artifacts" nor "holdings"`)
+		return base{}, errors.New(`it has neither "artifacts" nor "holdings"`)
 	}
 	// A lock does not tell which repository indexes were made of it, so those all travel.
 	lock := &either.Lock
-	return (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings(), lock.Validate()
+	return base{holdings: (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings()}, lock.Validate()
+}
+
+// isItself catches the spec's own lock, given as the base after a refresh has moved it.
+func (since base) isItself(m *bundle.Manifest) bool {
+	return !since.isSite && m.Base != nil && slices.Contains(m.Base.Bundles, m.ID())
 }
 
 // lacking returns what must be fetched of artifacts. Charts are all read, for their index.

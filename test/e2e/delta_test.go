@@ -165,6 +165,6 @@ cat prod.tar.??? | ./spraycan verify - --pub "$1"`, need.Tool(t, "openssl"), p.P
 	for _, args := range [][]string{{"verify", "--pub", p.Pub}, {"install", "--no-start"}, {"inspect"}} {
 		assert.Regexp(t, `prod.tar.002 is missing\n\s*prod.tar.003 holds what should be in prod.tar.004\n$`, p.Fail(3, append(args, "prod.tar.001")...))
 	}
-	p.build("delta.tar", "--since", "prod.tar.001")
+	assert.Contains(t, p.build("delta.tar", "--since", "prod.tar.001").Stderr, "is prod/1 itself")
 	assert.Empty(t, p.manifestOf("delta.tar").Entries)
 }
