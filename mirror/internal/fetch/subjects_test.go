@@ -109,11 +109,16 @@ func startUpstream(t *testing.T) *upstream.Server {
 	return up
 }
 
-// newWorld reaches up at address, which may hold a login.
-func newWorld(t *testing.T, up *upstream.Server, address string, s subject) *world {
+// newClient reaches the upstream at address, which may hold a login.
+func newClient(t testing.TB, address string) *fetch.Client {
 	upstreams := map[string]string{"example.org/app": address + "/example.org/app", "example.org": address + "/files/example.org"}
 	client, err := fetch.New(store.New(t.TempDir()), upstreams, nil)
 	require.NoError(t, err)
+	return client
+}
+
+func newWorld(t *testing.T, up *upstream.Server, address string, s subject) *world {
+	client := newClient(t, address)
 	images, err := image.NewPuller(client)
 	require.NoError(t, err)
 	up.Inject()
