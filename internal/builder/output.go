@@ -66,5 +66,5 @@ func (t Target) write(fill func(io.Writer) error) ([]string, error) {
 	if t.Split > 0 {
 		return bundle.WriteParts(t.Output, t.Split, fill)
 	}
-	return []string{t.Output}, atomicfile.Write(t.Output, 0o644, fill)
+	return []string{t.Output}, atomicfile.WriteLarge(t.Output, 0o644, fill)
 }

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// freezeWhilePacking returns a build that is suspended with a part of its bundle written.
+func (p *project) freezeWhilePacking(output string) *background {
+	for range 20 {
+		before, run := p.glob("."+output+"*"), p.startBuild(output)
+		isPacking := func() bool {
+			return slices.ContainsFunc(p.glob("."+output+"*"), func(path string) bool {
+				info, err := os.Stat(path)
+				return err == nil && info.Size() > 0 && !slices.Contains(before, path)
+			})
+		}
+		p.until("it packs", func() bool { return isPacking() || strings.Contains(run.log(), "  "+output) })
+		require.NoError(p.T, run.Process.Signal(syscall.SIGSTOP))
+		var status syscall.WaitStatus
+		_, err := syscall.Wait4(run.Process.Pid, &status, syscall.WUNTRACED, nil)
+		require.NoError(p.T, err)
+		if status.Stopped() && isPacking() {
+			return run
+		}
+		_ = run.Process.Kill()
+		_ = run.Wait()
+	}
+	require.FailNow(p.T, "each build was done before it could be suspended")
+	return nil
+}
+
+func TestABuildThatEndsWhilePackingLeavesThePreviousBundleAndNoPile(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.build("prod.tar", "--cache", "c")
+	previous := p.sum("prod.tar")
+	for range 2 {
+		p.freezeWhilePacking("prod.tar").stop(syscall.SIGKILL)
+		assert.Equal(t, previous, p.sum("prod.tar"))
+		assert.Len(t, p.glob(".prod.tar*"), 1)
+	}
+
+	// Another build of the same file leaves a live one's work alone.
+	run := p.freezeWhilePacking("prod.tar")
+	p.build("prod.tar", "--cache", "c")
+	assert.Len(t, p.glob(".prod.tar*"), 1)
+
+	require.NoError(t, run.Process.Signal(syscall.SIGINT))
+	start := time.Now()
+	require.NoError(t, run.Process.Signal(syscall.SIGCONT))
+	_ = run.Wait() // It may have had only the rename left.
+	t.Logf("packing stopped after %s with %s", time.Since(start), run.ProcessState)
+	assert.Equal(t, previous, p.sum("prod.tar"))
+	p.build("prod.tar", "--cache", "c")
+	assert.Empty(t, p.glob(".prod.tar*"))
+}
