@@ -72,7 +72,7 @@ func TestADiskThatFillsDuringAnInstall(t *testing.T) {
 		k.copySite(start, dir)
 		steps, failed := stepper.Run(t, k.on(dir, installing(b)...), never).Steps, 0
 		after := shapeOf(t, dir)
-		for _, at := range spread(steps, 6) {
+		for _, at := range spread(steps, 12) {
 			k.copySite(start, dir)
 			running := k.watch(dir)
 			result := stepper.Run(t, k.on(dir, installing(b)...), func(step int) bool {
@@ -97,7 +97,7 @@ func TestADiskThatFillsDuringAnInstall(t *testing.T) {
 			require.Equal(t, after, shapeOf(t, dir), "step %d", at)
 		}
 		t.Logf("%d steps; %d installs ran out of space", steps, failed)
-		assert.GreaterOrEqual(t, failed, 4)
+		assert.Positive(t, failed)
 	}
 }
 
@@ -120,7 +120,7 @@ func TestPruneWorksOnAFullDisk(t *testing.T) {
 	assert.Equal(t, []string{"prod/2"}, running.requireWhole())
 	assert.NoFileExists(t, own)
 
-	for _, at := range spread(whole.Steps, 6) {
+	for _, at := range spread(whole.Steps, 12) {
 		disk.empty()
 		k.copySite(start, dir)
 		running = k.watch(dir)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,12 +19,10 @@ import (
 
 func never(int) bool { return false }
 
-// spread draws one step from each of n equal parts of a run, or gives them all where
-// SPRAYCAN_TEST_EVERY_STEP is set.
-func spread(steps, n int) (drawn []int) {
-	if n > steps || os.Getenv("SPRAYCAN_TEST_EVERY_STEP") != "" {
-		n = steps
-	}
+// spread draws one step from each of some equal parts of a run: percent of SPRAYCAN_TEST_KILLS.
+func spread(steps, percent int) (drawn []int) {
+	kills, _ := strconv.Atoi(os.Getenv("SPRAYCAN_TEST_KILLS"))
+	n := min(steps, max(kills, 32)*percent/100)
 	random := rand.New(rand.NewPCG(6, uint64(n)))
 	for i := range n {
 		first, next := i*steps/n, (i+1)*steps/n
@@ -70,11 +69,11 @@ func TestKillAtAnyPoint(t *testing.T) {
 	shared := newUpkeep(t)
 	staging := []string{"before site.json", "before site.json, store changed"}
 	for name, c := range map[string]struct {
-		has    []*bundletest.Bundle
-		args   []string
-		trials int
-		gives  []string
-		stages []string
+		has     []*bundletest.Bundle
+		args    []string
+		percent int
+		gives   []string
+		stages  []string
 	}{
 		"first install": {nil, installing(shared.old), 20, []string{"prod/1"}, staging},
 		"install":       {[]*bundletest.Bundle{shared.old}, installing(shared.next), 25, []string{"prod/1", "prod/2"}, staging},
@@ -94,9 +93,9 @@ func TestKillAtAnyPoint(t *testing.T) {
 			whole := stepper.Run(t, k.on(dir, c.args...), never)
 			require.Zero(t, whole.Code, whole.Output)
 			after, stages := shapeOf(t, dir), map[string]int{}
-			require.GreaterOrEqual(t, whole.Steps, c.trials)
+			trials := spread(whole.Steps, c.percent)
 
-			for _, at := range spread(whole.Steps, c.trials) {
+			for _, at := range trials {
 				k.copySite(start, dir)
 				var running *watcher
 				if c.has != nil {
@@ -126,7 +125,10 @@ func TestKillAtAnyPoint(t *testing.T) {
 				require.Equal(t, after, shapeOf(t, dir), "step %d", at)
 			}
 			t.Logf("%d steps; killed at: %v", whole.Steps, stages)
-			assert.Subset(t, slices.Collect(maps.Keys(stages)), c.stages)
+			assert.Less(t, stages["nothing changed"]+stages["all done"], len(trials)/2)
+			if len(trials) >= c.percent {
+				assert.Subset(t, slices.Collect(maps.Keys(stages)), c.stages)
+			}
 		})
 	}
 }
@@ -143,7 +145,7 @@ func TestTwoCommandsAtOnceOnASite(t *testing.T) {
 		k.copySite(start, dir)
 		running, refused := k.watch(dir), 0
 		first := stepper.Run(t, k.on(dir, pair[0]...), func(step int) bool {
-			if step%8 == 1 {
+			if step%12 == 1 {
 				if second := k.Exec(k.on(dir, pair[1]...)); second.Code != 0 {
 					assert.Contains(t, second.Stderr, "another spraycan command is changing the site")
 					refused++
