@@ -181,3 +181,20 @@ func TestToolsGoWithTheLastBundleThatUsesThem(t *testing.T) {
 	left, _ := filepath.Glob(s.ToolsDir() + "/*")
 	assert.ElementsMatch(t, want, left)
 }
+
+func TestAPrunedNumberIsNeverGivenToAnotherLock(t *testing.T) {
+	t.Parallel()
+	dir, first := t.TempDir(), bundletest.Spec{Files: map[string]string{"https://example.org/a": "a"}}
+	_, err := install(t, dir, first)
+	require.NoError(t, err)
+	s, err := install(t, dir, bundletest.Spec{Sequence: 2})
+	require.NoError(t, err)
+	_, err = Run(t.Context(), s, Options{})
+	require.NoError(t, err)
+
+	_, err = install(t, dir, bundletest.Spec{Files: map[string]string{"https://example.org/a": "forked"}})
+	assert.ErrorContains(t, err, "had prod/1 until it was pruned, with another lock")
+	first.Installer = "the same lock, packed by another binary"
+	_, err = install(t, dir, first)
+	assert.NoError(t, err)
+}

@@ -110,6 +110,7 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := s.commit(reader, staged, own); err != nil {
 		return err
 	}
+	earlier.warnOfNewIndexKey(reader.Manifest, options.Log)
 	for _, difference := range earlier.disagreements(reader.Manifest) {
 		options.Log.Warnf("%s; the short paths now give that of %s, and each bundle's own paths keep theirs", difference, reader.Manifest.ID())
 	}
@@ -142,6 +143,9 @@ func (s *Site) checkSequence(reader *bundle.Reader, allowOlder bool) error {
 		if r.Name == m.Name {
 			newest = max(newest, r.Sequence)
 		}
+	}
+	if err := s.checkNotReused(reader); err != nil {
+		return err
 	}
 	if m.Sequence < newest && !allowOlder {
 		return fmt.Errorf("%s is older than %s/%d, which the site has; pass --allow-older to install it as well", m.ID(), m.Name, newest)

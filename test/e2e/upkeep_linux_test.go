@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +50,7 @@ func newUpkeep(t *testing.T) *upkeep {
 	}
 	k := &upkeep{User: harness.New(t), t: t, old: release(1, nil), next: release(2, nil)}
 	k.delta = release(2, k.old)
+	require.True(t, slices.ContainsFunc(k.delta.Manifest.Entries, bundle.Entry.IsPatch))
 	return k
 }
 
