@@ -33,7 +33,7 @@ func TestLoadReadsShortFormsAsPeopleSaveThem(t *testing.T) {
 
 func TestLoadNamesTheLineOfEachProblem(t *testing.T) {
 	for line, want := range map[string]string{
-		"manifest: a.yaml":                    `unknown key "manifest" in the description; did you mean "manifests"?`,
+		"manifest: a.yaml":                    `unknown key "manifest" in the addon; did you mean "manifests"?`,
 		"hooks: {unistall: x}":                `did you mean "uninstall"?`,
 		"charts: [{namspace: x}]":             `did you mean "namespace"?`,
 		"charts: [{name: x}]":                 "a chart needs a repo",

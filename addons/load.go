@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/strict"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -39,7 +40,7 @@ type loader struct {
 // Load reads the addon in dir, which messages call where. A version other than "" replaces the
 // file's own. The error lists every problem, each with its line.
 func Load(dir fs.FS, where, version string) (*Addon, error) {
-	l := &loader{strict.Parser{File: path.Join(where, File), Noun: "description", Special: shortForms}, dir}
+	l := &loader{strict.Parser{File: path.Join(where, File), Noun: "addon", Special: shortForms}, dir}
 	data, err := l.read(File)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; an addon is a directory with that file", l.File)
@@ -217,7 +218,7 @@ func (l *loader) checkCharts(charts []Chart) {
 		}
 		if chart.ValuesFile != "" && l.checkPath(at+".values", &chart.ValuesFile) != nil {
 			data, err := l.read(chart.ValuesFile)
-			if err = cmp.Or(err, yaml.Unmarshal(data, &map[string]yaml.Node{})); err != nil {
+			if err = cmp.Or(err, yamlcheck.Mapping(data)); err != nil {
 				l.Reportf(at+".values", "%s is not a mapping of values: %w", chart.ValuesFile, err)
 			}
 			chart.Values = manifests.Vars(data)

@@ -16,16 +16,17 @@ import (
 var (
 	hostAndPort = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):([0-9]+)$`)
 	hostRange   = regexp.MustCompile(`^([^\[]*)\[([0-9]*|[a-zA-Z]):([0-9]+|[a-zA-Z])(?::([1-9][0-9]*))?\](.*)$`)
-
-	errTooManyHosts = fmt.Errorf("the inventory has more than the limit of %d hosts", maxHosts)
 )
 
 // addHosts adds the hosts that an entry such as node[01:20]:2222 stands for.
 func (inv *Inventory) addHosts(g *group, entry string, vars Vars, file string, line int) error {
+	if len(entry) > maxHostEntry {
+		return fmt.Errorf("%s:%d: a host's name is past the limit of %d bytes", file, line, maxHostEntry)
+	}
 	pattern, port := splitPort(entry)
 	names, err := expandRanges(pattern)
-	if err == nil && len(inv.hosts)+len(names) > maxHosts {
-		err = errTooManyHosts
+	if inv.entries += len(names) * (1 + len(vars)); inv.entries > maxEntries {
+		err = errTooManyEntries
 	}
 	if err != nil {
 		return fmt.Errorf("%s:%d: %w", file, line, err)
@@ -41,6 +42,9 @@ func (inv *Inventory) addHosts(g *group, entry string, vars Vars, file string, l
 	for _, name := range names {
 		isNew := inv.hosts[name] == nil
 		h := inv.add(g, name)
+		if len(inv.hosts) > maxHosts {
+			return fmt.Errorf("%s:%d: %w", file, line, errTooManyHosts)
+		}
 		if isNew {
 			for key, value := range initial {
 				h.vars[key] = &Variable{Name: key, Value: value, Source: FromInventory, File: file, Line: line}

@@ -34,7 +34,7 @@ type forwardGroup struct {
 
 func (inv *Inventory) parseINI(file, content string) error {
 	p := &iniParser{inv: inv, file: file, group: inv.group("ungrouped"), undeclared: map[string]*forwardGroup{}}
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(strings.ReplaceAll(content, "\r", "\n")) { // Ansible ends a line at a lone CR too.
 		p.line++
 		if err := p.parseLine(strings.TrimSpace(line)); err != nil {
 			return err
@@ -81,7 +81,9 @@ func (p *iniParser) startSection(name, kind string) error {
 	if kind == "vars" && p.inv.groups[name] == nil {
 		p.forward(name)
 	}
-	p.group, p.kind = p.inv.group(name), kind
+	if p.group, p.kind = p.inv.group(name), kind; len(p.inv.groups) > maxGroups {
+		return p.errorf("%v", errTooManyGroups)
+	}
 	if forward := p.undeclared[name]; forward != nil && kind != "vars" {
 		delete(p.undeclared, name)
 		for _, parent := range forward.parents {

@@ -10,7 +10,20 @@ import (
 	"github.com/spraycan/spraycan/internal/jinja"
 )
 
-const maxHosts = 100_000
+const (
+	maxHosts  = 100_000
+	maxGroups = 10_000
+	// maxHostEntry is the longest name that a file in host_vars can have.
+	maxHostEntry = 255
+	// maxEntries counts each host in each group, and each variable beside it, with ranges expanded.
+	maxEntries = 2_000_000
+)
+
+var (
+	errTooManyHosts   = fmt.Errorf("the inventory has more than the limit of %d hosts", maxHosts)
+	errTooManyGroups  = fmt.Errorf("the inventory has more than the limit of %d groups", maxGroups)
+	errTooManyEntries = fmt.Errorf("the inventory is past the limit of %d entries, counting each host and variable of a range", maxEntries)
+)
 
 // Inventory holds hosts and groups, with the variables written beside them.
 type Inventory struct {
@@ -21,6 +34,7 @@ type Inventory struct {
 	hosts      map[string]*host
 	groups     map[string]*group
 	groupOrder []*group
+	entries    int
 }
 
 type host struct {

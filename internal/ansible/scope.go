@@ -9,8 +9,12 @@ import (
 	"github.com/spraycan/spraycan/internal/jinja"
 )
 
-// maxDepth limits how many variables may wait on each other.
-const maxDepth = 200
+const (
+	// maxDepth limits how many variables may wait on each other.
+	maxDepth = 200
+	// maxRendered limits what one host's variables come to, as a scope keeps them all.
+	maxRendered = 128 << 20
+)
 
 // Context is what a running play adds to a host's variables. In each list the last one wins.
 type Context struct {
@@ -28,11 +32,12 @@ type Scope struct {
 	host    *playHost
 	context Context
 	// layers are in order of precedence, lowest first.
-	layers  []Vars
-	results map[string]*result
-	reads   *Reads
-	others  map[string]*Scope
-	depth   *int
+	layers   []Vars
+	results  map[string]*result
+	reads    *Reads
+	others   map[string]*Scope
+	depth    *int
+	rendered int
 	// personal points, while a variable is evaluated, at whether it reads the host's identity.
 	personal *bool
 	// lastFailure is the latest variable that failed: the likely cause of an undefined value.
@@ -225,6 +230,11 @@ func (s *Scope) renderString(source string) (jinja.Value, error) {
 	value, err := template.Render(s)
 	if err != nil {
 		return nil, s.rootCause(err)
+	}
+	if *s.depth > 0 {
+		if s.rendered += jinja.Size(value); s.rendered > maxRendered {
+			return nil, fmt.Errorf("the host's variables are past the limit of %d MiB once evaluated", maxRendered>>20)
+		}
 	}
 	return value, nil
 }

@@ -17,7 +17,7 @@ var (
 		`(~|\.(orig|bak|cfg|retry|pyc|pyo|creds|gpg|swp|rpm|md|txt|rst))$`)
 	// kubernetesObject matches files such as the patches of kubespray's sample, in which Ansible finds no host.
 	kubernetesObject = regexp.MustCompile(`(?m)^apiVersion: `)
-	inventoryLike    = regexp.MustCompile(`(?m)^\s*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:)`)
+	inventoryLike    = regexp.MustCompile(`(?m)^\s*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:|all:\s*$)`)
 
 	errTOML = errors.New("spraycan does not read TOML inventories; convert it with `ansible-inventory --list --yaml --export`")
 )
@@ -128,6 +128,8 @@ func (inv *Inventory) loadFile(path string, mayBeStray bool) error {
 	return nil
 }
 
+func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
+
 func startsWithMark(path string) bool {
 	data, _ := os.ReadFile(path) // It was read a moment ago.
 	return strings.HasPrefix(string(data), "\ufeff") || strings.HasPrefix(string(data), "\xff\xfe")
@@ -153,7 +155,7 @@ func chooseParser(path, content string) (parser, error) {
 			return (*Inventory).parseYAML, nil
 		}
 	}
-	hasSection := slices.ContainsFunc(strings.Split(content, "\n"), iniSection.MatchString)
+	hasSection := slices.ContainsFunc(strings.FieldsFunc(content, isLineEnd), iniSection.MatchString)
 	if errors.Is(yamlErr, errDynamic) || yamlErr != nil && !hasSection && (extension != "" || inventoryLike.MatchString(content)) {
 		return nil, yamlErr
 	}

@@ -11,21 +11,24 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 const (
 	maxFileSize = 16 << 20
-	// maxValues counts a file's values with every alias expanded.
-	maxValues  = 1_000_000
-	maxNesting = 100
+	// maxValues and maxText count a file with every alias expanded.
+	maxValues   = yamlcheck.MaxValues
+	maxText     = 64 << 20
+	maxNesting  = 100
+	maxWarnings = 100
 )
 
 // document turns one file's YAML nodes into values.
 type document struct {
-	file     string
-	source   Source
-	values   int
-	warnings []string
+	file         string
+	source       Source
+	values, text int
+	warnings     []string
 }
 
 // pair is one entry of a mapping.
@@ -48,7 +51,7 @@ func (d *document) errorf(node *yaml.Node, format string, args ...any) error {
 }
 
 func (d *document) warnf(node *yaml.Node, format string, args ...any) {
-	if warning := d.errorf(node, format, args...).Error(); !slices.Contains(d.warnings, warning) {
+	if warning := d.errorf(node, format, args...).Error(); len(d.warnings) < maxWarnings && !slices.Contains(d.warnings, warning) {
 		d.warnings = append(d.warnings, warning)
 	}
 }
@@ -57,6 +60,9 @@ func (d *document) warnf(node *yaml.Node, format string, args ...any) {
 func (d *document) parse(content string) (*yaml.Node, error) {
 	if strings.HasPrefix(content, "$ANSIBLE_VAULT") {
 		return nil, fmt.Errorf("%s: %w", d.file, ErrEncryptedFile)
+	}
+	if err := yamlcheck.Size([]byte(content)); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.file, err)
 	}
 	if json.Valid([]byte(content)) {
 		return jsonNode(content)
@@ -73,7 +79,7 @@ func (d *document) parse(content string) (*yaml.Node, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.file, err)
+		return nil, fmt.Errorf("%s: %w", d.file, yamlcheck.Explain([]byte(content), err))
 	}
 	return nil, d.errorf(&second, "a second YAML document starts here, and Ansible reads only one; remove the ---")
 }
@@ -100,6 +106,9 @@ func (d *document) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
 	d.values++
 	if d.values > maxValues {
 		return nil, d.errorf(node, "the file has more than %d values once its aliases are expanded", maxValues)
+	}
+	if d.text += len(unalias(node).Value); d.text > maxText {
+		return nil, d.errorf(node, "the file has more than %d MiB once its aliases are expanded", maxText>>20)
 	}
 	if depth > maxNesting {
 		return nil, d.errorf(node, "values are nested more than %d deep, or an alias contains itself", maxNesting)

@@ -65,6 +65,9 @@ func (p yamlParser) parseGroup(definition pair, depth int) error {
 		return nil
 	}
 	g := p.inv.group(name)
+	if len(p.inv.groups) > maxGroups {
+		return p.errorf(definition.key, "%v", errTooManyGroups)
+	}
 	sections, err := p.entries(definition.value, depth)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package builder
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/discover"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 var (
@@ -26,6 +28,9 @@ var (
 
 // stage copies an addon's directory to dir, without what must not travel.
 func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
+	if err := checkManifestSizes(source); err != nil {
+		return err
+	}
 	blob, err := b.mirror.Pack(source)
 	if err != nil {
 		return err
@@ -70,6 +75,25 @@ func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) erro
 		}
 	}
 	return errors.Join(append(problems, err)...)
+}
+
+// checkManifestSizes refuses what may be a manifest and is too large for one, before it is copied or parsed.
+func checkManifestSizes(source fs.FS) error {
+	return fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
+			return nil //nolint:nilerr // Packing reports what it needs and cannot read.
+		}
+		file, err := source.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		data, err := text.ReadAll(file, discover.MaxSize)
+		if err = cmp.Or(err, yamlcheck.Size(data)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
 }
 
 // isInventory goes by a file's content, and fails for one that holds a credential.

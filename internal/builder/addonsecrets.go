@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 // publicMark, in a comment on its line, lets through a value that only looks like a credential.
@@ -97,6 +98,9 @@ func hasLogin(url string) bool { return ref.HasCredentials(userOnly.ReplaceAllSt
 
 // inYAML reports whether data is YAML.
 func (s secrets) inYAML(data []byte) bool {
+	if yamlcheck.Size(data) != nil {
+		return false
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -83,7 +82,7 @@ func (b *Builder) values(inline manifests.Vars, file string) (manifests.Vars, er
 	if err != nil {
 		return "", fault.Usage.Errorf("values: %w", err)
 	}
-	if err := yaml.Unmarshal(data, &map[string]yaml.Node{}); err != nil {
+	if err := yamlcheck.Mapping(data); err != nil {
 		return "", fault.Usage.Errorf("values: %s is not a YAML mapping: %w", file, err)
 	}
 	return manifests.Vars(data), nil

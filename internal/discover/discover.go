@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 // MaxSize is the most text that is searched at once.
@@ -53,12 +54,15 @@ func Images(manifest []byte) ([]Image, error) {
 }
 
 func eachDocument(stream []byte, use func(root *yaml.Node)) error {
+	if err := yamlcheck.Size(stream); err != nil {
+		return err
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(stream)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return yamlcheck.Explain(stream, err)
 		}
 		use(document.Content[0])
 	}

@@ -28,7 +28,7 @@ func checkRepeat(size, count int) {
 
 func (r *renderer) spend(work int) {
 	if r.work += work; r.work > maxWork {
-		panic(failf("the template takes too many steps to render; shorten its loops"))
+		panic(failf("the template takes too many steps, past the limit of %d; shorten its loops", maxWork/stepWork))
 	}
 }
 
@@ -36,6 +36,22 @@ func (r *renderer) spend(work int) {
 func (r *renderer) weigh(v Value) Value {
 	r.spend(addSize(0, v, 0))
 	return v
+}
+
+// Size is what a rendered value counts towards the limits, in bytes.
+func Size(v Value) (size int) {
+	if s, ok := AsString(v); ok {
+		size = len(s)
+	} else if items, ok := AsList(v); ok {
+		for _, item := range items {
+			size += Size(item)
+		}
+	} else if d, ok := v.(*Dict); ok {
+		for key, item := range d.All() {
+			size += Size(key) + Size(item)
+		}
+	}
+	return size + itemSize
 }
 
 func addSize(size int, v Value, depth int) int {

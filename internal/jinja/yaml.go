@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 // The YAML filters handle everyday documents and refuse the rest: anchors, tags,
@@ -42,6 +44,9 @@ func fromYAML(c *call) Value {
 	var document yaml.Node
 	if strings.Contains(strings.TrimSpace(source), "\n---") {
 		panic(unsupported("from_yaml of text with --- inside it"))
+	}
+	if err := yamlcheck.Size([]byte(source)); err != nil {
+		panic(c.failf("%w", err))
 	}
 	if err := yaml.Unmarshal([]byte(source), &document); err != nil {
 		panic(c.failf("%w", err))

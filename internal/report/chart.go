@@ -36,12 +36,15 @@ func (v *view) drawCharts() {
 	}
 	v.Largest.Of = "Item"
 	for _, r := range v.Rows {
+		if v.Base != nil && !r.IsNew {
+			continue
+		}
 		b := bar{Label: r.Title()}
 		v.weigh(&b, r.Blobs(), map[manifests.Blob]bool{})
 		v.Largest.Bars = append(v.Largest.Bars, b)
 	}
 	v.Largest.sort()
-	v.Largest.Bars = v.Largest.Bars[:min(len(v.Rows), largestShown)]
+	v.Largest.Bars = v.Largest.Bars[:min(len(v.Largest.Bars), largestShown)]
 }
 
 // chartBy counts a blob that several items share once, so that the bars add up to the total.

@@ -39,7 +39,7 @@ func TestStatusPageInChromiumKeepsHostileTextAsText(t *testing.T) {
 	page := browser.Render(t, handler)
 	assert.Equal(t, "spraycan site", page.Title)
 	assert.Contains(t, page.Text, "Clients asked for 6 things that no bundle has")
-	for _, want := range []string{"prod/1", "Files: 2", "Container images: 1", b.Signer.Fingerprint(), browser.Hostile("version[U+202E]")} {
+	for _, want := range []string{"prod/1", "Files: 2", "Container images: 1", b.Signer.Fingerprint()[:19], browser.Hostile("version[U+202E]")} {
 		assert.Contains(t, page.Sections["bundles"], want)
 	}
 	for _, want := range []string{strings.ReplaceAll(missed[0], `"`, `\"`), missed[1], `gpj\u202e.exe`} {

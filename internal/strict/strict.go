@@ -15,10 +15,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 const (
-	maxNodes = 200_000 // with aliases expanded
+	maxNodes = 200_000 // with aliases expanded, as is maxText
+	maxText  = 8 << 20
 	maxDepth = 64
 )
 
@@ -50,35 +52,46 @@ func (p *Parser) Parse(data []byte, t reflect.Type) (*yaml.Node, error) {
 func (p *Parser) Err() error { return errors.Join(p.problems...) }
 
 func (p *Parser) document(data []byte) (*yaml.Node, error) {
+	if err := yamlcheck.Size(data); err != nil {
+		return nil, err
+	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("the %s is empty; it needs at least a name", p.Noun)
 	} else if err != nil {
-		return nil, err
+		return nil, yamlcheck.Explain(data, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return nil, fmt.Errorf("a %s is one YAML document; remove the second `---`", p.Noun)
+		return nil, fmt.Errorf("the %s is one YAML document; remove the second `---`", p.Noun)
 	}
 	return Expand(document.Content[0])
 }
 
 // Expand copies a node without its aliases, anchors and comments, and refuses one that is then too large.
 func Expand(node *yaml.Node) (*yaml.Node, error) {
-	budget := maxNodes
-	return expand(node, 0, &budget)
+	return new(expansion).expand(node, 0)
 }
 
-func expand(node *yaml.Node, depth int, budget *int) (*yaml.Node, error) {
-	if *budget--; *budget < 0 || depth > maxDepth {
-		return nil, fmt.Errorf("line %d: past the limit of %d values or %d levels, with aliases expanded", node.Line, maxNodes, maxDepth)
+// expansion counts what has been copied.
+type expansion struct{ nodes, text int }
+
+func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
+	e.nodes, e.text = e.nodes+1, e.text+len(node.Value)
+	switch {
+	case e.nodes > maxNodes:
+		return nil, fmt.Errorf("line %d: past the limit of %d values, with aliases expanded", node.Line, maxNodes)
+	case e.text > maxText:
+		return nil, fmt.Errorf("line %d: past the limit of %s, with aliases expanded", node.Line, text.Size(maxText))
+	case depth > maxDepth:
+		return nil, fmt.Errorf("line %d: nested past the limit of %d levels, or an alias contains itself", node.Line, maxDepth)
 	}
 	if node.Kind == yaml.AliasNode {
-		return expand(node.Alias, depth+1, budget)
+		return e.expand(node.Alias, depth+1)
 	}
 	plain := &yaml.Node{Kind: node.Kind, Style: node.Style &^ yaml.FlowStyle, Tag: node.Tag, Value: node.Value, Line: node.Line}
 	for _, child := range node.Content {
-		child, err := expand(child, depth+1, budget)
+		child, err := e.expand(child, depth+1)
 		if err != nil {
 			return nil, err
 		}

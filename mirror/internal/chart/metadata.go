@@ -22,6 +22,8 @@ const (
 	maxMetadataSize = 1 << 20
 )
 
+var errTooLarge = fmt.Errorf("its archive is past the limit of %s, packed or unpacked", text.Size(maxArchiveSize))
+
 // metadata is the part of Chart.yaml that clients show and choose by.
 type metadata struct {
 	Name        string `yaml:"name" json:"name"`
@@ -35,7 +37,7 @@ type metadata struct {
 
 func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, err error) {
 	if archive.Size > maxArchiveSize {
-		return about, fmt.Errorf("its archive is past the limit of %s", text.Size(maxArchiveSize))
+		return about, errTooLarge
 	}
 	data, err := cache.ReadAll(archive)
 	if err != nil {
@@ -43,6 +45,9 @@ func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, e
 	}
 	if data, err = chartFile(data); err == nil {
 		err = yaml.Unmarshal(data, &about)
+	}
+	if errors.Is(err, errTooLarge) {
+		return about, err
 	}
 	if err == nil && (about.Name == "" || about.Version == "") {
 		err = errors.New("its Chart.yaml has no name or no version")
@@ -53,20 +58,29 @@ func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, e
 	return about, nil
 }
 
-func chartFile(archive []byte) ([]byte, error) {
+// chartFile returns Chart.yaml, and reads on, as helm has to hold all the files in memory.
+func chartFile(archive []byte) (content []byte, err error) {
 	unpacked, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return nil, err
 	}
-	for files := tar.NewReader(io.LimitReader(unpacked, maxArchiveSize)); ; {
+	limited := &io.LimitedReader{R: unpacked, N: maxArchiveSize}
+	for files := tar.NewReader(limited); ; {
 		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case limited.N == 0 || err == nil && header.Size > limited.N:
+			return nil, errTooLarge
+		case errors.Is(err, io.EOF) && content == nil:
 			return nil, errors.New("it has no Chart.yaml")
-		} else if err != nil {
+		case errors.Is(err, io.EOF):
+			return content, nil
+		case err != nil:
 			return nil, err
 		}
-		if _, name, _ := strings.Cut(path.Clean(header.Name), "/"); name == "Chart.yaml" {
-			return text.Read(files, maxMetadataSize)
+		if _, name, _ := strings.Cut(path.Clean(header.Name), "/"); name == "Chart.yaml" && content == nil {
+			if content, err = text.Read(files, maxMetadataSize); err != nil {
+				return nil, fmt.Errorf("its Chart.yaml: %w", err)
+			}
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
+// maxWindow is the most that zstd itself accepts unasked, and the limit that xz has here.
+const maxWindow = 128 << 20
+
 // IsAbsent reports whether a mirror has said that it lacks a file. Object stores say so with a 403.
 func IsAbsent(err error) bool {
 	return errors.Is(err, fetch.ErrNotFound) || errors.Is(err, fetch.ErrForbidden)
@@ -29,7 +32,7 @@ func Unpack(r io.Reader, extension string) (io.ReadCloser, error) {
 		unpacked, err := xz.NewReader(bufio.NewReader(r))
 		return io.NopCloser(unpacked), err
 	case ".zst":
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
 const (
@@ -104,7 +105,7 @@ type lists struct {
 func parseLists(content []byte) (l lists, err error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(content, &document); err != nil || len(document.Content) == 0 {
-		return l, err
+		return l, yamlcheck.Explain(content, err)
 	}
 	top := document.Content[0]
 	if top.Kind == yaml.SequenceNode {

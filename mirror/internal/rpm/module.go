@@ -12,9 +12,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
-const maxModulesSize = 256 << 20
+const maxModulesSize = 64 << 20
 
 // module is one document of modules.yaml: a build of a module's stream, or a module's defaults.
 type module struct {
@@ -45,6 +46,9 @@ func readModules(r io.Reader) ([]*module, error) {
 	for _, document := range strings.Split("\n"+string(all), "\n---") {
 		document = strings.TrimSuffix(strings.TrimSpace(document), "\n...")
 		m := &module{text: "---\n" + document + "\n...\n"}
+		if err := yamlcheck.Size([]byte(document)); err != nil {
+			return nil, err
+		}
 		if err := yaml.Unmarshal([]byte(document), m); err != nil {
 			return nil, fmt.Errorf("a module's document is malformed: %w", err)
 		}

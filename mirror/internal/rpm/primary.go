@@ -11,12 +11,21 @@ import (
 	"strings"
 )
 
+const (
+	// maxKept bounds what is kept of one index, at itemSize for each tag besides its text.
+	maxKept  = 2 << 30
+	itemSize = 16
+	// maxInPackage bounds one package's elements. A kernel has some 30,000.
+	maxInPackage = 1_000_000
+)
+
 // primaryReader collects the packages of a primary.xml.
 type primaryReader struct {
-	packages []*pkg
-	current  *pkg
-	list     relation
-	complete bool
+	packages        []*pkg
+	current         *pkg
+	list            relation
+	complete        bool
+	kept, inPackage int
 	// entries holds each distinct dependency once, by its XML. Most recur in many packages.
 	entries map[string]*dependency
 }
@@ -39,11 +48,28 @@ func (r *primaryReader) visit(name []byte, t tag) error {
 	case "/metadata":
 		r.complete = r.current == nil
 	case "package":
-		r.current = &pkg{}
+		r.current, r.inPackage = &pkg{}, 0
 	default:
-		if r.current != nil {
-			return r.visitInPackage(name, t)
+		if r.current == nil {
+			break
 		}
+		if err := r.count(name, t); err != nil {
+			return err
+		}
+		return r.visitInPackage(name, t)
+	}
+	return nil
+}
+
+func (r *primaryReader) count(name []byte, t tag) error {
+	if r.kept += itemSize; string(name) != "rpm:entry" { // addEntry counts the text of those that are new.
+		r.kept += len(t)
+	}
+	switch r.inPackage++; {
+	case r.inPackage > maxInPackage:
+		return fmt.Errorf("package %d is past the limit of %d XML tags", len(r.packages)+1, maxInPackage)
+	case r.kept > maxKept:
+		return fmt.Errorf("its packages are past the limit of %d GiB in memory", maxKept>>30)
 	}
 	return nil
 }
@@ -103,7 +129,7 @@ func (r *primaryReader) addEntry(t tag) error {
 			}
 		}
 		d.pre = t.attribute("pre") == "1"
-		r.entries[string(t)] = d
+		r.entries[string(t)], r.kept = d, r.kept+2*len(t)+8*itemSize
 	}
 	// rpmlib(...) names features of rpm itself, which no package provides.
 	if !strings.HasPrefix(d.name, "rpmlib(") {

@@ -25,6 +25,8 @@ const (
 	maxUnpackedIndex = 16 << 30
 )
 
+var errIndexTooLarge = fmt.Errorf("larger than the limit of %s once unpacked", text.Size(maxUnpackedIndex))
+
 // repomd is the index of a repository's indexes.
 type repomd struct {
 	XMLName  xml.Name     `xml:"repomd"`
@@ -44,6 +46,7 @@ type repomdData struct {
 	} `xml:"location"`
 	Timestamp string `xml:"timestamp"`
 	Size      int64  `xml:"size"`
+	OpenSize  int64  `xml:"open-size,omitempty"`
 }
 
 // repository is an upstream repository whose metadata has been checked.
@@ -164,6 +167,9 @@ func (r *repository) read(ctx context.Context, kind string, use func(io.Reader) 
 	if err != nil {
 		return err
 	}
+	if data.OpenSize > maxUnpackedIndex {
+		return fmt.Errorf("%s: %w", address, errIndexTooLarge)
+	}
 	blob, err := download(ctx, r.client, address, data.Checksum.Type, data.Checksum.Value)
 	if err != nil {
 		return err
@@ -174,7 +180,11 @@ func (r *repository) read(ctx context.Context, kind string, use func(io.Reader) 
 			return err
 		}
 		defer unpacked.Close()
-		return use(io.LimitReader(unpacked, maxUnpackedIndex))
+		limited := &io.LimitedReader{R: unpacked, N: maxUnpackedIndex + 1}
+		if err := use(limited); limited.N > 0 {
+			return err
+		}
+		return errIndexTooLarge
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
