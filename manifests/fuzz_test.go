@@ -14,9 +14,9 @@ func FuzzSpec(f *testing.F) {
 		"name: a\nkubespray: {version: 2.31.0, patches: a.patch}\ninventories: [inv]\nvars: {a: &a [1, yes], b: *a}\nsite: {arch: x86_64}\n",
 		"name: a\nnodes: [{os: Debian 12, repos: {url: 'https://a/b', suites: x, components: y, key: k}}, {<<: {os: rocky-9}, arch: arm64}]\n",
 		"name: a\ncontroller: {python: 3.12, index: 'https://a/simple'}\naddons: [nfd@1, {name: ./b, values: v.yml}, {name: c, values: {a: 1}}]\n",
-		"name: a\ncontroller: no\nextra: {files: ['https://a/b', {url: 'http://c/d', checksum: " + sum + "}], images: nginx, packages: [a], python: [b],\n" +
+		"name: a\nnodes: {os: debian-12}\nextra: {files: ['https://a/b', {url: 'http://c/d', checksum: " + sum + "}], images: nginx, packages: [a], python: [b],\n" +
 			"  charts: [{repo: 'oci://a/b', version: 1.0.0, values: {x: y}}]}\nupstreams: {docker.io: 'http://m/hub'}\n",
-		"name: a\nexclude: {ref: 'a*', arch: arm64, reason: b}\nexternal: a\naccept: [{ref: 'https://a/b', checksum: " + sum + ", reason: c}]\n---\n",
+		"name: a\ncontroller: no\nexclude: {ref: 'a*', arch: arm64, reason: b}\nexternal: a\naccept: [{ref: 'https://a/b', checksum: " + sum + ", reason: c}]\n---\n",
 	} {
 		_, err := ParseSpec("spraycan.yaml", []byte(seed))
 		require.NoError(f, err)

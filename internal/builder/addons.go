@@ -18,6 +18,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlcheck"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -193,7 +194,10 @@ func addManifests(c *contents, entries []manifests.File, dir string) error {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(dir, entry.URL))
-		if err = cmp.Or(err, addon.CheckManifest(data)); err != nil {
+		if err = cmp.Or(err, yamlcheck.Size(data)); err == nil {
+			err = addon.CheckManifest(data)
+		}
+		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", entry.URL, err))
 		}
 		c.manifests = append(c.manifests, kubespray.Manifest{Text: string(data), Name: entry.URL})

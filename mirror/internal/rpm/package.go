@@ -62,7 +62,7 @@ func (p *pkg) primaryXML() string {
 	out.WriteString("<package type='rpm'>")
 	writeElement(&out, "name", p.name)
 	writeElement(&out, "arch", p.arch)
-	fmt.Fprintf(&out, "<version%s/><checksum type='%s' pkgid='YES'>%s</checksum>", p.evr.attributes(), p.hash, p.checksum)
+	fmt.Fprintf(&out, "<version%s/><checksum type='%s' pkgid='YES'>%s</checksum>", p.evr.attributes(), html.EscapeString(p.hash), html.EscapeString(p.checksum))
 	writeElement(&out, "summary", p.summary)
 	fmt.Fprintf(&out, "<size package='%d' installed='%d'/><location href='%s'/><format>", p.size, p.installedSize, html.EscapeString(p.location))
 	writeElement(&out, "rpm:license", p.license)
@@ -87,7 +87,7 @@ func (p *pkg) primaryXML() string {
 func (p *pkg) filelistsXML() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "<package pkgid='%s' name='%s' arch='%s'><version%s/>",
-		p.checksum, html.EscapeString(p.name), html.EscapeString(p.arch), p.evr.attributes())
+		html.EscapeString(p.checksum), html.EscapeString(p.name), html.EscapeString(p.arch), p.evr.attributes())
 	p.writeFiles(&out)
 	out.WriteString("</package>")
 	return out.String()
