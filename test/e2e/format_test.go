@@ -12,6 +12,7 @@ import (
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 // The files in testdata/format1 were written by v0.1.0, and are never made again. A script stands in
@@ -72,4 +73,35 @@ func TestASiteOfFormat1Opens(t *testing.T) {
 	assert.Contains(t, u.Run("overrides", "-i", "hosts.ini").Stdout, "https://127.0.0.1:8443/bundles/prod/1")
 	requireFormat1IsServed(t, u.Resume())
 	assert.Equal(t, ca, u.Read("site/ca.crt"))
+}
+
+// prod/2 is a delta in three parts, which adds a file of noise. prod/3 is a patch to that file, with
+// moved, new and changed bytes. A second key signs both.
+func TestDeltasOfFormat1InstallOnItsSite(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	split, err := bundle.Peek(strings.NewReader(u.Read("split.tar.001")))
+	require.NoError(t, err)
+	require.Len(t, split.Parts, 3)
+	patch, err := bundle.Peek(strings.NewReader(u.Read("patch.tar")))
+	require.NoError(t, err)
+	require.True(t, patch.Entries[0].IsPatch())
+
+	u.Run("trust", "add", "deltas.pub")
+	assert.Contains(t, u.Fail(4, "install", "patch.tar", "--no-start"), "prod/2")
+	for _, delta := range []string{"split.tar.001", "patch.tar"} {
+		u.Run("verify", delta, "--pub", "deltas.pub")
+		u.Run("install", delta, "--no-start")
+	}
+	site := u.Resume()
+	requireFormat1IsServed(t, site)
+	for path, want := range map[string]string{
+		"/bundles/prod/2/files/example.org/v1.0.0/tool": "sha256:cad3be60959b4af00934bc9768de4699fffeb14dd24873bfd4f59353899fae9a",
+		"/bundles/prod/3/files/example.org/v1.1.0/tool": "sha256:72d9bd9c6e4cad6749668e596ac6cc92a906975cde84dffd05608fd6b7c40ea0",
+		"/bundles/prod/3/files/example.org/a.tgz":       upstream.Checksum([]byte("a")),
+	} {
+		_, body := site.Get(path)
+		assert.Equal(t, want, upstream.Checksum([]byte(body)), path)
+	}
 }
