@@ -16,15 +16,19 @@ import (
 
 const (
 	maxWindow = 8 << 20
+	// blobWindow fits a processor's cache. A larger one makes programs no smaller.
+	blobWindow = 1 << 20
 	// A blob is compressed if samples of it shrink by a tenth. Smaller ones save a block at best.
 	minCompressible = 4 << 10
 	sampleCount     = 8
 	sampleSize      = 64 << 10
-	maxEncoders     = 4
+	maxEncoders     = 8
 )
 
-func newEncoder(w io.Writer) *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
+// newBlobEncoder takes the fastest level. The next one spends twice the time to save a twentieth.
+func newBlobEncoder() *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(blobWindow),
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false)) // the options are valid
 	return encoder
 }
 
@@ -38,7 +42,7 @@ func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *
 		}
 	}
 	installer := m.Lock.Installer
-	encoders := sync.Pool{New: func() any { return newEncoder(nil) }}
+	encoders := sync.Pool{New: func() any { return newBlobEncoder() }}
 	entries := make([]Entry, len(blobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
@@ -63,6 +67,9 @@ func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *
 
 // compress returns the zstd form of blob, or blob itself where that does not pay.
 func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob, key string) (manifests.Blob, error) {
+	if blob.Size <= sampleCount*sampleSize {
+		return compressSmall(ctx, cache, encoder, blob)
+	}
 	if stored, ok := cache.Recall(key); ok {
 		return stored, nil
 	}
@@ -72,8 +79,7 @@ func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, bl
 	stored, err := cache.Write(func(w io.Writer) error {
 		encoder.Reset(cancellable{ctx, w})
 		return cache.Read(blob, func(r io.Reader) error {
-			_, err := io.Copy(encoder, r)
-			return errors.Join(err, encoder.Close())
+			return errors.Join(store.Copy(encoder, r), encoder.Close())
 		})
 	})
 	if err != nil {
@@ -82,6 +88,24 @@ func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, bl
 	return stored, cache.Remember(key, stored)
 }
 
+// compressSmall is for a blob that is its own sample.
+func compressSmall(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (manifests.Blob, error) {
+	data, err := cache.ReadAll(blob)
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return blob, err
+	}
+	encoded := encoder.EncodeAll(data, nil)
+	if !pays(len(data), len(encoded)) {
+		return blob, nil
+	}
+	if stored := store.Describe(encoded); cache.Has(stored) {
+		return stored, nil
+	}
+	return cache.PutBytes(encoded)
+}
+
+func pays(before, after int) bool { return after*10 < before*9 }
+
 func shrinks(cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (bool, error) {
 	file, err := cache.Open(blob.Digest)
 	if err != nil {
@@ -89,8 +113,8 @@ func shrinks(cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (bo
 	}
 	defer file.Close()
 	var before, after int
-	sample := make([]byte, min(sampleSize, blob.Size))
-	for offset := int64(0); offset < blob.Size; offset += max(blob.Size/sampleCount, sampleSize) {
+	sample := make([]byte, sampleSize)
+	for offset := int64(0); offset < blob.Size; offset += blob.Size / sampleCount {
 		n, err := file.ReadAt(sample, offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return false, err
@@ -98,5 +122,5 @@ func shrinks(cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (bo
 		before += n
 		after += len(encoder.EncodeAll(sample[:n], nil))
 	}
-	return after*10 < before*9, nil
+	return pays(before, after), nil
 }

@@ -60,7 +60,7 @@ func makePatch(ctx context.Context, cache *store.Store, patch Entry, most int64)
 	}
 	defer old.Close()
 	patch.Blob, err = cache.Write(func(w io.Writer) error {
-		encoder := newEncoder(&capped{w, most})
+		encoder := newPatchEncoder(&capped{w, most})
 		return cache.Read(patch.Decoded, func(r io.Reader) error {
 			return errors.Join(bindiff.Diff(cancellable{ctx, encoder}, old, patch.Base.Size, r), encoder.Close())
 		})
@@ -78,6 +78,11 @@ func makePatch(ctx context.Context, cache *store.Store, patch Entry, most int64)
 		_, err := io.Copy(io.Discard, decoder.content(patch, r))
 		return err
 	})
+}
+
+func newPatchEncoder(w io.Writer) *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow)) // the options are valid
+	return encoder
 }
 
 var errCapped = errors.New("too large")

@@ -40,7 +40,8 @@ type Reader struct {
 
 // Open reads the head of a bundle and checks that one of keys signed it. It never seeks.
 func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
-	b := &Reader{in: bufio.NewReaderSize(r, 256<<10)}
+	// The buffer is for headers and small entries. Larger reads go past it.
+	b := &Reader{in: bufio.NewReaderSize(r, 32<<10)}
 	var err error
 	if b.Raw, err = b.readSmall(manifestName, maxManifestSize); err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func (b *Reader) readEntry(entry Entry, decoder *decoder, visit func(Entry, io.R
 	stored := store.Verify(body, entry.Blob)
 	content := decoder.content(entry, stored)
 	if err = visit(entry, content); err == nil && !entry.IsPatch() {
-		_, err = io.Copy(io.Discard, content)
+		err = store.Copy(io.Discard, content)
 	}
 	// Damage to the stored bytes explains whatever the decoder or visit made of them.
 	switch _, storedErr := io.Copy(io.Discard, stored); {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/overlap"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -113,7 +114,7 @@ func WriteParts(path string, size int64, fill func(io.Writer) error) (paths []st
 			file, err = os.Create(PartName(pending, len(paths)))
 			paths = append(paths, PartName(path, len(paths)))
 		}
-		return file, err
+		return overlap.Flushing(file), err
 	}})
 	if err == nil {
 		err = finish()

@@ -1,12 +1,12 @@
 package bundle
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"io"
 	"slices"
 
+	"github.com/spraycan/spraycan/internal/overlap"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -42,7 +42,9 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	}
 	var raw []byte
 	if contents.PartSize > 0 {
-		raw, err = file.marshalSplit(contents.PartSize, m.bodySize(), func(w io.Writer) error { return m.writeBody(cancellable{ctx, w}, cache) })
+		raw, err = file.marshalSplit(contents.PartSize, m.bodySize(), func(w io.Writer) error {
+			return overlap.Write(cancellable{ctx, w}, func(w io.Writer) error { return m.writeBody(w, cache) })
+		})
 		m.Parts = file.Parts
 	} else {
 		raw, err = file.marshal()
@@ -55,17 +57,19 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 		return nil, err
 	}
 
-	out := bufio.NewWriterSize(cancellable{ctx, w}, 256<<10)
-	if err := writeEntry(out, manifestName, int64(len(raw)), bytes.NewReader(raw)); err != nil {
+	err = overlap.Write(cancellable{ctx, w}, func(out io.Writer) error {
+		if err := writeEntry(out, manifestName, int64(len(raw)), bytes.NewReader(raw)); err != nil {
+			return err
+		}
+		if err := writeEntry(out, signatureName, int64(len(signature)), bytes.NewReader(signature)); err != nil {
+			return err
+		}
+		return m.writeBody(out, cache)
+	})
+	if err != nil {
 		return nil, err
 	}
-	if err := writeEntry(out, signatureName, int64(len(signature)), bytes.NewReader(signature)); err != nil {
-		return nil, err
-	}
-	if err := m.writeBody(out, cache); err != nil {
-		return nil, err
-	}
-	return m, out.Flush()
+	return m, nil
 }
 
 // writeBody writes all that follows the signature.
@@ -120,8 +124,12 @@ func writeEntry(w io.Writer, name string, size int64, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(w, io.MultiReader(bytes.NewReader(head), content, bytes.NewReader(padding(size))))
-	return err
+	for _, piece := range []io.Reader{bytes.NewReader(head), content, bytes.NewReader(padding(size))} {
+		if _, err := io.Copy(w, piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cancellable stops a long copy when its context ends.

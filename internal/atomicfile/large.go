@@ -8,18 +8,23 @@ import (
 	"regexp"
 	"syscall"
 	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/spraycan/spraycan/internal/overlap"
 )
 
 // WriteLarge is Write for a file whose killed attempts would fill the disk. It removes those
-// first, and leaves alone one that is still being written.
+// first, and leaves alone one that is still being written. The disk works while fill does.
 func WriteLarge(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	removeAbandoned(path)
 	var held *os.File
 	defer func() { held.Close() }()
 	return Write(path, perm, func(w io.Writer) error {
+		file := w.(*renameio.PendingFile).File
 		// The lock has a descriptor of its own, as it must last until the rename.
-		held = tryLock(w.(interface{ Name() string }).Name())
-		return fill(w)
+		held = tryLock(file.Name())
+		return overlap.Write(overlap.Flushing(file), fill)
 	})
 }
 

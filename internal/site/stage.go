@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"golang.org/x/mod/semver"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
@@ -38,12 +39,7 @@ type staging struct {
 
 func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error) {
 	m := reader.Manifest
-	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), lacking: map[manifests.Blob]bool{}, binary: s.chooseBinary(m, log)}
-	for _, blob := range m.Blobs() {
-		if !holds(s.Store().Path(blob.Digest), blob) {
-			g.lacking[blob] = true
-		}
-	}
+	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), lacking: s.lacking(m.Blobs()), binary: s.chooseBinary(m, log)}
 	if err := errors.Join(g.checkComplete(m), g.checkSpace(reader)); err != nil {
 		return nil, err
 	}
@@ -73,22 +69,17 @@ func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 	if entry.Name != filepath.Base(binaryFile) || g.binary == (binary{}) {
 		return g.takeBlob(entry.Content(), content)
 	}
-	return atomicfile.Write(g.binaryPath(), 0o755, func(w io.Writer) error {
-		_, err := io.Copy(w, content)
-		return err
-	})
+	return atomicfile.WriteLarge(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
 }
 
 func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
 	if !g.lacking[blob] {
-		_, err := io.Copy(io.Discard, content)
-		return err
+		return store.Copy(io.Discard, content)
 	}
 	if _, present := g.site.Store().Stat(blob.Digest); present {
 		g.repaired++
 	}
-	_, err := g.blobs.Put(content)
-	return err
+	return g.blobs.Stage(blob, content)
 }
 
 func (g *staging) binaryPath() string { return filepath.Join(g.blobs.Dir(), "spraycan") }
@@ -104,6 +95,26 @@ func (g *staging) moveIn() error {
 	return atomicfile.SyncDir(filepath.Dir(g.site.Binary()))
 }
 
+// lacking reads the site's copies of blobs, on every core, and returns those that are not whole.
+func (s *Site) lacking(blobs []manifests.Blob) map[manifests.Blob]bool {
+	whole, lacking := make([]bool, len(blobs)), map[manifests.Blob]bool{}
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
+	for i, blob := range blobs {
+		checks.Go(func() error {
+			whole[i] = holds(s.Store().Path(blob.Digest), blob)
+			return nil
+		})
+	}
+	_ = checks.Wait() // none fails
+	for i, blob := range blobs {
+		if !whole[i] {
+			lacking[blob] = true
+		}
+	}
+	return lacking
+}
+
 // holds reports whether the file at path is exactly blob.
 func holds(path string, blob manifests.Blob) bool {
 	file, err := os.Open(path)
@@ -111,8 +122,7 @@ func holds(path string, blob manifests.Blob) bool {
 		return false
 	}
 	defer file.Close()
-	_, err = io.Copy(io.Discard, store.Verify(file, blob))
-	return err == nil
+	return store.Copy(io.Discard, store.Verify(file, blob)) == nil
 }
 
 // chooseBinary returns the bundle's binary if it is newer than the service's, or that is damaged.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/overlap"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -131,7 +132,7 @@ func (s *Store) PutBytes(data []byte) (manifests.Blob, error) {
 
 // Write adds what fill writes, replacing a copy that the store already has.
 func (s *Store) Write(fill func(io.Writer) error) (blob manifests.Blob, err error) {
-	err = s.place(s.blobDir(), func(w io.Writer) (string, error) {
+	err = s.place(s.blobDir(), func(w *os.File) (string, error) {
 		sum := NewDigester()
 		if err := fill(io.MultiWriter(w, sum)); err != nil {
 			return "", err
@@ -143,7 +144,7 @@ func (s *Store) Write(fill func(io.Writer) error) (blob manifests.Blob, err erro
 }
 
 // place makes a file appear whole, at the path in dir that fill returns.
-func (s *Store) place(dir string, fill func(io.Writer) (string, error)) error {
+func (s *Store) place(dir string, fill func(*os.File) (string, error)) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -159,6 +160,15 @@ func (s *Store) place(dir string, fill func(io.Writer) (string, error)) error {
 		os.Remove(temp.Name())
 	}
 	return err
+}
+
+// Stage adds a blob to a store that is to be absorbed, and sends it to the disk as it comes. It
+// hashes nothing: verified must end cleanly only if it held blob, as a reader from Verify does.
+func (s *Store) Stage(blob manifests.Blob, verified io.Reader) error {
+	return s.place(s.blobDir(), func(file *os.File) (string, error) {
+		defer overlap.StartFlush(file)
+		return s.Path(blob.Digest), overlap.Copy(overlap.Flushing(file), verified)
+	})
 }
 
 // Absorb moves every blob of other, a store on the same file system, into s, durably.
@@ -209,7 +219,7 @@ func (s *Store) Recall(key string) (manifests.Blob, bool) {
 // RememberVersion is Remember with upstream's name for this content, such as an ETag.
 func (s *Store) RememberVersion(key string, blob manifests.Blob, version string) error {
 	path := s.keyedPath(keyDir, key)
-	return s.place(filepath.Dir(path), func(w io.Writer) (string, error) {
+	return s.place(filepath.Dir(path), func(w *os.File) (string, error) {
 		_, err := fmt.Fprintf(w, noteFormat, blob.Digest, blob.Size, version)
 		return path, err
 	})

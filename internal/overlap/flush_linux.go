@@ -1,0 +1,13 @@
+package overlap
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// StartFlush has the kernel begin to write file to the disk, and does not wait for it.
+func StartFlush(file *os.File) {
+	// Without the flags that wait, this uses up no error of the disk: Sync still reports it.
+	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package overlap
+
+import "os"
+
+// StartFlush does nothing, as only Linux has a call for it.
+func StartFlush(*os.File) {}
