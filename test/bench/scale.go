@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// For ten times as much, linear time and flat memory may each be over by a quarter.
+const linearFactor, flatFactor = 12.5, 1.25
+
+func (b *bench) measureArtifacts() error {
+	few, err := b.buildAndInstall("few", b.material.many(b.artifacts/10), b.rounds)
+	if err != nil {
+		return err
+	}
+	many, err := b.buildAndInstall("many", b.material.many(b.artifacts), 1)
+	if err == nil {
+		b.addGrowth(fmt.Sprintf("%d artifacts", b.artifacts), fmt.Sprintf("%d artifacts", b.artifacts/10), many, few)
+	}
+	return err
+}
+
+func (b *bench) measureTenfold() error {
+	once, err := b.buildAndInstall("once", b.material.mixed(b.size), b.rounds)
+	if err != nil {
+		return err
+	}
+	tenfold, err := b.buildAndInstall("tenfold", b.material.mixed(10*b.size), 1)
+	if err == nil {
+		b.addGrowth("ten times the corpus", "the corpus", tenfold, once)
+	}
+	return err
+}
+
+// trip is the samples of a build and of its install.
+type trip [2]sample
+
+func (b *bench) buildAndInstall(name string, all contents, rounds int) (trip, error) {
+	defer b.remove(name)
+	c, err := b.publish(name, all)
+	if err != nil {
+		return trip{}, err
+	}
+	bundle := filepath.Join(name, "bundle.tar")
+	built, err := b.race(rounds, contestant{"build " + name + ": spraycan", func() (sample, error) {
+		b.remove(bundle)
+		return b.build(c, bundle)
+	}})
+	if err != nil {
+		return trip{}, err
+	}
+	installed, err := b.race(rounds, b.installer(c, bundle))
+	if err != nil {
+		return trip{}, err
+	}
+	return trip{built[0], installed[0]}, nil
+}
+
+func (b *bench) addGrowth(name, smallName string, large, small trip) {
+	for i, job := range []string{"build", "install"} {
+		ours, base := large[i], small[i]
+		b.table.atMost(job+", "+name, ours.time(), smallName+": "+base.time(), ours.seconds/base.seconds, linearFactor)
+		b.table.atMost("its memory", megabytes(ours.memory), smallName+": "+megabytes(base.memory), ours.memory/base.memory, flatFactor)
+	}
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+// upstream is a file server and registry on loopback. It uses sendfile, to leave the cores to its clients.
+type upstream struct {
+	*httptest.Server
+	blobs sync.Map // of *blob, by path
+}
+
+func startUpstream() *upstream {
+	u := &upstream{}
+	u.Server = httptest.NewServer(u)
+	return u
+}
+
+func (u *upstream) address() string { return u.Listener.Addr().String() }
+
+func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	found, ok := u.blobs.Load(r.URL.Path)
+	if !ok {
+		if r.URL.Path != "/v2/" {
+			http.NotFound(w, r)
+		}
+		return
+	}
+	b, mediaType := found.(*blob), "application/octet-stream"
+	if strings.Contains(r.URL.Path, "/manifests/") {
+		mediaType = oci.MediaTypeImageManifest
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Length", strconv.FormatInt(b.Size, 10))
+	w.Header().Set("Docker-Content-Digest", b.Digest)
+	if r.Method == http.MethodGet {
+		_ = b.writeTo(w) // the client notices
+	}
+}
