@@ -11,18 +11,35 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-func (g *generator) chartsURL() string { return g.bundleURL() + "/charts" }
+// chartsAreImages holds where the repository of charts asks for a login. Ansible would put that on
+// helm's command line, and Cilium's CLI takes none, but both read a registry's from a file.
+func (g *generator) chartsAreImages() bool { return g.ForFiles().hasLogin() }
+
+// chartOnSite returns a chart as nodes ask for it.
+func (g *generator) chartOnSite(chart manifests.Chart) manifests.Chart {
+	if !g.chartsAreImages() {
+		return manifests.Chart{Repo: g.bundleURL(g.ForFiles()) + "/charts", Name: chart.Name, Version: chart.Version}
+	}
+	name := g.imageOnSite(chart.Repository())
+	return manifests.Chart{Repo: "oci://" + path.Dir(name), Name: path.Base(name), Version: chart.Version}
+}
 
 // charts sends the roles that install a chart to the bundle's repository.
 func (h *host) charts() {
 	h.section = chartsSection
 	for _, release := range h.report.Plan.Charts {
 		if h.Lock.IsExternal(manifests.Need{Kind: manifests.KindChart, Ref: release.Ref()}) {
+			if h.chartsAreImages() && path.Base(release.Role) != "cilium" && !release.IsOCI() && h.ownHelmReleases() > 0 {
+				h.refuseLogin(h.ForFiles(), "then helm cannot also add the external repository of "+release.Name+"; carry that chart too")
+			}
 			continue
+		}
+		if h.chartsAreImages() && h.ForImages()[0].plainHTTP() {
+			h.refuseLogin(h.ForFiles(), "the chart "+release.Name+" then has to come from a registry with TLS, which "+h.ForImages()[0].URL+" lacks")
 		}
 		switch path.Base(release.Role) {
 		case "cilium":
-			h.cilium()
+			h.cilium(h.chartOnSite(release.Chart))
 		case "custom_cni":
 			h.helmRelease(release, "custom_cni_chart_repository", "custom_cni_chart_ref")
 		case "kubelet-csr-approver":
@@ -32,8 +49,24 @@ func (h *host) charts() {
 	}
 }
 
+// ownHelmReleases counts the bundle's charts that the role helm-apps installs.
+func (g *generator) ownHelmReleases() (count int) {
+	for _, release := range g.report.Plan.Charts {
+		if path.Base(release.Role) != "cilium" && !g.Lock.IsExternal(manifests.Need{Kind: manifests.KindChart, Ref: release.Ref()}) {
+			count++
+		}
+	}
+	return count
+}
+
 func (h *host) helmRelease(release kubespray.Release, repository, chartRef string) {
-	h.set(repository+"_url", h.chartsURL())
+	onSite := h.chartOnSite(release.Chart)
+	if onSite.IsOCI() {
+		h.set(chartRef, text(onSite.Repo+"/"+onSite.Name))
+		h.set("repositories", []jinja.Value{}) // This is what helm-apps would add first.
+		return
+	}
+	h.set(repository+"_url", onSite.Repo)
 	if release.IsOCI() { // The role adds a classic repository in any case.
 		h.set(repository+"_name", "spraycan")
 		h.set(chartRef, text("spraycan/"+release.Name))
@@ -60,9 +93,12 @@ const ciliumTasks = "roles/network_plugin/cilium/tasks/apply.yml"
 var ciliumAction = regexp.MustCompile(`(?m)^\s*cilium_action: "(.*)"\s*$`)
 
 // cilium adds a flag for Cilium's CLI, where the last one wins.
-func (h *host) cilium() {
+func (h *host) cilium(chart manifests.Chart) {
 	const flags = "cilium_install_extra_flags"
-	flag := "--repository " + h.chartsURL()
+	flag := "--repository " + chart.Repo
+	if chart.IsOCI() {
+		flag += "/" + chart.Name
+	}
 	if h.roles[flags] != "" {
 		if v := h.stated(flags); v != nil {
 			flag = "{{ " + h.keep(flags, h.copyOf(v)) + " | default('', true) }} " + flag

@@ -49,7 +49,7 @@ func (g *generator) upstreamOf(need manifests.Need) (manifests.Need, bool) {
 		return need, moved
 	case manifests.KindChart:
 		for _, release := range g.report.Plan.Charts {
-			if onSite := (manifests.Chart{Repo: g.chartsURL(), Name: release.Name, Version: release.Version}); onSite.Ref() == need.Ref {
+			if g.chartOnSite(release.Chart).Ref() == need.Ref {
 				need.Ref = release.Ref()
 				return need, true
 			}

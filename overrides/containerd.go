@@ -1,9 +1,8 @@
 package overrides
 
 import (
-	"bytes"
-	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/jinja"
 )
@@ -12,6 +11,8 @@ const (
 	hostsTemplate = "roles/container-engine/containerd/templates/hosts.toml.j2"
 	// anyRegistry is the directory that containerd reads for a registry that has none.
 	anyRegistry = "_default"
+	// nothingHere is a path at which a site answers 404, and asks for no login.
+	nothingHere = "/none"
 )
 
 // containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
@@ -34,6 +35,9 @@ func (h *host) containerd() {
 			}
 		}
 	}
+	if h.Registry != nil {
+		inside = append(inside, h.Registry.host())
+	}
 	entries := []jinja.Value{}
 	for _, prefix := range sortedSet(append(prefixes, inside...)) {
 		entries = append(entries, h.hostsEntry(prefix, own[prefix], slices.Contains(inside, prefix)))
@@ -47,9 +51,11 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 	entry := jinja.NewDict("prefix", text(prefix))
 	var mirrors []jinja.Value
 	if h.carries(prefix) {
-		mirror := hostsMirror(h.SiteURL + "/v2" + h.bundlePath() + "/" + sitePath(prefix))
-		mirror.Set("override_path", true)
-		mirrors = append(mirrors, mirror)
+		for _, e := range h.ForImages() {
+			mirror := hostsMirror(e.origin() + "/v2" + strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host()) + sitePath(prefix))
+			mirror.Set("override_path", true)
+			mirrors = append(mirrors, h.withLogin(mirror, e))
+		}
 	}
 	if own != nil {
 		entry = own
@@ -58,15 +64,27 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 	}
 	server, _ := h.field(entry, "server") // One that cannot be read is replaced.
 	last := "https://" + prefix
-	if !inside {
-		last = h.SiteURL
+	if h.Registry != nil && prefix == h.Registry.host() && len(mirrors) == 0 {
+		mirror := hostsMirror(h.Registry.origin())
+		if h.uses("docker") { // Then images go by this registry's names on every host.
+			mirror = h.withLogin(mirror, *h.Registry)
+		}
+		mirrors = append(mirrors, mirror)
+	}
+	if site := h.Sites[0]; !inside {
+		// kubespray writes no header for server, whose 401 would hide that an image is missing.
+		if last = site.URL; site.hasLogin() {
+			if last += nothingHere; !h.carries(prefix) {
+				mirrors = append(mirrors, h.withLogin(hostsMirror(site.URL), site))
+			}
+		}
 		if server == "" || h.isPublic(server) {
 			entry.Set("server", last)
 		}
-		if !h.templateHasServer() {
+		if h.lacks(hostsTemplate, "item.server") {
 			// This template writes "https://<prefix>" as the server, into the directory <prefix>.
 			// The URL ends at the "#", and the path goes on.
-			entry.Set("prefix", text(h.site.Host+"#/../"+prefix))
+			entry.Set("prefix", text(site.host()+"#/../"+prefix))
 		}
 	}
 	if len(mirrors) == 0 { // containerd 1.6 cannot read a file with no host.
@@ -86,9 +104,4 @@ func (h *host) withoutPublic(mirrors []jinja.Value, key string) []jinja.Value {
 		address, _ := h.field(h.dict(raw), key) // A vaulted address is not a public one.
 		return h.isPublic(address)
 	})
-}
-
-func (g *generator) templateHasServer() bool {
-	template, err := fs.ReadFile(g.Tree, hostsTemplate)
-	return err != nil || bytes.Contains(template, []byte("item.server"))
 }

@@ -16,6 +16,9 @@ func (h *host) crio() {
 	for _, registry := range append(registriesOf(h.imageNames()), publicRegistries()...) {
 		if !h.isExternal(registry) {
 			entries[registry] = h.crioAtSite(registry, jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub))
+			if places := h.crioPlaces(registry); len(places) > 1 {
+				entries[registry].Set("mirrors", places[:len(places)-1])
+			}
 		}
 	}
 	// The longest prefix wins, so this lets an external path out of a registry that is redirected.
@@ -24,8 +27,8 @@ func (h *host) crio() {
 			entries[name] = jinja.NewDict("prefix", text(name), "location", text(name), "unqualified", false)
 		}
 	}
-	if h.plainHTTP() {
-		entries[h.site.Host] = jinja.NewDict("prefix", h.site.Host, "location", h.site.Host, "insecure", true, "unqualified", false)
+	if first := h.ForImages()[0]; first.plainHTTP() {
+		entries[first.host()] = jinja.NewDict("prefix", first.host(), "location", first.host(), "insecure", true, "unqualified", false)
 	}
 	for _, raw := range h.statedList("crio_registries") {
 		entry := h.dict(raw)
@@ -40,12 +43,26 @@ func (h *host) crio() {
 		list = append(list, entries[prefix])
 	}
 	h.set("crio_registries", list)
+	h.crioLogins()
 }
 
+// crioAtSite makes the last endpoint an entry's location. Any others go among its mirrors.
 func (g *generator) crioAtSite(prefix string, entry *jinja.Dict) *jinja.Dict {
-	entry.Set("location", text(g.imagePrefix()+sitePath(prefix)))
-	entry.Set("insecure", g.plainHTTP())
+	return g.crioAt(g.ForImages()[len(g.ForImages())-1], prefix, entry)
+}
+
+func (g *generator) crioAt(e Endpoint, prefix string, entry *jinja.Dict) *jinja.Dict {
+	entry.Set("location", text(g.ImagePrefix(e, g.bundleID())+sitePath(prefix)))
+	entry.Set("insecure", e.plainHTTP())
 	return entry
+}
+
+// crioPlaces has each endpoint as a mirror.
+func (g *generator) crioPlaces(prefix string) (mirrors []jinja.Value) {
+	for _, e := range g.ForImages() {
+		mirrors = append(mirrors, g.crioAt(e, prefix, jinja.NewDict()))
+	}
+	return mirrors
 }
 
 // ownCrioEntry puts the site before and after the user's mirrors and location.
@@ -65,8 +82,8 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	}
 	if carried {
 		entry.Set("blocked", false)
-		if len(mirrors) > 0 {
-			mirrors = slices.Insert(mirrors, 0, jinja.Value(h.crioAtSite(prefix, jinja.NewDict())))
+		if places := h.crioPlaces(prefix); len(mirrors) > 0 || len(places) > 1 {
+			mirrors = append(places, mirrors...)
 		}
 	}
 	entry.Set("prefix", text(prefix))

@@ -29,8 +29,12 @@ func (h *host) docker() {
 		h.renameImage(name, names)
 	}
 	h.renameLiterals()
-	if h.plainHTTP() {
-		h.set("docker_insecure_registries", append(h.statedList("docker_insecure_registries"), h.site.Host))
+	first := h.ForImages()[0]
+	if first.plainHTTP() {
+		h.set("docker_insecure_registries", append(h.statedList("docker_insecure_registries"), first.host()))
+	}
+	if len(h.ForImages()) > 1 {
+		h.warnf("Docker has no mirrors, so it pulls only from %s", first)
 	}
 }
 
@@ -80,7 +84,7 @@ func (g *generator) imageOnSite(name string) string {
 		// A tag or digest stays as it is written.
 		full = image.Name() + name[len(imageSuffix.ReplaceAllString(name, "")):]
 	}
-	if g.isExternal(full) || registryOf(full) == g.site.Host {
+	if g.isExternal(full) || registryOf(full) == g.ForImages()[0].host() {
 		return name
 	}
 	return g.imagePrefix() + sitePath(full)

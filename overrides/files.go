@@ -46,7 +46,7 @@ func (h *host) files() {
 
 // outsidePattern matches the scheme and any credentials of a URL that is neither the site's nor external.
 func (g *generator) outsidePattern() string {
-	inside := []string{regexp.QuoteMeta(g.site.Host)}
+	inside := []string{regexp.QuoteMeta(bare(g.ForFiles().URL))}
 	for _, prefix := range g.Lock.External {
 		inside = append(inside, regexp.QuoteMeta(bare(prefix)))
 	}
@@ -60,7 +60,9 @@ func bare(url string) string {
 	return strings.TrimRight(scheme.ReplaceAllString(ref.WithoutCredentials(url), ""), "/")
 }
 
-func (g *generator) fileOnSite(url string) string { return g.bundleURL() + "/files/" + bare(url) }
+func (g *generator) fileOnSite(url string) string {
+	return g.bundleURL(g.ForFiles()) + "/files/" + bare(url)
+}
 
 func onSite(name string) string {
 	return name + " | regex_replace(spraycan_outside_url, spraycan_files_url)"
@@ -79,7 +81,7 @@ func (h *host) moveVariable(name string) {
 	}
 }
 
-// withoutLogin drops the credentials of an upstream, which the site does not ask for.
+// withoutLogin drops the credentials of an upstream, which are not for the site.
 func withoutLogin(raw jinja.Value) jinja.Value {
 	switch raw := raw.(type) {
 	case string:
@@ -93,8 +95,12 @@ func withoutLogin(raw jinja.Value) jinja.Value {
 // moveEntry moves an entry of downloads. It reports whether it had to edit the entry, for want of a variable to set.
 func (h *host) moveEntry(d kubespray.Download, entry *jinja.Dict) (edited bool) {
 	raw, _ := entry.Get("url")
-	if raw == nil || h.isExternalFile(d.URL) {
+	if raw == nil {
 		return false
+	}
+	external := h.isExternalFile(d.URL)
+	if edited = h.settleLogin(entry, external); external {
+		return edited
 	}
 	url, isVariable := variableOf(raw)
 	if isVariable {
@@ -108,7 +114,7 @@ func (h *host) moveEntry(d kubespray.Download, entry *jinja.Dict) (edited bool) 
 	if hasMirrors {
 		entry.Set("mirrors", []jinja.Value{"{{ " + url + " }}"})
 	}
-	return h.acceptChecksum(d, entry, url) || hasMirrors || !isVariable
+	return h.acceptChecksum(d, entry, url) || edited || hasMirrors || !isVariable
 }
 
 // acceptChecksum makes kubespray expect the bytes that the spec accepted in place of its own.

@@ -23,24 +23,22 @@ func (h *host) nodeRole() {
 	for _, node := range h.packagedNodes() {
 		platforms = append(platforms, node.Platform())
 	}
-	h.set("spraycan_bundle_url", h.bundleURL())
-	h.set("spraycan_ca", text(string(h.CA)))
+	h.set("spraycan_bundle_url", h.bundleURL(h.ForPackages()[0]))
+	h.set("spraycan_ca", text(h.ForPackages()[0].CA))
 	h.set("spraycan_platforms", jinja.Strings(sortedSet(platforms)))
 	h.set("spraycan_apt_key", text(string(h.AptKey)))
+	h.clients()
 }
 
 // packages keeps kubespray from adding public repositories.
 func (h *host) packages() {
 	h.section = packagesSection
 	nodes := h.packagedNodes()
-	has := func(packaging manifests.Packaging) bool {
-		return slices.ContainsFunc(nodes, func(node manifests.Node) bool { return node.Packaging() == packaging })
-	}
 	for _, name := range []string{"epel_enabled", "openeuler_metalink_enabled", "use_oracle_public_repo"} {
 		h.set(name, false)
 	}
 	// Off, this also disables the repositories of a Satellite inside the gap, so the user has the last word.
-	if has(manifests.RPM) || h.stated("rhel_enable_repos") == nil {
+	if h.packs(manifests.RPM) || h.stated("rhel_enable_repos") == nil {
 		h.set("rhel_enable_repos", false)
 	}
 	if !h.uses("docker") {
@@ -51,14 +49,14 @@ func (h *host) packages() {
 	}) {
 		h.warnf("kubespray will install Docker from download.docker.com, as the bundle has no OS packages; give the spec's nodes an os")
 	}
-	if has(manifests.Apt) {
+	if h.packs(manifests.Apt) {
 		// The node role's source has Docker's packages, and its key is in place.
 		h.noAptRepository("docker")
 		if h.roles["dockerproject_repo_info"] != "" {
 			h.noAptRepository("dockerproject")
 		}
 	}
-	if has(manifests.RPM) {
+	if h.packs(manifests.RPM) {
 		h.rpmRepositories(nodes, "docker_rh", "docker_fedora")
 	}
 }
@@ -66,7 +64,7 @@ func (h *host) packages() {
 func (h *host) noAptRepository(name string) {
 	// Old releases name the modules here, also for an empty list.
 	h.set(name+"_repo_info", jinja.NewDict("pkg_repo", "apt_repository", "repos", []jinja.Value{}))
-	h.set(name+"_repo_key_info", jinja.NewDict("pkg_key", "apt_key", "url", h.bundleURL()+"/apt/key.asc", "repo_keys", []jinja.Value{}))
+	h.set(name+"_repo_key_info", jinja.NewDict("pkg_key", "apt_key", "url", h.bundleURL(h.ForPackages()[0])+"/apt/key.asc", "repo_keys", []jinja.Value{}))
 }
 
 // system defines spraycan_system, the OS of the spec that a host runs.
@@ -84,24 +82,37 @@ func (h *host) system(nodes []manifests.Node) {
 // rpmRepositories points repositories that kubespray writes at the bundle's one for the host's OS.
 func (h *host) rpmRepositories(nodes []manifests.Node, names ...string) {
 	h.system(nodes)
-	repository := h.bundleURL() + "/rpm/{{ spraycan_system }}/"
+	var urls []string
+	for _, e := range h.forDnf() {
+		urls = append(urls, h.bundleURL(e)+"/rpm/{{ spraycan_system }}/")
+	}
+	first, base, key := h.forDnf()[0], strings.Join(urls, " "), urls[0]+"keys.asc"
+	if len(urls) > 1 {
+		key = rpmKeyFile
+	}
+	if first.hasLogin() { // kubespray's file is for all to read, so it only names the node role's variables.
+		base += "\nusername=$spraycan_user\npassword=$spraycan_password"
+	}
 	for _, name := range names {
-		h.set(name+"_repo_base_url", repository)
-		h.set(name+"_repo_gpgkey", repository+"keys.asc")
+		h.set(name+"_repo_base_url", base)
+		h.set(name+"_repo_gpgkey", key)
 	}
 	if h.Definition("http_proxy") != nil {
-		h.warnf("kubespray writes http_proxy into Docker's dnf repository, so that proxy has to reach %s", h.site.Host)
+		h.warnf("kubespray writes http_proxy into Docker's dnf repository, so that proxy has to reach %s", first.host())
 	}
 }
 
 func (h *host) network() {
 	h.section = networkSection
-	site := h.site.Hostname()
+	var hosts []string
+	for _, e := range h.All() {
+		hosts = append(hosts, jinja.Repr(e.hostname()))
+	}
 	extend := func(name string, otherwise jinja.Value) string {
 		if v := h.stated(name); v != nil {
 			otherwise = h.copyOf(v)
 		}
-		return "[" + h.keep(name, otherwise) + ", " + jinja.Repr(site) + "] | flatten | select"
+		return "[" + h.keep(name, otherwise) + ", " + strings.Join(sortedSet(hosts), ", ") + "] | flatten | select"
 	}
 	// Kubespray computes no_proxy only where it is not defined, and -e would define it for all.
 	switch {

@@ -24,7 +24,7 @@ func (h *host) oldRelease() {
 	if h.uses("docker") {
 		h.dockerVersionTable(nodes)
 	}
-	if slices.ContainsFunc(nodes, func(node manifests.Node) bool { return node.Packaging() == manifests.RPM }) {
+	if h.packs(manifests.RPM) {
 		// These are written as enabled whatever the runtime's version, so they have to answer.
 		h.rpmRepositories(nodes, "dockerproject_rh", "extras_rh", "crio_rhel")
 	}

@@ -8,7 +8,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/ansible"
@@ -28,13 +27,12 @@ func Playbook() fs.FS {
 
 // Input is a bundle on a site, and the cluster to deploy from it.
 type Input struct {
-	// SiteURL is the site's root as nodes reach it, such as "https://10.0.0.5:8443".
-	SiteURL string
-	// CA is the PEM that nodes must trust, if any.
-	CA []byte
+	Endpoints
 	// AptKey is the armored key of the bundle's apt repositories, if it has any.
 	AptKey []byte
-	Lock   *manifests.Lock
+	// RPMKeys has the armored keys of the bundle's RPM repository for each OS, such as "rocky-9".
+	RPMKeys map[string]string
+	Lock    *manifests.Lock
 	// Tree is the bundle's kubespray.
 	Tree        fs.FS
 	Inventories []string
@@ -83,7 +81,6 @@ func Generate(in Input) (*Result, error) {
 
 type generator struct {
 	Input
-	site *url.URL
 	tree *kubespray.Tree
 	// report is of the cluster without the overrides.
 	report *coverage.Report
@@ -103,9 +100,9 @@ type generator struct {
 
 func newGenerator(in Input) (*generator, error) {
 	g := &generator{Input: in, patched: map[string][]byte{}}
-	var err error
-	if g.site, err = url.Parse(in.SiteURL); err != nil || g.site.Host == "" {
-		return nil, fmt.Errorf("the site's address %q is not a URL", in.SiteURL)
+	err := in.check()
+	if err != nil {
+		return nil, err
 	}
 	if g.tree, err = kubespray.Open(in.Tree); err != nil {
 		return nil, err
@@ -122,16 +119,12 @@ func (g *generator) warnf(format string, args ...any) {
 	g.warnings = append(g.warnings, fmt.Sprintf(format, args...))
 }
 
-func (g *generator) plainHTTP() bool { return g.site.Scheme == "http" }
+func (g *generator) bundleID() string { return fmt.Sprintf("%s/%d", g.Lock.Name, g.Lock.Sequence) }
 
-func (g *generator) bundlePath() string {
-	return fmt.Sprintf("/bundles/%s/%d", g.Lock.Name, g.Lock.Sequence)
-}
-
-func (g *generator) bundleURL() string { return g.SiteURL + g.bundlePath() }
+func (g *generator) bundleURL(on Endpoint) string { return on.URL + "/bundles/" + g.bundleID() }
 
 // imagePrefix is what goes before an image's registry to name it on the site.
-func (g *generator) imagePrefix() string { return g.site.Host + g.bundlePath() + "/" }
+func (g *generator) imagePrefix() string { return g.ImagePrefix(g.ForImages()[0], g.bundleID()) }
 
 func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
 	if _, err := kubespray.Each(cluster, g.survey); err != nil {
@@ -196,6 +189,7 @@ func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
 	h.charts()
 	h.packages()
 	h.network()
+	h.logins()
 	if g.tree.IsOld() {
 		h.oldRelease()
 	}

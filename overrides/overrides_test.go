@@ -30,7 +30,7 @@ const (
 func inputFor(t *testing.T, tree fs.FS, lock manifests.Lock, inventories ...string) Input {
 	t.Helper()
 	lock.Name, lock.Sequence = "prod", 2
-	in := Input{SiteURL: siteURL, Lock: &lock, Tree: tree, Inventories: inventories}
+	in := Input{Endpoints: Endpoints{Sites: []Endpoint{{URL: siteURL}}}, Lock: &lock, Tree: tree, Inventories: inventories}
 	in.Read = func(manifests.Blob) ([]byte, error) { return nil, nil }
 	cluster := clusterOf(t, in, lock.Vars)
 	nodes, err := cluster.Packages()

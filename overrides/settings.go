@@ -25,6 +25,7 @@ const (
 	chartsSection
 	packagesSection
 	networkSection
+	loginsSection
 	oldSection
 )
 
@@ -37,6 +38,7 @@ func (s section) title() string {
 		"Charts.",
 		"OS packages.",
 		"Proxies and name servers.",
+		"Logins. Ansible reads each password from its own file.",
 		"For an old release.",
 	}[s]
 }

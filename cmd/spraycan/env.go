@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/deploy"
+	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -43,7 +44,21 @@ func setupFlags(command *cobra.Command, defaultBundle string) *deploy.Setup {
 	flags.StringVar(&setup.Terraform, "terraform", "", "take the hosts from the outputs of this `directory`, or from a file of them")
 	flags.BoolVar(&setup.Apply, "apply", false, "run Terraform first, with its state in the environment")
 	flags.BoolVarP(&setup.Approved, "yes", "y", false, "apply Terraform's plan without asking")
+	endpointFlags(command, &setup.Endpoints)
 	return setup
+}
+
+const endpointHelp = `
+
+An ENDPOINT is URL[,ca=FILE][,user=NAME,password-file=FILE], or "none" to go back to the site.`
+
+func endpointFlags(command *cobra.Command, given *endpoint.Flags) {
+	command.Long += endpointHelp
+	flags := command.Flags()
+	flags.StringArrayVar(&given.Registry, "registry", nil, "pull images from this `ENDPOINT`, filled by publish, in place of the site")
+	flags.StringArrayVar(&given.Files, "files", nil, "download files and charts from this `ENDPOINT` in place of the site")
+	flags.StringArrayVar(&given.Packages, "packages", nil, "install OS packages from this `ENDPOINT` in place of the site")
+	flags.StringArrayVar(&given.Mirrors, "mirror", nil, "fall back on this `ENDPOINT`, another site with the same bundle; repeat it for more")
 }
 
 func (a *app) envCreateCommand() *cobra.Command {
@@ -54,7 +69,8 @@ func (a *app) envCreateCommand() *cobra.Command {
 
 The environment links to the inventory, and never writes to it. Go on editing it where it is.`,
 		Example: `  spraycan env create prod -i inventory/prod
-  spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2`,
+  spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2
+  spraycan env create edge -i inventory/edge --mirror https://10.0.0.6:8443,ca=site2.crt`,
 		Args: cobra.ExactArgs(1),
 	}
 	setup := setupFlags(command, "the one installed last")
@@ -72,11 +88,12 @@ The environment links to the inventory, and never writes to it. Go on editing it
 func (a *app) envUpdateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "update NAME",
-		Short: "Change an environment's inventory or pin, or read Terraform's outputs again",
+		Short: "Change an environment's inventory, pin or endpoints, or read Terraform's outputs again",
 		Long: `Changes what an environment is made of, and touches no node. To move a running cluster to other
 versions, use upgrade.`,
 		Example: `  spraycan env update prod -i /srv/inventory/prod
   spraycan env update prod --bundle prod/4
+  spraycan env update prod --registry https://harbor.example.org/k8s,user=nodes,password-file=harbor.txt
   spraycan env update test --apply`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -133,6 +150,7 @@ func printEnvironment(out io.Writer, env *environment.Environment) error {
 	if env.Terraform != "" {
 		fmt.Fprintf(table, "terraform\t%s\n", env.Terraform)
 	}
+	env.Endpoints.Print(table)
 	if len(env.Runs) > 0 {
 		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -29,22 +30,17 @@ and the exit code is 4.`,
 	name := command.Flags().String("bundle", "", "the installed bundle, as `NAME[/SEQUENCE]` (default the one installed last)")
 	dir := command.Flags().String("dir", "", "write the vars, kubespray and the node role into this `directory`")
 	_ = command.MarkFlagRequired("inventory") // The flag exists.
+	var endpoints endpoint.Flags
+	endpointFlags(command, &endpoints)
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
 		bundle, err := s.Find(*name)
 		if err != nil {
 			return err
 		}
-		k, err := kit.Make(s, bundle, *inventories)
+		choice, err := endpoint.Choice{}.With(endpoints, a.in)
 		if err != nil {
 			return err
 		}
-		for _, warning := range k.Warnings {
-			a.log.Warnf("%s", warning)
-		}
-		if *dir == "" {
-			_, err = a.out.Write(k.Vars)
-			return err
-		}
-		return k.WriteForUse(*dir, a.out)
+		return kit.ByHand{Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Dir: *dir}.Deliver(a.out, a.log)
 	})
 }

@@ -13,15 +13,30 @@ import (
 
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/overrides"
 )
+
+func (m *Manager) endpoints() overrides.Endpoints {
+	if len(m.Endpoints.Sites) > 0 {
+		return m.Endpoints
+	}
+	own := overrides.Endpoint{URL: m.Site.URL()}
+	if name := m.Site.NodesAccount(); name != "" {
+		own.LoginFile = m.Site.LoginFile(name)
+	}
+	return overrides.Endpoints{Sites: []overrides.Endpoint{own}}
+}
 
 // variables are what hooks get as environment variables, and playbooks in lower case.
 func (a *application) variables() map[string]string {
-	m := a.m
+	m, files, ca := a.m, a.m.endpoints().ForFiles(), a.m.Site.CAFile()
+	if files.URL != m.Site.URL() {
+		ca = m.FilesCA
+	}
 	return map[string]string{
 		"SPRAYCAN_ADDON": a.Name, "SPRAYCAN_ADDON_VERSION": a.Version, "SPRAYCAN_ADDON_DIR": a.dir,
-		"SPRAYCAN_FILES_URL":    m.Site.URL() + "/bundles/" + m.Bundle.ID() + "/files",
-		"SPRAYCAN_IMAGE_PREFIX": m.imagePrefix(), "SPRAYCAN_CA_FILE": m.Site.CAFile(),
+		"SPRAYCAN_FILES_URL": files.URL + "/bundles/" + m.Bundle.ID() + "/files", "SPRAYCAN_LOGIN_FILE": files.LoginFile,
+		"SPRAYCAN_IMAGE_PREFIX": m.imagePrefix(), "SPRAYCAN_CA_FILE": ca,
 	}
 }
 

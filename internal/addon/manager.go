@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // DefaultTimeout is how long one addon may take to become ready.
@@ -44,6 +45,10 @@ type Options struct {
 type Manager struct {
 	Site   *site.Site
 	Bundle *site.Bundle
+	// Endpoints are those of the cluster's environment. Without them the site serves all.
+	Endpoints overrides.Endpoints
+	// FilesCA is the file with the CA of the endpoint for files, if that is not the site.
+	FilesCA string
 	// Cluster is nil to look at the bundle alone, which only List and a dry run of Apply can.
 	Cluster *Cluster
 	Options

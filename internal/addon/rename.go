@@ -19,7 +19,7 @@ import (
 type renames map[string]string
 
 func (m *Manager) imagePrefix() string {
-	return m.Site.Address() + "/bundles/" + m.Bundle.ID() + "/"
+	return m.endpoints().ImagePrefix(m.endpoints().ForImages()[0], m.Bundle.ID())
 }
 
 // renamesFor has the addon's own replacements, and with onSite the site's name for each of the bundle's images.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/addon"
+	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/process"
@@ -45,6 +46,12 @@ func Addons(ctx context.Context, env *environment.Environment, m *addon.Manager,
 		return err
 	}
 	m.Bundle = source.bundle
+	if r.endpoints, err = env.Endpoints.Resolve(env.Site(), env.LoginsDir()); err != nil {
+		return err
+	}
+	if err := r.tellEndpoints(m); err != nil {
+		return err
+	}
 	err = r.checkDeployed()
 	if err == nil {
 		m.Cluster = r.cluster(source)
@@ -67,6 +74,17 @@ func Addons(ctx context.Context, env *environment.Environment, m *addon.Manager,
 		}
 		return work.Do()
 	})
+}
+
+// tellEndpoints has hooks and renamed images use what the nodes do.
+func (w *Workspace) tellEndpoints(m *addon.Manager) error {
+	m.Endpoints = w.endpoints
+	files := w.endpoints.ForFiles()
+	if files == w.endpoints.Sites[0] || files.CA == "" {
+		return nil
+	}
+	m.FilesCA = w.path("files-ca.crt")
+	return atomicfile.WriteFile(m.FilesCA, []byte(files.CA), 0o644)
 }
 
 // withClientsOf returns another bundle's workspace, of which only kubectl and helm are there.
@@ -119,6 +137,9 @@ func (r *run) applyAddons(ctx context.Context) error {
 		return err
 	}
 	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.cluster(r.Workspace), Log: r.log}
+	if err := r.tellEndpoints(m); err != nil {
+		return err
+	}
 	results, err := m.Apply(ctx, nil)
 	if len(results) > 0 {
 		_ = results.Print(r.Out, false) // A journal's writes never fail.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/progress"
@@ -24,6 +25,7 @@ type Setup struct {
 	Terraform string
 	// Apply runs Terraform first, which asks unless Approved.
 	Apply, Approved bool
+	Endpoints       endpoint.Flags
 }
 
 // Create makes an environment, if the bundle covers its inventory.
@@ -42,7 +44,7 @@ func Create(ctx context.Context, s *site.Site, name string, setup Setup, console
 	}
 	// Remove refuses once there is state, which is all that knows of the machines made so far.
 	if env.Remove(false) != nil {
-		err = errors.Join(err, env.Save(), fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name))
+		err = errors.Join(err, env.Endpoints.Keep(env.LoginsDir(), env.Save), fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name))
 	}
 	return nil, err
 }
@@ -73,7 +75,10 @@ func Update(ctx context.Context, env *environment.Environment, setup Setup, cons
 	return err
 }
 
-func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) (err error) {
+	if env.Endpoints, err = env.Endpoints.With(setup.Endpoints, console.In); err != nil {
+		return err
+	}
 	if err := link(env, setup.Inventories); err != nil {
 		return err
 	}
@@ -94,7 +99,7 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	if err := env.AdoptCredentials(); err != nil {
 		return err
 	}
-	return env.Save()
+	return env.Endpoints.Keep(env.LoginsDir(), env.Save)
 }
 
 func link(env *environment.Environment, inventories []string) error {

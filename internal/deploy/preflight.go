@@ -29,13 +29,13 @@ func Preflight(ctx context.Context, env *environment.Environment, options Option
 	if err := r.refresh(ctx, r.log); err != nil {
 		return nil, err
 	}
-	return r.survey()
+	return r.survey(ctx)
 }
 
-func (r *run) survey() (preflight.Report, error) {
+func (r *run) survey(ctx context.Context) (preflight.Report, error) {
 	r.step("looking at the nodes")
-	s := r.env.Site()
-	return preflight.Run(preflight.Site{URL: s.URL(), Bundle: r.bundle.ID(), Nodes: r.bundle.Lock.Nodes}, func(playbook string) error {
+	site := preflight.Site{Endpoints: r.endpoints, Bundle: r.bundle.ID(), Nodes: r.bundle.Lock.Nodes}
+	report, err := preflight.Run(site, func(playbook string) error {
 		command, err := r.ansiblePlaybook(playbook, r.args.forAnyPlaybook())
 		if err != nil {
 			return err
@@ -50,6 +50,10 @@ func (r *run) survey() (preflight.Report, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return append(report, preflight.Stock(ctx, r.endpoints, r.bundle.Manifest)...), ctx.Err()
 }
 
 var sshArgs = regexp.MustCompile(`(?m)^ssh_args\s*=(.*ConnectionAttempts.*)$`)
@@ -65,11 +69,11 @@ func (r *run) impatientSSH() []string {
 	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + strings.TrimSpace(string(match[1]))}
 }
 
-func (r *run) checkNodes(context.Context) error {
+func (r *run) checkNodes(ctx context.Context) error {
 	if r.SkipPreflight || r.args.onlyList() {
 		return nil
 	}
-	report, err := r.survey()
+	report, err := r.survey(ctx)
 	if err != nil {
 		return err
 	}

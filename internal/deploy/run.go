@@ -174,6 +174,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if pending := r.env.Upgrading; pending != "" && pending != r.bundle.ID() {
 		r.log.Warnf("the upgrade to %s is not finished, so some nodes may be ahead of this bundle; finish it with `spraycan upgrade %s --bundle %[1]s`", pending, r.env.Name)
 	}
+	if warning := site.ExpiryWarning(r.env.Site().OwnCertificateExpires(), time.Now()); warning != "" {
+		r.log.Warnf("%s", warning)
+	}
 	if own := os.Getenv("ANSIBLE_CONFIG"); own != "" && own != filepath.Join(r.tree(), "ansible.cfg") {
 		r.log.Warnf("kubespray needs its own ansible.cfg, so %s is not read; give its settings as ANSIBLE_ variables", own)
 	}
@@ -186,6 +189,9 @@ func (r *run) refreshForAction(ctx context.Context, log *progress.Log) error {
 	}
 	if _, err := os.Stat(filepath.Join(r.tree(), r.Action.playbook())); errors.Is(err, fs.ErrNotExist) {
 		return fault.Missing.Errorf("the kubespray of bundle %s has no %s; build it from a whole tree", r.bundle.ID(), r.Action.playbook())
+	}
+	if err := r.refuseJump(); err != nil {
+		return err
 	}
 	return r.env.ClaimArtifacts()
 }

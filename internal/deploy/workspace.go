@@ -18,12 +18,14 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/controller"
+	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // Workspace is an environment with the tree, variables and programs of one bundle.
@@ -31,6 +33,8 @@ type Workspace struct {
 	env    *environment.Environment
 	bundle *site.Bundle
 	tools  *controller.Tools
+	// endpoints are set by refresh.
+	endpoints overrides.Endpoints
 	// sources are what to pass with -i.
 	sources []string
 	// moreInventories and extraVars are what one run adds to the environment.
@@ -83,7 +87,11 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 		return err
 	}
 	inventories := append(w.env.Inventories(), w.moreInventories...)
-	k, err := kit.Make(w.env.Site(), planned, inventories)
+	if w.endpoints, err = w.env.Endpoints.Resolve(w.env.Site(), w.env.LoginsDir()); err != nil {
+		return err
+	}
+	w.endpoints = endpoint.AroundOutage(ctx, w.endpoints, log)
+	k, err := kit.Make(w.env.Site(), planned, w.endpoints, inventories)
 	if err != nil {
 		return err
 	}

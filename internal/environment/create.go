@@ -50,7 +50,7 @@ func (e *Environment) Remove(force bool) error {
 
 // irreplaceable lists every file that spraycan does not make anew, as a user may keep keys here too.
 func (e *Environment) irreplaceable() ([]string, error) {
-	disposable := []string{e.Path(stateFile), e.Path("bundles"), e.Path("logs"), e.FactsDir(), e.oldFactsDir(),
+	disposable := []string{e.Path(stateFile), e.Path("bundles"), e.Path("logs"), e.LoginsDir(), e.FactsDir(), e.oldFactsDir(),
 		e.TerraformHosts(), filepath.Join(e.TerraformDir(), "data")}
 	var found []string
 	err := filepath.WalkDir(e.Path(), func(path string, entry fs.DirEntry, err error) error {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
@@ -29,9 +30,11 @@ type Environment struct {
 	// Upgrading is the bundle of an upgrade that has begun and not succeeded.
 	Upgrading string `json:"upgrading,omitempty"`
 	// Terraform is the directory or file whose outputs give the hosts.
-	Terraform string    `json:"terraform,omitempty"`
-	Created   time.Time `json:"created"`
-	Runs      []Run     `json:"runs"`
+	Terraform string `json:"terraform,omitempty"`
+	// Endpoints are what nodes fetch from besides the site.
+	Endpoints endpoint.Choice `json:"endpoints,omitzero"`
+	Created   time.Time       `json:"created"`
+	Runs      []Run           `json:"runs"`
 
 	site *site.Site
 	lock *os.File
@@ -135,6 +138,9 @@ func (e *Environment) Kubeconfig() string { return e.Path("artifacts", "admin.co
 
 // CredentialsDir is kubespray's credentials_dir.
 func (e *Environment) CredentialsDir() string { return e.Path("credentials") }
+
+// LoginsDir has a copy of the login of each of the Endpoints.
+func (e *Environment) LoginsDir() string { return e.Path("logins") }
 
 // FactsDir is Ansible's fact cache.
 func (e *Environment) FactsDir() string { return e.Path("facts") }

@@ -25,7 +25,7 @@ const anySite = "https://site.invalid"
 // Check makes the proof that [Make] does, for a bundle whose content is in blobs, and returns its warnings.
 func Check(manifest *bundle.Manifest, blobs *store.Store, inventories []string) ([]string, error) {
 	k := &Kit{bundle: manifest, blobs: blobs}
-	if err := k.generate(overrides.Input{SiteURL: anySite, Inventories: inventories}); err != nil {
+	if err := k.generate(overrides.Input{Endpoints: overrides.Endpoints{Sites: []overrides.Endpoint{{URL: anySite}}}, Inventories: inventories}); err != nil {
 		return nil, err
 	}
 	return k.Warnings, nil

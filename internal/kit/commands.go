@@ -5,11 +5,52 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/spraycan/spraycan/internal/endpoint"
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
 )
 
-// WriteForUse puts the kit into dir, and tells out the commands that deploy from it.
-func (k *Kit) WriteForUse(dir string, out io.Writer) error {
+// ByHand asks for a kit with no environment.
+type ByHand struct {
+	Site        *site.Site
+	Bundle      *site.Bundle
+	Endpoints   endpoint.Choice
+	Inventories []string
+	// Dir gets the kit. Without one there are only the vars.
+	Dir string
+}
+
+// Deliver tells out the vars, or the commands that deploy from the directory.
+func (b ByHand) Deliver(out io.Writer, log *progress.Log) error {
+	if b.Dir == "" && b.Endpoints.HasLogin() {
+		return fault.Usage.Errorf("the vars hold no password, so an endpoint's login needs a file beside them; pass --dir")
+	}
+	logins, err := filepath.Abs(filepath.Join(b.Dir, ".logins"))
+	if err != nil {
+		return err
+	}
+	endpoints, err := b.Endpoints.Resolve(b.Site, logins)
+	if err != nil {
+		return err
+	}
+	k, err := Make(b.Site, b.Bundle, endpoints, b.Inventories)
+	if err != nil {
+		return err
+	}
+	for _, warning := range k.Warnings {
+		log.Warnf("%s", warning)
+	}
+	if b.Dir == "" {
+		_, err = out.Write(k.Vars)
+		return err
+	}
+	return b.Endpoints.Keep(logins, func() error { return k.writeForUse(b.Dir, out) })
+}
+
+// writeForUse puts the kit into dir, and tells out the commands that deploy from it.
+func (k *Kit) writeForUse(dir string, out io.Writer) error {
 	files, err := k.Write(dir)
 	if err != nil {
 		return err

@@ -33,11 +33,11 @@ type Kit struct {
 
 // Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
 // bundle does not cover the inventories.
-func Make(s *site.Site, installed *site.Bundle, inventories []string) (*Kit, error) {
+func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string) (*Kit, error) {
 	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
-	in := overrides.Input{SiteURL: s.URL(), Inventories: inventories}
+	in := overrides.Input{Endpoints: endpoints, Inventories: inventories}
 	var err error
-	if in.CA, err = s.CA(); err != nil {
+	if in.RPMKeys, err = k.rpmKeys(); err != nil {
 		return nil, err
 	}
 	if key, ok := installed.Paths["apt/key.asc"]; ok {
@@ -49,6 +49,22 @@ func Make(s *site.Site, installed *site.Bundle, inventories []string) (*Kit, err
 		return nil, err
 	}
 	return k, nil
+}
+
+// rpmKeys has, for each OS, the key of its index and those of its packages.
+func (k *Kit) rpmKeys() (map[string]string, error) {
+	keys := map[string]string{}
+	for _, node := range k.bundle.Lock.Nodes {
+		if vendors, ok := k.bundle.Paths["rpm/"+node.OS+"/keys.asc"]; ok {
+			own, ownErr := k.blobs.ReadAll(k.bundle.Paths["rpm/key.asc"])
+			theirs, theirErr := k.blobs.ReadAll(vendors)
+			if err := errors.Join(ownErr, theirErr); err != nil {
+				return nil, err
+			}
+			keys[node.OS] = string(bytes.TrimSpace(own)) + "\n" + string(theirs)
+		}
+	}
+	return keys, nil
 }
 
 func (k *Kit) generate(in overrides.Input) error {

@@ -35,7 +35,8 @@ func judge(site Site, a answer) *Node {
 	i := inspection{&Node{Host: a.Host, Problems: []string{}, Warnings: []string{}}, a, a.facts(), site}
 	if i.answered = i.facts["finished"] != ""; i.answered {
 		i.checkSystem()
-		i.checkSite()
+		i.checkEndpoints()
+		i.checkProxies()
 		i.checkClock()
 		i.checkDisk()
 		i.checkAddress()
@@ -81,17 +82,7 @@ func (i inspection) checkSystem() {
 	}
 }
 
-var aboutTLS = regexp.MustCompile(`(?i)certificate|ssl|tls`)
-
-func (i inspection) checkSite() {
-	switch complaint := i.facts["site"]; {
-	case aboutTLS.MatchString(complaint):
-		i.failf("it does not trust %s: %.300s; check its clock, and give `spraycan install` the address that nodes use and the certificate's CA", i.site.URL, complaint)
-	case complaint != "":
-		i.failf("it cannot reach %s: %.300s; check `spraycan status`, routes and firewalls", i.site.URL, complaint)
-	case i.facts["unverified"] != "":
-		i.warnf("it reaches the site, and has no curl, apt or wget with which to try the certificate")
-	}
+func (i inspection) checkProxies() {
 	if dead := i.facts["proxies"]; dead != "" {
 		i.failf("it cannot reach the proxy %s; remove http_proxy and https_proxy from the inventory, or name a proxy inside the gap", dead)
 	}
@@ -150,7 +141,7 @@ func (i inspection) checkAddress() {
 // checkSiteHost is for the node that is also the site, which has to outlive what kubespray does there.
 func (i inspection) checkSiteHost() {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it no node is this host.
-	address, err := url.Parse(i.site.URL)
+	address, err := url.Parse(i.site.Sites[0].URL)
 	if err != nil || i.facts["boot"] == "" || i.facts["boot"] != strings.TrimSpace(string(boot)) {
 		return
 	}

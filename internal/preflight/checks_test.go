@@ -12,7 +12,7 @@ import (
 )
 
 func TestJudge(t *testing.T) {
-	site := Site{URL: "https://10.0.0.5:8443", Bundle: "prod/1", Nodes: []manifests.Node{{OS: "alma-9", Arch: "amd64"}}}
+	site := Site{Endpoints: sites("https://10.0.0.5:8443"), Bundle: "prod/1", Nodes: []manifests.Node{{OS: "alma-9", Arch: "amd64"}}}
 	const healthy = "sent=1000 time=1300 uid=0 machine=x86_64 os=almalinux-9.4 free=20000000 route4=1 addresses=10.0.0.7 finished=yes "
 	for _, c := range []struct{ facts, ip, problem string }{
 		{},
@@ -22,7 +22,7 @@ func TestJudge(t *testing.T) {
 		{"os=almalinux-10.0", "", "add {os: alma-10.0, arch: amd64}"},
 		{"time=1900", "", "5m0s ahead"},
 		{"free=1000", "", "make room"},
-		{"site=certificate", "", "does not trust"},
+		{"endpoint1=certificate", "", "does not trust"},
 	} {
 		output := "Welcome\r\n"
 		for fact := range strings.FieldsSeq(healthy + c.facts) {
@@ -42,7 +42,7 @@ func TestTheSitesHostAsANode(t *testing.T) {
 	if err != nil {
 		t.Skip("needs Linux")
 	}
-	site := Site{URL: "https://site.example:6443"}
+	site := Site{Endpoints: sites("https://site.example:6443")}
 	const output = "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:python=yes\nspraycan:hosts=0\nspraycan:boot="
 	node := judge(site, answer{Output: output + string(boot)})
 	assert.Contains(t, strings.Join(node.Problems, "\n"), "Kubernetes needs port 6443")
@@ -52,6 +52,6 @@ func TestTheSitesHostAsANode(t *testing.T) {
 }
 
 func TestAnAddressFromFactsCountsAsStated(t *testing.T) {
-	node := judge(Site{}, answer{Output: "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:route4=0\n", IPv4: true, Stated: []string{"ip"}})
+	node := judge(Site{Endpoints: sites("https://a")}, answer{Output: "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:route4=0\n", IPv4: true, Stated: []string{"ip"}})
 	assert.Empty(t, node.Problems)
 }

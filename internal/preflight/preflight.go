@@ -27,7 +27,8 @@ var playbook embed.FS
 
 // Site is what nodes are judged against.
 type Site struct {
-	URL, Bundle string
+	overrides.Endpoints
+	Bundle string
 	// Nodes are the kinds of machine that the bundle was built for.
 	Nodes []manifests.Node
 }

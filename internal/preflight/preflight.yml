@@ -13,7 +13,7 @@
   gather_facts: false
   strategy: free
   roles:
-    # Only for its defaults, which lead through a bastion.
+    # Only for its variables, which list the endpoints and lead through a bastion.
     - {role: spraycan_node, when: false}
   tasks:
     # Only raw needs no Python and no file on the node.
@@ -21,9 +21,7 @@
       ansible.builtin.raw: >-
         /bin/sh -c {{ lookup('file', playbook_dir ~ '/probe.sh') | quote }} probe
         {{ now().timestamp() | int }}
-        {{ spraycan_bundle_url | urlsplit('scheme') | quote }}
-        {{ spraycan_bundle_url | urlsplit('netloc') | quote }}
-        {{ spraycan_ca | quote }}
+        {{ spraycan_endpoint_lines | quote }}
         {{ local_release_dir | default('/tmp/releases') | quote }}
         {{ spraycan_proxies | map('quote') | join(' ') }}
       vars:

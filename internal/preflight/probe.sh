@@ -1,8 +1,8 @@
 #!/bin/sh
 # Prints facts about this node as lines "spraycan:NAME=VALUE", and leaves nothing behind.
-# Arguments: the time at the site, its scheme, address and CA, the download directory, and proxies.
-sent=$1 scheme=$2 address=$3 ca=$4 downloads=$5
-shift 5
+# Arguments: the time at the site, the node role's lines of endpoints, the download directory, and proxies.
+sent=$1 endpoints=$2 downloads=$3
+shift 3
 PATH=$PATH:/usr/sbin:/sbin
 export LC_ALL=C
 unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
@@ -52,13 +52,20 @@ say downloads "$(free_space "$downloads")"
 say route4 "$(grep -cE '^[^[:space:]]+[[:space:]]+00000000[[:space:]]' /proc/net/route)"
 say route6 "$(grep -sE '^0{32} 00 ' /proc/net/ipv6_route | grep -cv ' lo$')"
 say addresses "$(grep -B1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u)"
-say hosts "$(sed 's/#.*//' /etc/hosts | grep -cwF -- "${address%:*}")"
 if have python3 || [ -x /usr/libexec/platform-python ]; then say python yes; fi
 
 if scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d); then
 	trap 'rm -r "$scratch"' EXIT
-	printf '%s\n' "$ca" >"$scratch/ca.crt"
-	{ complaint=$(fetch "$scheme://$address/healthz" 2>&1) || say site "${complaint:-no answer}"; } 3>&1
+	printf '%s\n' "$endpoints" | while read -r number url _ ca; do
+		[ -n "$url" ] || continue
+		scheme=${url%%:*} address=${url#*://}
+		address=${address%%/*}
+		if [ "$number" = 1 ]; then say hosts "$(sed 's/#.*//' /etc/hosts | grep -cwF -- "${address%:*}")"; fi
+		case ${address##*\]}$scheme in *:*) ;; *https) address=$address:443 ;; *) address=$address:80 ;; esac
+		{ printf '%s' "$ca" | base64 -d && echo; } >"$scratch/ca.crt"
+		rm -f "$scratch/answer"
+		{ complaint=$(fetch "$url/healthz" 2>&1 </dev/null) || say "endpoint$number" "${complaint:-no answer}"; } 3>&1
+	done
 fi
 
 for proxy; do

@@ -11,7 +11,7 @@ import (
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-// Report has every node, by name.
+// Report has every node, by name, and then each endpoint but the site.
 type Report []*Node
 
 // Node is what was found on one host. One that gave no answer has only a problem.
@@ -71,7 +71,7 @@ func (r Report) Print(out io.Writer) error {
 	fmt.Fprintln(table, "NODE\tOS\tARCH\tFREE\tRESULT")
 	for _, n := range r {
 		free, result := "-", "ok"
-		if n.answered {
+		if n.OS != "" {
 			free = text.Size(n.Free)
 		}
 		if len(n.Problems) > 0 {

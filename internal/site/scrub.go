@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -18,8 +17,7 @@ func (s *Site) Scrub(ctx context.Context, bundles Bundles) (damaged []manifests.
 		lost := map[manifests.Blob]bool{}
 		for _, blob := range b.Blobs() {
 			if _, seen := isDamaged[blob]; !seen {
-				err := s.Store().Read(blob, func(io.Reader) error { return nil })
-				if isDamaged[blob] = err != nil; err != nil {
+				if isDamaged[blob] = !holds(s.Store().Path(blob.Digest), blob); isDamaged[blob] {
 					damaged = append(damaged, blob)
 				}
 			}
@@ -31,7 +29,7 @@ func (s *Site) Scrub(ctx context.Context, bundles Bundles) (damaged []manifests.
 			}
 		}
 		if len(lost) > 0 {
-			problems = append(problems, fmt.Errorf("the store has damage in %d of the blobs of %s%s; install it again to repair it", len(lost), b.ID(), b.casualties(lost)))
+			problems = append(problems, fmt.Errorf("the store has damage in %d of the blobs of %s%s; %s", len(lost), b.ID(), b.casualties(lost), b.remedy()))
 		}
 	}
 	return damaged, errors.Join(problems...)

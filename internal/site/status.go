@@ -20,7 +20,7 @@ type Status struct {
 	URLs    []string `json:"urls"`
 	Serving bool     `json:"serving"`
 	CA      string   `json:"ca,omitempty"`
-	// CertificateExpires is unset without TLS, and for a user who may not read the certificate.
+	// CertificateExpires is unset without TLS, and for a user who may not read one that renews itself.
 	CertificateExpires time.Time      `json:"certificateExpires,omitzero"`
 	Spraycan           string         `json:"spraycan,omitempty"` // the version of the service's binary
 	FreeSpace          int64          `json:"freeSpace"`
@@ -116,7 +116,7 @@ func (s *Site) certificateExpiry() (time.Time, error) {
 	}
 	leaf, err := firstCertificate(s.path(name))
 	if errors.Is(err, fs.ErrPermission) {
-		return time.Time{}, nil
+		return s.OwnCertificateExpires(), nil
 	} else if err != nil {
 		return time.Time{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,11 +31,14 @@ const hostsTemplate = "roles/container-engine/containerd/templates/hosts.toml.j2
 // These write what kubespray's template does with the keys that the overrides use.
 const (
 	hostTables = `
-{% for m in item.mirrors %}
-[host."{{ m.host }}"]
-capabilities = {{ m.capabilities | to_json }}
-skip_verify = {{ m.skip_verify | default(false) | to_json }}
-override_path = {{ m.override_path | default(false) | to_json }}
+{% for mirror in item.mirrors %}
+[host."{{ mirror.host }}"]
+capabilities = {{ mirror.capabilities | to_json }}
+skip_verify = {{ mirror.skip_verify | default(false) | to_json }}
+override_path = {{ mirror.override_path | default(false) | to_json }}
+{% for key, value in (mirror.header | default({})).items() %}
+header.{{ key }} = ["{{ value }}"]
+{% endfor %}
 {% endfor %}
 `
 	hostsWithServer    = `server = "{{ item.server if item.server is defined else 'https://' ~ item.prefix }}"` + hostTables
@@ -151,10 +155,11 @@ func TestContainerdPullsUpstreamNamesFromTheSite(t *testing.T) {
 	for name, c := range map[string]struct {
 		template string
 		flags    []string
+		login    bool
 	}{
-		"TLS":                       {hostsWithServer, nil},
-		"plain HTTP":                {hostsWithServer, []string{"--plain-http"}},
-		"a template with no server": {hostsWithoutServer, nil},
+		"TLS and a login":           {hostsWithServer, nil, true},
+		"plain HTTP":                {hostsWithServer, []string{"--plain-http"}, false},
+		"a template with no server": {hostsWithoutServer, nil, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -167,6 +172,9 @@ func TestContainerdPullsUpstreamNamesFromTheSite(t *testing.T) {
 			p.build("prod.tar")
 			site := p.Serve(p.Path("prod.tar"), c.flags...)
 			site.Stop()
+			if c.login {
+				closeSite(p.User)
+			}
 			p.Run("overrides", "-i", "hosts.ini", "--dir", "run")
 			playbook(p.User, "-e", "@run/overrides.yml", p.Write("hosts.yml", `- hosts: localhost
   gather_facts: false
@@ -200,7 +208,7 @@ func checkPulls(t *testing.T, gap *airGap, site *harness.Site, digest string) {
 		assert.Contains(t, pulled.Stdout, digest)
 	}
 	for i, path := range []string{"/", "/bundles/prod/1/"} {
-		copied := gap.Exec(gap.command("skopeo", "copy", "--insecure-policy", fmt.Sprint("--src-tls-verify=", strings.HasPrefix(site.URL, "https")),
+		copied := gap.Exec(gap.command("skopeo", "copy", "--insecure-policy", "--src-creds", "nodes:"+password, fmt.Sprint("--src-tls-verify=", strings.HasPrefix(site.URL, "https")),
 			"docker://"+site.Address+path+pause+":3.10", fmt.Sprint("dir:copy", i)))
 		require.Zero(t, copied.Code, copied.Stderr)
 	}
@@ -233,13 +241,22 @@ func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	p.Write("prod/group_vars/all.yml", `crio_registries:
   - {prefix: quay.io/calico, location: quay.io/calico, blocked: true, mirrors: [{location: "127.0.0.1:1/cache"}]}
 `)
-	p.Run("overrides", "-i", "prod", "--dir", "run")
+	closeSite(p.User)
+	// The mirror is down, and the site comes first.
+	p.Run("overrides", "-i", "prod", "--dir", "run", "--mirror", "127.0.0.1:2")
+	host := evaluated[struct {
+		Logins     []struct{ Registry, Username, Password string }
+		Registries []struct {
+			Prefix, Location  string
+			Insecure, Blocked bool
+			Mirrors           []struct{ Location string }
+		}
+	}](p.User, "{'registries': crio_registries, 'logins': crio_registry_auth}", "-i", "prod/hosts.ini", "--limit", "cp1")["cp1"]
+	require.Len(t, host.Logins, 1)
+	auth := base64.StdEncoding.EncodeToString([]byte(host.Logins[0].Username + ":" + host.Logins[0].Password))
+	p.Write("auth.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host.Logins[0].Registry, auth))
 	var conf strings.Builder
-	for _, r := range evaluated[[]struct {
-		Prefix, Location  string
-		Insecure, Blocked bool
-		Mirrors           []struct{ Location string }
-	}](p.User, "crio_registries", "-i", "prod/hosts.ini", "--limit", "cp1")["cp1"] {
+	for _, r := range host.Registries {
 		fmt.Fprintf(&conf, "[[registry]]\nprefix = %q\nlocation = %q\ninsecure = %t\nblocked = %t\n", r.Prefix, r.Location, r.Insecure, r.Blocked)
 		for _, mirror := range r.Mirrors {
 			fmt.Fprintf(&conf, "[[registry.mirror]]\nlocation = %q\n", mirror.Location)
@@ -251,7 +268,7 @@ func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	gap := newAirGap(p.User)
 	gap.start(p.Binary, "serve", "--listen", site.Address)
 	inspect := func(image string) harness.Result {
-		return gap.Exec(gap.command("skopeo", "--registries-conf", ".config/containers/registries.conf", "inspect", "--no-tags", "docker://"+image))
+		return gap.Exec(gap.command("skopeo", "--registries-conf", ".config/containers/registries.conf", "inspect", "--authfile", "auth.json", "--no-tags", "docker://"+image))
 	}
 	require.Eventually(t, func() bool { return inspect("registry.k8s.io/pause:3.10").Code == 0 }, 30*time.Second, 100*time.Millisecond)
 	calico := inspect("quay.io/calico/node:v3.31.5")

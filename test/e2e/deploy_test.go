@@ -45,6 +45,12 @@ const clusterPlay = `
       when: last_command is defined
 `
 
+// downloadLogin takes a download's login from where kubespray does.
+var downloadLogin = strings.NewReplacer("{{ item.value }}", "{{ download_defaults | default({}) | combine(item.value) }}", "get_url:", `get_url:
+    url_username: "{{ download.username | default(omit) }}"
+    url_password: "{{ download.password | default(omit) }}"
+    force_basic_auth: "{{ download.force_basic_auth | default(omit) }}"`)
+
 const siteCA = "/usr/local/share/ca-certificates/spraycan-site.crt"
 
 func (p *project) localNode(name, variables string) string {
@@ -62,6 +68,8 @@ func newDeployable(t *testing.T) (*project, *harness.Site) {
 	p := newMiniProject(t)
 	p.Env = append(p.Env, "ANSIBLE_BECOME_ALLOW_SAME_USER=1", "ANSIBLE_PIPELINING=1")
 	p.Write("kubespray/cluster.yml", p.Read("kubespray/cluster.yml")+clusterPlay)
+	const downloads = "kubespray/roles/download/tasks/main.yml"
+	p.Write(downloads, downloadLogin.Replace(p.Read(downloads)))
 	p.Write("my inventory/hosts.ini", "[etcd:children]\nkube_control_plane\n[kube_control_plane]\n"+p.localNode("cp1", ""))
 	p.build("1.tar")
 	site := p.Serve("1.tar")
@@ -73,10 +81,16 @@ func (p *project) addNodes(lines string) {
 	p.Write("my inventory/hosts.ini", p.Read("my inventory/hosts.ini")+lines)
 }
 
+// The login is for kubernetes-sigs/kubespray#10294: it has to apply from the first download, and show nowhere.
 func TestDeployScaleAndReset(t *testing.T) {
 	p, _ := newDeployable(t)
+	closeSite(p.User)
 	inventory := contentsOf(t, p.Path("my inventory"))
-	assert.Contains(t, p.Run("deploy", "a").Stdout, "PLAY RECAP")
+	// At this level Ansible prints every command line and every module's arguments.
+	deployed := p.Run("deploy", "a", "--", "-vvvv")
+	assert.Contains(t, deployed.Stdout, "PLAY RECAP")
+	assertNoPassword(t, deployed.Stdout+deployed.Stderr+p.Run("deploy", "a", "--dry-run").Stdout+p.Run("status", "--json").Stdout+p.Read("serve.log"))
+	assert.Equal(t, "site/environments/.login-nodes\n", p.Expect(0, "grep", "-rlF", "-e", "hunter2", "-e", encodedLogin, "site", "nodes", "1.tar").Stdout)
 	assert.Equal(t, mini.Content(mini.RuncURL("amd64")), p.Read("nodes/cp1/releases/runc"))
 	assert.FileExists(t, p.Path("nodes/cp1"+siteCA))
 	assert.NoDirExists(t, "/var/lib/spraycan-node")
@@ -197,6 +211,14 @@ func TestPreflightReportsEveryNodeAndChangesNone(t *testing.T) {
 
 	site.Stop()
 	assert.Contains(t, p.Fail(1, "preflight", "a", "--", "--limit", "cp1"), "cp1: it cannot reach "+site.URL)
+
+	// A mirror stands in for the site. It is no registry of that layout, although it answers.
+	_, mirror, mirrorFlag := p.newMirror(t, "1.tar")
+	p.Run("env", "update", "a", mirrorFlag, "--registry", mirror.URL+"/k8s,ca="+mirror.CA)
+	found := p.Expect(1, p.Binary, "preflight", "a", "--", "--limit", "cp1")
+	assert.Regexp(t, "(?s)cp1 [^\n]* ok\n"+mirror.URL+" [^\n]* ok\n.*warning: cp1: it cannot reach "+site.URL, found.Stdout)
+	assert.Regexp(t, "(?s)files come from "+mirror.URL+".*/k8s: it refuses the login", found.Stderr)
+	assert.Contains(t, p.Read("site/environments/a/bundles/prod/1/overrides.yml"), "spraycan_files_url: "+mirror.URL)
 }
 
 func TestOnATerminalCtrlCArrivesOnceAndColoursStay(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,4 +121,17 @@ func TestTerraformExampleOfTheDocs(t *testing.T) {
 	assert.Equal(t, p.Read("site/environments/a/terraform/hosts.yml"), p.Read("site/environments/b/terraform/hosts.yml"))
 	seen := p.Run("exec", "b", "--", "ansible", "kube_node", "-c", "local", "-m", "debug", "-a", "msg={{ip}}/{{ansible_become_password}}")
 	assert.Contains(t, seen.Stdout, "192.0.2.11/"+secret)
+}
+
+func TestAnUpgradeSkipsNoRelease(t *testing.T) {
+	t.Parallel()
+	p := newMiniProject(t)
+	for _, version := range []string{"v2.29.1", "v2.31.0"} {
+		p.spec(strings.Replace(miniSpec, "{source:", "{version: "+version+", source:", 1))
+		p.build("next.tar")
+		p.Run("install", "next.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	}
+	p.Run("env", "create", "a", "-i", "hosts.ini", "--bundle", "prod/1")
+	assert.Regexp(t, `(?s)straight from prod/1 to prod/2.*2\.30`, p.Fail(2, "upgrade", "a", "--bundle", "prod/2"))
+	assert.NotContains(t, p.Run("env", "list").Stdout, "->")
 }

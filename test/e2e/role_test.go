@@ -53,10 +53,13 @@ func TestNodeRole(t *testing.T) {
 	need.Root(t)
 	need.Tool(t, "debootstrap")
 	need.Tool(t, "rpmbuild")
+	need.Tool(t, "helm")
+	need.Tool(t, "skopeo")
 	pyindex.Tool(t, "ansible-playbook")
 	archive := debian.Serve(t, "debian-12")
 	n := newChrootNode(t, archive)
-	n.spec(miniSpec + "nodes: [" + archive.Node(archive.URL, "amd64") + "]")
+	n.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", nil))
+	n.spec(miniSpec + "extra: {charts: [{repo: '" + chartRepo + "', name: web, version: 1.0.0}]}\nnodes: [" + archive.Node(archive.URL, "amd64") + "]")
 	n.buildFrom(archive)
 	site := n.Serve(n.Path("prod.tar"))
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
@@ -70,8 +73,23 @@ func TestNodeRole(t *testing.T) {
 	for _, runtime := range []string{"docker", "containers"} {
 		assert.Equal(t, n.Read("site/ca.crt"), n.Read("node/etc/"+runtime+"/certs.d/"+site.Address+"/spraycan.crt"))
 	}
-	assert.Contains(t, n.role(), "changed=0")
 	assert.Equal(t, 1, n.restarts())
+
+	// From here on there are a login and a second site.
+	closeSite(n.User)
+	second, _, mirrorFlag := n.newMirror(t, "prod.tar")
+	n.Run("overrides", "-i", "hosts.ini", "--dir", "run", mirrorFlag)
+	n.Write("run/overrides.yml", strings.Replace(n.Read("run/overrides.yml"), "uses: [apt]", "uses: [apt, docker, helm]", 1))
+	assertNoPassword(t, n.role("-vvvv", "--diff"))
+	n.Expect(0, "helm", "pull", "--ca-file", site.CA, "--registry-config", "node/root/.config/helm/registry/config.json",
+		"oci://"+site.Address+"/bundles/prod/1/charts.example.org/stable/web", "--version", "1.0.0")
+	n.Expect(0, "skopeo", "inspect", "--no-tags", "--cert-dir", "node/etc/docker/certs.d/"+site.Address, "--authfile", "node/var/lib/kubelet/config.json",
+		"docker://"+site.Address+"/bundles/prod/1/registry.k8s.io/pause:3.10")
+	site.Stop()
+	assertNoPassword(t, n.shell(0, "rm /var/lib/apt/lists/*_*; apt-get clean; apt-get -o APT::Update::Error-Mode=any update 2>&1; apt-get install -y --reinstall iputils-ping 2>&1"))
+	assert.Contains(t, n.role(), "changed=0")
+	assert.Equal(t, 2, n.restarts(), "once more, for the mirror's CA")
+	assert.Empty(t, readableWithPassword(n.User, "node/etc", "node/root", "node/var/log", "node/var/lib/kubelet", "node/var/lib/spraycan-node", "run"))
 
 	// Now the same root passes for Rocky, for which this bundle has nothing.
 	n.installDnf(archive)
@@ -83,16 +101,27 @@ func TestNodeRole(t *testing.T) {
 	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
 
 	n.installRockyBundle(t)
+	second.Run("install", n.Path("rocky.tar"), "--no-start")
+	n.Run("overrides", "-i", "hosts.ini", "--dir", "run", mirrorFlag)
 	assert.Contains(t, n.role(), "changed=1")
 	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
-	assert.Equal(t, 1, n.restarts(), "the CA has not changed")
+	assert.Equal(t, 2, n.restarts(), "the CAs have not changed")
+	assert.Empty(t, readableWithPassword(n.User, "node/etc", "node/var/log", "node/var/cache/dnf", "node/var/lib/dnf"))
+
+	// With one site, dnf fetches the keys too with the login.
+	site.Start()
+	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
+	n.shell(0, "rpm -e --allmatches app gpg-pubkey; rm -r /var/cache/dnf")
+	n.role()
+	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
 
 	assert.Contains(t, n.role("-e", "spraycan_state=absent"), "changed=1")
 	n.shell(1, fetch)
-	assert.Equal(t, 2, n.restarts())
+	assert.NoFileExists(t, n.Path("node/root/.docker/config.json"))
+	assert.Equal(t, 4, n.restarts())
 	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
 	assert.Equal(t, sources, n.shell(0, listSources))
-	assert.Empty(t, n.shell(0, "find /etc /usr/local /var/lib -path /var/lib/dnf -prune -o -name '*spraycan*' -print"))
+	assert.Empty(t, n.shell(0, "find /etc /usr/local /var/lib -path /var/lib/dnf -prune -o -path /var/lib/apt/lists -prune -o -name '*spraycan*' -print"))
 }
 
 func (n chrootNode) installRockyBundle(t *testing.T) {
@@ -105,7 +134,6 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))
 	n.build("rocky.tar")
 	n.Run("install", "rocky.tar", "--no-start")
-	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
 }
 
 // installDnf takes Debian's dnf straight from the archive, past the node's sources. A lock gives

@@ -39,7 +39,12 @@ func (u *User) FreeAddress() string {
 // Serve installs a bundle in the user's site, with any further flags of install, and serves it.
 func (u *User) Serve(bundle string, flags ...string) *Site {
 	u.T.Helper()
-	address := u.FreeAddress()
+	return u.ServeAt(u.FreeAddress(), bundle, flags...)
+}
+
+// ServeAt is Serve at an address of the caller's choice.
+func (u *User) ServeAt(address, bundle string, flags ...string) *Site {
+	u.T.Helper()
 	u.Run(append([]string{"install", bundle, "--pub", u.Pub, "--address", address, "--no-start"}, flags...)...)
 	return u.serve(address, !slices.Contains(flags, "--plain-http"))
 }

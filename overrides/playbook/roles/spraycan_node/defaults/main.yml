@@ -8,6 +8,17 @@ spraycan_bundle_url: ""
 # The site's CA, as PEM text. Leave it empty for plain HTTP, or a certificate that nodes trust already.
 spraycan_ca: ""
 
+# Every server that this node fetches from, in place of that one site. Each has a url and may have a
+# ca. "uses" names the programs to set up for it, of apt, dnf, docker and helm. A login_file is on
+# the controller, and holds USER:PASSWORD.
+spraycan_endpoints:
+  - url: "{{ spraycan_bundle_url | regex_replace('/bundles/[^/]+/[^/]+$', '') }}"
+    ca: "{{ spraycan_ca }}"
+    uses: [apt, dnf]
+
+# The armored keys of each OS's RPM repository, by OS. dnf needs them if it has several endpoints.
+spraycan_rpm_keys: {}
+
 # What the bundle has packages for, such as debian-12/amd64. Any other node keeps its package sources.
 spraycan_platforms: []
 

@@ -9,6 +9,7 @@ PATH=$PATH:/usr/sbin:/sbin
 # they replaced. A "stale-" file is work left to do, so that a run that is cut short is finished later.
 state=/var/lib/spraycan-node
 written=$state/written
+logins=$state/logins
 apt_key=/etc/apt/keyrings/spraycan.asc
 wanted=
 
@@ -22,16 +23,19 @@ have() { command -v "$1" >/dev/null 2>&1; }
 # mark_stale notes what has to take in a change to a file.
 mark_stale() {
 	case $1 in
-	*/spraycan-site.crt) touch "$state/stale-trust" "$state/stale-runtime" ;;
-	/etc/apt/* | /etc/yum.repos.d/*) touch "$state/stale-index" ;;
+	*/spraycan-site*.crt) touch "$state/stale-trust" "$state/stale-runtime" ;;
+	/etc/apt/* | /etc/yum.repos.d/* | */vars/spraycan_*) touch "$state/stale-index" ;;
 	esac
 }
 
-# own FILE TEXT gives a file its content, and sets aside what another put there.
+# own FILE TEXT [MODE] gives a file its content, and sets aside what another put there.
 own() {
 	wanted="$wanted$1
 "
-	if [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; then return; fi
+	if [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; then
+		if [ -n "${3:-}" ] && [ "$(stat -c %a "$1")" != "$3" ]; then chmod "$3" "$1" && echo "changed: the mode of $1"; fi
+		return
+	fi
 	mark_stale "$1"
 	mkdir -p "${1%/*}" "$state/aside${1%/*}"
 	if ! grep -qxF "$1" "$written"; then
@@ -41,6 +45,7 @@ own() {
 		keep_edit "$1"
 	fi
 	# apt ignores a name that ends in a tilde.
+	if [ -n "${3:-}" ]; then install -m "$3" /dev/null "$1~spraycan~"; fi
 	printf '%s\n' "$2" >"$1~spraycan~"
 	mv "$1~spraycan~" "$1"
 	echo "changed: $1"
@@ -78,7 +83,7 @@ release_others() {
 # is_foreign_source holds for a file of package sources with more than comments, unless it names the site.
 is_foreign_source() {
 	case $1 in *.list | *.sources | *.repo) ;; *) return 1 ;; esac
-	grep -qsE '^[[:space:]]*[^#[:space:]]' "$1" && ! grep -qF "://$address/bundles/" "$1"
+	grep -qsE '^[[:space:]]*[^#[:space:]]' "$1" && ! grep -qF "://${place%/bundles/*}/bundles/" "$1"
 }
 
 is_kept() (
@@ -115,43 +120,141 @@ bundled_system() (
 	echo "note: the bundle has no packages for $ID-$version/$arch, so this node keeps its own sources" >&3
 )
 
-own_ca() {
+# each_endpoint USE COMMAND runs a command for each endpoint with that use, or for all if it is empty.
+# The login is USER:PASSWORD, and goes only to the shell's own commands, which are in no list of processes.
+each_endpoint() {
+	while read -r number url uses encoded_ca <&4; do
+		case $uses in *,$1,*) ;; *) if [ -n "$1" ] || [ -z "$number" ]; then continue; fi ;; esac
+		address=${url#*://}
+		address=${address%%/*}
+		pem=$(printf '%s' "$encoded_ca" | base64 -d)
+		login=
+		if [ -f "$logins/$number" ]; then login=$(cat "$logins/$number"); fi
+		"$2"
+	done 4<<-END
+		$SPRAYCAN_ENDPOINTS
+	END
+}
+
+# ca_file prints where an endpoint's CA is in the system's store.
+ca_file() {
+	name=spraycan-site-$number.crt
+	if [ "$number" = 1 ]; then name=spraycan-site.crt; fi
 	if [ -d /etc/pki/ca-trust/source ]; then
-		ca=/etc/pki/ca-trust/source/anchors/spraycan-site.crt
+		echo "/etc/pki/ca-trust/source/anchors/$name"
 	elif [ -d /etc/pki/trust ]; then
-		ca=/etc/pki/trust/anchors/spraycan-site.crt
+		echo "/etc/pki/trust/anchors/$name"
 	else
-		ca=/usr/local/share/ca-certificates/spraycan-site.crt
+		echo "/usr/local/share/ca-certificates/$name"
 	fi
-	# Docker and CRI-O read their own directories at each pull.
-	for target in "$ca" "/etc/docker/certs.d/$address/spraycan.crt" "/etc/containers/certs.d/$address/spraycan.crt"; do
-		own "$target" "$SPRAYCAN_CA"
+}
+
+own_ca() {
+	[ -n "$pem" ] || return 0
+	has_ca=yes
+	own "$(ca_file)" "$pem"
+	# Docker and CRI-O read their own directories at each pull. Endpoints may share an address.
+	for target in "/etc/docker/certs.d/$address/spraycan.crt" "/etc/containers/certs.d/$address/spraycan.crt"; do
+		if ! printf '%s' "$wanted" | grep -qxF "$target"; then own "$target" "$pem"; fi
 	done
+}
+
+# own_registry_login FILE leaves a file of other logins alone, as they would be lost.
+own_registry_login() {
+	if [ -s "$1" ] && ! grep -qxF "$1" "$written"; then
+		grep -qF "\"$address\"" "$1" || fail "$1 has logins of its own; add that of $address to it, or move it away"
+		echo "note: $1 is yours, so keep its login for $address up to date"
+	else
+		own "$1" "{\"auths\": {\"$address\": {\"auth\": \"$(printf '%s' "$login" | base64 | tr -d '\n')\"}}}" 600
+	fi
+}
+
+own_docker() {
+	own_registry_login /root/.docker/config.json
+	own_registry_login /var/lib/kubelet/config.json
+}
+
+own_helm() { own_registry_login /root/.config/helm/registry/config.json; }
+
+collect_apt() {
+	# apt cannot name an IPv6 address in an option, so there the options hold for all hosts.
+	case $address in \[*) host= ;; *) host=::${address%:*} ;; esac
+	count=$((count + 1))
+	ca=${pem:+$(ca_file)}
+	# Only a site is sure to drop a "./" from a path. A bucket does not.
+	if [ "$number" = 1 ]; then suite=./; fi
+	repositories="$repositories$url$bundle/apt/$system/	priority:$count
+"
+	cas="$cas${pem:+$pem
+}"
+	options="${options}Acquire::http::Proxy$host \"DIRECT\";
+Acquire::https::Proxy$host \"DIRECT\";
+${ca:+Acquire::https$host::CaInfo \"$ca\";
+}"
+	if [ -n "$login" ]; then
+		# This file has no quoting. A site takes %20 for a space, and apt logs in without TLS only where told to.
+		machines="${machines}machine ${url#https://}/ login ${login%%:*} password $(printf '%s' "${login#*:}" | sed 's/ /%20/g')
+"
+	fi
 }
 
 own_apt() {
 	[ -n "$SPRAYCAN_APT_KEY" ] || fail "spraycan_apt_key is empty; set it to the text of $SPRAYCAN_BUNDLE_URL/apt/key.asc"
-	# apt cannot name an IPv6 address in an option, so there the options hold for all hosts.
-	case $address in \[*) host= ;; *) host=::${address%:*} ;; esac
+	count=0 repositories='' cas='' options='' machines='' suite=/ from=$SPRAYCAN_BUNDLE_URL/apt/$system/
+	each_endpoint apt collect_apt
+	if [ $count -gt 1 ]; then
+		from=mirror+file:/etc/apt/spraycan.mirrors
+		own "${from#*:}" "${repositories%?}"
+		# An option is for a host, which endpoints may share.
+		if [ -n "$cas" ]; then own /etc/apt/spraycan-ca.crt "${cas%?}"; fi
+		options=$(printf '%s' "$options" | sed 's|CaInfo ".*"|CaInfo "/etc/apt/spraycan-ca.crt"|')
+		# apt would spend seven seconds on each file before it tried the next site.
+		options="$options
+Acquire::Retries \"0\";"
+	fi
+	if [ -n "$machines" ]; then own /etc/apt/auth.conf.d/spraycan.conf "${machines%?}" 600; fi
 	own "$apt_key" "$SPRAYCAN_APT_KEY"
-	own /etc/apt/apt.conf.d/99spraycan "Acquire::http::Proxy$host \"DIRECT\";
-Acquire::https::Proxy$host \"DIRECT\";
-${ca:+Acquire::https$host::CaInfo \"$ca\";}"
-	own /etc/apt/sources.list.d/spraycan.list "deb [signed-by=$apt_key] $SPRAYCAN_BUNDLE_URL/apt/$system/ ./"
+	own /etc/apt/apt.conf.d/99spraycan "$(printf '%s' "$options")"
+	own /etc/apt/sources.list.d/spraycan.list "deb [signed-by=$apt_key] $from $suite"
 	set_aside /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources
 }
 
+collect_dnf() {
+	count=$((count + 1))
+	ca=${pem:+$(ca_file)}
+	repositories="$repositories $url$bundle/rpm/$system/"
+}
+
 own_dnf() {
+	count=0 repositories='' ca='' keys="$SPRAYCAN_BUNDLE_URL/rpm/key.asc $SPRAYCAN_BUNDLE_URL/rpm/$system/keys.asc"
+	each_endpoint dnf collect_dnf
+	options=${ca:+sslcacert=$ca}
+	if [ $count -gt 1 ]; then
+		# dnf fails if any key's URL does, and takes one file of CAs, which the system's store then has to be.
+		keys=file:///etc/pki/rpm-gpg/spraycan.asc options=
+		for entry in $SPRAYCAN_RPM_KEYS; do
+			if [ "${entry%%:*}" = "$system" ]; then own "${keys#file://}" "$(printf '%s' "${entry#*:}" | base64 -d)"; fi
+		done
+		refresh_trust
+	fi
+	# All of dnf's endpoints have one login. As variables it stays out of the files that everyone reads.
+	if [ -n "$login" ]; then
+		own "/etc/$manager/vars/spraycan_user" "${login%%:*}" 600
+		own "/etc/$manager/vars/spraycan_password" "${login#*:}" 600
+		options="username=\$spraycan_user
+password=\$spraycan_password
+$options"
+	fi
 	own /etc/yum.repos.d/spraycan.repo "[spraycan]
 name=spraycan
-baseurl=$SPRAYCAN_BUNDLE_URL/rpm/$system/
+baseurl=${repositories# }
 enabled=1
 gpgcheck=1
 repo_gpgcheck=1
-gpgkey=$SPRAYCAN_BUNDLE_URL/rpm/key.asc $SPRAYCAN_BUNDLE_URL/rpm/$system/keys.asc
+gpgkey=$keys
 skip_if_unavailable=0
 proxy=_none_
-${ca:+sslcacert=$ca}"
+$options"
 	set_aside /etc/yum.repos.d/*.repo
 	# This plugin would write redhat.repo again.
 	plugin=/etc/dnf/plugins/subscription-manager.conf
@@ -193,7 +296,7 @@ refresh_trust() {
 		elif have update-ca-certificates; then
 			# Only a fresh run drops the links to a certificate that has changed or gone.
 			update-ca-certificates --fresh
-		elif [ -n "$ca" ]; then
+		elif [ -n "$has_ca" ]; then
 			fail "this node has no CA store; install ca-certificates, or add its OS to the spec's nodes and build again"
 		fi
 		rm "$state/stale-trust"
@@ -216,7 +319,10 @@ prepare() {
 	esac
 	mkdir -p "$state"
 	touch "$written"
-	if [ -n "$SPRAYCAN_CA" ]; then own_ca; fi
+	trap 'rm -rf "$logins"' EXIT
+	each_endpoint '' own_ca
+	each_endpoint docker own_docker
+	each_endpoint helm own_helm
 	{ system=$(bundled_system); } 3>&1
 	case $system in
 	'') ;;
@@ -246,9 +352,9 @@ undo() {
 	rm -r "$state"
 }
 
-ca=
-address=${SPRAYCAN_BUNDLE_URL#*://}
-address=${address%%/*}
+has_ca=
+place=${SPRAYCAN_BUNDLE_URL#*://}
+bundle=${place#"${place%/bundles/*/*}"}
 case $SPRAYCAN_STATE in
 present) prepare ;;
 absent) undo ;;

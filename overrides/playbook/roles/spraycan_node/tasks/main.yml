@@ -1,4 +1,14 @@
 ---
+# A file's content shows in no command line and no output, and this way needs no Python.
+- name: Hand this node its logins
+  ansible.builtin.script:
+    cmd: "{{ spraycan_endpoints[item - 1].login_file | quote }} /var/lib/spraycan-node/logins/{{ item }}"
+    executable: install -D -m 600
+  loop: "{{ range(1, spraycan_endpoints | length + 1) | list }}"
+  when: spraycan_state == 'present' and spraycan_endpoints[item - 1].login_file is defined
+  become: true
+  changed_when: false
+
 # Like raw, the script module needs no Python on the node.
 - name: Set up this node's CA and package sources
   ansible.builtin.script:
@@ -7,9 +17,10 @@
   environment:
     SPRAYCAN_STATE: "{{ spraycan_state }}"
     SPRAYCAN_BUNDLE_URL: "{{ spraycan_bundle_url }}"
-    SPRAYCAN_CA: "{{ spraycan_ca | trim }}"
+    SPRAYCAN_ENDPOINTS: "{{ spraycan_endpoint_lines }}"
     SPRAYCAN_PLATFORMS: "{{ spraycan_platforms | join(' ') }}"
     SPRAYCAN_APT_KEY: "{{ spraycan_apt_key | trim }}"
+    SPRAYCAN_RPM_KEYS: "{% for system, keys in spraycan_rpm_keys.items() %}{{ system }}:{{ keys | b64encode }} {% endfor %}"
     SPRAYCAN_KEEP_SOURCES: "{{ spraycan_keep_sources | join('/') }}"
   become: true
   register: spraycan_result

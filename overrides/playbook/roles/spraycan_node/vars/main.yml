@@ -1,0 +1,6 @@
+---
+# For the shell, a line for each endpoint: its number, its URL, its uses between commas, and its CA in base64.
+spraycan_endpoint_lines: |-
+  {% for endpoint in spraycan_endpoints %}
+  {{ loop.index }} {{ endpoint.url }} ,{{ endpoint.uses | default([]) | join(',') }}, {{ endpoint.ca | default('') | trim | b64encode }}
+  {% endfor %}

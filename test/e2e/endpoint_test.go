@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/spraycan/spraycan/test/harness"
+	"github.com/spraycan/spraycan/test/need"
+)
+
+// password has what a shell, Jinja, YAML, TOML, a URL, apt and dnf would each make something of.
+const password = `{{ hunter2 }} "a" 'b' \n@c:d/$arch #é%41`
+
+// closeSite has the user's site ask for the login "nodes".
+func closeSite(u *harness.User) {
+	u.Run("access", "add", "nodes", "--password-file", u.Write("password.txt", "\ufeff"+password+"\r\n"))
+	require.NoError(u.T, os.Chmod(u.Path("password.txt"), 0o600))
+}
+
+// assertNoPassword looks for the password in clear, and as basic auth has it.
+func assertNoPassword(t *testing.T, output string) {
+	t.Helper()
+	assert.NotContains(t, output, "hunter2")
+	assert.NotContains(t, output, encodedLogin)
+}
+
+const encodedLogin = "bm9kZXM6e3sgaHVudGVy" // "nodes:{{ hunter"
+
+// readableWithPassword lists the files below some paths that hold the password, and that all may read.
+func readableWithPassword(u *harness.User, paths ...string) string {
+	return u.Exec(u.Command("find", append(paths, "-type", "f", "-perm", "-o=r", "-exec", "grep", "-lF", "-e", "hunter2", "-e", encodedLogin, "{}", "+")...)).Stdout
+}
+
+// newMirror is a second site with a bundle of the project, its own CA, and the same login. It also returns its flag.
+func (p *project) newMirror(t *testing.T, bundle string) (*harness.User, *harness.Site, string) {
+	u := harness.New(t)
+	// apt gives up on an IP address, whatever the port.
+	site := u.ServeAt(strings.Replace(u.FreeAddress(), "127.0.0.1", "127.0.0.2", 1), p.Path(bundle))
+	closeSite(u)
+	return u, site, fmt.Sprintf("--mirror=%s,ca=%s,user=nodes,password-file=%s", site.URL, site.CA, u.Path("password.txt"))
+}
+
+func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
+	t.Parallel()
+	need.Root(t)
+	need.Tool(t, "containerd")
+	registry := need.Tool(t, "docker-registry")
+	p := newMiniProject(t)
+	p.Write("hosts.ini", "[kube_control_plane]\nnode\n")
+	p.spec(miniSpec + "images: {platforms: all}")
+	p.build("prod.tar")
+	// Nothing ever serves the first site.
+	p.Run("install", "prod.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	second, mirror, mirrorFlag := p.newMirror(t, "prod.tar")
+	mirror.Stop()
+	p.Run("overrides", "-i", "hosts.ini", "--dir", "mirrored", mirrorFlag)
+	p.Run("overrides", "-i", "hosts.ini", "--dir", "published", "--registry", "http://127.0.0.1:5000/k8s,user=nodes,password-file="+second.Path("password.txt"))
+	p.Write("hosts.toml.j2", hostsWithServer)
+	var plays string
+	for _, kit := range []string{"mirrored", "published"} {
+		plays += fmt.Sprintf(`- hosts: localhost
+  gather_facts: false
+  vars_files: [%s/overrides.yml]
+  tasks:
+    - template: {src: hosts.toml.j2, dest: %q, mode: "0640"}
+      loop: "{{ containerd_registries_mirrors | selectattr('prefix', '==', 'registry.k8s.io') }}"
+`, kit, p.Path(kit+"/hosts.toml"))
+	}
+	playbook(p.User, "-e", "ansible_pipelining=true", p.Write("hosts.yml", plays))
+
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
+	require.NoError(t, err)
+	gap := newAirGap(p.User)
+	gap.start(p.Binary, "serve", "--site", second.Path("site"))
+	gap.start(registry, "serve", p.Write("registry.yml", fmt.Sprintf(
+		"version: 0.1\nstorage: {inmemory: {}}\nhttp: {addr: '127.0.0.1:5000'}\nauth: {htpasswd: {realm: test, path: %q}}\n", p.Write("htpasswd", "nodes:"+string(hash)+"\n"))))
+	socket := gap.startContainerd(mirror)
+	pulls := func(kit, image string) {
+		p.Write("certs.d/registry.k8s.io/hosts.toml", p.Read(kit+"/hosts.toml"))
+		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, pullByCRI(socket, image)) }, time.Minute, 100*time.Millisecond)
+		pulled := gap.Exec(gap.command("ctr", "--address", socket, "-n", kit, "images", "pull", "--snapshotter", "native", "--hosts-dir", "certs.d", image))
+		assert.Contains(t, pulled.Stdout, p.locked(image).Digest, pulled.Stderr)
+	}
+	pulls("mirrored", "registry.k8s.io/pause:3.10")
+
+	p.Write(".docker/config.json", fmt.Sprintf(`{"auths": {"127.0.0.1:5000": {"username": "nodes", "password": %q}}}`, password))
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		published := gap.Exec(gap.command(p.Binary, "publish", "--registry", "http://127.0.0.1:5000/k8s"))
+		assert.Zero(t, published.Code, published.Stderr)
+	}, time.Minute, 100*time.Millisecond)
+	require.NoError(t, os.Remove(p.Path(".docker/config.json")))
+	assert.NotContains(t, p.Read("published/hosts.toml"), mirror.Address)
+	pulls("published", "registry.k8s.io/kube-proxy:v1.35.4")
+	assert.Zero(t, gap.attemptsToLeave())
+	assert.Empty(t, readableWithPassword(p.User, "mirrored", "published", second.Path("site")))
+}
+
+func TestAnEnvironmentKeepsItsEndpoints(t *testing.T) {
+	p := newInstalled(t)
+	login := ",user=nodes,password-file=" + p.Write("password.txt", password)
+	assert.Contains(t, p.Fail(2, "overrides", "-i", "hosts.ini", "--files", "127.0.0.1:2"+login), "pass --dir")
+	p.Run("env", "create", "a", "-i", "hosts.ini", "--registry", "127.0.0.1:2/k8s,ca=site/ca.crt"+login, "--files", "http://127.0.0.1:3/pub")
+	require.NoError(t, os.Remove(p.Path("password.txt")))
+	p.Write("cilium.ini", p.Read("hosts.ini")+"[all:vars]\nkube_network_plugin=cilium\n")
+	p.Fail(4, "env", "update", "a", "-i", "cilium.ini", "--registry", "none")
+
+	shown := p.Run("env", "update", "a", "--files", "none").Stdout
+	assert.Regexp(t, `registry +https://127.0.0.1:2/k8s, with its CA, as nodes\n$`, shown)
+	assertNoPassword(t, p.Run("env", "show", "a", "--json").Stdout)
+	assert.Contains(t, p.Read("site/environments/a/bundles/prod/1/overrides.yml"), "https://127.0.0.1:2/v2/k8s/registry.k8s.io")
+	holders := func() []string { return strings.Fields(p.Exec(p.Command("grep", "-rl", "hunter2", "site")).Stdout) }
+	assert.Len(t, holders(), 1)
+	assert.Empty(t, readableWithPassword(p.User, "site"))
+	p.Run("env", "update", "a", "--registry", "none")
+	assert.Empty(t, holders())
+}
+
+func TestDeployWarnsOfYourOwnCertificate(t *testing.T) {
+	p := newInstalled(t)
+	p.Expect(0, need.Tool(t, "openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "30",
+		"-subj", "/CN=site", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "own.key", "-out", "own.crt")
+	p.Run("install", "1.tar", "--no-start", "--cert", "own.crt", "--key", "own.key")
+	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\n"), 0o755))
+	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
+	p.Run("env", "create", "a", "-i", "hosts.ini")
+	assert.Contains(t, p.Run("deploy", "a", "--skip-preflight").Stderr, "valid only until")
+}
