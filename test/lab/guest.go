@@ -19,8 +19,9 @@ func (l *lab) makeGuest() error {
 			return l.aptInstall(root, "systemd systemd-sysv dbus udev kmod iproute2 procps openssh-server sudo")
 		},
 		// The kernel stays outside the guest, where no package can ask for a new initramfs.
+		// kubeadm reads its configuration.
 		func() error {
-			return l.run("cp", "-a", l.path("tools/usr/lib/modules"), filepath.Join(root, "usr/lib"))
+			return l.run("sh", "-c", `cd "$1" && cp -a --parents usr/lib/modules boot/config-* "$2"`, "sh", l.path("tools"), root)
 		},
 		func() error { return emptyDir(filepath.Dir(key)) },
 		func() error { return l.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key) },
