@@ -32,7 +32,11 @@ func onEnvironment(command *cobra.Command, run func(ctx context.Context, env *en
 func (a *app) console() deploy.Console { return deploy.Console{In: a.in, Out: a.out, Err: os.Stderr} }
 
 func (a *app) envCommand() *cobra.Command {
-	command := &cobra.Command{Use: "env", Short: "Keep named clusters, each with its inventory, bundle and credentials"}
+	command := &cobra.Command{
+		Use:     "env",
+		Short:   "Keep named clusters, each with its inventory, bundle and credentials",
+		Example: "  spraycan env create prod -i inventory/prod\n  spraycan env show prod",
+	}
 	command.AddCommand(a.envCreateCommand(), a.envUpdateCommand(), a.envListCommand(), a.envShowCommand(), a.envRemoveCommand())
 	return command
 }
