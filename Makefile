@@ -49,8 +49,9 @@ dist-check: dist
 demo: build $(if $(filter Linux,$(shell uname)),,installers)
 	@go run ./test/demo bin/spraycan
 
+# The longest package starts first, and its tests often wait for other programs.
 test:
-	go test -timeout 14m ./...
+	go test -timeout 14m -parallel 4 ./test/e2e ./...
 
 lint:
 	go vet ./...
