@@ -23,6 +23,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/mockgalaxy"
+	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
 )
 
@@ -164,7 +165,7 @@ func TestADamagedOrMissingWheelIsNotInstalled(t *testing.T) {
 }
 
 func TestTheWrongSystemPythonIsNamedWithTheOneNeeded(t *testing.T) {
-	out, err := exec.Command(pyindex.Tool(t, "python3"), "-c", `import sys; print(sys.version_info[1], sys.executable)`).Output()
+	out, err := exec.Command(need.Tool(t, "python3"), "-c", `import sys; print(sys.version_info[1], sys.executable)`).Output()
 	require.NoError(t, err)
 	minor, python, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
 	t.Setenv("PATH", filepath.Dir(python))

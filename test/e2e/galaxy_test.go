@@ -16,7 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mockgalaxy"
-	"github.com/spraycan/spraycan/test/pyindex"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 // prepareTools sets up the controller of the bundle "prod" in the user's site.
@@ -83,7 +83,7 @@ collections:
 
 func TestGalaxyContentIsWhatAnsibleGalaxyInstallsAndWorksOffline(t *testing.T) {
 	t.Parallel()
-	pyindex.Tool(t, "ansible-galaxy")
+	need.Tool(t, "ansible-galaxy")
 	galaxy, requirements := publishGalaxy(t)
 	u := harness.New(t)
 	u.Write("galaxy.yml", requirements)

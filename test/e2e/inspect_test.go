@@ -24,7 +24,7 @@ import (
 func TestSBOMOfEveryKindPassesCycloneDXsSchema(t *testing.T) {
 	t.Parallel()
 	need.Tool(t, "helm")
-	pyindex.Tool(t, "uv")
+	need.Tool(t, "uv")
 	serve := func(dir string) string {
 		server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 		t.Cleanup(server.Close)

@@ -38,7 +38,7 @@ func withoutNetwork(do func() error) error {
 func TestEachReleaseGetsItsAnsibleWithNoNetwork(t *testing.T) {
 	t.Parallel()
 	need.Root(t)
-	pyindex.Tool(t, "uv")
+	need.Tool(t, "uv")
 	for release, core := range map[string]string{"v2.29.1": "2.17.", "v2.30.0": "2.17.", "v2.31.0": "2.18."} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
@@ -81,9 +81,9 @@ func TestEachReleaseGetsItsAnsibleWithNoNetwork(t *testing.T) {
 
 func TestPipInstallsFromTheSite(t *testing.T) {
 	t.Parallel()
-	pyindex.Tool(t, "uv")
-	pyindex.Tool(t, "python3")
-	pip := pyindex.Tool(t, "pip")
+	need.Tool(t, "uv")
+	need.Tool(t, "python3")
+	pip := need.Tool(t, "pip")
 	index := pyindex.Start(t)
 	library := pyindex.Wheel("My_Library-1.0+local-py3-none-any.whl")
 	library.RequiresPython = ">=3.6,<4"

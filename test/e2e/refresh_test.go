@@ -98,7 +98,7 @@ func TestRefreshEditsTheSpecAndMovesNothingElse(t *testing.T) {
 
 func TestRefreshAloneTakesInEveryKindOfUpdate(t *testing.T) {
 	p := newChartProject(t)
-	pyindex.Tool(t, "uv")
+	need.Tool(t, "uv")
 	index, galaxy := pyindex.Start(t), mockgalaxy.Start(t)
 	var archive atomic.Value
 	apt := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

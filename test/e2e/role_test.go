@@ -14,7 +14,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
-	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
 
@@ -55,7 +54,7 @@ func TestNodeRole(t *testing.T) {
 	need.Tool(t, "rpmbuild")
 	need.Tool(t, "helm")
 	need.Tool(t, "skopeo")
-	pyindex.Tool(t, "ansible-playbook")
+	need.Tool(t, "ansible-playbook")
 	archive := debian.Serve(t, "debian-12")
 	n := newChrootNode(t, archive)
 	n.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", nil))

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/test/need"
 )
 
 // StandaloneReleases is the upstream that AddStandalone stands in for.
@@ -70,7 +72,7 @@ func (x *Index) AddRealStandalone() {
 func (x *Index) RealStandalone() []byte {
 	x.t.Helper()
 	const ask = `import os, sys, sysconfig; print(os.path.realpath(sys.executable), sysconfig.get_path("stdlib"), sep="\n")`
-	out, err := exec.Command(Tool(x.t, "python3.12"), "-c", ask).CombinedOutput()
+	out, err := exec.Command(need.Tool(x.t, "python3.12"), "-c", ask).CombinedOutput()
 	require.NoError(x.t, err, "%s", out)
 	program, stdlib, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
 	dir := x.keep(fmt.Sprintf("standalone-%.6x", sha256.Sum256(out)), func(dir string) {

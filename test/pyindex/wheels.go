@@ -12,22 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/need"
 )
-
-// Tool is need.Tool for a program that may be a version manager's shim with nothing behind it.
-func Tool(t testing.TB, name string) string {
-	t.Helper()
-	path := need.Tool(t, name)
-	if exec.Command(path, "--version").Run() != nil {
-		return need.Tool(t, "a working "+name)
-	}
-	return path
-}
 
 // Wheel makes an installable wheel, such as "a-1.0-py3-none-any.whl", with Requires-Dist lines.
 // It holds a module, and a program of the same name that prints the wheel's file name.
@@ -66,7 +55,7 @@ func (x *Index) AddReal(requirements []byte, python, arch string) {
 // "amd64" or "arm64". The machine's own pip fetches them by name, once.
 func (x *Index) RealWheels(requirements []byte, python, arch string) (wheels []File) {
 	x.t.Helper()
-	pip := Tool(x.t, "pip")
+	pip := need.Tool(x.t, "pip")
 	requirements = slices.Concat(requirements, []byte("\npip\n"))
 	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch]
 	kept := x.keep(fmt.Sprintf("wheels-%s-%s-%.6x", python, arch, sha256.Sum256(requirements)), func(dir string) {

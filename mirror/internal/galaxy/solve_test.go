@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/spraycan/spraycan/test/pyindex"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 // world is a catalog in memory, with what a requirements file asks of it.
@@ -110,7 +110,7 @@ func TestAConflictIsFoundWithoutTryingWhatHasNoPartInIt(t *testing.T) {
 // installed returns "name version" of what the real ansible-galaxy installs from the builder's file.
 func (b *builder) installed() (names []string, output string) {
 	dir := b.t.TempDir()
-	command := exec.Command(pyindex.Tool(b.t, "ansible-galaxy"), "collection", "install", "--no-cache", "--server", b.URL, "-r", b.file, "-p", dir)
+	command := exec.Command(need.Tool(b.t, "ansible-galaxy"), "collection", "install", "--no-cache", "--server", b.URL, "-r", b.file, "-p", dir)
 	command.Env = append(os.Environ(), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false", "ANSIBLE_COLLECTIONS_PATH="+dir, "LC_ALL=C.UTF-8")
 	out, _ := command.CombinedOutput() // a failure shows as nothing installed
 	paths, _ := filepath.Glob(dir + "/ansible_collections/*/*/MANIFEST.json")

@@ -32,8 +32,8 @@ type builder struct {
 
 // newBuilder closes every way out of the machine with a proxy that does not answer.
 func newBuilder(t *testing.T, files ...pyindex.File) *builder {
-	pyindex.Tool(t, "uv")
-	pyindex.Tool(t, "python3")
+	need.Tool(t, "uv")
+	need.Tool(t, "python3")
 	for name, value := range map[string]string{"HTTP_PROXY": "http://127.0.0.1:1", "HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": "example.invalid"} {
 		t.Setenv(name, value)
 	}
