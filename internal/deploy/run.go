@@ -102,6 +102,7 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 	}
 	return record(env, string(r.Action), r.bundle.ID(), console, func(j *journal) error {
 		r.journal = j
+		env.LastRun().Partial = r.args.partial() || r.args.changeNothing() || r.SkipAddons && len(r.bundle.Lock.Addons) > 0
 		return r.perform(ctx)
 	})
 }
@@ -216,7 +217,7 @@ func (r *run) movePin(context.Context) error {
 	case r.movesPin():
 		r.env.Bundle, r.env.Upgrading = r.bundle.ID(), ""
 		r.step("%s is now pinned to %s", r.env.Name, r.env.Bundle)
-	case r.Action == Reset && !r.args.partial() && !r.args.changeNothing():
+	case (r.Action == Reset || r.Action == Upgrade) && !r.args.partial() && !r.args.changeNothing():
 		r.env.Upgrading = ""
 	}
 	return nil

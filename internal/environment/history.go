@@ -19,6 +19,8 @@ type Run struct {
 	Ended time.Time `json:"ended,omitzero"`
 	// Status is the exit status.
 	Status int `json:"status"`
+	// Partial marks a run that left out hosts, tasks or addons, and so may not have replaced the last.
+	Partial bool `json:"partial,omitempty"`
 	// Log is the name of a file in the environment's logs directory.
 	Log string `json:"log"`
 }

@@ -25,6 +25,10 @@ func (e *Environment) acquire() error {
 		return explainPermission(err)
 	}
 	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		if err := e.site.CheckNotFrozen(); err != nil {
+			dir.Close()
+			return err
+		}
 		e.lock = dir
 		return nil
 	}

@@ -114,7 +114,7 @@ func (j *judge) hear(env *environment.Environment) error {
 func (j *judge) hearHistory(env *environment.Environment, pin site.Listed) {
 	converged := false
 	for _, run := range slices.Backward(env.Runs) {
-		succeeded := !run.Ended.IsZero() && run.Status == 0
+		succeeded := !run.Ended.IsZero() && run.Status == 0 && !run.Partial
 		switch {
 		case succeeded && run.Action == "reset" && run.Bundle == pin.ID:
 			return
@@ -124,7 +124,7 @@ func (j *judge) hearHistory(env *environment.Environment, pin site.Listed) {
 		case !converged && run.Action == "addon-apply":
 			note(j.doubts, run.Bundle, "environment "+env.Name+" has addons from it")
 		case !converged:
-			note(j.doubts, run.Bundle, fmt.Sprintf("nodes of %s may pull from it until a deploy or upgrade with %s succeeds", env.Name, pin.ID))
+			note(j.doubts, run.Bundle, fmt.Sprintf("nodes of %s may pull from it until a whole deploy or upgrade with %s succeeds", env.Name, pin.ID))
 		default:
 			for _, addon := range j.addonsBeyond(run.Bundle, pin.ID) {
 				note(j.doubts, run.Bundle, fmt.Sprintf("environment %s may have its addon %s, which %s lacks", env.Name, addon, pin.ID))

@@ -198,3 +198,23 @@ func TestAPrunedNumberIsNeverGivenToAnotherLock(t *testing.T) {
 	_, err = install(t, dir, first)
 	assert.NoError(t, err)
 }
+
+func TestAnEnvironmentIsNeverPinnedBehindAPrunesBack(t *testing.T) {
+	t.Parallel()
+	pruning := newSite(t, "v1", "v1")
+	creating, err := site.Open(pruning.Dir())
+	require.NoError(t, err)
+	thaw, err := pruning.Freeze()
+	require.NoError(t, err)
+	_, err = environment.New(creating, "a", "prod/1")
+	assert.ErrorContains(t, err, "is being pruned")
+
+	// The prune is killed here, and so leaves the bundle's blobs.
+	require.NoError(t, pruning.Forget([]string{"prod/1"}))
+	thaw()
+	env, err := environment.New(creating, "a", "prod/1")
+	require.NoError(t, err)
+	defer env.Unlock()
+	_, err = env.Site().Find("prod/1")
+	assert.ErrorIs(t, err, fault.Missing)
+}

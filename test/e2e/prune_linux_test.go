@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -63,7 +64,17 @@ func TestPruneFollowsRealEnvironments(t *testing.T) {
 	p.Run("install", "2.tar", "--no-start")
 	assert.Contains(t, p.Run("prune").Stdout, "keep  prod/1  environment a is pinned to it")
 
+	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\n"), 0o755))
+	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
+	p.Run("upgrade", "a", "--bundle", "prod/2", "--skip-preflight", "--", "--limit", "etcd")
+	assert.Contains(t, p.Run("prune").Stdout, "environment a has an unfinished upgrade to it")
+	p.Run("upgrade", "a", "--bundle", "prod/1", "--skip-preflight")
+	assert.NotContains(t, p.Run("prune").Stdout, "unfinished")
+
 	p.Run("env", "update", "a", "--bundle", "prod/2")
+	p.Run("deploy", "a", "--skip-preflight", "--", "--check")
+	assert.Contains(t, p.Run("prune").Stdout, "keep  prod/1  nodes of a may pull from it")
+	p.Run("deploy", "a", "--skip-preflight")
 	require.DirExists(t, p.Path("site/environments/a/bundles/prod/1"))
 	assert.Contains(t, p.Run("prune").Stdout, "free  prod/1")
 	assert.NoDirExists(t, p.Path("site/environments/a/bundles/prod/1"))
