@@ -14,7 +14,11 @@ import (
 )
 
 func (a *app) addonCommand() *cobra.Command {
-	command := &cobra.Command{Use: "addon", Short: "List, apply and remove a bundle's addons"}
+	command := &cobra.Command{
+		Use:     "addon",
+		Short:   "List, apply and remove a bundle's addons",
+		Example: "  spraycan addon list prod\n  spraycan addon apply prod multus",
+	}
 	command.AddCommand(a.addonListCommand(), a.addonApplyCommand(), a.addonRemoveCommand(), &cobra.Command{
 		Use: addon.RenameCommand + " TABLE", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return addon.Rename(a.out, a.in, args[0], a.log) },

@@ -80,8 +80,9 @@ func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) erro
 // checkManifestSizes refuses what may be a manifest and is too large for one, before it is copied or parsed.
 func checkManifestSizes(source fs.FS) error {
 	return fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
-			return nil //nolint:nilerr // Packing reports what it needs and cannot read.
+		readable := err == nil && entry.Type().IsRegular() // Packing reports what it needs and cannot read.
+		if !readable || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
+			return nil
 		}
 		file, err := source.Open(name)
 		if err != nil {

@@ -151,7 +151,7 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 
 func (p pusher) tag(ctx context.Context, tag string) error {
 	want := p.repo.tags[tag]
-	if p.repo.sparse[want.digest] != nil {
+	if _, refused := p.repo.sparse[want.digest]; refused {
 		return nil // sparseError names it.
 	} else if !p.repo.whole[want.digest] {
 		return errHeldBack
@@ -211,8 +211,8 @@ func sparseError(repositories []*repository) error {
 	}
 	names := slices.Sorted(maps.Keys(refusals))
 	return errors.Join(
-		errors.New("the registry refuses an index that lists platforms which the bundle does not carry, so these are not published:"),
-		errors.New("  "+strings.Join(names, "\n  ")),
+		fmt.Errorf("the registry refuses an index that lists platforms which the bundle does not carry, so these are not published:\n  %s",
+			strings.Join(names, "\n  ")),
 		errors.New("set `images: {platforms: all}` in the spec and build again; or let the registry take such an index, "+
 			"which distribution 3 does with `validation: {manifests: {indexes: {platforms: none}}}` and distribution 2 cannot"),
 		fmt.Errorf("its answer to the first: %.300s", refusals[names[0]].Error()),

@@ -160,10 +160,10 @@ func (r *registry) do(ctx context.Context, c call, expected ...int) (got answer,
 	if err == nil {
 		got, err = c.send(ctx, client, expected...)
 	}
-	switch status := statusOf(err); {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+	switch statusOf(err) {
+	case http.StatusUnauthorized, http.StatusForbidden:
 		err = fmt.Errorf("%w; run `docker login %s` as a user who may push there, or set DOCKER_CONFIG", err, r.base.Host)
-	case status == http.StatusRequestEntityTooLarge:
+	case http.StatusRequestEntityTooLarge:
 		err = fmt.Errorf("%w; raise the limit of the proxy before the registry (nginx: client_max_body_size 0)", err)
 	}
 	return got, err

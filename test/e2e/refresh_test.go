@@ -72,7 +72,7 @@ func TestRefreshEditsTheSpecAndMovesNothingElse(t *testing.T) {
 	assert.NotContains(t, p.failRefresh(2, "--set", "db_password=hunter2"), "hunter2")
 	assert.Contains(t, p.failRefresh(2, "--kubespray", "2.31.0"), "kubespray.source does not follow the version, and holds v0.1.0")
 	assert.Contains(t, p.failRefresh(2, "-o", "x"), "goes with --steps")
-	assert.Contains(t, p.failRefresh(0, "--dry-run", "--set", "kube_verison=1"), `did you mean "kube_version"?`)
+	assert.Contains(t, p.failRefresh(0, "--dry-run", "--set", "kube_versions=1"), `did you mean "kube_version"?`)
 	dry := p.diffOf("refresh", "--dry-run", "--set", "kube_version="+mini.Newer, "--set", "tag=1.30")
 	assert.Equal(t, p.Read("1.lock"), p.Read("spraycan.lock"))
 

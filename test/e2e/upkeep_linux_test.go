@@ -69,11 +69,10 @@ func (k *upkeep) on(dir string, args ...string) *exec.Cmd {
 	return k.Command(k.Binary, append([]string{args[0], "--site", dir}, args[1:]...)...)
 }
 
-func (k *upkeep) succeed(dir string, args ...string) harness.Result {
+func (k *upkeep) succeed(dir string, args ...string) {
 	k.t.Helper()
 	result := k.Exec(k.on(dir, args...))
 	require.Zero(k.t, result.Code, "%s\n%s", args, result.Stderr)
-	return result
 }
 
 // makeSite installs bundles in dir.
