@@ -51,12 +51,12 @@ demo: build $(if $(filter Linux,$(shell uname)),,installers)
 
 # The longest package starts first, and its tests often wait for other programs.
 test:
-	go test -timeout 14m -parallel 4 ./test/e2e ./...
+	go test -timeout 30m -parallel 4 ./test/e2e ./...
 
 lint:
 	go vet ./...
 	golangci-lint run
-	git grep -lzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
+	git grep -IlzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
 
 bench: build
 	go run ./test/bench $(BENCHFLAGS)

@@ -32,7 +32,7 @@ func Env(t testing.TB, name, what string) string {
 	t.Helper()
 	value := os.Getenv(name)
 	if value == "" {
-		lack(t, name+" set to "+what)
+		Lack(t, name+" set to "+what)
 	}
 	return value
 }
@@ -42,7 +42,7 @@ func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil || isEmptyShim(path) {
-		lack(t, name+" on PATH")
+		Lack(t, name+" on PATH")
 	}
 	return path
 }
@@ -63,11 +63,12 @@ func Root(t testing.TB) {
 	t.Helper()
 	Env(t, "SPRAYCAN_TEST_ROOT", "1, to let tests make namespaces and chroots")
 	if os.Geteuid() != 0 {
-		lack(t, "root")
+		Lack(t, "root")
 	}
 }
 
-func lack(t testing.TB, what string) {
+// Lack ends a test that has found something missing.
+func Lack(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("SPRAYCAN_TEST_ALL") != "" {
 		t.Fatalf("needs %s", what)

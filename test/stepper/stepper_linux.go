@@ -3,6 +3,7 @@
 package stepper
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/spraycan/spraycan/test/need"
 )
 
 // Result is how a program ended.
@@ -37,7 +40,10 @@ func Run(t testing.TB, command *exec.Cmd, before func(step int) (kill bool)) Res
 	command.SysProcAttr = &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
 	runtime.LockOSThread() // The tracer is a thread.
 	defer runtime.UnlockOSThread()
-	require.NoError(t, command.Start())
+	if err = command.Start(); errors.Is(err, syscall.EPERM) {
+		need.Lack(t, "leave to use ptrace")
+	}
+	require.NoError(t, err)
 	defer func() { _ = command.Process.Release() }()
 	result, err := follow(command.Process.Pid, before)
 	require.NoError(t, err)
