@@ -76,14 +76,8 @@ func (j *job) fail(name string, err error) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.problems = append(j.problems, redacted{err})
+	j.problems = append(j.problems, ref.RedactError(err))
 }
-
-// redacted hides the tokens of any URL that a server or a library put in a message.
-type redacted struct{ error }
-
-func (r redacted) Error() string { return ref.Redact(r.error.Error()) }
-func (r redacted) Unwrap() error { return r.error }
 
 // finish puts what happened in an order that does not depend on timing.
 func (j *job) finish(kind, location string) (Outcome, error) {

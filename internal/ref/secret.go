@@ -15,6 +15,14 @@ func WithoutCredentials(s string) string { return userinfo.ReplaceAllString(s, "
 // Redact is WithoutCredentials for a message: it also hides the tokens in a query.
 func Redact(s string) string { return secretQuery.ReplaceAllString(WithoutCredentials(s), "${1}…") }
 
+// RedactError applies Redact to the message of an error, in which a server or a library may quote a URL.
+func RedactError(err error) error { return redacted{err} }
+
+type redacted struct{ error }
+
+func (r redacted) Error() string { return Redact(r.error.Error()) }
+func (r redacted) Unwrap() error { return r.error }
+
 // HasCredentials reports whether a URL in s has a login, or a token in its query.
 func HasCredentials(s string) bool { return Redact(s) != s }
 

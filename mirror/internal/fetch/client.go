@@ -150,7 +150,7 @@ func (c *Client) failure(rawURL string, err error) error {
 	if mirror, ok := c.Mirror(rawURL); ok {
 		name += " (from " + mirror + ")"
 	}
-	return fmt.Errorf("%s: %w", ref.Redact(name), Explain(err))
+	return fmt.Errorf("%s: %w", ref.Redact(name), ref.RedactError(Explain(err)))
 }
 
 // Each calls do for every item, several at a time. It goes on after a failure, and returns all

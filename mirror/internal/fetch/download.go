@@ -104,6 +104,9 @@ func (d *download) begin(response *http.Response) error {
 	if d.bar == nil {
 		d.bar = d.client.Log.Start(d.want.Label, response.ContentLength)
 	}
+	if d.want.Checksum == "" && response.ContentLength < 0 && response.ProtoMajor == 1 && response.TransferEncoding == nil {
+		d.client.Log.Warnf("%s comes with no length, so a cut would go unnoticed; give its checksum", d.want.Label)
+	}
 	body := io.TeeReader(response.Body, d.bar)
 	// A portal's login page must not cost the bytes so far.
 	if response.StatusCode == http.StatusOK && d.partial.Size() > 0 && !isPage(response.Header, head(d.partial.Content())) {
@@ -159,7 +162,7 @@ var errMixed = errors.New("its pieces do not add up to its checksum; the content
 func (d *download) judge(ctx context.Context, certain bool) (manifests.Blob, error) {
 	content := d.partial
 	got, err := d.checksumOf(content)
-	if err == nil && got != d.want.Checksum && isWrapped(d.transfer.URL, d.transfer.header, content) {
+	if err == nil && got != d.want.Checksum && d.transfer.isWrapped(content) {
 		var decoded *store.Partial
 		if decoded, err = d.client.Cache.Resume(ctx, "decoded "+d.key, func() {}); err != nil {
 			return manifests.Blob{}, err
@@ -192,8 +195,10 @@ func (d *download) reject(content *store.Partial, got string, certain bool) erro
 	if got == d.want.Checksum {
 		return nil
 	}
-	page := !strings.Contains(d.transfer.URL, ".htm") && isPage(d.transfer.header, head(content.Content()))
-	switch {
+	page := !pageName.MatchString(d.transfer.URL) && isPage(d.transfer.header, head(content.Content()))
+	switch encoding := strings.ToLower(d.transfer.header.Get("Content-Encoding")); {
+	case d.want.Checksum == "" && (encoding == "br" || encoding == "deflate" || encoding == "zstd"):
+		return fmt.Errorf("the server sent it with the Content-Encoding %s, unasked; if those bytes are the file, give its checksum", encoding)
 	case d.want.Checksum == "" && page:
 		return fmt.Errorf("%w; if that is the file, give its checksum", errPage)
 	case d.want.Checksum == "":

@@ -22,7 +22,8 @@ const (
 var (
 	errPage = errors.New("the server sent a web page, such as a proxy's login form")
 
-	pageStart = regexp.MustCompile(`(?i)^\x{feff}?\s*<(!doctype\s+html|html[\s>])`)
+	pageStart = regexp.MustCompile(`(?is)^\x{feff}?(\s|<!--.*?-->)*<(!doctype\s+html|html[\s>])`)
+	pageName  = regexp.MustCompile(`(?i)\.html?($|[?#])`)
 	gzipName  = regexp.MustCompile(`(?i)\.t?gz($|[?#])`)
 )
 
@@ -43,12 +44,13 @@ func isGzipEncoded(header http.Header) bool {
 }
 
 // isWrapped tells content that the server compressed, unasked, from a .tar.gz that it only labels so.
-func isWrapped(rawURL string, header http.Header, content *store.Partial) bool {
-	if !isGzipEncoded(header) {
+func (t *transfer) isWrapped(content *store.Partial) bool {
+	if !isGzipEncoded(t.header) {
 		return false
 	}
 	inner, err := gzip.NewReader(content.Content())
-	return err == nil && (!gzipName.MatchString(rawURL) || strings.HasPrefix(head(inner), gzipMagic))
+	isArchive := gzipName.MatchString(t.URL) || gzipName.MatchString(t.finalPath)
+	return err == nil && (!isArchive || strings.HasPrefix(head(inner), gzipMagic))
 }
 
 func unwrap(decoded, content *store.Partial) error {

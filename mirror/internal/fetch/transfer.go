@@ -52,9 +52,10 @@ type transfer struct {
 	// begin sees each response that brings content, and may replace its body.
 	begin func(*http.Response) error
 
-	header  http.Header // of the content
-	joined  bool        // the sink holds pieces of several responses
-	noRange bool        // the server gave a wrong answer to a range
+	header    http.Header // of the content
+	finalPath string      // of its URL, after redirects
+	joined    bool        // the sink holds pieces of several responses
+	noRange   bool        // the server gave a wrong answer to a range
 }
 
 func (t *transfer) run(ctx context.Context) error {
@@ -156,7 +157,7 @@ func (t *transfer) takeWhole(response *http.Response) error {
 	if err := t.begin(response); err != nil {
 		return err
 	}
-	t.header, t.joined = response.Header, false
+	t.header, t.finalPath, t.joined = response.Header, response.Request.URL.Path, false
 	if err := t.sink.Restart(versionOf(response.Header)); err != nil {
 		return err
 	}
@@ -177,7 +178,7 @@ func (t *transfer) takeRest(response *http.Response) error {
 		return err
 	}
 	if t.joined = true; t.header == nil {
-		t.header = response.Header
+		t.header, t.finalPath = response.Header, response.Request.URL.Path
 	}
 	return t.take(response.Body, total)
 }
