@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 const (
-	patience = 15 * time.Second
+	patience     = 15 * time.Second
+	maxRedirects = 10
 	// Connections is how many requests a [Client] is made for at once.
 	Connections = 8
 
@@ -33,7 +35,19 @@ func NewClient(e overrides.Endpoint) *Client {
 		config.RootCAs = x509.NewCertPool()
 		config.RootCAs.AppendCertsFromPEM([]byte(e.CA))
 	}
-	return &Client{e, &http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: Connections}}}
+	transport := &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: Connections}
+	return &Client{e, &http.Client{Timeout: patience, Transport: transport, CheckRedirect: keepLoginHome}}
+}
+
+// keepLoginHome is stricter than net/http, which lets a login follow to another port or to plain HTTP.
+func keepLoginHome(request *http.Request, via []*http.Request) error {
+	if home := via[0].URL; request.URL.Host != home.Host || request.URL.Scheme != home.Scheme {
+		request.Header.Del("Authorization")
+	}
+	if len(via) > maxRedirects {
+		return fmt.Errorf("more than %d redirects", maxRedirects)
+	}
+	return nil
 }
 
 // Close ends the idle connections.

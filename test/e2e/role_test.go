@@ -89,6 +89,8 @@ func TestNodeRole(t *testing.T) {
 	assert.Contains(t, n.role(), "changed=0")
 	assert.Equal(t, 2, n.restarts(), "once more, for the mirror's CA")
 	assert.Empty(t, readableWithPassword(n.User, "node/etc", "node/root", "node/var/log", "node/var/lib/kubelet", "node/var/lib/spraycan-node", "run"))
+	const helmLogins = "node/root/.config/helm/registry/config.json"
+	n.Write(helmLogins, strings.Replace(n.Read(helmLogins), `{"auths": {`, `{"auths": {"harbor.example": {"auth": "bWU6bWU="}, `, 1))
 
 	// Now the same root passes for Rocky, for which this bundle has nothing.
 	n.installDnf(archive)
@@ -117,6 +119,7 @@ func TestNodeRole(t *testing.T) {
 	assert.Contains(t, n.role("-e", "spraycan_state=absent"), "changed=1")
 	n.shell(1, fetch)
 	assert.NoFileExists(t, n.Path("node/root/.docker/config.json"))
+	assert.Contains(t, n.Read(helmLogins), "harbor.example", "a login that the node's owner added")
 	assert.Equal(t, 4, n.restarts())
 	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
 	assert.Equal(t, sources, n.shell(0, listSources))

@@ -57,11 +57,29 @@ keep_edit() {
 	echo "note: $1 was changed while set aside; that version is in $1.spraycan.bak"
 }
 
+# disown_file forgets that this script wrote a file.
+disown_file() {
+	# The list goes first: a listed file with no copy aside counts as this script's own.
+	grep -vxF "$1" "$written" >"$written.rest" || true
+	mv "$written.rest" "$written"
+	rm -f "$state/aside$1"
+}
+
+# has_other_logins holds for a registry client's file to which someone has added a login.
+has_other_logins() {
+	case $1 in */config.json) [ "$(grep -so '"auth"' "$1" | wc -l)" -gt 1 ] ;; *) false ;; esac
+}
+
 # release_others gives back each file that this run did not ask for.
 release_others() {
 	cp "$written" "$state/before"
 	while IFS= read -r file; do
 		if printf '%s' "$wanted" | grep -qxF "$file"; then continue; fi
+		if has_other_logins "$file"; then
+			disown_file "$file"
+			echo "note: $file has logins of your own, so it stays, with the site's"
+			continue
+		fi
 		mark_stale "$file"
 		if [ -e "$state/aside$file" ]; then
 			if is_foreign_source "$file"; then keep_edit "$file"; fi
@@ -71,10 +89,7 @@ release_others() {
 			rm -f "$file"
 			case $file in */certs.d/*) rmdir -p "${file%/*}" 2>/dev/null || true ;; esac
 		fi
-		# The list goes first: a listed file with no copy aside counts as this script's own.
-		grep -vxF "$file" "$written" >"$written.rest" || true
-		mv "$written.rest" "$written"
-		rm -f "$state/aside$file"
+		disown_file "$file"
 		echo "changed: $file is as it was"
 	done <"$state/before"
 	rm "$state/before"
@@ -161,6 +176,7 @@ own_ca() {
 
 # own_registry_login FILE leaves a file of other logins alone, as they would be lost.
 own_registry_login() {
+	if has_other_logins "$1"; then disown_file "$1"; fi
 	if [ -s "$1" ] && ! grep -qxF "$1" "$written"; then
 		grep -qF "\"$address\"" "$1" || fail "$1 has logins of its own; add that of $address to it, or move it away"
 		echo "note: $1 is yours, so keep its login for $address up to date"
