@@ -68,8 +68,11 @@ func Compare(old, next *Lock) *Diff {
 	}
 	d.Settings = compareSettings(old, next)
 	d.noteJump("kubespray", old.Kubespray, next.Kubespray)
-	if from, to := old.KubeVersions(), next.KubeVersions(); len(from) > 0 && len(to) > 0 {
-		d.noteJump("Kubernetes", from[len(from)-1], to[len(to)-1])
+	versions := next.KubeVersions()
+	for _, from := range old.KubeVersions() { // Each may be a cluster's, which moves to the nearest.
+		if i := slices.IndexFunc(versions, func(to string) bool { return minor.Compare(to, from) >= 0 }); i >= 0 {
+			d.noteJump("Kubernetes", from, versions[i])
+		}
 	}
 
 	present := tally{}

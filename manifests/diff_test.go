@@ -45,6 +45,8 @@ func TestSettingsAndJumps(t *testing.T) {
 	}, diff.Jumps)
 	assert.EqualValues(t, 8, diff.Carry, "an addon's directory has to cross too")
 	assert.Empty(t, Compare(next, old).Jumps)
+	two := &Lock{Artifacts: append(kubelet("v1.32.8"), kubelet("v1.33.1")...)}
+	assert.Equal(t, diff.Jumps[1:], Compare(two, next).Jumps, "the older of two clusters")
 }
 
 // drawLock draws from few names, versions and blobs, so that two locks overlap. It also returns

@@ -128,10 +128,18 @@ func (s source) replace(key, old *yaml.Node, value string) string {
 	case isEmpty(old) || s.content(old) <= s.endOfLine(at):
 		return s.splice(s.start(old), s.end(old), value)
 	}
-	// The lines of the old value go, and a comment beside the key stays.
-	comment := s.text[s.skip(at, propertiesOnLine):s.endOfLine(at)]
-	return s.splice(at, s.endOfLine(s.end(old)), " "+value+comment)
+	// A comment beside the key stays. The lines of the old value go, unless they hold comments too.
+	comments, end := s.text[s.skip(at, propertiesOnLine):s.endOfLine(at)], s.endOfLine(s.end(old))
+	if lines := s.text[s.endOfLine(at):end]; commentStart.MatchString(lines) {
+		comments += contentStart.ReplaceAllString(lines, "$1# $2")
+	}
+	return s.splice(at, end, " "+value+comments)
 }
+
+var (
+	commentStart = regexp.MustCompile(`\s#`)
+	contentStart = regexp.MustCompile(`([\r\n][ \t]*)([^\s#])`)
+)
 
 // insert returns the ways to add an entry to a mapping.
 func (s source) insert(mapping *yaml.Node, lines ...string) []string {

@@ -25,6 +25,8 @@ func TestSetKeepsTheLayout(t *testing.T) {
 		{"vars:\n  k: !!str 1.30\n", "vars:\n  k: new\n"},
 		{"vars:\n  k: # why\n  z: 1\n", "vars:\n  k: new # why\n  z: 1\n"},
 		{"vars:\n  k: &l # why\n  - a\n  - {b: [c, ], }\n  # next\n  z: *l\n", "vars:\n  k: &l new # why\n  # next\n  z: *l\n"},
+		{"vars:\n  k:\n    # why\n    old # approved\n  z: 1\n", "vars:\n  k: new\n    # why\n    # old # approved\n  z: 1\n"},
+		{"vars:\n  k:\n  - a # one\n  # - b\n  - c\n", "vars:\n  k: new\n  # - a # one\n  # - b\n  # - c\n"},
 		{"vars:\n  k: |\n    # text\n    more\n\n  z: 1\n", "vars:\n  k: new\n\n  z: 1\n"},
 		{"vars:\n    a: 1 # one\n\n# next\nname: x\n", "vars:\n    a: 1 # one\n    k: new\n\n# next\nname: x\n"},
 		{"vars:\n  a: |+\n    text\n\nname: x\n", "vars:\n  k: new\n  a: |+\n    text\n\nname: x\n"},
