@@ -42,6 +42,8 @@ type Holdings struct {
 	Base
 	// Installer is the digest of the spraycan binary.
 	Installer string `json:"installer,omitempty"`
+	// Locks maps each of the bundles to the digest of its lock.
+	Locks map[string]string `json:"locks"`
 	// Blobs maps digests to sizes.
 	Blobs map[string]int64 `json:"blobs"`
 	// Files are those blobs that may have a later version, which a patch could be made for.
@@ -70,9 +72,9 @@ func (h *Holdings) Has(blob manifests.Blob) bool {
 // Add notes a bundle, and those of its blobs that are present.
 func (h *Holdings) Add(m *Manifest, present func(manifests.Blob) bool) {
 	if h.Blobs == nil {
-		h.Blobs = map[string]int64{}
+		h.Blobs, h.Locks = map[string]int64{}, map[string]string{}
 	}
-	h.Bundles = append(h.Bundles, m.ID())
+	h.Bundles, h.Locks[m.ID()] = append(h.Bundles, m.ID()), m.Lock.Digest()
 	files := slices.DeleteFunc(m.namedFiles(), func(f File) bool { return h.Has(f.Blob) })
 	for _, blob := range m.Blobs() {
 		if present(blob) {

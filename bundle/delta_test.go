@@ -86,6 +86,15 @@ func TestThePredecessorIsTheNearestVersionOfTheSameFile(t *testing.T) {
 		assert.Equal(t, want, held.Predecessors(manifestOf(artifact))[artifact.Blob].Ref)
 	}
 	assert.Empty(t, held.Predecessors(manifestOf(kube("1.34.3", "amd64/kubectl"), kube("1.33.4", "amd64/kubelet"), named(manifests.KindImage, "nginx:2", ""))))
+
+	var latest [3]manifests.Artifact
+	for i := range latest {
+		latest[i] = file(fmt.Sprint("https://g/latest?", i))
+		latest[i].Ref = "https://g/latest"
+	}
+	held = manifestOf(latest[0]).Holdings()
+	held.Add(manifestOf(latest[1]), func(manifests.Blob) bool { return true })
+	assert.Equal(t, latest[1].Blob, held.Predecessors(manifestOf(latest[2]))[latest[2].Blob].Blob, "prune frees the earlier one")
 }
 
 // manyPackages is a delta that carries nothing, with a lock whose packages have three checksums each.

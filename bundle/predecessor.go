@@ -41,7 +41,7 @@ func (m *Manifest) namedFiles() []File {
 // Predecessors maps each blob of m that is not held to a held version of the same file, if there is one.
 func (h *Holdings) Predecessors(m *Manifest) map[manifests.Blob]File {
 	families := map[string][]File{}
-	for _, file := range h.Files {
+	for _, file := range slices.Backward(h.Files) { // Of equals the last installed wins, as prune frees the others.
 		if h.Has(file.Blob) && file.Valid() {
 			families[file.family()] = append(families[file.family()], file)
 		}

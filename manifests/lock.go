@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -159,6 +160,13 @@ func (l *Lock) Equal(other *Lock) bool {
 	aligned := *other
 	aligned.Sequence, aligned.Installer = l.Sequence, l.Installer
 	return slices.Equal(l.Marshal(), aligned.Marshal())
+}
+
+// Digest is the same for two locks just if they are Equal and have one Sequence.
+func (l *Lock) Digest() string {
+	pinned := *l
+	pinned.Installer = ""
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(pinned.Marshal()))
 }
 
 // Validate checks what other code relies on: the format, a name fit for a path, and the digests.

@@ -54,6 +54,11 @@ func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err e
 		}
 		b.borrow(ctx, since, since.readByPlan())
 		lock, err := b.resolve(ctx)
+		if err == nil {
+			if err := b.checkBase(since, target.Since, lock); err != nil {
+				return err
+			}
+		}
 		if lock != nil {
 			err = errors.Join(err, b.mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
 		}

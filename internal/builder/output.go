@@ -44,8 +44,12 @@ func (t Target) checkOutput() error {
 	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
 		return fault.Usage.Errorf("-o %s is a directory or device; name a file", output)
 	}
+	other := bundle.PartName(output, 0)
 	if t.Split > 0 {
-		output = bundle.PartName(output, 0)
+		output, other = other, output
+	}
+	if _, err := os.Stat(other); err == nil {
+		return fault.Usage.Errorf("-o %s: %s exists, and would be taken for the new bundle; move it away, or name another file", t.Output, other)
 	}
 	if file, err := os.Open(output); err == nil {
 		defer file.Close()
@@ -53,8 +57,7 @@ func (t Target) checkOutput() error {
 		if head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))); !strings.HasPrefix(bundleMagic, string(head)) {
 			return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", output)
 		}
-		written, _ := file.Stat()
-		if since, err := os.Stat(bundle.Locate(t.Since)); t.Since != "" && err == nil && os.SameFile(written, since) {
+		if t.Since != "" && isSameFile(output, bundle.Locate(t.Since)) {
 			return fault.Usage.Errorf("-o %s would replace the base, which a site needs before the delta; name another file", output)
 		}
 	}

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -75,7 +78,44 @@ func readLockOrStatus(r io.Reader) (base, error) {
 	return base{holdings: (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings()}, lock.Validate()
 }
 
-// isItself catches the spec's own lock, given as the base after a refresh has moved it.
+// checkBase refuses a delta that its own base shows to be of no use, as that would cost a transfer.
+func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error {
+	if since.holdings == nil {
+		return nil
+	}
+	const advice = "build from the newest spraycan.lock, so that the sequence number grows"
+	id := fmt.Sprintf("%s/%d", lock.Name, lock.Sequence)
+	switch held := since.holdings.Locks[id]; {
+	case held != "" && held != lock.Digest():
+		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
+	case held != "" && isSameFile(path, b.LockPath()):
+		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)
+	case held != "" || since.newest(lock.Name) <= lock.Sequence:
+		return nil
+	case b.earlier == nil || b.earlier.Sequence != lock.Sequence:
+		return fault.Usage.Errorf("%s has a later bundle than %s, so that number is taken; %s", path, id, advice)
+	}
+	b.log.Warnf("%s has a later bundle than %s, so `install` will need --allow-older", path, id)
+	return nil
+}
+
+// newest returns the highest sequence number that the base has under a name.
+func (since base) newest(name string) (newest int) {
+	for _, id := range since.holdings.Bundles {
+		if sequence, err := strconv.Atoi(strings.TrimPrefix(id, name+"/")); err == nil {
+			newest = max(newest, sequence)
+		}
+	}
+	return newest
+}
+
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// isItself catches a copy of the lock, or a bundle, that was made after a refresh and not before.
 func (since base) isItself(m *bundle.Manifest) bool {
 	return !since.isSite && m.Base != nil && slices.Contains(m.Base.Bundles, m.ID())
 }

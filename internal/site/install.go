@@ -157,8 +157,7 @@ func (s *Site) checkSameLock(r record, reader *bundle.Reader) error {
 	if r.Manifest == store.Describe(reader.Raw) {
 		return nil
 	}
-	// With its bundle.json lost, a delta that was built to repair it is all that there may be.
-	if installed, err := s.read(r); err == nil && !installed.Lock.Equal(reader.Manifest.Lock) {
+	if installed := s.lockDigest(r); installed != "" && installed != reader.Manifest.Lock.Digest() {
 		return fmt.Errorf("the site has %s already, with another lock; build from the spraycan.lock that made the installed one, so that the sequence number grows, or under another name", r.id())
 	}
 	return nil
@@ -185,7 +184,7 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 	m := reader.Manifest
 	s.state.Bundles = append(slices.DeleteFunc(s.state.Bundles, func(r record) bool { return r.id() == m.ID() }), record{
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
-		Manifest: store.Describe(reader.Raw), Signature: reader.Signature,
+		Manifest: store.Describe(reader.Raw), Signature: reader.Signature, Lock: m.Lock.Digest(),
 	})
 	return s.save()
 }

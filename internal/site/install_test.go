@@ -253,3 +253,12 @@ func TestModesDoNotDependOnTheUmask(t *testing.T) {
 		assert.Equal(t, mode, info.Mode().Perm(), name)
 	}
 }
+
+func TestANumberStaysTakenWhenItsManifestIsLost(t *testing.T) {
+	dir, installed := t.TempDir(), release(t, 2, "two")
+	s := install(t, dir, installed)
+	require.NoError(t, store.New(dir).Remove(s.state.Bundles[0].Manifest.Digest))
+	_, err := Install(t.Context(), dir, release(t, 2, "forked").Reader(), InstallOptions{})
+	require.ErrorContains(t, err, "has prod/2 already, with another lock")
+	install(t, dir, installed)
+}

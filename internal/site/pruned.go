@@ -11,7 +11,6 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/store"
-	"github.com/spraycan/spraycan/manifests"
 )
 
 const prunedFile = "pruned.json"
@@ -19,14 +18,8 @@ const prunedFile = "pruned.json"
 // memory is what a site keeps of a pruned bundle, so that its number is never given to another lock.
 type memory struct {
 	Manifest string `json:"manifest"`
-	// Lock is empty if the bundle was too damaged to read.
+	// Lock is empty if it is not known.
 	Lock string `json:"lock,omitempty"`
-}
-
-func lockDigest(lock *manifests.Lock) string {
-	pinned := *lock
-	pinned.Installer = "" // a note, as for Lock.Equal
-	return store.Describe(pinned.Marshal()).Digest
 }
 
 // memories are by the bundles' IDs.
@@ -57,11 +50,7 @@ func (s *Site) remember(records []record) error {
 	}
 	before := maps.Clone(known)
 	for _, r := range records {
-		remembered := memory{Manifest: r.Manifest.Digest}
-		if b, err := s.read(r); err == nil {
-			remembered.Lock = lockDigest(b.Lock)
-		}
-		known[r.id()] = remembered
+		known[r.id()] = memory{Manifest: r.Manifest.Digest, Lock: s.lockDigest(r)}
 	}
 	if maps.Equal(before, known) {
 		return nil // A prune that was killed has written it, and may have had no room to spare.
@@ -73,7 +62,7 @@ func (s *Site) remember(records []record) error {
 func (s *Site) checkNotReused(reader *bundle.Reader) error {
 	known, err := s.memories()
 	was, pruned := known[reader.Manifest.ID()]
-	if !pruned || was.Manifest == store.Describe(reader.Raw).Digest || was.Lock == lockDigest(reader.Manifest.Lock) {
+	if !pruned || was.Manifest == store.Describe(reader.Raw).Digest || was.Lock == reader.Manifest.Lock.Digest() {
 		return err
 	}
 	return fmt.Errorf("the site had %s until it was pruned, with another lock; build from the newest spraycan.lock, so that the sequence number grows, or under another name", reader.Manifest.ID())

@@ -69,6 +69,19 @@ type record struct {
 	Signer    string         `json:"signer"`
 	Manifest  manifests.Blob `json:"manifest"`
 	Signature []byte         `json:"signature"`
+	// Lock is the lock's digest, which holds the number even if bundle.json is lost.
+	Lock string `json:"lock,omitempty"`
+}
+
+// lockDigest is empty for a record that has none, and whose bundle.json cannot be read.
+func (s *Site) lockDigest(r record) string {
+	if r.Lock != "" {
+		return r.Lock
+	}
+	if b, err := s.read(r); err == nil {
+		return b.Lock.Digest()
+	}
+	return ""
 }
 
 func (r record) id() string { return fmt.Sprintf("%s/%d", r.Name, r.Sequence) }

@@ -167,4 +167,29 @@ cat prod.tar.??? | ./spraycan verify - --pub "$1"`, need.Tool(t, "openssl"), p.P
 	}
 	assert.Contains(t, p.build("delta.tar", "--since", "prod.tar.001").Stderr, "is prod/1 itself")
 	assert.Empty(t, p.manifestOf("delta.tar").Entries)
+	assert.Contains(t, p.Fail(2, "build", "--key", p.Key, "-o", "prod.tar"), "prod.tar.001 exists")
+	assert.Contains(t, p.Fail(2, "build", "--key", p.Key, "-o", "delta.tar", "--split", "4MB"), "delta.tar exists")
+}
+
+func TestNoDeltaIsBuiltThatItsBaseWouldRefuse(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	lock := func(value string) string {
+		p.spec("vars: {a: " + value + "}")
+		p.Run("lock")
+		return p.Read("spraycan.lock")
+	}
+	first := lock("1")
+	p.Write("site.lock", lock("2"))
+	assert.Contains(t, p.failBuild(2, "--since", "spraycan.lock"), "the delta would be empty")
+
+	p.Write("spraycan.lock", first)
+	p.spec("vars: {a: 3}")
+	assert.Contains(t, p.failBuild(2, "--since", "site.lock"), "has prod/2 already, with another lock")
+	assert.Equal(t, first, p.Read("spraycan.lock"))
+	p.spec("vars: {a: 1}")
+	assert.Contains(t, p.build("back.tar", "--since", "site.lock").Stderr, "--allow-older")
+
+	require.NoError(t, os.Remove(p.Path("spraycan.lock")))
+	assert.Contains(t, p.failBuild(2, "--since", "site.lock"), "that number is taken")
 }

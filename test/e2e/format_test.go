@@ -105,3 +105,16 @@ func TestDeltasOfFormat1InstallOnItsSite(t *testing.T) {
 		assert.Equal(t, want, upstream.Checksum([]byte(body)), path)
 	}
 }
+
+// The lists of this delta are packed, as it has 1,000 URLs for a blob of prod/1.
+func TestAPackedDeltaOfFormat1Installs(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	require.Contains(t, u.Read("packed.tar"), `"packed": "`)
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	u.Run("trust", "add", "packed.pub")
+	u.Run("install", "packed.tar", "--no-start")
+	assert.Contains(t, u.Run("inspect", "packed.tar", "--json").Stdout, `"ref": "https://example.org/999"`)
+	_, body := u.Resume().Get("/bundles/many/2/files/example.org/999")
+	assert.Equal(t, "a", body)
+}
