@@ -45,6 +45,7 @@ func (l *lab) checkAddon() error {
 
 // buildWitness builds the addon's bundle, from an upstream that stops when it returns.
 func (l *lab) buildWitness() error {
+	l.spraycan = l.path("carried", "spraycan") // The gap hides /tmp and /root, where the other may be.
 	releases := upstream.Start()
 	defer releases.Close()
 	files, err := fs.Sub(witness, "testdata")
