@@ -53,9 +53,10 @@ demo: build $(if $(filter Linux,$(shell uname)),,installers)
 test:
 	go test -timeout 30m -parallel 4 ./test/e2e ./...
 
+# A cached finding names its file by the whole path, so checkouts cannot share the linter's cache.
 lint:
 	go vet ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run
 	git grep -IlzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
 
 bench: build
@@ -68,4 +69,4 @@ lab: build
 	go run ./test/lab --kubespray "$(KUBESPRAY)" --spraycan bin/spraycan $(LABFLAGS)
 
 clean:
-	rm -rf bin share dist
+	rm -rf bin share dist .cache
