@@ -1,6 +1,7 @@
 package ref
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,18 @@ func TestRedactHidesCredentialsAndNothingElse(t *testing.T) {
 	} {
 		assert.Equal(t, want, Redact(url))
 	}
+}
+
+func TestSecretNames(t *testing.T) {
+	check := func(names string, hidden, refused bool) {
+		for name := range strings.FieldsSeq(names) {
+			assert.Equal(t, hidden, IsSecretName(name), name)
+			assert.Equal(t, refused, NamesSecret(name), name)
+		}
+	}
+	check("password DB_PASSWORD adminPassword api-token Authorization identity.token secretKey client_secret X-Amz-Security-Token", true, true)
+	check("key apikey AWSAccessKeyId auth sig X-Amz-Signature X-Amz-Credential PGPASSWORD authtoken pull_secret passphrase", true, false)
+	check("design bypass monkey author username registry key_file token_ttl secretName containerd_registry_auth docker_repo_gpgkey", false, false)
 }
 
 func TestFilePath(t *testing.T) {

@@ -6,7 +6,11 @@ var (
 	// The second form is a password with a "/", "?" or "#" that was not escaped, as opposed to a port.
 	userinfo    = regexp.MustCompile(`(://)(?:[^/?#@\s:\[]+:\d*[^\d/?#@\s]\S*@|[^/?#\s]*@)`)
 	secretQuery = regexp.MustCompile(`(?i)([?&](?:[\w.-]*[_-])?(?:token|secret|password|signature|sig|credential|api_?key)=)[^&\s]+`)
-	secretName  = regexp.MustCompile(`(?i)(^|_)(password|passwd|pass|token|authorization|(secret|access|api|certificate)_key|(client|credential)_secret)$`)
+
+	wordBreak = regexp.MustCompile(`([a-z\d])([A-Z])|[.-]`)
+	// These match the end of a name whose words are joined by "_".
+	surelySecret  = regexp.MustCompile(`(?i)(^|_)(password|passwd|pass|token|authorization|(secret|access|api|certificate)_key|(client|credential)_secret)$`)
+	perhapsSecret = regexp.MustCompile(`(?i)(pass(word|wd|phrase)|token|secret|authorization|signature|credentials?|(^|_|api|access|secret|auth)key(_?id)?|(^|_)sig|^(x_|basic_)?auth)$`)
 )
 
 // WithoutCredentials removes the user and password from every URL in s.
@@ -26,5 +30,15 @@ func (r redacted) Unwrap() error { return r.error }
 // HasCredentials reports whether a URL in s has a login, or a token in its query.
 func HasCredentials(s string) bool { return Redact(s) != s }
 
-// NamesSecret reports whether a variable or key of this name holds a credential.
-func NamesSecret(name string) bool { return secretName.MatchString(name) }
+// IsSecretName reports whether a variable, a key or a query's parameter of this name may hold a
+// credential, so that its value is not to be repeated. It takes snake_case, kebab-case and camelCase.
+func IsSecretName(name string) bool {
+	name = wordBreak.ReplaceAllString(name, "${1}_$2")
+	return surelySecret.MatchString(name) || perhapsSecret.MatchString(name)
+}
+
+// NamesSecret is the part of IsSecretName that is sure enough to refuse input for: it leaves out
+// names such as "key" and "pull_secret", which as often hold the name of something.
+func NamesSecret(name string) bool {
+	return surelySecret.MatchString(wordBreak.ReplaceAllString(name, "${1}_$2"))
+}
