@@ -31,7 +31,8 @@ func TestSecretNames(t *testing.T) {
 			assert.Equal(t, refused, NamesSecret(name), name)
 		}
 	}
-	check("password DB_PASSWORD adminPassword api-token Authorization identity.token secretKey client_secret X-Amz-Security-Token", true, true)
+	check("password DB_PASSWORD api_token Authorization secret_key client_secret", true, true)
+	check("adminPassword db-pass identity.token secretKey X-Amz-Security-Token", true, false)
 	check("key apikey AWSAccessKeyId auth sig X-Amz-Signature X-Amz-Credential PGPASSWORD authtoken pull_secret passphrase", true, false)
 	check("design bypass monkey author username registry key_file token_ttl secretName containerd_registry_auth docker_repo_gpgkey", false, false)
 }

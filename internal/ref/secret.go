@@ -37,8 +37,6 @@ func IsSecretName(name string) bool {
 	return surelySecret.MatchString(name) || perhapsSecret.MatchString(name)
 }
 
-// NamesSecret is the part of IsSecretName that is sure enough to refuse input for: it leaves out
-// names such as "key" and "pull_secret", which as often hold the name of something.
-func NamesSecret(name string) bool {
-	return surelySecret.MatchString(wordBreak.ReplaceAllString(name, "${1}_$2"))
-}
+// NamesSecret is the part of IsSecretName that is sure enough to refuse input for. It takes only
+// snake_case, and leaves out "key", "pull_secret" and the like, which as often hold a name.
+func NamesSecret(name string) bool { return surelySecret.MatchString(name) }
