@@ -54,7 +54,7 @@ func Addons(ctx context.Context, env *environment.Environment, m *addon.Manager,
 	}
 	err = r.checkDeployed()
 	if err == nil {
-		m.Cluster = r.cluster(source)
+		m.Cluster = r.addonCluster(source)
 	}
 	if work.Action == "" {
 		return work.Do()
@@ -96,8 +96,8 @@ func (w *Workspace) withClientsOf(bundle string) (*Workspace, error) {
 	return other, clients.Write(other.path(), other.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
-// cluster uses the run's own programs, and those of the addons' source where it has none.
-func (r *run) cluster(source *Workspace) *addon.Cluster {
+// addonCluster uses the run's own programs, and those of the addons' source where it has none.
+func (r *run) addonCluster(source *Workspace) *addon.Cluster {
 	return &addon.Cluster{
 		Command: func(program string, args ...string) (*exec.Cmd, error) {
 			if _, err := os.Stat(r.path("bin", program)); err != nil {
@@ -108,7 +108,7 @@ func (r *run) cluster(source *Workspace) *addon.Cluster {
 			return r.Interactive(program, args...)
 		},
 		Playbook: func(playbook, varsFile string) error {
-			return r.playLocked(play{"running an addon's playbook", playbook, append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)})
+			return r.playLocked(play{purpose: "running an addon's playbook", playbook: playbook, args: append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)})
 		},
 	}
 }
@@ -136,7 +136,7 @@ func (r *run) applyAddons(ctx context.Context) error {
 	if err := r.checkDeployed(); err != nil {
 		return err
 	}
-	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.cluster(r.Workspace), Log: r.log}
+	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(r.Workspace), Log: r.log}
 	if err := r.tellEndpoints(m); err != nil {
 		return err
 	}

@@ -110,7 +110,11 @@ func (a arguments) onlyList() bool {
 // changeNothing holds if a run that succeeds has left the cluster as it was.
 func (a arguments) changeNothing() bool { return a.onlyList() || a.has("-C", "--check") }
 
-// partial holds if hosts or tasks are left out.
-func (a arguments) partial() bool {
-	return a.has("-l", "--limit") || slices.ContainsFunc(a, option.picksTasks) || os.Getenv("ANSIBLE_RUN_TAGS")+os.Getenv("ANSIBLE_SKIP_TAGS") != ""
+func (a arguments) limits() []string { return a.values("-l", "--limit") }
+
+func (a arguments) skipTasks() bool {
+	return slices.ContainsFunc(a, option.picksTasks) || os.Getenv("ANSIBLE_RUN_TAGS")+os.Getenv("ANSIBLE_SKIP_TAGS") != ""
 }
+
+// partial holds if hosts or tasks are left out.
+func (a arguments) partial() bool { return len(a.limits()) > 0 || a.skipTasks() }

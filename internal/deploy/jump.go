@@ -4,13 +4,12 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/minor"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 // refuseJump stops an upgrade that would skip a minor version of kubespray or of Kubernetes. It needs
-// the workspace's tree.
+// a refreshed workspace.
 func (r *run) refuseJump() error {
 	if r.Action != Upgrade || r.bundle.ID() == r.env.Bundle {
 		return nil
@@ -28,7 +27,7 @@ func (r *run) refuseJump() error {
 	note("kubespray", pinned.Lock.Kubespray, r.bundle.Lock.Kubespray)
 	// The inventory has moved on by now, so only the pin tells how new the cluster can be.
 	if running := pinned.Lock.KubeVersions(); len(running) > 0 {
-		wanted, err := r.kubeVersion()
+		wanted, err := r.firstControlPlane().Text("kube_version")
 		if err != nil {
 			return err
 		}
@@ -40,17 +39,4 @@ func (r *run) refuseJump() error {
 	return fault.Usage.Errorf("%s cannot be upgraded straight from %s to %s:\n%s\n"+
 		"upgrade through the bundles between, which `spraycan refresh --steps` builds; if the cluster has already come that far, run `spraycan env update %[1]s --bundle %[3]s`",
 		r.env.Name, r.env.Bundle, r.bundle.ID(), strings.Join(jumps, "\n"))
-}
-
-// kubeVersion is what this run would install. A bundle for several clusters may hold others too.
-func (r *run) kubeVersion() (string, error) {
-	planned, err := r.extraVars.over(r.bundle)
-	if err != nil {
-		return "", err
-	}
-	first, err := r.firstControlPlane(kubespray.Input{Inventories: append(r.env.Inventories(), r.moreInventories...), Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes})
-	if err != nil {
-		return "", err
-	}
-	return first.Text("kube_version")
 }

@@ -6,11 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -185,10 +182,16 @@ func (r *run) prepare(ctx context.Context) error {
 }
 
 func (r *run) refreshForAction(ctx context.Context, log *progress.Log) error {
-	if err := r.refresh(ctx, log); err != nil {
+	err := r.refresh(ctx, log)
+	// A reset fetches no file or image, and the inventory may be ahead of the pin after a failed upgrade.
+	if r.Action == Reset && errors.Is(err, fault.Missing) && exists(r.path("overrides.yml")) {
+		log.Warnf("bundle %s does not cover the inventory, so the reset uses the overrides of the last run", r.bundle.ID())
+		err = r.reopen(ctx, log)
+	}
+	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(r.tree(), r.Action.playbook())); errors.Is(err, fs.ErrNotExist) {
+	if !exists(filepath.Join(r.tree(), r.Action.playbook())) {
 		return fault.Missing.Errorf("the kubespray of bundle %s has no %s; build it from a whole tree", r.bundle.ID(), r.Action.playbook())
 	}
 	if err := r.refuseJump(); err != nil {
@@ -221,95 +224,4 @@ func (r *run) movePin(context.Context) error {
 		r.env.Upgrading = ""
 	}
 	return nil
-}
-
-// play is one run of ansible-playbook.
-type play struct {
-	purpose, playbook string
-	args              []string
-}
-
-func (r *run) plays() []play {
-	main := play{"running kubespray's " + r.Action.playbook(), filepath.Join(r.tree(), r.Action.playbook()), r.args.words()}
-	// Pasted from a dry run, the command leaves the question to kubespray.
-	if r.Action == Reset && (r.Confirmed || !r.DryRun) {
-		main.args = append([]string{"-e", "reset_confirmation=yes"}, main.args...)
-	}
-	if r.args.onlyList() {
-		return []play{main}
-	}
-	plays := []play{{"giving the nodes the site's CA and packages", r.path("nodes.yml"), r.args.forAnyPlaybook()}, main}
-	if r.RestoreNodes {
-		plays = append(plays, play{"giving the nodes their own package sources back", r.path("nodes.yml"),
-			append(r.args.forAnyPlaybook(), "-e", "spraycan_state=absent")})
-	}
-	return plays
-}
-
-func (w *Workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, error) {
-	var words []string
-	for _, source := range w.sources {
-		words = append(words, "-i", source)
-	}
-	words = append(words, "-e", "@"+w.path("overrides.yml"), "-e", "@"+w.path("environment.yml"), "--become", playbook)
-	command, err := w.Command("ansible-playbook", append(words, args...)...)
-	if err == nil && filepath.Dir(playbook) == w.tree() {
-		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
-		command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") })
-	}
-	return command, err
-}
-
-// playLocked runs a playbook that holds the environment's lock for as long as it lives.
-func (r *run) playLocked(p play) error {
-	command, err := r.ansiblePlaybook(p.playbook, p.args)
-	if err != nil {
-		return err
-	}
-	r.step("%s", p.purpose)
-	command.ExtraFiles = []*os.File{r.env.LockFile()}
-	if err := r.stream(command, r.Out); err != nil {
-		return fmt.Errorf("%s: %w", p.purpose, err)
-	}
-	return nil
-}
-
-func (r *run) runPlaybooks(ctx context.Context) error {
-	if r.args.partial() || r.args.changeNothing() {
-		return r.playAll(ctx)
-	}
-	return r.env.RenewFacts(func() error { return r.playAll(ctx) })
-}
-
-func (r *run) playAll(ctx context.Context) error {
-	for _, p := range r.plays() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := r.playLocked(p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// printCommands writes the files that the commands name, and touches no node.
-func (r *run) printCommands(ctx context.Context, console Console) error {
-	if err := r.refreshForAction(ctx, progress.New(console.Err)); err != nil {
-		return err
-	}
-	var lines []string
-	for _, p := range r.plays() {
-		command, err := r.ansiblePlaybook(p.playbook, p.args)
-		if err != nil {
-			return err
-		}
-		lines = append(lines, process.Line(command, os.Environ()))
-	}
-	last, err := r.addonLines()
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(console.Out, strings.Join(append(lines, last...), " &&\n"))
-	return err
 }

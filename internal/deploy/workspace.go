@@ -33,7 +33,8 @@ type Workspace struct {
 	env    *environment.Environment
 	bundle *site.Bundle
 	tools  *controller.Tools
-	// endpoints are set by refresh.
+	// cluster and endpoints are set by refresh.
+	cluster   *kubespray.Cluster
 	endpoints overrides.Endpoints
 	// sources are what to pass with -i.
 	sources []string
@@ -49,10 +50,14 @@ func Open(ctx context.Context, env *environment.Environment, log *progress.Log) 
 	if err != nil {
 		return nil, err
 	}
+	return w, w.reopen(ctx, log)
+}
+
+func (w *Workspace) reopen(ctx context.Context, log *progress.Log) error {
 	if inventory, err := ansible.LoadInventory(w.sources...); err == nil {
 		w.sources = inventory.Sources
 	}
-	return w, w.prepareTools(ctx, log)
+	return w.prepareTools(ctx, log)
 }
 
 func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, error) {
@@ -105,26 +110,27 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 	if _, err := k.Write(w.path()); err != nil {
 		return err
 	}
-	first, err := w.firstControlPlane(kubespray.Input{Inventories: inventories, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes})
-	if err != nil {
+	if err := w.readCluster(kubespray.Input{Inventories: inventories, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}); err != nil {
 		return err
 	}
+	first := w.firstControlPlane()
 	return errors.Join(w.writeVars(first), w.writeClients(first), w.prepareTools(ctx, log))
 }
 
-func (w *Workspace) firstControlPlane(in kubespray.Input) (*kubespray.Target, error) {
+func (w *Workspace) readCluster(in kubespray.Input) error {
 	tree, err := kubespray.Open(os.DirFS(w.tree()))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	cluster, err := tree.Cluster(in)
-	if err != nil {
-		return nil, err
+	if w.cluster, err = tree.Cluster(in); err == nil && w.cluster.HostsAreAssumed() {
+		return fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(in.Inventories, ", "))
 	}
-	if cluster.HostsAreAssumed() {
-		return nil, fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(in.Inventories, ", "))
-	}
-	return cluster.Targets(cluster.FirstControlPlane())[0], nil
+	return err
+}
+
+// firstControlPlane has the variables that stand for the cluster's.
+func (w *Workspace) firstControlPlane() *kubespray.Target {
+	return w.cluster.Targets(w.cluster.FirstControlPlane())[0]
 }
 
 // writeVars sends to the environment what kubespray would write into the inventory's directory.

@@ -1,38 +1,52 @@
 package environment
 
 import (
+	"bytes"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 func (e *Environment) oldFactsDir() string { return e.FactsDir() + ".old" }
 
-// RenewFacts has gather start from an empty cache, as a machine may have been replaced under its
-// old name. If it fails, the hosts that it has not reached get their facts back: kubespray refuses
-// a --limit without them, and that is the way around a host that is down. The caller holds the lock.
-func (e *Environment) RenewFacts(gather func() error) error {
+// HasFacts reports whether the cache has a host's addresses, which kubespray asks of every host
+// that a --limit leaves out. A run that fails early leaves other facts without them.
+func (e *Environment) HasFacts(host string) bool {
+	facts, _ := os.ReadFile(filepath.Join(e.FactsDir(), host)) // There need be none.
+	return bytes.Contains(facts, []byte("ansible_default_ipv"))
+}
+
+// RenewFacts has gather start without the facts of the stale hosts: a machine may have been replaced
+// under its old name, and kubespray prefers a cached address. If it fails, the hosts that it has not
+// reached get theirs back, so that a --limit can go around one that is down. The caller holds the lock.
+func (e *Environment) RenewFacts(stale func(host string) bool, gather func() error) error {
 	if err := e.restoreFacts(); err != nil { // An earlier run may have been killed.
 		return err
 	}
-	if err := os.Rename(e.FactsDir(), e.oldFactsDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	err := moveFiles(e.FactsDir(), e.oldFactsDir(), stale)
+	if err == nil {
+		err = gather()
 	}
-	if err := gather(); err != nil {
+	if err != nil {
 		return errors.Join(err, e.restoreFacts())
 	}
 	return os.RemoveAll(e.oldFactsDir())
 }
 
 func (e *Environment) restoreFacts() error {
-	hosts, _ := os.ReadDir(e.oldFactsDir()) // There need be none.
-	failures := []error{os.MkdirAll(e.FactsDir(), 0o770)}
-	for _, host := range hosts {
-		path := filepath.Join(e.FactsDir(), host.Name())
-		if _, err := os.Stat(path); err != nil {
-			failures = append(failures, os.Rename(filepath.Join(e.oldFactsDir(), host.Name()), path))
+	if err := moveFiles(e.oldFactsDir(), e.FactsDir(), func(host string) bool { return !e.HasFacts(host) }); err != nil {
+		return err
+	}
+	return os.RemoveAll(e.oldFactsDir())
+}
+
+func moveFiles(from, to string, chosen func(name string) bool) error {
+	files, _ := os.ReadDir(from) // There need be none.
+	failures := []error{os.MkdirAll(to, 0o770)}
+	for _, file := range files {
+		if chosen(file.Name()) {
+			failures = append(failures, os.Rename(filepath.Join(from, file.Name()), filepath.Join(to, file.Name())))
 		}
 	}
-	return errors.Join(append(failures, os.RemoveAll(e.oldFactsDir()))...)
+	return errors.Join(failures...)
 }
