@@ -50,8 +50,9 @@ func (u *universe) resolve(wanted []manifests.Need, warn func(string, ...any)) (
 	if err != nil {
 		return nil, err
 	}
-	for _, group := range c.groups(requests) {
-		picks, err := u.solve(goals(group...), nil)
+	groups, contested := c.groups(requests)
+	for _, group := range groups {
+		picks, err := u.solve(goals(group...), contested)
 		if err != nil {
 			return nil, cannotInstall(err)
 		}
@@ -117,8 +118,10 @@ func (u *universe) soleProvider(name string, pinned bool) ([]*deb, error) {
 
 // groups returns the requests that must install together. Two versions of a package, or two time
 // daemons, are meant for different hosts, so each is solved with the uncontested requests alone.
-func (c *closure) groups(requests []request) [][]request {
+// A host asks for one of the contested versions, so no other can meet a dependency on their names.
+func (c *closure) groups(requests []request) (groups [][]request, contested map[string][]*deb) {
 	var common, rivals []request
+	contested = map[string][]*deb{}
 	for _, r := range requests {
 		mine := r.candidates[0]
 		i := slices.IndexFunc(requests, func(other request) bool { return c.areRivals(r, other) })
@@ -126,18 +129,18 @@ func (c *closure) groups(requests []request) [][]request {
 			common = append(common, r)
 			continue
 		}
-		if rivals = append(rivals, r); mine.name < requests[i].candidates[0].name {
+		rivals, contested[mine.name] = append(rivals, r), append(contested[mine.name], r.candidates...)
+		if mine.name < requests[i].candidates[0].name {
 			c.warn("%s and %s conflict: both are carried, but a node can install only one", r, requests[i])
 		}
 	}
 	if len(rivals) == 0 {
-		return [][]request{common}
+		return [][]request{common}, nil
 	}
-	var groups [][]request
 	for _, r := range rivals {
 		groups = append(groups, append(slices.Clone(common), r))
 	}
-	return groups
+	return groups, contested
 }
 
 func (u *universe) areRivals(a, b request) bool {

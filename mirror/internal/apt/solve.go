@@ -34,7 +34,7 @@ type deadEnd struct {
 // solver finds packages that can be installed together on a machine that has none.
 type solver struct {
 	*universe
-	// carried are the versions that the bundle already has. apt takes the newest that it sees, so
+	// carried are versions that the bundle has in any case. apt takes the newest that it sees, so
 	// no other version of those names may be picked.
 	carried map[string][]*deb
 

@@ -75,6 +75,24 @@ func TestRequestsForDifferentHostsAreAllCarried(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(a.log.String(), "warning: debian-12/amd64: chrony and ntp conflict"))
 }
 
+// kubespray pins Docker's engine, its client and containerd apart, and a host installs them at once.
+func TestPinsAreMetOnlyByOtherPins(t *testing.T) {
+	index := []string{
+		"docker 26; Depends: cli, containerd (>= 6)", "docker 28; Depends: cli, containerd (>= 7)",
+		"cli 26", "cli 28", "cli 29", "containerd 5", "containerd 6", "containerd 7", "containerd 8",
+	}
+	for wanted, want := range map[string]string{
+		"docker containerd=6 cli=26":                                  "cli 26, containerd 6, docker 26",
+		"docker=26 docker=28 cli=26 cli=28 containerd=6 containerd=7": "cli 26, cli 28, containerd 6, containerd 7, docker 26, docker 28",
+	} {
+		artifacts, err := resolveAll(t, index, strings.Fields(wanted)...)
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join(locked(artifacts), ", "))
+	}
+	_, err := resolveAll(t, index, "docker=26", "docker=28", "containerd=5", "containerd=6")
+	assert.ErrorContains(t, err, "docker 28 -> containerd (>= 7), but the bundle has containerd 5, containerd 6")
+}
+
 func TestUnsolvableRequestShowsItsChain(t *testing.T) {
 	index := []string{
 		"app 1; Depends: lib", "lib 1; Depends: ssl (>= 3)", "ssl 2", "lost 1; Depends: gone | absent",

@@ -22,6 +22,11 @@ const verbNeeds = "needs"
 
 func (c *clause) String() string { return fmt.Sprint(c.owner, " ", c.verb, " ", c.subject) }
 
+// isChoice reports whether packages of several names would do.
+func (c *clause) isChoice() bool {
+	return slices.ContainsFunc(c.then, func(p *pkg) bool { return p.name != c.then[0].name })
+}
+
 // clausesOf returns all that installing p commits a node to.
 func (pl *pool) clausesOf(p *pkg) []*clause {
 	var all []*clause

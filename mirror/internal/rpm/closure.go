@@ -32,6 +32,7 @@ func resolve(pl *pool, wanted []manifests.Need, warnf func(string, ...any)) (*cl
 	c := &closure{warnf: warnf, carried: map[*pkg]reason{}, requests: map[*clause]reason{}}
 	c.solver = newSolver(pl, c.carries)
 	goals, err := c.goalsFor(wanted)
+	c.holdPinned(goals)
 	if err = errors.Join(err, c.solveRequests(goals)); err != nil {
 		return nil, err
 	}
@@ -64,6 +65,32 @@ func (c *closure) goalsFor(wanted []manifests.Need) ([]*clause, error) {
 		}
 	}
 	return goals, errors.Join(problems...)
+}
+
+// holdPinned keeps out the versions of a requested package that no request accepts. A node asks
+// for its pins together, so a dependency that only another version meets is not met.
+func (c *closure) holdPinned(goals []*clause) {
+	accepted := map[string][]*pkg{}
+	for _, goal := range goals {
+		for _, p := range goal.then {
+			accepted[p.name] = append(accepted[p.name], p)
+		}
+	}
+	for _, goal := range goals {
+		if len(goal.then) == 0 || goal.isChoice() {
+			continue
+		}
+		pinned := goal.then[0]
+		for _, other := range c.pool.byName[pinned.name] {
+			if !slices.ContainsFunc(accepted[pinned.name], func(p *pkg) bool { return p.evr == other.evr }) {
+				c.keepOut(other, pinned)
+			}
+		}
+	}
+}
+
+func (c *closure) keepOut(other, requested *pkg) {
+	c.forbidden.add(&deadEnd{[]*pkg{other}, []*clause{{owner: other, verb: "would displace the requested", subject: requested}}})
 }
 
 // solveRequests solves all goals together. Failing that it takes them one by one, as those that
@@ -105,7 +132,7 @@ func (c *closure) holdRequested() {
 		}
 		for _, newer := range c.pool.byName[p.name] {
 			if newer.evr.compare(p.evr) > 0 && !c.carries(newer) {
-				c.forbidden.add(&deadEnd{[]*pkg{newer}, []*clause{{owner: newer, verb: "would displace the requested", subject: p}}})
+				c.keepOut(newer, p)
 			}
 		}
 	}

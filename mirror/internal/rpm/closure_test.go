@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
@@ -91,6 +92,24 @@ func TestWhatIsCarried(t *testing.T) {
 			assert.Contains(t, b.log.String(), c.warning)
 		})
 	}
+}
+
+// kubespray pins Docker's engine, its client and containerd apart, and a host installs them at once.
+func TestPinsAreMetOnlyByOtherPins(t *testing.T) {
+	b := builderOf(t, rpmrepo.Sketch(t, packages{
+		{Name: "docker", Version: "26-1", Requires: list{"cli", "containerd >= 6"}}, {Name: "docker", Version: "28-1", Requires: list{"cli", "containerd >= 7"}},
+		{Name: "cli", Version: "26-1"}, {Name: "cli", Version: "28-1"}, {Name: "cli", Version: "29-1"},
+		{Name: "containerd", Version: "6-1"}, {Name: "containerd", Version: "7-1"}, {Name: "containerd", Version: "8-1"},
+	}))
+	assert.Equal(t, list{"cli 26-1", "containerd 6-1", "docker 26-1"}, names(b.lock("cli-26", "containerd-6", "docker")))
+	assert.Equal(t, list{"cli 26-1", "cli 28-1", "containerd 6-1", "containerd 7-1", "docker 26-1", "docker 28-1"},
+		names(b.lock("cli-26", "cli-28", "containerd-6", "containerd-7", "docker-26", "docker-28")))
+
+	_, err := b.tryLock("cli-28", "containerd-6", "docker-28")
+	assert.ErrorIs(t, err, fault.Usage)
+	assert.ErrorContains(t, err, `
+  docker-28-1.x86_64 needs containerd >= 7
+  containerd-8-1.x86_64 would displace the requested containerd-6-1.x86_64`)
 }
 
 func TestArtifactsSayWhy(t *testing.T) {

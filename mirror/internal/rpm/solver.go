@@ -101,7 +101,7 @@ func (s *solver) mostUrgent(open []*clause) (oldest *clause) {
 	for _, c := range open {
 		switch {
 		case !s.hasAll(c.when):
-		case c.owner == nil || !slices.ContainsFunc(c.then, func(p *pkg) bool { return p.name != c.then[0].name }):
+		case c.owner == nil || !c.isChoice():
 			return c
 		case oldest == nil:
 			oldest = c
