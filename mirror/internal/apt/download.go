@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/store"
-	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -72,19 +71,8 @@ func (r *release) download(ctx context.Context, client *fetch.Client, name strin
 }
 
 func unpack(cache *store.Store, packed manifests.Blob, suffix string) (blob manifests.Blob, err error) {
-	err = cache.Read(packed, func(r io.Reader) error {
-		plain, err := distro.Unpack(r, suffix)
-		if err != nil {
-			return err
-		}
-		defer plain.Close()
-		blob, err = cache.Write(func(w io.Writer) error {
-			n, err := io.Copy(w, io.LimitReader(plain, maxIndexSize+1))
-			if n > maxIndexSize {
-				return fmt.Errorf("larger than the limit of %s once unpacked", text.Size(maxIndexSize))
-			}
-			return err
-		})
+	err = distro.ReadIndex(cache, packed, suffix, maxIndexSize, func(plain io.Reader) (err error) {
+		blob, err = cache.Put(plain)
 		return err
 	})
 	return blob, err

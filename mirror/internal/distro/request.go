@@ -1,5 +1,5 @@
-// Package distro holds what the apt and rpm resolvers have in common: the request, and the
-// ways in which mirrors keep their indexes.
+// Package distro holds what the apt and rpm resolvers have in common: the request, the
+// ways in which mirrors keep their indexes, and the layout of the repositories that a site serves.
 package distro
 
 import (

@@ -4,19 +4,15 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/pgp"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
@@ -26,51 +22,30 @@ const namespace = "http://linux.duke.edu/metadata/"
 // as its keys.asc, and the signer's key as "rpm/key.asc". The indexes go into the cache. It refuses
 // a cached package that those keys do not vouch for, as a node would.
 func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
-	byOS := map[string][]manifests.Artifact{}
-	for _, artifact := range packages {
-		for _, platform := range artifact.Platforms {
-			os, _, _ := strings.Cut(platform, "/")
-			byOS[os] = append(byOS[os], artifact)
-		}
-	}
-	paths := map[string]manifests.Blob{}
-	if len(byOS) == 0 {
-		return paths, nil
-	}
-	key, err := signer.Public()
-	if err != nil {
-		return nil, err
-	}
-	paths["rpm/key.asc"], err = cache.PutBytes(key)
-	for _, os := range slices.Sorted(maps.Keys(byOS)) {
-		w := indexWriter{cache: cache, root: "rpm/" + os + "/", paths: paths}
-		err = errors.Join(err, w.write(byOS[os], signer))
-	}
-	return paths, err
+	return distro.Index(manifests.RPM, packages, cache, signer, func(r *distro.Repository) error {
+		return (&indexWriter{Repository: r, cache: cache, signer: signer}).write()
+	})
 }
 
-var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9._-]`)
-
-// servedAs returns p as our repository lists it. The digest in its path keeps apart two files of
-// one name, such as a noarch package that each architecture has built for itself.
+// servedAs returns p as our repository lists it.
 func (p *pkg) servedAs(blob manifests.Blob) *pkg {
 	served := *p
 	served.hash, served.checksum, _ = strings.Cut(blob.Digest, ":")
-	file := fmt.Sprintf("%s-%s-%s.%s.rpm", p.name, p.evr.version, p.evr.release, p.arch)
-	served.location = fmt.Sprintf("Packages/%.12s/%s", served.checksum, unsafeInPath.ReplaceAllString(file, "_"))
+	served.location = distro.PackagePath("Packages", blob, fmt.Sprintf("%s-%s-%s.%s.rpm", p.name, p.evr.version, p.evr.release, p.arch))
 	served.size = blob.Size
 	return &served
 }
 
 // indexWriter writes the repository of one OS.
 type indexWriter struct {
-	cache *store.Store
-	root  string
-	paths map[string]manifests.Blob
-	index repomd
+	*distro.Repository
+	cache  *store.Store
+	signer bundle.IndexSigner
+	index  repomd
 }
 
-func (w *indexWriter) write(artifacts []manifests.Artifact, signer bundle.IndexSigner) error {
+func (w *indexWriter) write() error {
+	artifacts := w.All()
 	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
 	var keys, modules strings.Builder
 	var files []manifests.Artifact
@@ -89,20 +64,21 @@ func (w *indexWriter) write(artifacts []manifests.Artifact, signer bundle.IndexS
 	if err != nil {
 		return err
 	}
-	err = errors.Join(w.put("keys.asc", []byte(keys.String())), w.addLists(packages))
+	err = errors.Join(w.checkShared(packages), w.Put("keys.asc", []byte(keys.String())), w.addLists(packages))
 	if modules.Len() > 0 {
 		err = errors.Join(err, w.addIndex("modules", "yaml", modules.String()))
 	}
-	return errors.Join(err, w.sign(signer))
+	return errors.Join(err, w.sign())
 }
 
 func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string) ([]*pkg, error) {
 	keys, err := keyring.Parse([]byte(armoredKeys))
 	if err != nil {
-		return nil, fmt.Errorf("%skeys.asc: %w; the lock must keep its %s entries", w.root, err, refKey)
+		return nil, fmt.Errorf("keys.asc: %w; the lock must keep its %s entries", err, refKey)
 	}
 	var packages []*pkg
 	var problems []error
+	served := map[string]bool{}
 	for _, file := range files {
 		listed, err := readPrimary(strings.NewReader("<metadata>" + file.Metadata + "</metadata>"))
 		if err != nil || len(listed) != 1 {
@@ -110,15 +86,38 @@ func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string
 			continue
 		}
 		p := listed[0].servedAs(file.Blob)
-		if _, done := w.paths[w.root+p.location]; done {
+		if served[p.location] {
 			continue
 		}
-		packages, w.paths[w.root+p.location] = append(packages, p), file.Blob
+		packages, served[p.location] = append(packages, p), true
+		w.Serve(p.location, file.Blob)
 		if w.cache.Has(file.Blob) {
 			problems = append(problems, verifyCached(w.cache, file.Blob, file.Ref, keys))
 		}
 	}
 	return packages, errors.Join(problems...)
+}
+
+// checkShared guards against architectures that were locked at different times. A node also sees the
+// other one's noarch packages, and dnf insists on the newest, which must then fit the node's own.
+func (w *indexWriter) checkShared(packages []*pkg) error {
+	for _, arch := range w.Arches() {
+		own, node := map[string][]string{}, targetOf(manifests.Node{Arch: arch})
+		for _, artifact := range w.Artifacts[arch] {
+			own[artifact.Name] = append(own[artifact.Name], artifact.Version)
+		}
+		seen := newPool(keep(packages, func(p *pkg) bool { return node.accepts(p.arch) }), func(*pkg) string { return "" })
+		s := newSolver(seen, func(*pkg) bool { return false })
+		for _, p := range seen.packages {
+			if p != seen.byName[p.name][0] || own[p.name] == nil || slices.Contains(own[p.name], p.evr.String()) {
+				continue
+			}
+			if _, end := s.solve(solution{}, &clause{then: []*pkg{p}, subject: p}); end != nil {
+				return fmt.Errorf("on %s, %s cannot be installed, as %w:%s", arch, p, distro.ErrLockedApart, s.explain(end))
+			}
+		}
+	}
+	return nil
 }
 
 func (w *indexWriter) addLists(packages []*pkg) error {
@@ -135,37 +134,24 @@ func (w *indexWriter) addLists(packages []*pkg) error {
 	)
 }
 
-// addIndex uses gzip, which every yum and dnf reads.
 func (w *indexWriter) addIndex(kind, format, content string) error {
-	blob, err := w.cache.Write(func(out io.Writer) error {
-		packed := gzip.NewWriter(out)
-		_, err := io.WriteString(packed, content)
-		return errors.Join(err, packed.Close())
-	})
-	if err != nil {
-		return err
-	}
-	data := repomdData{Type: kind, Timestamp: timestamp(), Size: blob.Size}
-	data.Checksum.Type, data.Checksum.Value, _ = strings.Cut(blob.Digest, ":")
+	packed := distro.Gzip(content)
+	data := repomdData{Type: kind, Timestamp: timestamp(), Size: int64(len(packed))}
+	data.Checksum.Type, data.Checksum.Value, _ = strings.Cut(store.Describe(packed).Digest, ":")
 	data.Location.Href = fmt.Sprintf("repodata/%s-%s.%s.gz", data.Checksum.Value, kind, format)
-	w.index.Data, w.paths[w.root+data.Location.Href] = append(w.index.Data, data), blob
-	return nil
+	w.index.Data = append(w.index.Data, data)
+	return w.Put(data.Location.Href, packed)
 }
 
 func timestamp() string { return strconv.FormatInt(pgp.Date().Unix(), 10) }
 
-func (w *indexWriter) sign(signer bundle.IndexSigner) error {
+func (w *indexWriter) sign() error {
 	w.index.Xmlns, w.index.Revision = namespace+"repo", timestamp()
 	body, err := xml.MarshalIndent(w.index, "", "  ")
 	if err != nil {
 		return err
 	}
 	body = fmt.Appendf(nil, "%s%s\n", xml.Header, body)
-	signature, err := signer.Sign(body)
-	return errors.Join(err, w.put(repomdPath, body), w.put(repomdPath+".asc", signature))
-}
-
-func (w *indexWriter) put(path string, content []byte) (err error) {
-	w.paths[w.root+path], err = w.cache.PutBytes(content)
-	return err
+	signature, err := w.signer.Sign(body)
+	return errors.Join(err, w.Put(repomdPath, body), w.Put(repomdPath+".asc", signature))
 }

@@ -25,8 +25,6 @@ const (
 	maxUnpackedIndex = 16 << 30
 )
 
-var errIndexTooLarge = fmt.Errorf("larger than the limit of %s once unpacked", text.Size(maxUnpackedIndex))
-
 // repomd is the index of a repository's indexes.
 type repomd struct {
 	XMLName  xml.Name     `xml:"repomd"`
@@ -168,25 +166,13 @@ func (r *repository) read(ctx context.Context, kind string, use func(io.Reader) 
 		return err
 	}
 	if data.OpenSize > maxUnpackedIndex {
-		return fmt.Errorf("%s: %w", address, errIndexTooLarge)
+		return fmt.Errorf("%s: %w", address, distro.TooLarge(maxUnpackedIndex))
 	}
 	blob, err := download(ctx, r.client, address, data.Checksum.Type, data.Checksum.Value)
 	if err != nil {
 		return err
 	}
-	err = r.client.Cache.Read(blob, func(packed io.Reader) error {
-		unpacked, err := distro.Unpack(packed, path.Ext(data.Location.Href))
-		if err != nil {
-			return err
-		}
-		defer unpacked.Close()
-		limited := &io.LimitedReader{R: unpacked, N: maxUnpackedIndex + 1}
-		if err := use(limited); limited.N > 0 {
-			return err
-		}
-		return errIndexTooLarge
-	})
-	if err != nil {
+	if err := distro.ReadIndex(r.client.Cache, blob, path.Ext(data.Location.Href), maxUnpackedIndex, use); err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -47,12 +48,19 @@ func TestEveryCompressionAndChecksum(t *testing.T) {
 	// Debian's createrepo_c predates zstd.
 	packed, err := exec.Command(need.Tool(t, "zstd"), "--stdout", repo.Path("key.asc")).Output()
 	require.NoError(t, err)
-	unpacked, err := distro.Unpack(bytes.NewReader(packed), ".zst")
+	cache := store.New(t.TempDir())
+	index, err := cache.PutBytes(packed)
 	require.NoError(t, err)
-	defer unpacked.Close()
-	blob, err := store.New(t.TempDir()).Put(unpacked)
-	require.NoError(t, err)
-	assert.Equal(t, store.Describe(repo.Read("key.asc")), blob)
+	var unpacked []byte
+	read := func(limit int) error {
+		return distro.ReadIndex(cache, index, ".zst", int64(limit), func(r io.Reader) (err error) {
+			unpacked, err = io.ReadAll(r)
+			return err
+		})
+	}
+	require.NoError(t, read(len(repo.Read("key.asc"))))
+	assert.Equal(t, repo.Read("key.asc"), unpacked)
+	assert.ErrorContains(t, read(len(unpacked)-1), "larger than the limit")
 }
 
 // Artifactory names SHA-1 unless it is told otherwise.
@@ -314,4 +322,20 @@ func TestIndexDependsOnlyOnTheLock(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]int{"rpm/rocky-8": 3, "rpm/alma-9": 1}, counts)
+}
+
+func TestArchitecturesLockedAtDifferentTimes(t *testing.T) {
+	lockAt := func(version, arch, bound string) []manifests.Artifact {
+		b := builderOf(t, rpmrepo.Sketch(t, packages{
+			{Name: "policy", Version: version, Arch: "noarch", Requires: list{"tools >= " + bound}},
+			{Name: "tools", Version: version}, {Name: "tools", Version: version, Arch: "aarch64"},
+		}))
+		b.request.Node.Arch = arch
+		return b.lock("policy")
+	}
+	b, earlier := newBuilder(t, nil), lockAt("1-1", "amd64", "1")
+	_, err := b.index(slices.Concat(earlier, lockAt("2-1", "arm64", "1")))
+	assert.NoError(t, err)
+	_, err = b.index(slices.Concat(earlier, lockAt("2-1", "arm64", "2")))
+	assert.ErrorContains(t, err, "on amd64, policy-2-1.noarch cannot be installed, as the architectures were locked at different versions")
 }

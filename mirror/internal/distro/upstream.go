@@ -4,12 +4,16 @@ import (
 	"bufio"
 	"compress/bzip2"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -21,8 +25,29 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, fetch.ErrNotFound) || errors.Is(err, fetch.ErrForbidden)
 }
 
-// Unpack undoes the compression that a file's extension, such as ".xz", stands for.
-func Unpack(r io.Reader, extension string) (io.ReadCloser, error) {
+// ReadIndex passes use a cached index, without the compression that its file's extension, such as
+// ".xz", stands for. It fails for one that unpacks to more than limit bytes.
+func ReadIndex(cache *store.Store, index manifests.Blob, extension string, limit int64, use func(io.Reader) error) error {
+	return cache.Read(index, func(packed io.Reader) error {
+		unpacked, err := unpack(packed, extension)
+		if err != nil {
+			return err
+		}
+		defer unpacked.Close()
+		limited := &io.LimitedReader{R: unpacked, N: limit + 1}
+		if err := use(limited); limited.N > 0 {
+			return err
+		}
+		return TooLarge(limit)
+	})
+}
+
+// TooLarge is the error for an index past its limit.
+func TooLarge(limit int64) error {
+	return fmt.Errorf("larger than the limit of %s once unpacked", text.Size(limit))
+}
+
+func unpack(r io.Reader, extension string) (io.ReadCloser, error) {
 	switch extension {
 	case ".gz":
 		return gzip.NewReader(r)
