@@ -99,13 +99,5 @@ func (s *session) inTree(ctx context.Context, from source, use func(dir string) 
 }
 
 func (s *session) unpacked(tarball manifests.Blob, use func(dir string) error) error {
-	dir, err := os.MkdirTemp(s.client.Cache.Dir(), ".incoming-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := s.client.Cache.Read(tarball, func(r io.Reader) error { return archive.Extract(r, dir) }); err != nil {
-		return err
-	}
-	return use(dir)
+	return s.client.Cache.Read(tarball, func(r io.Reader) error { return tree.Unpacked(s.client.Cache, r, use) })
 }

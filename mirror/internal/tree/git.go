@@ -42,19 +42,27 @@ func checkout(ctx context.Context, dir, remote, revision string) (commit string,
 	if _, err := git(ctx, dir, "init", "--quiet"); err != nil {
 		return "", err
 	}
-	target := "FETCH_HEAD"
-	if _, err := git(ctx, dir, "fetch", "--quiet", "--depth=1", "--", remote, revision); err != nil {
-		// Some servers do no shallow fetches, and none takes an abbreviated commit.
-		target = revision
-		if _, err := git(ctx, dir, "fetch", "--quiet", "--update-head-ok", "--", remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
-			return "", err
-		}
+	target, err := fetchRevision(ctx, dir, remote, revision)
+	if err != nil {
+		return "", err
 	}
 	if commit, err = git(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}"); err != nil {
 		return "", fmt.Errorf("no such tag, branch or commit: %w", fetch.ErrNotFound)
 	}
 	_, err = git(ctx, dir, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", commit)
 	return commit, err
+}
+
+// fetchRevision fetches as little as the server allows, and returns the revision's name in dir.
+func fetchRevision(ctx context.Context, dir, remote, revision string) (string, error) {
+	for _, command := range [][]string{{"fetch", "--depth=1"}, {"fetch"}} { // A plain file server has no shallow fetches.
+		if _, err := git(ctx, dir, append(command, "--quiet", "--", remote, revision)...); err == nil {
+			return "FETCH_HEAD", nil
+		}
+	}
+	// No server takes an abbreviated commit.
+	_, err := git(ctx, dir, "fetch", "--quiet", "--update-head-ok", "--", remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+	return revision, err
 }
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {

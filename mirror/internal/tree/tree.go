@@ -22,23 +22,32 @@ func FromDir(cache *store.Store, dir string, keep archive.Filter) (manifests.Blo
 }
 
 // FromArchive packs the content of a tar or tar.gz.
-func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (manifests.Blob, error) {
+func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (blob manifests.Blob, err error) {
+	err = Unpacked(cache, r, func(dir string) error {
+		top, err := os.ReadDir(dir)
+		if err != nil {
+			return err
+		}
+		if len(top) == 1 && top[0].IsDir() {
+			dir = filepath.Join(dir, top[0].Name())
+		}
+		blob, err = FromDir(cache, dir, keep)
+		return err
+	})
+	return blob, err
+}
+
+// Unpacked passes use a scratch directory with the content of a tar or tar.gz.
+func Unpacked(cache *store.Store, r io.Reader, use func(dir string) error) error {
 	dir, err := scratch(cache)
 	if err != nil {
-		return manifests.Blob{}, err
+		return err
 	}
 	defer os.RemoveAll(dir)
 	if err := archive.Extract(r, dir); err != nil {
-		return manifests.Blob{}, err
+		return err
 	}
-	top, err := os.ReadDir(dir)
-	if err != nil {
-		return manifests.Blob{}, err
-	}
-	if len(top) == 1 && top[0].IsDir() {
-		return FromDir(cache, filepath.Join(dir, top[0].Name()), keep)
-	}
-	return FromDir(cache, dir, keep)
+	return use(dir)
 }
 
 // FromURL downloads a tar or tar.gz and packs its content.

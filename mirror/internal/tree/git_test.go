@@ -1,0 +1,42 @@
+package tree
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/test/need"
+)
+
+func TestARepositoryOnAPlainFileServer(t *testing.T) {
+	need.Tool(t, "git")
+	dir := t.TempDir()
+	run := func(args ...string) string {
+		out, err := git(t.Context(), dir, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)
+		require.NoError(t, err)
+		return out
+	}
+	commit := func(branch string) string {
+		run("checkout", "-b", branch)
+		run("commit", "--allow-empty", "--message", branch)
+		return run("rev-parse", "HEAD")
+	}
+	run("init")
+	old, current := commit("master"), commit("trunk")
+	run("update-server-info")
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
+	client, err := fetch.New(store.New(t.TempDir()), nil, nil)
+	require.NoError(t, err)
+
+	for revision, want := range map[string]string{"": current, "master": old, old[:10]: old} {
+		_, got, err := FromGit(t.Context(), client, server.URL+"/.git", revision, nil)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, revision)
+	}
+}
