@@ -73,6 +73,14 @@ func TestRead(t *testing.T) {
 	assert.Empty(t, Debian(sources, "ubuntu-24.04"))
 }
 
+func TestAVendorsStableIsNotDebians(t *testing.T) {
+	sources, err := Read(machine(t, map[string]string{
+		"sources.list": "deb [arch=amd64] https://vendor.example.org/browser/deb/ stable main\ndeb https://mirror.example.org/debian stable main\n",
+	}))
+	require.NoError(t, err)
+	assert.Equal(t, []manifests.Repo{{URL: "https://mirror.example.org/debian", Suites: []string{"trixie"}, Components: []string{"main"}}}, Debian(sources, "debian-13"))
+}
+
 func TestMachineWithoutApt(t *testing.T) {
 	sources, err := Read(t.TempDir())
 	assert.NoError(t, err)

@@ -32,7 +32,9 @@ func Debian(sources []manifests.Repo, os string) []manifests.Repo {
 			return component == "non-free-firmware" && os == "debian-11" // which predates it
 		})
 		for _, suite := range source.Suites {
-			if match := debianSuite.FindStringSubmatch(suite); match != nil {
+			// Those that put their key among apt's own mostly have one suite for every distribution.
+			generic := suite == "stable" && len(source.Keys) == 0 && !strings.Contains(source.URL, "debian")
+			if match := debianSuite.FindStringSubmatch(suite); match != nil && !generic {
 				repos = merge(repos, manifests.Repo{URL: source.URL, Suites: []string{Codename(os) + match[1]}, Components: components})
 			}
 		}
