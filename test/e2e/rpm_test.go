@@ -162,6 +162,28 @@ func TestRPMsAreSolvedAgainForAnotherKeyOrAFirmerRequest(t *testing.T) {
 	assert.Regexp(t, `(?s)\n  rpm/rhel-9/amd64: package iproute .*\n  rpm/rhel-9/amd64: package python3 `, p.Fail(2, "lock"))
 }
 
+func TestOnlyRefreshTakesInAnRPMUpdate(t *testing.T) {
+	t.Parallel()
+	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "tool"}, rpmrepo.Package{Name: "tool", Version: "2-1"})
+	repo.Reindex("--excludes", "*tool-2-1*")
+	upstream := httptest.NewServer(http.FileServer(http.Dir(repo.Dir)))
+	defer upstream.Close()
+	p := newProject(t)
+	p.spec(fmt.Sprintf("nodes: [{os: rhel-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]\nextra: {packages: [tool]}", upstream.URL))
+	p.build("prod.tar")
+	first := p.Read("spraycan.lock")
+	require.Contains(t, first, "/tool-1-1.x86_64.rpm")
+
+	repo.Reindex()
+	p.build("prod.tar")
+	require.Equal(t, first, p.Read("spraycan.lock"))
+
+	diff := p.diffOf("refresh")
+	assert.Equal(t, []string{"tool"}, changedNames(diff))
+	assert.Empty(t, slices.Concat(diff.Added, diff.Removed))
+	assert.Equal(t, "2-1", p.locked(upstream.URL+"/x86_64/tool-2-1.x86_64.rpm").Version)
+}
+
 // serveEntitled starts an upstream that the user trusts, and that asks for their entitlement.
 func serveEntitled(t *testing.T, user *harness.User, handler http.Handler) *httptest.Server {
 	upstream := httptest.NewUnstartedServer(handler)
