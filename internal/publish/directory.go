@@ -92,7 +92,7 @@ func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
 }
 
 func (d *directory) upload(_ context.Context, it item, content io.Reader) error {
-	if err := makeDirs(filepath.Dir(d.path(it.place))); err != nil {
+	if err := d.makeParent(it.place); err != nil {
 		return err
 	}
 	return atomicfile.Write(d.path(it.place), 0o644, func(w io.Writer) error {
@@ -103,7 +103,7 @@ func (d *directory) upload(_ context.Context, it item, content io.Reader) error 
 
 func (d *directory) link(_ context.Context, it item, from string) error {
 	dir := filepath.Dir(d.path(it.place))
-	if err := makeDirs(dir); err != nil {
+	if err := d.makeParent(it.place); err != nil {
 		return err
 	}
 	temp := filepath.Join(dir, "."+rand.Text())
@@ -117,18 +117,11 @@ func (d *directory) link(_ context.Context, it item, from string) error {
 	return atomicfile.SyncDir(dir)
 }
 
-// makeDirs is os.MkdirAll for directories that a web server can enter, whatever the umask.
-func makeDirs(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeDirs(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
+// makeParent makes the directory of a place, such that a web server can enter it.
+func (d *directory) makeParent(place string) error {
+	_, err := atomicfile.MakeDirs(filepath.Dir(d.path(place)), 0o755)
+	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%w; publish as a user who may write there", err)
 	}
-	return os.Chmod(dir, 0o755)
+	return err
 }

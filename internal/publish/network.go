@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 // stallTimeout leaves a server the time to commit a large upload.
@@ -33,13 +33,9 @@ func newNetwork(caFile string) (*http.Transport, error) {
 	if caFile == "" {
 		return network, nil
 	}
-	certificates, readErr := text.ReadFile(caFile, 16<<20)
-	roots, err := x509.SystemCertPool()
-	if err := errors.Join(readErr, err); err != nil {
+	roots, err := web.Roots(caFile)
+	if err != nil {
 		return nil, fmt.Errorf("--ca: %w", err)
-	}
-	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("--ca: %s holds no PEM certificate", caFile)
 	}
 	network.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return network, nil
@@ -84,13 +80,8 @@ func explain(err error) error {
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		return fmt.Errorf("%w; for a company CA, pass its PEM file with --ca", err)
 	}
-	if speaksPlainHTTP(err) {
+	if web.SpeaksPlainHTTP(err) {
 		return errors.New("the server speaks plain HTTP; if that is meant, name it with http://, or pass --plain-http")
 	}
 	return err
-}
-
-func speaksPlainHTTP(err error) bool {
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	return notTLS || errors.Is(err, http.ErrSchemeMismatch)
 }

@@ -9,10 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -22,6 +20,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 const (
@@ -144,8 +143,8 @@ func (c call) send(ctx context.Context, client *http.Client, expected ...int) (a
 	}
 	defer response.Body.Close()
 	if err := transport.CheckError(response, expected...); err != nil {
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
-		return answer{}, postponed{err, time.Duration(seconds) * time.Second}
+		wait, _ := web.RetryAfter(response)
+		return answer{}, postponed{err, wait}
 	}
 	if c.read != nil && response.StatusCode == http.StatusOK {
 		err = c.read(response.Body)

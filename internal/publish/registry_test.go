@@ -197,7 +197,8 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 			return false
 		default:
 			refusedAt.Store(&now)
-			w.Header().Set("Retry-After", "1")
+			w.Header().Set("Date", "Fri, 31 Dec 1999 00:00:00 GMT")
+			w.Header().Set("Retry-After", "Fri, 31 Dec 1999 00:00:01 GMT")
 			w.WriteHeader(http.StatusTooManyRequests)
 			return true
 		}

@@ -2,28 +2,21 @@ package publish
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
-	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/minio/minio-go/v7"
 
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
-const (
-	maxAttempts  = 5
-	firstBackoff = 200 * time.Millisecond
-	maxWait      = 2 * time.Minute
-	// maxExhausted operations in a row that run out of attempts show that the server is gone.
-	maxExhausted = 2 * parallel
-)
+// maxExhausted operations in a row that run out of attempts show that the server is gone.
+const maxExhausted = 2 * parallel
 
 var errGivenUp = errors.New("the server keeps failing, so the rest was not tried; publish again to go on")
 
@@ -43,18 +36,13 @@ func (j *job) persist(ctx context.Context, operation func() error) error {
 			j.exhausted.Store(0)
 			return err
 		}
-		if attempt == maxAttempts {
+		if attempt == web.Attempts {
 			j.exhausted.Add(1)
 			return err
 		}
-		wait := firstBackoff << (attempt - 1)
-		if later, ok := errors.AsType[postponed](err); ok {
-			wait = min(max(wait, later.wait), maxWait)
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
+		later, _ := errors.AsType[postponed](err)
+		if err := web.Sleep(ctx, min(max(web.Backoff(attempt), later.wait), web.MaxWait)); err != nil {
+			return err
 		}
 	}
 	return errGivenUp
@@ -62,15 +50,9 @@ func (j *job) persist(ctx context.Context, operation func() error) error {
 
 func isPassing(err error) bool {
 	if status := statusOf(err); status != 0 {
-		return slices.Contains([]int{
-			http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
-			http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
-		}, status)
+		return web.IsPassing(status)
 	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return !dns.IsNotFound
-	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || speaksPlainHTTP(err) || errors.Is(err, store.ErrDamaged) {
+	if web.IsLasting(err) || errors.Is(err, store.ErrDamaged) {
 		return false
 	}
 	_, requestFailed := errors.AsType[*url.Error](err)
