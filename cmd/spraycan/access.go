@@ -37,7 +37,7 @@ func (a *app) accessAddCommand() *cobra.Command {
 	forNodes := command.Flags().Bool("for-nodes", false, "give nodes this login from the next deploy on, as the first one is")
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) (err error) {
 		added := login.Login{User: args[0], Password: rand.Text()}
-		if command.Flags().Changed("password-file") {
+		if *file != "" {
 			if added.Password, err = login.ReadPassword(*file, a.in); err != nil {
 				return err
 			}

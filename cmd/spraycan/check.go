@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/builder"
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -85,13 +84,9 @@ func storesAtHand(siteDir, cacheDir string) (stores []*store.Store) {
 }
 
 func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.Store) (excerpt *kit.Excerpt, err error) {
-	var key *bundle.PublicKey
-	if pub != "" {
-		loaded, err := bundle.LoadPublicKey(pub)
-		if err != nil {
-			return nil, err
-		}
-		key = &loaded
+	key, err := optionalKey(pub)
+	if err != nil {
+		return nil, err
 	}
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
 		excerpt, err = kit.ReadExcerptOver(r, key, held)

@@ -2,13 +2,10 @@ package main
 
 import (
 	"fmt"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/builder"
-	"github.com/spraycan/spraycan/internal/version"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -35,23 +32,5 @@ func (a *app) initCommand() *cobra.Command {
 	flags.StringVar(&draft.Kubespray, "kubespray", builder.DefaultKubespray, "a `tag` or commit, or a local directory or tarball")
 	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil, "a cluster's inventory, as a file or directory `path` (repeatable)")
 	flags.StringSliceVar(&draft.Systems, "os", nil, "the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64 (repeatable)")
-	return command
-}
-
-func (a *app) versionCommand() *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print the version", Example: "  spraycan version --json", Args: cobra.NoArgs}
-	asJSON := jsonFlag(command)
-	command.RunE = func(*cobra.Command, []string) error {
-		about := struct {
-			Version      string `json:"version"`
-			Platform     string `json:"platform"`
-			BundleFormat int    `json:"bundleFormat"`
-		}{version.Current, runtime.GOOS + "/" + runtime.GOARCH, bundle.Format}
-		if *asJSON {
-			return printJSON(a.out, about)
-		}
-		_, err := fmt.Fprintf(a.out, "spraycan %s for %s, bundle format %d\n", about.Version, about.Platform, about.BundleFormat)
-		return err
-	}
 	return command
 }

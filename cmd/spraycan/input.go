@@ -14,3 +14,12 @@ func (a *app) readBundle(ctx context.Context, path string, read func(io.Reader) 
 	}
 	return bundle.ReadFile(ctx, path, read)
 }
+
+// optionalKey returns nil if no file is named.
+func optionalKey(path string) (*bundle.PublicKey, error) {
+	if path == "" {
+		return nil, nil
+	}
+	key, err := bundle.LoadPublicKey(path)
+	return &key, err
+}

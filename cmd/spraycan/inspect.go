@@ -85,18 +85,15 @@ the signature and every byte, as verify does.`,
 	pub := flags.String("pub", "", "verify the bundle with the public key in this `file`")
 	since := flags.String("since", "", "with --html, show what changed since this `lock or bundle`")
 	command.MarkFlagsMutuallyExclusive("json", "sbom", "html")
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		var key *bundle.PublicKey
-		if flags.Changed("pub") {
-			key = new(bundle.PublicKey)
-			if *key, err = bundle.LoadPublicKey(*pub); err != nil {
-				return err
-			}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		key, err := optionalKey(*pub)
+		if err != nil {
+			return err
 		}
 		var earlier *manifests.Lock
-		if flags.Changed("since") && !*asHTML {
+		if *since != "" && !*asHTML {
 			return fault.Usage.Errorf("--since goes with --html; for text or JSON, use `spraycan diff`")
-		} else if flags.Changed("since") {
+		} else if *since != "" {
 			if earlier, err = a.readLock(command.Context(), *since); err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ func (a *app) overridesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "overrides -i INVENTORY",
 		Short: "Print the Ansible vars that point kubespray at the site",
-		Long: `Print the Ansible vars that point kubespray at the site, to pass with -e. They build on the
+		Long: `Prints the Ansible vars that point kubespray at the site, to pass with -e. They build on the
 inventory, which is not changed, so make them again whenever it changes.
 
 With --dir they go to overrides.yml in that directory, beside the bundle's kubespray and nodes.yml,

@@ -45,11 +45,8 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 				err = fmt.Errorf("--%s goes with --steps; for one bundle, follow refresh with `spraycan build`", flag.Name)
 			}
 		})
-		switch {
-		case *steps && !changes.DryRun && (target.Key == "" || target.Output == ""):
+		if *steps && !changes.DryRun && (target.Key == "" || target.Output == "") {
 			err = errors.New("--steps needs --key and -o, or --dry-run")
-		case flags.Changed("kubespray") && changes.Kubespray == "":
-			err = errors.New("--kubespray is empty")
 		}
 		return cmp.Or(cobra.NoArgs(command, args), err)
 	}

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/version"
 )
@@ -57,36 +54,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	for _, command := range commands {
 		command.GroupID = title
 		root.AddCommand(command)
-	}
-}
-
-// execute runs a command line. Whatever fails before a command starts is wrong usage.
-func (a *app) execute(ctx context.Context, args []string) error {
-	cobra.EnableCommandSorting = false
-	root, started := a.rootCommand(), false
-	noteStart(root, &started)
-	root.SetArgs(args)
-	root.SetOut(a.out)
-	command, err := root.ExecuteContextC(ctx)
-	if err != nil && !started {
-		return fault.Usage.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), command.CommandPath())
-	}
-	return err
-}
-
-func noteStart(command *cobra.Command, started *bool) {
-	if run := command.RunE; run != nil {
-		command.RunE = func(command *cobra.Command, args []string) error {
-			*started = true
-			return run(command, args)
-		}
-	} else if command.HasParent() {
-		// Cobra would answer an unknown subcommand of a group with help and success.
-		command.Args = cobra.NoArgs
-		command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
-	}
-	for _, child := range command.Commands() {
-		noteStart(child, started)
 	}
 }
 

@@ -23,7 +23,7 @@ func (a *app) trustCommand() *cobra.Command {
 }
 
 func (a *app) trustAddCommand() *cobra.Command {
-	command := &cobra.Command{Use: "add KEY.pub", Short: "Accept bundles that this key signs", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{Use: "add KEY.pub", Short: "Accept bundles that this key signs", Example: "  spraycan trust add next.pub", Args: cobra.ExactArgs(1)}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {
 		key, err := bundle.LoadPublicKey(args[0])
 		if err != nil {
@@ -42,7 +42,7 @@ func (a *app) trustListCommand() *cobra.Command {
 		Fingerprint string `json:"fingerprint"`
 		PEM         string `json:"pem"`
 	}
-	command := &cobra.Command{Use: "list", Short: "Print the trusted keys' fingerprints", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "list", Short: "Print the trusted keys' fingerprints", Example: "  spraycan trust list", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
 		keys, err := s.Keys()
@@ -64,7 +64,10 @@ func (a *app) trustListCommand() *cobra.Command {
 }
 
 func (a *app) trustRemoveCommand() *cobra.Command {
-	command := &cobra.Command{Use: "remove FINGERPRINT|KEY.pub", Short: "Refuse further bundles that this key signs", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use: "remove FINGERPRINT|KEY.pub", Short: "Refuse further bundles that this key signs", Args: cobra.ExactArgs(1),
+		Example: "  spraycan trust remove old.pub\n  spraycan trust remove sha256:3f1c9a0b",
+	}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {
 		key, err := s.Distrust(args[0])
 		if err != nil {

@@ -17,6 +17,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove the service, and with --purge the site's data",
+		Long: `Stops and removes the site's service, after which nodes can pull nothing from it. The bundles, the
+CA and the environments stay for a later install, unless you pass --purge.`,
 		Example: `  sudo spraycan uninstall
   sudo spraycan uninstall --purge --yes`,
 		Args: cobra.NoArgs,
