@@ -46,6 +46,12 @@ const (
 	OriginExtra      Origin = "extra"
 )
 
+// Compare orders origins so that the one which an artifact takes, where several apply, comes first.
+func (o Origin) Compare(other Origin) int {
+	order := []Origin{OriginDownloads, OriginRole, OriginAddon, OriginController, OriginExtra}
+	return slices.Index(order, o) - slices.Index(order, other)
+}
+
 // Need is one line of a plan.
 type Need struct {
 	Kind Kind `json:"kind"`
@@ -113,6 +119,16 @@ func (a Artifact) Blobs() []Blob {
 		blobs = append(blobs, part.Blob)
 	}
 	return blobs
+}
+
+// Patches names the patches that were applied to a source, each with its digest.
+func (a Artifact) Patches() (patches []string) {
+	for line := range strings.Lines(a.Metadata) {
+		if patch, ok := strings.CutPrefix(line, "patch "); ok && a.Kind == KindSource {
+			patches = append(patches, strings.TrimSpace(patch))
+		}
+	}
+	return patches
 }
 
 // Lock pins everything that a spec asks for. It has no date and no local path, so the same

@@ -68,7 +68,9 @@ var (
 
 func normalizeOS(os string) (string, error) {
 	match := osPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(os)))
-	if match == nil {
+	if system, arch, found := strings.Cut(os, "/"); found {
+		return "", fmt.Errorf("os %q has an architecture in it; write {os: %s, arch: %s}", os, system, arch)
+	} else if match == nil {
 		return "", fmt.Errorf("os %q is not a distribution and version, such as debian-12, ubuntu-24.04 or rocky-9", os)
 	}
 	name, version := match[1], match[2]

@@ -126,8 +126,8 @@ func (p *parser) normalizePolicy(policy *Policy) {
 		}
 	}
 	for i, host := range policy.External {
-		if host == "" || strings.ContainsAny(host, "@* ") {
-			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is a host with an optional path, such as harbor.corp.example/k8s")
+		if host == "" || strings.ContainsAny(host, "@*, ") {
+			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is one host with an optional path, such as harbor.corp.example/k8s")
 		}
 	}
 	for i := range policy.Accept {

@@ -90,26 +90,3 @@ type File struct {
 	URL      string `yaml:"url"`
 	Checksum string `yaml:"checksum"`
 }
-
-// Policy holds the only ways to leave something out of a bundle, or to let it differ.
-type Policy struct {
-	Exclude []Exclusion `yaml:"exclude" json:"exclude,omitempty"`
-	// External lists hosts, each with an optional path, that are already inside the gap.
-	External []string     `yaml:"external" json:"external,omitempty"`
-	Accept   []Acceptance `yaml:"accept" json:"accept,omitempty"`
-}
-
-// Exclusion leaves out the artifacts that match Ref, in which "*" stands for any text.
-type Exclusion struct {
-	Ref string `yaml:"ref" json:"ref"`
-	// Arch, if set, leaves them out only for that architecture.
-	Arch   string `yaml:"arch" json:"arch,omitempty"`
-	Reason string `yaml:"reason" json:"reason"`
-}
-
-// Acceptance replaces the checksum that a file is expected to have.
-type Acceptance struct {
-	Ref      string `yaml:"ref" json:"ref"`
-	Checksum string `yaml:"checksum" json:"checksum"`
-	Reason   string `yaml:"reason" json:"reason"`
-}

@@ -2,6 +2,7 @@
 package ref
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/distribution/reference"
@@ -18,7 +19,9 @@ type Image struct {
 // ParseImage reads a reference such as "nginx:1.27" or "quay.io/a/b:v1@sha256:…".
 func ParseImage(s string) (Image, error) {
 	named, err := reference.ParseNormalizedNamed(s)
-	if err != nil {
+	if errors.Is(err, reference.ErrReferenceInvalidFormat) {
+		return Image{}, fmt.Errorf("image %q: %w; write one [HOST/]NAME[:TAG], with no scheme or space", WithoutCredentials(s), err)
+	} else if err != nil {
 		return Image{}, fmt.Errorf("image %q: %w", s, err)
 	}
 	image := Image{Registry: reference.Domain(named), Repository: reference.Path(named)}
