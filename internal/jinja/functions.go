@@ -1,9 +1,6 @@
 package jinja
 
-import (
-	"errors"
-	"strings"
-)
+import "strings"
 
 // function is one of the global functions, by name.
 type function string
@@ -86,22 +83,17 @@ func (c *call) pairsOf(source Value) [][2]Value {
 	})
 }
 
+// lookupFunction runs the one lookup that needs nothing but the scope.
 func lookupFunction(c *call, wantList bool) Value {
-	results, err := runLookup(c)
-	if err != nil {
-		_, isUnsupported := errors.AsType[*UnsupportedError](err)
-		_, isUndefined := errors.AsType[*UndefinedError](err)
-		if isUnsupported || isUndefined || equal(c.option("errors", "strict"), "strict") {
-			panic(fail(err))
-		}
-		if !wantList {
-			return nil
-		}
+	if name := shortName(c.str(0)); name != "vars" {
+		panic(unsupported("the lookup %q", name))
 	}
+	terms := mapItems(c.positional[1:], func(term Value) Value { return mapLeaves(term, c.renderTerm) })
+	results := mapItems(terms, func(term Value) Value { return lookupVariable(c, c.stringOf(term)) })
 	c.unsafe = c.unsafe || len(results) > 0
 	switch {
 	case wantList || len(results) == 0:
-		return copyItems(results)
+		return results
 	case len(keepItems(results, isString)) == len(results):
 		return strings.Join(mapItems(results, Str), ",")
 	case len(results) == 1:
@@ -110,33 +102,14 @@ func lookupFunction(c *call, wantList bool) Value {
 	return results
 }
 
-func runLookup(c *call) (_ []Value, err error) {
-	name := shortName(c.str(0))
-	terms := mapItems(c.positional[1:], func(term Value) Value { return mapLeaves(term, c.renderTerm) })
-	if name == "vars" {
-		return mapItems(terms, func(term Value) Value { return lookupVariable(c, c.stringOf(term)) }), nil
-	}
-	plugins, ok := c.scope.(PluginScope)
-	if !ok {
-		panic(unsupported("the lookup %q", name))
-	}
-	options := &Dict{}
-	for key, v := range c.named.All() {
-		if key != "wantlist" && key != "errors" {
-			options.Set(key, export(v))
-		}
-	}
-	return plugins.LookupPlugin(name, terms, options)
-}
-
-// renderTerm renders a template inside an argument, as in lookup('env', '{{ name }}').
+// renderTerm renders a template inside an argument, as in lookup('vars', '{{ name }}_version').
 func (r *renderer) renderTerm(term Value) Value {
 	source, ok := term.(string)
 	if !ok || !IsTemplate(source) || r.unsafe {
 		return checkData(term)
 	}
 	t := must(Parse(source))
-	inner := newRenderer(&t.program, r.scope)
+	inner := newRenderer(t, r.scope)
 	inner.converts, inner.work, inner.depth = true, r.work, r.depth+maxDepth
 	v := inner.capture(t.body)
 	r.work = inner.work

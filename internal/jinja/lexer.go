@@ -189,16 +189,14 @@ func (l *lexer) comment() {
 	}
 }
 
-// code reads tokens up to closing, or to the end if closing is "".
+// code reads tokens up to closing.
 func (l *lexer) code(closing string) {
 	for braces := 0; ; {
 		l.skipSpace()
 		switch {
-		case l.rest == "" && closing == "":
-			return
 		case l.rest == "":
 			panic(syntaxf(l.line, "the closing %s is missing", closing))
-		case braces == 0 && closing != "" && l.closes(closing):
+		case braces == 0 && l.closes(closing):
 			l.emit(tokenEnd, closing, nil)
 			return
 		case l.rest[0] == '{':

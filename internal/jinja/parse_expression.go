@@ -6,10 +6,10 @@ import (
 )
 
 type parser struct {
-	tokens []token
-	line   int
-	depth  int
-	*program
+	tokens   []token
+	line     int
+	depth    int
+	template *Template
 	// locals are the names that are certainly bound at this point.
 	locals []string
 }
@@ -248,7 +248,7 @@ func (p *parser) variable(name string) expr {
 		return constant{nil}
 	}
 	if !slices.Contains(p.locals, name) && (!isFunction(name) || !p.peek().is("(")) {
-		p.variables = append(p.variables, name)
+		p.template.variables = append(p.template.variables, name)
 	}
 	return nameExpr(name)
 }
@@ -273,7 +273,7 @@ func (p *parser) postfix(e expr) expr {
 			p.expect("]")
 		case p.accept("("):
 			if a, ok := e.(*attributeExpr); ok && isMutator(a.name) {
-				p.mutates = true
+				p.template.mutates = true
 			}
 			e = &callExpr{e, p.arguments()}
 		default:

@@ -8,7 +8,8 @@ import (
 
 // renderer holds the state of one rendering.
 type renderer struct {
-	*program
+	mutates        bool
+	patterns       *patternCache
 	scope          Scope
 	filters, tests builtins
 	frame          *frame
@@ -30,8 +31,8 @@ type frame struct {
 	names  map[string]Value
 }
 
-func newRenderer(p *program, scope Scope) *renderer {
-	return &renderer{program: p, scope: scope, filters: allFilters, tests: allTests, frame: &frame{}}
+func newRenderer(t *Template, scope Scope) *renderer {
+	return &renderer{mutates: t.mutates, patterns: &t.patterns, scope: scope, filters: allFilters, tests: allTests, frame: &frame{}}
 }
 
 func (f *frame) set(name string, v Value) {

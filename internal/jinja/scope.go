@@ -24,14 +24,6 @@ type RawScope interface {
 	Raw(name string) (Value, bool)
 }
 
-// PluginScope is a [Scope] that runs lookup plugins other than vars.
-type PluginScope interface {
-	Scope
-	// LookupPlugin returns the plugin's results, usually one for each term, or an
-	// [*UnsupportedError]. The name has no "ansible.builtin." prefix; options may be nil.
-	LookupPlugin(name string, terms []Value, options *Dict) ([]Value, error)
-}
-
 // Vars is a [Scope] of plain values.
 type Vars map[string]Value
 

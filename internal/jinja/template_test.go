@@ -97,32 +97,6 @@ func TestRenderTextAndFiles(t *testing.T) {
 	assert.Equal(t, "[1, 'a\\tb']\n[True, 'a\\tb']\n", text)
 }
 
-func TestExpressions(t *testing.T) {
-	scope := readScope(t)
-	for source, want := range map[string]bool{
-		"false_text": true, "false_text | bool": false, "nope is defined and nope": false,
-		"num > 2 and\n  {'a': {}} is mapping": true, `ver is match('v\\d')`: true,
-	} {
-		e, err := ParseExpression(source)
-		require.NoError(t, err, source)
-		got, err := e.Holds(scope)
-		require.NoError(t, err, source)
-		assert.Equal(t, want, got, source)
-	}
-
-	e, err := ParseExpression("[num + 1, other]")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"num", "other"}, e.Variables())
-	_, err = e.Eval(scope)
-	assert.ErrorAs(t, err, new(*UndefinedError))
-	v, err := e.Eval(Vars{"num": int64(1), "other": nil})
-	require.NoError(t, err)
-	assert.Equal(t, []Value{int64(2), nil}, v)
-
-	_, err = ParseExpression("a }} {{ b")
-	assert.ErrorAs(t, err, new(*SyntaxError))
-}
-
 func TestVariables(t *testing.T) {
 	for source, want := range map[string]string{
 		"{{ b.c | default(a) if a is version(v) else true }}":             "a b v",
@@ -165,27 +139,6 @@ func TestMappingsAreLazy(t *testing.T) {
 	assert.ErrorIs(t, err, errVault)
 	_, err = render("{{ hostvars.b.ip }}", scope)
 	assert.EqualError(t, err, "ip: 'facts' is undefined")
-}
-
-type environment struct{ Vars }
-
-func (environment) LookupPlugin(name string, terms []Value, options *Dict) ([]Value, error) {
-	if name != "env" {
-		return nil, fs.ErrNotExist
-	}
-	return []Value{Repr(terms) + Repr(options)}, nil
-}
-
-func TestLookupPlugins(t *testing.T) {
-	v, err := render("-{{ lookup('ansible.builtin.env', 'A', default=1, errors='strict') }}", environment{})
-	require.NoError(t, err)
-	assert.Equal(t, Unsafe("-['A']{'default': 1}"), v)
-
-	_, err = render("{{ lookup('file', 'a') }}", environment{})
-	assert.ErrorIs(t, err, fs.ErrNotExist)
-	v, err = render("{{ lookup('file', 'a', errors='ignore') is none }}", environment{})
-	require.NoError(t, err)
-	assert.Equal(t, true, v)
 }
 
 func TestUnsafeTextStaysText(t *testing.T) {

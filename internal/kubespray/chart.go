@@ -146,7 +146,7 @@ func (a *application) templateValues() *jinja.Dict {
 	rendered, err := renderFile(scope, source)
 	var parsed jinja.Value
 	if err == nil {
-		parsed, err = evaluate("text | from_yaml", jinja.Vars{"text": rendered})
+		parsed, err = evaluate("{{ text | from_yaml }}", jinja.Vars{"text": rendered})
 	}
 	if values, ok := parsed.(*jinja.Dict); ok {
 		return values
@@ -189,7 +189,7 @@ func (a *application) valuesFile(values *jinja.Dict) manifests.Vars {
 	if values.Len() == 0 {
 		return ""
 	}
-	file, err := evaluate("values | to_nice_json", jinja.Vars{"values": values})
+	file, err := evaluate("{{ values | to_nice_json }}", jinja.Vars{"values": values})
 	if err != nil {
 		a.failf("%s: %w", a.Chart.Values, err)
 	}
@@ -197,9 +197,9 @@ func (a *application) valuesFile(values *jinja.Dict) manifests.Vars {
 }
 
 func evaluate(source string, scope jinja.Scope) (jinja.Value, error) {
-	expression, err := jinja.ParseExpression(source)
+	template, err := jinja.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	return expression.Eval(scope)
+	return template.Render(scope)
 }
