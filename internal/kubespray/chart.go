@@ -24,7 +24,7 @@ type chartRule struct {
 }
 
 func (a *application) addChart() {
-	repo, name := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false)
+	repo, name, version := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false), a.text(a.Chart.Version, false)
 	base := a.templateValues()
 	values := a.withOwnValues(base)
 	for _, flag := range a.flags() {
@@ -33,12 +33,14 @@ func (a *application) addChart() {
 			if repo, name = flag.value, path.Base(name); strings.HasPrefix(repo, "oci://") {
 				name = repo
 			}
-		case "--set", "--helm-set":
-			values = mergeValues(values, settingsOf(flag.value))
+		case "--version":
+			version = flag.value
+		case "--set", "--set-string", "--set-file", "--set-json", "--set-literal":
+			values = mergeValues(values, a.settingsOf(flag))
 		case "--chart-directory":
 			a.warnf("%s: a chart in a directory on the node is not carried, nor searched for images; add those under extra.images", a.why)
 			return
-		case "-f", "--values", "--helm-values":
+		case "-f", "--values":
 			a.warnf("%s: the values file %s is on the node, so images that it switches on are not planned; use %s", a.why, flag.value, a.Chart.Values)
 		}
 	}
@@ -50,8 +52,7 @@ func (a *application) addChart() {
 		return
 	}
 	chart := manifests.Chart{
-		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"), Name: path.Base(name), Version: a.text(a.Chart.Version, false),
-		Values: a.valuesFile(values),
+		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"), Name: path.Base(name), Version: version, Values: a.valuesFile(values),
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
 	usual := imagesOf(a.valuesFile(base))
@@ -61,46 +62,10 @@ func (a *application) addChart() {
 	})
 }
 
-type flag struct{ name, value string }
-
-var flagPattern = regexp.MustCompile(`(?:^|\s)(--?[\w-]+)[= ]\s*((?:"[^"]*"|'[^']*'|[^\s'"-])(?:"[^"]*"|'[^']*'|[^\s'"])*)`)
-
-func (a *application) flags() (flags []flag) {
-	line := a.text(a.Chart.Command, false)
-	if a.reads(a.Chart.Flags) {
-		line += " " + a.text("{{ "+a.Chart.Flags+" }}", false)
-	}
-	for _, match := range flagPattern.FindAllStringSubmatch(line, -1) {
-		flags = append(flags, flag{match[1], strings.NewReplacer(`"`, "", `'`, "").Replace(match[2])})
-	}
-	return flags
-}
-
 // reads reports whether this release of the role knows a variable.
 func (a *application) reads(variable string) bool {
 	defaults, _, _ := a.cluster.tree.role(a.Role) // It is loaded already.
 	return defaults[variable] != nil
-}
-
-// settingsOf reads helm's a.b=c,d=e.
-func settingsOf(list string) *jinja.Dict {
-	all := jinja.NewDict()
-	for setting := range strings.SplitSeq(list, ",") {
-		key, written, isSetting := strings.Cut(setting, "=")
-		if !isSetting || strings.ContainsAny(setting, `[{\`) { // Lists and escapes are left to helm.
-			continue
-		}
-		var value jinja.Value = written
-		if written == "true" || written == "false" {
-			value = written == "true"
-		}
-		keys := strings.Split(key, ".")
-		for i := len(keys) - 1; i > 0; i-- {
-			value = jinja.NewDict(keys[i], value)
-		}
-		all = mergeValues(all, jinja.NewDict(keys[0], value))
-	}
-	return all
 }
 
 // mergeValues lays one set of values over another, as helm does.

@@ -37,6 +37,20 @@ func TestAChartHasTheValuesThatItsRolePasses(t *testing.T) {
 	assert.Equal(t, "cilium: kube_network_plugin is cilium", find(plan, manifests.KindChart, chart.Ref()).Why)
 }
 
+func TestCiliumsFlagsAreReadAsHelmReadsThem(t *testing.T) {
+	plan := setup{twoHosts, []string{`cilium_install_extra_flags: >-
+  --version 1.19.4 --set operator.replicas=1,hubble.ui.enabled={{ true }},hubble.relay=null --set id=007
+  --helm-set-string image.tag=2 --set metrics={dns,drop} --set extraContainers[0].image=a.example/b:1 --set-file envoy.image.tag=/tag`,
+	}}.plan(t, ciliumTree(t))
+	require.Len(t, plan.Charts, 1)
+	assert.Equal(t, "https://helm.cilium.io cilium 1.19.4", plan.Charts[0].Ref())
+	assert.JSONEq(t, `{"host": "localhost", "operator": {"replicas": 1}, "hubble": {"relay": null, "ui": {"enabled": true}},
+		"id": "007", "image": {"tag": "2"}}`, string(plan.Charts[0].Values))
+	require.Len(t, plan.Warnings, 2)
+	assert.Contains(t, plan.Warnings[0], "--set extraContainers[0].image is not read")
+	assert.Contains(t, plan.Warnings[1], "--set-file envoy.image.tag is not read")
+}
+
 func TestAValueThatDecidesAnImageIsNeverGuessed(t *testing.T) {
 	_, err := planOf(ciliumTree(t), Input{Vars: `cilium_extra_values: {image: {tag: "{{ lookup('env', 'TAG') }}"}}`})
 	assert.ErrorIs(t, err, fault.Usage)
