@@ -112,8 +112,14 @@ func statedFacts(scope *ansible.Scope) (facts, error) {
 	// A host that sets kubespray's own variable for its architecture means the same.
 	for _, name := range []string{"image_arch", "host_architecture"} {
 		if v := scope.Definition(name); v != nil && stated["architecture"] == "" && !jinja.IsTemplate(jinja.Str(v.Value)) {
-			stated["architecture"] = machineOf(jinja.Str(v.Value))
+			stated["architecture"] = jinja.Str(v.Value)
 		}
+	}
+	if architecture := stated["architecture"]; architecture != "" { // People write amd64 for x86_64.
+		stated["architecture"] = machineOf(architecture)
+	}
+	if version := stated["distribution_version"]; version != "" && stated["distribution_major_version"] == "" {
+		stated["distribution_major_version"], _, _ = strings.Cut(version, ".")
 	}
 	return stated, nil
 }

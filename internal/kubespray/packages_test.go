@@ -28,6 +28,21 @@ odd ansible_distribution=Ubuntu
 	assert.Equal(t, []string{"the facts that host odd states match no entry of nodes, so no OS packages are planned for it; add an entry"}, cluster.Warnings())
 }
 
+func TestStatedFactsPickTheNodeHoweverTheyAreWritten(t *testing.T) {
+	nodes := []manifests.Node{{OS: "ubuntu-22.04", Arch: "amd64"}, {OS: "ubuntu-24.04", Arch: "arm64"}, {OS: "rocky-9", Arch: "amd64"}}
+	for facts, want := range map[string]string{
+		"ansible_architecture=arm64":         "ubuntu-24.04/arm64",
+		"ansible_distribution_version=22.04": "ubuntu-22.04/amd64",
+		"ansible_distribution_version=9.4":   "rocky-9/amd64",
+	} {
+		cluster, err := miniature(t).Cluster(Input{Nodes: nodes, Inventories: inventory(t, "[kube_control_plane]\ncp "+facts)})
+		require.NoError(t, err)
+		assert.Empty(t, cluster.Warnings(), facts)
+		require.Len(t, cluster.Targets("cp"), 1, facts)
+		assert.Equal(t, want, cluster.Targets("cp")[0].Node.Platform(), facts)
+	}
+}
+
 func TestDockerOnEverySupportedSystem(t *testing.T) {
 	tree := fixture(t, newest)
 	for system, want := range map[string]struct{ version, url string }{
