@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
@@ -13,20 +13,27 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 )
 
-var secretKey = regexp.MustCompile(`(?i)\['(header|[^']*(password|token|secret|authorization))'\]`)
+// holdsSecret reports whether what lies under a key may be a credential. A "key" is more often a label's, as in a toleration.
+func holdsSecret(key jinja.Value) bool {
+	name := jinja.Str(key)
+	if strings.HasSuffix(strings.ToLower(name), "key") {
+		return ref.NamesSecret(name)
+	}
+	return name == "header" || ref.IsSecretName(name)
+}
 
 // withoutSecrets returns a definition with each credential that the inventory spells out replaced by
-// a template that reads it from there. Vaulted values and templates hold nothing in clear, and stay.
+// a template that reads it from there. Vaulted values and templates stay as they are.
 func withoutSecrets(v *ansible.Variable) (jinja.Value, error) {
 	if v.Source != ansible.FromInventory {
 		return v.Value, nil
 	}
 	var failure error
-	value := mapStrings(v.Value, "["+jinja.Repr(v.Name)+"]", func(path string, leaf jinja.Value) jinja.Value {
-		s, _ := jinja.AsString(leaf)
+	value := mapScalars(v.Value, []jinja.Value{v.Name}, func(path []jinja.Value, leaf jinja.Value) jinja.Value {
+		s := jinja.Str(leaf)
 		_, renders := leaf.(string)
 		renders = renders && jinja.IsTemplate(s)
-		if ref.WithoutCredentials(s) == s && (renders || !secretKey.MatchString(path)) {
+		if ref.WithoutCredentials(s) == s && (renders || !slices.ContainsFunc(path, holdsSecret)) {
 			return leaf
 		}
 		file, err := filepath.Abs(v.File)
@@ -34,7 +41,11 @@ func withoutSecrets(v *ansible.Variable) (jinja.Value, error) {
 			failure = errors.New("the overrides would have to repeat a credential in it; give that a variable of its own")
 			return nil
 		}
-		return fmt.Sprintf("{{ (lookup('file', %s) | from_yaml)%s }}", jinja.Repr(file), path)
+		expression := "(lookup('file', " + jinja.Repr(file) + ") | from_yaml)"
+		for _, key := range path {
+			expression += "[" + jinja.Repr(key) + "]"
+		}
+		return "{{ " + expression + " }}"
 	})
 	if failure != nil {
 		return nil, fmt.Errorf("%s: %s: %w", v.Position(), v.Name, failure)
@@ -53,22 +64,21 @@ func readableByLookup(file, name string) bool {
 	return err == nil && vars[name] != nil
 }
 
-// mapStrings returns value with each string changed. A path is a chain of Jinja subscripts.
-func mapStrings(value jinja.Value, path string, change func(path string, leaf jinja.Value) jinja.Value) jinja.Value {
-	if _, ok := jinja.AsString(value); ok {
+// mapScalars returns value with each string and number changed. A path has the keys and indexes that lead to one.
+func mapScalars(value jinja.Value, path []jinja.Value, change func(path []jinja.Value, leaf jinja.Value) jinja.Value) jinja.Value {
+	switch value := value.(type) {
+	case string, jinja.Unsafe, int64, float64:
 		return change(path, value)
-	}
-	if dict, ok := value.(*jinja.Dict); ok {
+	case *jinja.Dict:
 		changed := jinja.NewDict()
-		for key, item := range dict.All() {
-			changed.Set(key, mapStrings(item, path+"["+jinja.Repr(key)+"]", change))
+		for key, item := range value.All() {
+			changed.Set(key, mapScalars(item, append(path, key), change))
 		}
 		return changed
-	}
-	if items, ok := jinja.AsList(value); ok {
-		changed := make([]jinja.Value, len(items))
-		for i, item := range items {
-			changed[i] = mapStrings(item, fmt.Sprintf("%s[%d]", path, i), change)
+	case []jinja.Value:
+		changed := make([]jinja.Value, len(value))
+		for i, item := range value {
+			changed[i] = mapScalars(item, append(path, int64(i)), change)
 		}
 		return changed
 	}
