@@ -13,7 +13,7 @@ import (
 const rpmKeyFile = "file:///etc/pki/rpm-gpg/spraycan.asc"
 
 func (g *generator) packs(packaging manifests.Packaging) bool {
-	return slices.ContainsFunc(g.packagedNodes(), func(node manifests.Node) bool { return node.Packaging() == packaging })
+	return slices.ContainsFunc(g.packaged, func(node manifests.Node) bool { return node.Packaging() == packaging })
 }
 
 // forDnf leaves out the mirrors with another login than the first's, as a repository has only one.

@@ -20,7 +20,7 @@ func (h *host) containerd() {
 	h.section = imagesSection
 	own := map[string]*jinja.Dict{}
 	inside := registriesOf(h.Lock.External)
-	prefixes := append(registriesOf(h.imageNames()), anyRegistry)
+	prefixes := append(registriesOf(h.images), anyRegistry)
 	for _, raw := range h.statedList("containerd_registries_mirrors") {
 		entry := h.dict(raw)
 		prefix, err := h.field(entry, "prefix")

@@ -13,7 +13,7 @@ import (
 func (h *host) crio() {
 	h.section = imagesSection
 	entries := map[string]*jinja.Dict{}
-	for _, registry := range append(registriesOf(h.imageNames()), publicRegistries()...) {
+	for _, registry := range append(registriesOf(h.images), publicRegistries()...) {
 		if !h.isExternal(registry) {
 			entries[registry] = h.crioAtSite(registry, jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub))
 			if places := h.crioPlaces(registry); len(places) > 1 {

@@ -122,7 +122,7 @@ func (h *host) acceptChecksum(d kubespray.Download, entry *jinja.Dict, url strin
 	if !slices.Contains(h.accepted, d.Name) {
 		return false
 	}
-	h.set("spraycan_accepted_checksums", h.acceptedDigests())
+	h.set("spraycan_accepted_checksums", h.digests)
 	for _, form := range [][2]string{{"checksum", ""}, {"sha256", " | replace('sha256:', '')"}} {
 		key, filter := form[0], form[1]
 		raw, stated := entry.Get(key)

@@ -9,9 +9,9 @@ import (
 )
 
 // packagedNodes returns the nodes of the spec for which the bundle has OS packages.
-func (g *generator) packagedNodes() []manifests.Node {
-	return slices.DeleteFunc(slices.Clone(g.Lock.Nodes), func(node manifests.Node) bool {
-		return !slices.ContainsFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool {
+func packagedNodes(lock *manifests.Lock) []manifests.Node {
+	return slices.DeleteFunc(slices.Clone(lock.Nodes), func(node manifests.Node) bool {
+		return !slices.ContainsFunc(lock.Artifacts, func(a manifests.Artifact) bool {
 			return a.Kind == manifests.KindPackage && slices.Contains(a.Platforms, node.Platform())
 		})
 	})
@@ -20,7 +20,7 @@ func (g *generator) packagedNodes() []manifests.Node {
 func (h *host) nodeRole() {
 	h.section = nodeSection
 	var platforms []string
-	for _, node := range h.packagedNodes() {
+	for _, node := range h.packaged {
 		platforms = append(platforms, node.Platform())
 	}
 	h.set("spraycan_bundle_url", h.bundleURL(h.ForPackages()[0]))
@@ -33,7 +33,6 @@ func (h *host) nodeRole() {
 // packages keeps kubespray from adding public repositories.
 func (h *host) packages() {
 	h.section = packagesSection
-	nodes := h.packagedNodes()
 	for _, name := range []string{"epel_enabled", "openeuler_metalink_enabled", "use_oracle_public_repo"} {
 		h.set(name, false)
 	}
@@ -44,7 +43,7 @@ func (h *host) packages() {
 	if !h.uses("docker") {
 		return
 	}
-	if len(nodes) == 0 && !slices.ContainsFunc([]string{"debian", "ubuntu", "rh", "fedora"}, func(family string) bool {
+	if len(h.packaged) == 0 && !slices.ContainsFunc([]string{"debian", "ubuntu", "rh", "fedora"}, func(family string) bool {
 		return h.stated("docker_"+family+"_repo_base_url") != nil
 	}) {
 		h.warnf("kubespray will install Docker from download.docker.com, as the bundle has no OS packages; give the spec's nodes an os")
@@ -57,7 +56,7 @@ func (h *host) packages() {
 		}
 	}
 	if h.packs(manifests.RPM) {
-		h.rpmRepositories(nodes, "docker_rh", "docker_fedora")
+		h.rpmRepositories("docker_rh", "docker_fedora")
 	}
 }
 
@@ -68,10 +67,10 @@ func (h *host) noAptRepository(name string) {
 }
 
 // system defines spraycan_system, the OS of the spec that a host runs.
-func (h *host) system(nodes []manifests.Node) {
+func (h *host) system() {
 	facts := strings.NewReplacer("alma", "almalinux", "rhel", "redhat", "oracle", "oraclelinux")
 	systems := jinja.NewDict()
-	for _, node := range nodes {
+	for _, node := range h.packaged {
 		systems.Set(facts.Replace(node.OS), node.OS)
 	}
 	const distribution = "(ansible_facts.distribution | lower) ~ '-' ~ ansible_facts.distribution_"
@@ -80,8 +79,8 @@ func (h *host) system(nodes []manifests.Node) {
 }
 
 // rpmRepositories points repositories that kubespray writes at the bundle's one for the host's OS.
-func (h *host) rpmRepositories(nodes []manifests.Node, names ...string) {
-	h.system(nodes)
+func (h *host) rpmRepositories(names ...string) {
+	h.system()
 	var urls []string
 	for _, e := range h.forDnf() {
 		urls = append(urls, h.bundleURL(e)+"/rpm/{{ spraycan_system }}/")

@@ -16,28 +16,28 @@ func (h *host) oldRelease() {
 	if h.stated("docker_dns_servers_strict") == nil {
 		h.set("docker_dns_servers_strict", false)
 	}
-	nodes := h.packagedNodes()
-	if len(nodes) == 0 {
+	if len(h.packaged) == 0 {
 		h.skipCacheRefresh()
 		return
 	}
 	if h.uses("docker") {
-		h.dockerVersionTable(nodes)
+		h.dockerVersionTable()
 	}
 	if h.packs(manifests.RPM) {
 		// These are written as enabled whatever the runtime's version, so they have to answer.
-		h.rpmRepositories(nodes, "dockerproject_rh", "extras_rh", "crio_rhel")
+		h.rpmRepositories("dockerproject_rh", "extras_rh", "crio_rhel")
 	}
 }
 
 // dockerVersionTable replaces the role's table of pins with the engine that the bundle has for each system.
-func (h *host) dockerVersionTable(nodes []manifests.Node) {
+func (h *host) dockerVersionTable() {
 	pins := jinja.NewDict()
-	for _, node := range nodes {
+	for _, node := range h.packaged {
 		separator := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[node.Packaging()]
 		var carried []string
 		for _, a := range h.Lock.Artifacts {
-			if a.Name == "docker-ce" && slices.ContainsFunc(nodes, func(n manifests.Node) bool { return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform()) }) {
+			forSystem := func(n manifests.Node) bool { return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform()) }
+			if a.Name == "docker-ce" && slices.ContainsFunc(h.packaged, forSystem) {
 				carried = append(carried, a.Name+separator+a.Version)
 			}
 		}
@@ -46,7 +46,7 @@ func (h *host) dockerVersionTable(nodes []manifests.Node) {
 		}
 		pins.Set(node.OS, text(carried[0]))
 	}
-	h.system(nodes)
+	h.system()
 	h.set("spraycan_docker_pins", pins)
 	h.set("docker_versioned_pkg", "{{ {(docker_version | string): spraycan_docker_pins[spraycan_system]} }}")
 }

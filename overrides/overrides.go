@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -82,6 +83,10 @@ func Generate(in Input) (*Result, error) {
 type generator struct {
 	Input
 	tree *kubespray.Tree
+	// images, packaged and digests are worked out from the lock once, as every host asks for them.
+	images   []string
+	packaged []manifests.Node
+	digests  *jinja.Dict
 	// report is of the cluster without the overrides.
 	report *coverage.Report
 	// patches names the edits that are in patched.
@@ -104,6 +109,7 @@ func newGenerator(in Input) (*generator, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.images, g.packaged, g.digests = imageNames(in.Lock), packagedNodes(in.Lock), g.acceptedDigests()
 	if g.tree, err = kubespray.Open(in.Tree); err != nil {
 		return nil, err
 	}
@@ -142,8 +148,8 @@ func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	heading := fmt.Sprintf("Made by spraycan for bundle %s/%d. Pass it to ansible-playbook with -e @FILE,\n"+
-		"and make it again whenever the inventory changes.", g.Lock.Name, g.Lock.Sequence)
+	heading := "Made by spraycan for bundle " + g.bundleID() + ". Pass it to ansible-playbook with -e @FILE,\n" +
+		"and make it again whenever the inventory changes."
 	return marshal(heading, append(specSettings(fromSpec, settings), settings...))
 }
 
@@ -152,13 +158,13 @@ func (g *generator) survey(t *kubespray.Target) (struct{}, error) {
 	g.statesNoProxy = g.statesNoProxy || t.Definition("no_proxy") != nil
 	downloads, _ := t.Downloads() // files reports the failure.
 	for _, d := range downloads {
-		if _, ok := g.acceptedDigests().Get(g.fileOnSite(d.URL)); ok {
+		if _, ok := g.digests.Get(g.fileOnSite(d.URL)); ok {
 			g.accepted = append(g.accepted, d.Name)
 		}
 	}
 	// Argo CD's role has a version of its own, and so another URL for the same entry.
 	for _, manifest := range g.report.Plan.Manifests {
-		if _, ok := g.acceptedDigests().Get(g.fileOnSite(manifest.URL)); ok {
+		if _, ok := g.digests.Get(g.fileOnSite(manifest.URL)); ok {
 			g.accepted = append(g.accepted, "argocd_install")
 		}
 	}

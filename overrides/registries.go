@@ -32,10 +32,10 @@ func (g *generator) isExternal(name string) bool {
 	return slices.ContainsFunc(g.Lock.External, func(prefix string) bool { return ref.Under(name, prefix) })
 }
 
-// imageNames returns the full names of the bundle's images.
-func (g *generator) imageNames() []string {
+// imageNames returns the full names of a bundle's images, without tags.
+func imageNames(lock *manifests.Lock) []string {
 	var names []string
-	for _, artifact := range g.Lock.Artifacts {
+	for _, artifact := range lock.Artifacts {
 		if artifact.Kind != manifests.KindImage {
 			continue
 		}
@@ -43,12 +43,12 @@ func (g *generator) imageNames() []string {
 			names = append(names, image.Name())
 		}
 	}
-	return names
+	return sortedSet(names)
 }
 
 // carries reports whether the bundle has an image below a registry, or a path in one.
 func (g *generator) carries(prefix string) bool {
-	return slices.ContainsFunc(g.imageNames(), func(name string) bool { return ref.Under(name, prefix) })
+	return slices.ContainsFunc(g.images, func(name string) bool { return ref.Under(name, prefix) })
 }
 
 func registriesOf(names []string) []string {

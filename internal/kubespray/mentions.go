@@ -115,7 +115,8 @@ func mentionsIn(content string) (mentions []mention) {
 func imagesIn(line string) (images []string) {
 	// These spare most lines the patterns.
 	_, afterSlash, _ := strings.Cut(line, "/")
-	if !strings.Contains(strings.TrimSuffix(strings.ReplaceAll(afterSlash, ": ", ""), ":\n"), ":") && !strings.Contains(line, "mage") && !strings.Contains(line, "IMAGE") && !strings.Contains(line, " pull ") {
+	mayHaveTag := strings.Contains(strings.TrimSuffix(strings.ReplaceAll(afterSlash, ": ", ""), ":\n"), ":")
+	if !mayHaveTag && !strings.Contains(line, "mage") && !strings.Contains(line, "IMAGE") && !strings.Contains(line, " pull ") {
 		return nil
 	}
 	line = statement.ReplaceAllString(line, `"`)
