@@ -93,6 +93,15 @@ b: 1
 	}
 }
 
+func TestAByteOrderMarkIsAWarningInINIAlone(t *testing.T) {
+	unpack(t, "-- inv/hosts --\n\ufeff[a]\nh1\n-- inv/more --\n\ufeffb: {hosts: {h2: }}\n")
+	inv, err := LoadInventory("inv")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"h1", "h2"}, inv.Members("all"))
+	require.Len(t, inv.Warnings, 1)
+	assert.Contains(t, inv.Warnings[0], "inv/hosts: Ansible cannot read an INI file that starts with a byte order mark")
+}
+
 func TestALinkToAParentDirectoryEnds(t *testing.T) {
 	unpack(t, "-- inv/hosts --\nh\n-- inv/group_vars/all/a.yml --\n")
 	require.NoError(t, os.Symlink(".", "inv/group_vars/all/again"))

@@ -115,7 +115,7 @@ func (inv *Inventory) loadFile(path string, mayBeStray bool) error {
 		parse, err = chooseParser(path, content)
 	}
 	if err == nil {
-		if filepath.Ext(path) == ".ini" && startsWithMark(path) {
+		if (filepath.Ext(path) == ".ini" || hasINISection(content)) && startsWithMark(path) {
 			inv.Warnings = append(inv.Warnings, path+": Ansible cannot read an INI file that starts with a byte order mark; save it without one")
 		}
 		return parse(inv, path, content)
@@ -128,7 +128,10 @@ func (inv *Inventory) loadFile(path string, mayBeStray bool) error {
 	return nil
 }
 
-func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
+func hasINISection(content string) bool {
+	lines := strings.FieldsFunc(content, func(r rune) bool { return r == '\n' || r == '\r' })
+	return slices.ContainsFunc(lines, iniSection.MatchString)
+}
 
 func startsWithMark(path string) bool {
 	data, _ := os.ReadFile(path) // It was read a moment ago.
@@ -155,7 +158,7 @@ func chooseParser(path, content string) (parser, error) {
 			return (*Inventory).parseYAML, nil
 		}
 	}
-	hasSection := slices.ContainsFunc(strings.FieldsFunc(content, isLineEnd), iniSection.MatchString)
+	hasSection := hasINISection(content)
 	if errors.Is(yamlErr, errDynamic) || yamlErr != nil && !hasSection && (extension != "" || inventoryLike.MatchString(content)) {
 		return nil, yamlErr
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -117,11 +118,23 @@ func (d Download) check(reference string) error {
 	return d.Err
 }
 
-// why names the entry and the variables that switch it on.
-func (t *Target) why(d Download) string { return "downloads." + d.Name + ": " + t.causes(d.rawEnabled) }
+// why names the entry and the variables that switch it on. It warns of one that was meant to switch it off.
+func (c *collector) why(d Download) string {
+	causes := c.causes(d.rawEnabled)
+	for _, name := range causes {
+		v := c.Definition(name)
+		if v == nil || v.Source == ansible.FromRole || strings.Contains(d.rawEnabled, "bool") {
+			continue
+		}
+		if text, _ := jinja.AsString(v.Value); text != "False" && slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text)) {
+			c.warnings = append(c.warnings, fmt.Sprintf("%s is the text %q, which Ansible takes for on; write False, without quotes", name, text))
+		}
+	}
+	return "downloads." + d.Name + ": " + strings.Join(causes, ", ")
+}
 
 // causes names the variables that make a condition hold. It shows only values that the condition itself spells.
-func (t *Target) causes(condition string) string {
+func (t *Target) causes(condition string) []string {
 	var causes, others []string
 	if template, err := jinja.Parse(condition); err == nil {
 		for _, name := range template.Variables() {
@@ -142,7 +155,7 @@ func (t *Target) causes(condition string) string {
 		causes = others
 	}
 	if len(causes) == 0 {
-		return "always"
+		return []string{"always"}
 	}
-	return strings.Join(causes, ", ")
+	return causes
 }

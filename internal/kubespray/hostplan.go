@@ -104,7 +104,7 @@ func (t *Target) collect(visit func(*collector, Download, loop)) (*collector, []
 func planHost(t *Target) (hostPlan, error) {
 	c, downloads := t.collect(func(c *collector, d Download, switches loop) {
 		if slices.ContainsFunc(d.Groups, t.in) {
-			c.add(d, switches.origin(d), t.why(d))
+			c.add(d, switches.origin(d), c.why(d))
 		}
 	})
 	c.addRoleFetches(downloads)
@@ -117,7 +117,7 @@ func planHost(t *Target) (hostPlan, error) {
 
 // planDelegate returns every enabled entry, which the delegate fetches whatever its groups.
 func planDelegate(t *Target) (hostPlan, error) {
-	c, _ := t.collect(func(c *collector, d Download, switches loop) { c.add(d, switches.origin(d), t.why(d)) })
+	c, _ := t.collect(func(c *collector, d Download, switches loop) { c.add(d, switches.origin(d), c.why(d)) })
 	return c.plan()
 }
 
@@ -127,7 +127,7 @@ func planWorkloads(t *Target) (hostPlan, error) {
 	staticPods := []string{"etcd", "nginx", "haproxy", "kube-vip"}
 	c, _ := t.collect(func(c *collector, d Download, _ loop) {
 		if d.Container && !slices.Contains(staticPods, d.Name) {
-			c.add(d, manifests.OriginRole, t.why(d))
+			c.add(d, manifests.OriginRole, c.why(d))
 		}
 	})
 	c.fail(c.addKubeadmImages())

@@ -102,6 +102,17 @@ func TestPlan(t *testing.T) {
 	}
 }
 
+func TestASwitchThatOnlyLooksOffIsWarnedOf(t *testing.T) {
+	for value, warnings := range map[string]int{"false": 1, "FALSE": 1, "no": 1, "False": 0, "true": 0} {
+		plan, err := planOf(miniature(t), Input{Inventories: inventory(t, twoHosts+"[all:vars]\nregistry_enabled="+value)})
+		require.NoError(t, err)
+		require.Len(t, plan.Warnings, warnings, value)
+		for _, warning := range plan.Warnings {
+			assert.Contains(t, warning, `registry_enabled is the text "`+value+`", which Ansible takes for on`)
+		}
+	}
+}
+
 func TestPlanFailures(t *testing.T) {
 	for _, c := range []struct{ inventory, vars, want string }{
 		{twoHosts, "kube_version: v1.31.1", `host cp and 1 more: vars:1: kube_version is v1.31.1: this kubespray spells versions without a "v", and Ansible would fail on it; write 1.31.1`},

@@ -76,7 +76,7 @@ func (c *collector) applyRules() {
 		}
 		a := &application{rule: r, collector: c, role: role}
 		if a.applies() {
-			a.why = path.Base(r.Role) + ": " + role.causes("{{ "+r.When+" }}")
+			a.why = path.Base(r.Role) + ": " + strings.Join(role.causes("{{ "+r.When+" }}"), ", ")
 			a.apply()
 		}
 	}
