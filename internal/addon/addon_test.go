@@ -68,11 +68,21 @@ func TestSplitKeepsTextAndOpensLists(t *testing.T) {
 	assert.Equal(t, "1 Gateway", count(inStage(identities(objects), customResources)))
 }
 
-func TestPackagesGoToTheClustersNodesUnderEitherSpelling(t *testing.T) {
-	playbook, inventory := filepath.Join(t.TempDir(), "packages.yml"), filepath.Join(t.TempDir(), "hosts.ini")
-	require.NoError(t, os.WriteFile(playbook, []byte(packagesPlaybook), 0o600))
-	require.NoError(t, os.WriteFile(inventory, []byte("bastion\n[kube-master]\nold\n[kube_node]\nnew\n[etcd]\nstore\n"), 0o600))
-	out, err := exec.Command(need.Tool(t, "ansible-playbook"), "-i", inventory, "--list-hosts", playbook).Output()
+func TestPackagesReachTheClustersNodesAsKubesprayDoes(t *testing.T) {
+	dir := t.TempDir()
+	playbook, err := writePackagesPlaybook(dir)
 	require.NoError(t, err)
-	assert.Regexp(t, `hosts \(2\):\s+(old\s+new|new\s+old)`, string(out))
+	ssh, inventory := filepath.Join(dir, "ssh"), filepath.Join(dir, "hosts.ini")
+	require.NoError(t, os.WriteFile(ssh, []byte("#!/bin/sh\necho \"$*\" >>\"$0.words\"\nexit 255\n"), 0o700))
+	require.NoError(t, os.WriteFile(inventory, []byte("bastion ansible_host=door ansible_user=jump\n[kube-master]\nold\n[kube_node]\nnew\n[etcd]\nstore\n"+
+		"[k8s_cluster]\n[k8s_cluster:vars]\nansible_user=ops\n"), 0o600))
+	command := exec.Command(need.Tool(t, "ansible-playbook"), "-i", inventory, playbook)
+	command.Env = append(os.Environ(), "ANSIBLE_SSH_EXECUTABLE="+ssh, "ANSIBLE_HOME="+dir, "LC_ALL=C.UTF-8")
+	out, _ := command.CombinedOutput() // No host answers.
+	words, err := os.ReadFile(ssh + ".words")
+	require.NoError(t, err, string(out))
+	for _, host := range []string{"old", "new"} {
+		assert.Regexp(t, `(?s)User="ops".*ProxyCommand=.*-l jump\s+door.* `+host+" ", string(words))
+	}
+	assert.NotContains(t, string(words), " store ")
 }

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -87,14 +88,14 @@ func (a *application) checkSteps() (steps []step) {
 	return steps
 }
 
-// Older inventories spell the groups with hyphens.
-const packagesPlaybook = `- name: Install an addon's packages
-  hosts: "{{ ['kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | intersect(groups | list) | sort | join(':') }}"
-  tasks:
-    - name: Install packages from the site
-      package:
-        name: "{{ spraycan_addon_packages }}"
-`
+//go:embed packages.yml
+var packagesPlaybook []byte
+
+// writePackagesPlaybook puts it into dir, beside the node role that it uses.
+func writePackagesPlaybook(dir string) (string, error) {
+	path := filepath.Join(dir, "packages.yml")
+	return path, errors.Join(os.CopyFS(dir, overrides.Playbook()), os.WriteFile(path, packagesPlaybook, 0o600))
+}
 
 // nodeSteps are those that go through Ansible.
 func (a *application) nodeSteps() (steps []step) {
@@ -103,8 +104,8 @@ func (a *application) nodeSteps() (steps []step) {
 		steps = append(steps, step{"leave the nodes' packages to you, as there is no inventory: " + packages, func(context.Context) error { return nil }})
 	} else if len(a.Packages) > 0 {
 		steps = append(steps, step{"install on the nodes: " + packages, func(context.Context) error {
-			playbook := filepath.Join(a.dir, filepath.Dir(SettledFile), "packages.yml")
-			if err := os.WriteFile(playbook, []byte(packagesPlaybook), 0o600); err != nil {
+			playbook, err := writePackagesPlaybook(filepath.Join(a.dir, filepath.Dir(SettledFile)))
+			if err != nil {
 				return err
 			}
 			return a.play(playbook)
