@@ -83,10 +83,13 @@ func TestPlanRefusesAnAddonThatCannotWork(t *testing.T) {
 		"addons: [{name: multus, values: {a: b}}]":          "has no chart",
 		"addons: [spegel]\nvars: {container_manager: crio}": "containerd alone",
 		"addons: [spegel]\nvars: {containerd_discard_unpacked_layers: true}": "keep layers",
+		"addons: [multus]\nvars: {kube_network_plugin: cilium}":              "set `cilium_cni_exclusive: false`",
 	} {
 		p.spec(miniSpec + lines)
 		assert.Contains(t, p.Fail(2, "plan"), want)
 	}
+	p.spec(miniSpec + "addons: [multus]\nvars: {kube_network_plugin: cilium, cilium_cni_exclusive: false}")
+	p.Run("plan", "--offline")
 	assert.Empty(t, p.up.TakeRequests())
 }
 
