@@ -136,7 +136,7 @@ func (w *Workspace) firstControlPlane() *kubespray.Target {
 // writeVars sends to the environment what kubespray would write into the inventory's directory.
 func (w *Workspace) writeVars(first *kubespray.Target) error {
 	literal := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: s} }
-	vars := map[string]any{"kubeconfig_localhost": true, "artifacts_dir": literal(filepath.Dir(w.env.Kubeconfig()))}
+	vars := map[string]*yaml.Node{"kubeconfig_localhost": {Kind: yaml.ScalarNode, Value: "true"}, "artifacts_dir": literal(filepath.Dir(w.env.Kubeconfig()))}
 	// A place of the user's own choice may hold the keys of a running cluster.
 	if v := first.Definition("credentials_dir"); v == nil || v.Value == "{{ inventory_dir }}/credentials" {
 		vars["credentials_dir"] = literal(w.env.CredentialsDir())

@@ -44,8 +44,7 @@ func (e *Environment) LastRun() *Run {
 	return &e.Runs[len(e.Runs)-1]
 }
 
-// LogOf returns the path of a run's log.
-func (e *Environment) LogOf(r Run) string { return e.Path("logs", r.Log) }
+func (e *Environment) logOf(r Run) string { return e.Path("logs", r.Log) }
 
 // BeginRun adds a run to the history, and returns its log. The caller holds the lock.
 func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
@@ -58,7 +57,7 @@ func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
 	if err := e.Save(); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(e.LogOf(run), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660)
+	return os.OpenFile(e.logOf(run), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660)
 }
 
 // EndRun completes the last run, and saves the environment.

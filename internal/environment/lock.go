@@ -38,7 +38,7 @@ func (e *Environment) acquire() error {
 	}
 	holder := "another command"
 	if last := e.LastRun(); last != nil && last.Ended.IsZero() {
-		holder = fmt.Sprintf("%s's %s, which logs to %s", last.User, last.Action, e.LogOf(*last))
+		holder = fmt.Sprintf("%s's %s, which logs to %s", last.User, last.Action, e.logOf(*last))
 	}
 	return fmt.Errorf("environment %s is in use by %s; run this again when that has ended", e.Name, holder)
 }

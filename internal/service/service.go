@@ -10,10 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -23,8 +23,6 @@ const (
 	// Operators is the group that owns a site's environments.
 	Operators = "spraycan-operators"
 )
-
-var shellWord = regexp.MustCompile(`^[\w/.:@%+=-]+$`)
 
 // Host is a machine to run the service on. Its programs come from PATH.
 type Host struct {
@@ -60,14 +58,7 @@ func ServeCommand(s *site.Site) string {
 	if s.BinaryDigest() == "" {
 		binary = "spraycan"
 	}
-	return shellQuote(binary) + " serve --site " + shellQuote(s.Dir())
-}
-
-func shellQuote(word string) string {
-	if shellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return process.Quote(binary) + " serve --site " + process.Quote(s.Dir())
 }
 
 // Start sets up the service and returns once it answers. One that runs is restarted only for a new
@@ -123,7 +114,7 @@ func checkRunnable(s *site.Site) error {
 	for ; err == nil && dir != "/"; dir = filepath.Dir(dir) {
 		var info fs.FileInfo
 		if info, err = os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
-			return fmt.Errorf("the service's user could not enter %s; run `chmod o+x %s`, or use another directory", dir, shellQuote(dir))
+			return fmt.Errorf("the service's user could not enter %s; run `chmod o+x %s`, or use another directory", dir, process.Quote(dir))
 		}
 	}
 	return err
