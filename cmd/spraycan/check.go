@@ -89,7 +89,7 @@ func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.S
 		return nil, err
 	}
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		excerpt, err = kit.ReadExcerptOver(r, key, held)
+		excerpt, err = kit.ReadExcerpt(r, key, held)
 		return err
 	})
 	return excerpt, err

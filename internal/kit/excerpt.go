@@ -21,10 +21,10 @@ type Excerpt struct {
 	Blobs *store.Store
 }
 
-// ReadExcerptOver keeps a bundle's kubespray and manifests in a temporary directory, until Close.
+// ReadExcerpt keeps a bundle's kubespray and manifests in a temporary directory, until Close.
 // With a key it verifies the whole bundle. Without one it skips all else, by seeking if it can.
 // What a delta leaves to its base comes from the held stores.
-func ReadExcerptOver(r io.Reader, key *bundle.PublicKey, held []*store.Store) (*Excerpt, error) {
+func ReadExcerpt(r io.Reader, key *bundle.PublicKey, held []*store.Store) (*Excerpt, error) {
 	dir, err := os.MkdirTemp("", "spraycan-check-")
 	if err != nil {
 		return nil, err
