@@ -2,11 +2,13 @@ package bundle
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -56,6 +58,7 @@ func verify(r io.Reader, keys []PublicKey) error {
 	if err != nil {
 		return err
 	}
+	b.Visitors = 3
 	return b.Verify()
 }
 
@@ -110,6 +113,27 @@ func TestBlocksCannotBeAddedDroppedOrMoved(t *testing.T) {
 		intact := bytes.HasPrefix(joined, data) && len(bytes.Trim(joined[len(data):], "\x00")) == 0
 		assert.Equal(t, intact, verify(bytes.NewReader(joined), keys) == nil)
 	})
+}
+
+func TestVisitsOverlapOnlyWhenAskedAndTheFirstFailureIsReported(t *testing.T) {
+	data, keys := pack(t, noise(700_000), []byte("b"), []byte("c"))
+	for _, visitors := range []int{0, 3} {
+		b, err := Open(bytes.NewReader(data), keys)
+		require.NoError(t, err)
+		b.Visitors = visitors
+		var visits atomic.Int32
+		together := make(chan struct{})
+		err = b.Walk(func(entry Entry, _ io.Reader) error {
+			if visits.Add(1) == 3 {
+				close(together)
+			} else if visitors > 0 {
+				<-together
+			}
+			return errors.New("refused " + entry.Name)
+		})
+		assert.ErrorContains(t, err, "refused "+installerName)
+		assert.EqualValues(t, max(1, visitors), visits.Load(), "none starts after a failure")
+	}
 }
 
 func TestDamageNamesTheArtifact(t *testing.T) {

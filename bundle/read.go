@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/store"
-	"github.com/spraycan/spraycan/manifests"
 )
 
 const maxSignatureSize = 128
@@ -34,6 +32,8 @@ type Reader struct {
 	Signer         PublicKey
 	// Store is a directory with the blobs that patches apply to, under blobs/sha256.
 	Store string
+	// Visitors lets Walk visit that many entries at once. The bundle is still read in order.
+	Visitors int
 
 	in io.Reader
 }
@@ -90,73 +90,6 @@ func ParseManifest(data []byte) (*Manifest, error) {
 		return nil, fmt.Errorf("%s: %w", manifestName, err)
 	}
 	return &file.Manifest, nil
-}
-
-// Walk streams the decoded content of each entry to visit, and checks whatever visit leaves
-// unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
-// whole tarball, to its last byte, is what was signed. So keep nothing until then.
-//
-// A patch is applied only as far as visit reads, which takes its base in [Reader.Store].
-func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
-	decoder := newDecoder(nil)
-	defer decoder.Close()
-	if b.Store != "" {
-		decoder.bases = store.New(b.Store)
-	}
-	for _, entry := range b.Manifest.Entries {
-		if err := b.readEntry(entry, decoder, visit); err != nil {
-			return b.explain(err)
-		}
-	}
-	return b.explain(b.readEnd())
-}
-
-func (b *Reader) explain(err error) error {
-	if parts := len(b.Manifest.Parts); parts > 1 && errors.Is(err, errCutShort) {
-		return fault.Mismatch.Errorf("the bundle has %d parts, and not all of them came; keep their names, from .001 on, in one directory and name the first, or pipe them all in", parts)
-	}
-	return err
-}
-
-// Verify checks all the content, and keeps none.
-func (b *Reader) Verify() error {
-	return b.Walk(func(Entry, io.Reader) error { return nil })
-}
-
-func (b *Reader) readEntry(entry Entry, decoder *decoder, visit func(Entry, io.Reader) error) error {
-	size, err := b.readHeader(entry.Name)
-	if err != nil {
-		return err
-	}
-	if size != entry.Size {
-		return damaged("%s has %d bytes, and should have %d", entry.Name, size, entry.Size)
-	}
-	body := &io.LimitedReader{R: b.in, N: size}
-	stored := store.Verify(body, entry.Blob)
-	content := decoder.content(entry, stored)
-	if err = visit(entry, content); err == nil && !entry.IsPatch() {
-		err = store.Copy(io.Discard, content)
-	}
-	// Damage to the stored bytes explains whatever the decoder or visit made of them.
-	switch _, storedErr := io.Copy(io.Discard, stored); {
-	case errors.Is(storedErr, store.ErrDamaged) && body.N > 0:
-		return cutShort(entry.Name)
-	case errors.Is(storedErr, store.ErrDamaged):
-		return damaged("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), storedErr)
-	case err != nil || storedErr != nil:
-		return fmt.Errorf("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), errors.Join(err, storedErr))
-	}
-	return b.readPadding(entry.Name, size)
-}
-
-// owner names the artifact that a blob belongs to, for a message.
-func (m *Manifest) owner(blob manifests.Blob) string {
-	for _, artifact := range m.Lock.Artifacts {
-		if slices.Contains(artifact.Blobs(), blob) {
-			return " (" + artifact.Ref + ")"
-		}
-	}
-	return ""
 }
 
 func (b *Reader) readSmall(name string, limit int64) ([]byte, error) {

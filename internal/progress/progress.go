@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -54,12 +55,12 @@ func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", a
 // Warnf writes one line marked as a warning.
 func (l *Log) Warnf(format string, args ...any) { l.Printf("warning: "+format, args...) }
 
-// Transfer follows one stream of bytes, which are written to it to be counted.
+// Transfer counts the bytes that are written to it, from any goroutine.
 type Transfer struct {
 	log   *Log
 	label string
 	bar   *mpb.Bar
-	done  int64
+	done  atomic.Int64
 }
 
 // Start begins a transfer of size bytes, or of unknown size if that is not positive.
@@ -83,7 +84,7 @@ func (l *Log) Start(label string, size int64) *Transfer {
 }
 
 func (t *Transfer) Write(p []byte) (int, error) {
-	t.done += int64(len(p))
+	t.done.Add(int64(len(p)))
 	if t.bar != nil {
 		t.bar.IncrBy(len(p))
 	}
@@ -97,7 +98,7 @@ func (t *Transfer) End(err error) {
 		t.log.removeBar()
 	}
 	if err == nil {
-		t.log.Printf("%9s  %s", text.Size(t.done), t.label)
+		t.log.Printf("%9s  %s", text.Size(t.done.Load()), t.label)
 	}
 }
 

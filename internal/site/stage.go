@@ -24,6 +24,8 @@ const (
 	blockSize = 4 << 10
 	// spareSpace is for site.json, the certificates and the directories.
 	spareSpace = 1 << 20
+	// maxVisitors bounds the memory of an install, as each holds up to 20 MiB of its blob.
+	maxVisitors = 3
 )
 
 // staging holds a bundle's new content on the site's file system until all of it is verified.
@@ -33,8 +35,7 @@ type staging struct {
 	// lacking are the bundle's blobs that the site has not, or has damaged.
 	lacking map[manifests.Blob]bool
 	// binary is set if the service is to get the bundle's.
-	binary   binary
-	repaired int
+	binary binary
 }
 
 func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error) {
@@ -51,15 +52,24 @@ func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error)
 		total += entry.Content().Size
 	}
 	transfer := log.Start(m.ID(), total)
-	reader.Store = s.dir
+	reader.Store, reader.Visitors = s.dir, min(runtime.GOMAXPROCS(0), maxVisitors)
 	err := reader.Walk(func(entry bundle.Entry, content io.Reader) error {
 		return g.take(entry, io.TeeReader(content, transfer))
 	})
 	transfer.End(err)
-	if err == nil && g.repaired > 0 {
-		log.Printf("repairing damaged blobs in the store: %d", g.repaired)
+	if repaired := g.damagedCopies(); err == nil && repaired > 0 {
+		log.Printf("repairing damaged blobs in the store: %d", repaired)
 	}
 	return g, err
+}
+
+func (g *staging) damagedCopies() (count int) {
+	for blob := range g.lacking {
+		if _, present := g.site.Store().Stat(blob.Digest); present {
+			count++
+		}
+	}
+	return count
 }
 
 func (g *staging) take(entry bundle.Entry, content io.Reader) error {
@@ -75,9 +85,6 @@ func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
 	if !g.lacking[blob] {
 		return store.Copy(io.Discard, content)
-	}
-	if _, present := g.site.Store().Stat(blob.Digest); present {
-		g.repaired++
 	}
 	return g.blobs.Stage(blob, content)
 }

@@ -1,0 +1,117 @@
+package bundle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Walk streams the decoded content of each entry to visit, and checks whatever visit leaves
+// unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
+// whole tarball, to its last byte, is what was signed. So keep nothing until then.
+//
+// A patch is applied only as far as visit reads, which takes its base in [Reader.Store].
+func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
+	var bases *store.Store
+	if b.Store != "" {
+		bases = store.New(b.Store)
+	}
+	// A visit holds a decoder, so these also bound how many run.
+	idle := make(chan *decoder, max(1, b.Visitors))
+	for range cap(idle) {
+		idle <- newDecoder(bases)
+	}
+	var failed atomic.Bool
+	failures := make([]error, len(b.Manifest.Entries))
+	framingErr := b.readEntries(func(i int, entry Entry, body io.Reader) bool {
+		decoder := <-idle
+		if failed.Load() {
+			idle <- decoder
+			return false
+		}
+		pipe := overlap.NewPipe()
+		go func() {
+			if failures[i] = b.visitEntry(entry, pipe, decoder, visit); failures[i] != nil {
+				failed.Store(true)
+			}
+			idle <- decoder
+		}()
+		pipe.Fill(body)
+		return true
+	})
+	for range cap(idle) {
+		(<-idle).Close()
+	}
+	return b.explain(cmp.Or(cmp.Or(failures...), framingErr))
+}
+
+// Verify checks all the content, and keeps none.
+func (b *Reader) Verify() error {
+	return b.Walk(func(Entry, io.Reader) error { return nil })
+}
+
+// readEntries checks all that lies between the entries. take reads each one's body, or ends the walk.
+func (b *Reader) readEntries(take func(i int, entry Entry, body io.Reader) bool) error {
+	for i, entry := range b.Manifest.Entries {
+		size, err := b.readHeader(entry.Name)
+		if err != nil {
+			return err
+		}
+		if size != entry.Size {
+			return damaged("%s has %d bytes, and should have %d", entry.Name, size, entry.Size)
+		}
+		if !take(i, entry, io.LimitReader(b.in, size)) {
+			return nil
+		}
+		if err := b.readPadding(entry.Name, size); err != nil {
+			return err
+		}
+	}
+	return b.readEnd()
+}
+
+func (b *Reader) visitEntry(entry Entry, r io.Reader, decoder *decoder, visit func(Entry, io.Reader) error) error {
+	// Reading one byte more than there can be reaches the end of r.
+	body := &io.LimitedReader{R: r, N: entry.Size + 1}
+	stored := store.Verify(body, entry.Blob)
+	content := decoder.content(entry, stored)
+	err := visit(entry, content)
+	if err == nil && !entry.IsPatch() {
+		err = store.Copy(io.Discard, content)
+	}
+	// Damage to the stored bytes explains whatever the decoder or visit made of them.
+	switch storedErr := store.Copy(io.Discard, stored); {
+	case errors.Is(storedErr, store.ErrDamaged) && body.N > 1:
+		return cutShort(entry.Name)
+	case errors.Is(storedErr, store.ErrDamaged):
+		return damaged("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), storedErr)
+	case err != nil || storedErr != nil:
+		return fmt.Errorf("%s%s: %w", entry.Name, b.Manifest.owner(entry.Content()), errors.Join(err, storedErr))
+	}
+	return nil
+}
+
+func (b *Reader) explain(err error) error {
+	if parts := len(b.Manifest.Parts); parts > 1 && errors.Is(err, errCutShort) {
+		return fault.Mismatch.Errorf("the bundle has %d parts, and not all of them came; keep their names, from .001 on, in one directory and name the first, or pipe them all in", parts)
+	}
+	return err
+}
+
+// owner names the artifact that a blob belongs to, for a message.
+func (m *Manifest) owner(blob manifests.Blob) string {
+	for _, artifact := range m.Lock.Artifacts {
+		if slices.Contains(artifact.Blobs(), blob) {
+			return " (" + artifact.Ref + ")"
+		}
+	}
+	return ""
+}
