@@ -78,7 +78,7 @@ func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, bl
 	}
 	stored, err := cache.Write(func(w io.Writer) error {
 		encoder.Reset(cancellable{ctx, w})
-		return cache.Read(blob, func(r io.Reader) error {
+		return cache.Reread(blob, func(r io.Reader) error {
 			return errors.Join(store.Copy(encoder, r), encoder.Close())
 		})
 	})

@@ -75,7 +75,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 // writeBody writes all that follows the signature.
 func (m *Manifest) writeBody(w io.Writer, cache *store.Store) error {
 	for _, entry := range m.Entries {
-		err := cache.Read(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, r) })
+		err := cache.Reread(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, r) })
 		if err != nil {
 			return err
 		}

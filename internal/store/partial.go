@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -30,6 +31,7 @@ type Partial struct {
 	file      *os.File
 	note      *os.File // nil while there is none
 	sum       *Digester
+	crc       hash.Hash32
 	version   string
 	committed bool
 }
@@ -56,7 +58,7 @@ func (s *Store) Resume(ctx context.Context, key string, waiting func()) (*Partia
 	if err != nil {
 		return nil, err
 	}
-	p := &Partial{store: s, file: file, sum: NewDigester()}
+	p := &Partial{store: s, file: file, sum: NewDigester(), crc: newCRC()}
 	if err := p.recover(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -97,7 +99,7 @@ func (p *Partial) recover() error {
 		var noted manifests.Blob
 		line, _ := io.ReadAll(io.LimitReader(note, maxNoteSize)) // what cannot be read vouches for nothing
 		_, err := fmt.Sscanf(string(line), noteFormat, &noted.Digest, &noted.Size, &p.version)
-		if err == nil && Copy(p.sum, io.LimitReader(p.file, noted.Size)) == nil && p.sum.Blob() == noted {
+		if err == nil && Copy(io.MultiWriter(p.sum, p.crc), io.LimitReader(p.file, noted.Size)) == nil && p.sum.Blob() == noted {
 			return p.file.Truncate(noted.Size)
 		}
 	}
@@ -118,7 +120,7 @@ func (p *Partial) Version() string { return p.version }
 
 // Restart drops the bytes so far, for those of some version of the content.
 func (p *Partial) Restart(version string) error {
-	p.sum, p.version = NewDigester(), version
+	p.sum, p.crc, p.version = NewDigester(), newCRC(), version
 	// Once a file was truncated to nothing, ext4 flushes it when it is closed.
 	if info, err := p.file.Stat(); err != nil || info.Size() == 0 {
 		return err
@@ -129,6 +131,7 @@ func (p *Partial) Restart(version string) error {
 func (p *Partial) Write(data []byte) (int, error) {
 	n, err := p.file.Write(data)
 	_, _ = p.sum.Write(data[:n])
+	_, _ = p.crc.Write(data[:n])
 	if err != nil || p.Size() < worthKeeping {
 		return n, err
 	}
@@ -145,9 +148,11 @@ func (p *Partial) Write(data []byte) (int, error) {
 func (p *Partial) Commit() (manifests.Blob, error) {
 	blob := p.Blob()
 	p.dropNote()
-	err := os.Rename(p.file.Name(), p.store.Path(blob.Digest))
-	p.committed = err == nil
-	return blob, err
+	if err := os.Rename(p.file.Name(), p.store.Path(blob.Digest)); err != nil {
+		return blob, err
+	}
+	p.committed = true
+	return blob, p.store.rememberCRC(blob, p.crc)
 }
 
 // Close leaves what is worth keeping to the next holder.
