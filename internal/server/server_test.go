@@ -170,7 +170,7 @@ func TestATruncatedBlobIsAnErrorAndNoMiss(t *testing.T) {
 	require.NoError(t, os.Truncate(s.site.Store().Path(store.Describe([]byte("0123456789")).Digest), 4))
 	assert.Equal(t, http.StatusInternalServerError, s.get("/files/example.org/tool").code)
 	assert.Empty(t, s.missed())
-	assert.Contains(t, strings.Join(s.site.Status(time.Time{}).Warnings, ""), "lost 1 of the blobs of prod/1, and so cannot serve https://example.org/tool; install it again")
+	assert.Contains(t, strings.Join(s.site.Status(time.Time{}).Warnings, ""), "lost or damaged 1 of the blobs of prod/1, and so cannot serve https://example.org/tool; install it again")
 }
 
 func TestRoutineProbesAreNoMisses(t *testing.T) {

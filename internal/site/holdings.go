@@ -30,27 +30,11 @@ func (s *Site) Holdings(thorough bool) (holdings *bundle.Holdings, warnings []st
 		holdings.Installer = s.state.Binary.Digest
 	}
 	for _, b := range bundles {
-		damaged := map[manifests.Blob]bool{}
-		holdings.Add(b.Manifest, func(blob manifests.Blob) bool {
-			whole, present := sound[blob]
-			if present && !whole {
-				damaged[blob] = true
-			}
-			return whole
-		})
-		if len(damaged) > 0 {
-			warnings = append(warnings, "the store has damaged blobs of "+b.ID()+b.casualties(damaged)+"; "+b.remedy())
+		holdings.Add(b.Manifest, func(blob manifests.Blob) bool { return sound[blob] })
+		// Status names what is gone, or has another size.
+		if err := b.damage(func(blob manifests.Blob) bool { return !sound[blob] && s.Store().Has(blob) }); err != nil {
+			warnings = append(warnings, err.Error())
 		}
 	}
 	return holdings, warnings
-}
-
-const deltaRemedy = "take the output of `spraycan status --json --verify` to the connected side, and build with --since that file"
-
-// remedy says how to get back what the store has lost of a bundle.
-func (b *Bundle) remedy() string {
-	if b.Base == nil {
-		return "install it again to repair it"
-	}
-	return "install " + b.Base.String() + " and then it again to repair it, or " + deltaRemedy
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
@@ -56,9 +54,8 @@ func (s *Site) Status(since time.Time) Status {
 	bundles, err := s.Bundles()
 	warn(err)
 	for _, b := range bundles {
-		summary, err := s.summarize(b)
-		status.Bundles = append(status.Bundles, summary)
-		warn(err)
+		status.Bundles = append(status.Bundles, b.summary())
+		warn(b.damage(func(blob manifests.Blob) bool { return !s.Store().Has(blob) }))
 	}
 	status.Misses, err = s.MissesOf(bundles, since)
 	warn(err)
@@ -72,38 +69,15 @@ func (s *Site) Status(since time.Time) Status {
 	return status
 }
 
-func (s *Site) summarize(b *Bundle) (BundleStatus, error) {
+func (b *Bundle) summary() BundleStatus {
 	summary := BundleStatus{
 		Name: b.Name, Sequence: b.Sequence, Kubespray: b.Lock.Kubespray, Artifacts: len(b.Lock.Artifacts),
 		Installed: b.Installed, Signer: b.Signer,
 	}
-	lost := map[manifests.Blob]bool{}
 	for _, blob := range b.Blobs() {
-		if summary.Size += blob.Size; !s.Store().Has(blob) {
-			lost[blob] = true
-		}
+		summary.Size += blob.Size
 	}
-	if len(lost) > 0 {
-		return summary, fmt.Errorf("the store has lost %d of the blobs of %s%s; %s", len(lost), b.ID(), b.casualties(lost), b.remedy())
-	}
-	return summary, nil
-}
-
-// casualties names the first few artifacts that need a lost blob, as a clause.
-func (b *Bundle) casualties(lost map[manifests.Blob]bool) string {
-	const most = 10
-	var refs []string
-	for _, artifact := range b.Lock.Artifacts {
-		if slices.ContainsFunc(artifact.Blobs(), func(blob manifests.Blob) bool { return lost[blob] }) {
-			refs = append(refs, artifact.Ref)
-		}
-	}
-	if refs = slices.Compact(refs); len(refs) == 0 {
-		return ""
-	} else if len(refs) > most {
-		refs = append(refs[:most], fmt.Sprintf("and %d more", len(refs)-most))
-	}
-	return ", and so cannot serve " + strings.Join(refs, ", ")
+	return summary
 }
 
 func (s *Site) certificateExpiry() (time.Time, error) {

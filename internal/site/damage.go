@@ -1,0 +1,69 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const deltaRemedy = "take the output of `spraycan status --json --verify` to the connected side, and build with --since that file"
+
+// Scrub reads every blob of the bundles, and returns those that are not what their digests say.
+// The error names each bundle that has one, and what it cannot serve.
+func (s *Site) Scrub(ctx context.Context, bundles Bundles) (damaged []manifests.Blob, err error) {
+	isDamaged := map[manifests.Blob]bool{}
+	var problems []error
+	for _, b := range bundles {
+		problems = append(problems, b.damage(func(blob manifests.Blob) bool {
+			if _, seen := isDamaged[blob]; !seen && ctx.Err() == nil {
+				if isDamaged[blob] = !holds(s.Store().Path(blob.Digest), blob); isDamaged[blob] {
+					damaged = append(damaged, blob)
+				}
+			}
+			return isDamaged[blob]
+		}))
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return damaged, errors.Join(problems...)
+}
+
+// damage says what the bundle cannot serve for its lost blobs, and how to get those back.
+func (b *Bundle) damage(isLost func(manifests.Blob) bool) error {
+	lost := map[manifests.Blob]bool{}
+	for _, blob := range b.Blobs() {
+		if isLost(blob) {
+			lost[blob] = true
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	remedy := "install it again to repair it"
+	if b.Base != nil {
+		remedy = "install " + b.Base.String() + " and then it again to repair it, or " + deltaRemedy
+	}
+	return fmt.Errorf("the store has lost or damaged %d of the blobs of %s%s; %s", len(lost), b.ID(), b.casualties(lost), remedy)
+}
+
+// casualties names the first few artifacts that need a lost blob, as a clause.
+func (b *Bundle) casualties(lost map[manifests.Blob]bool) string {
+	const most = 10
+	var refs []string
+	for _, artifact := range b.Lock.Artifacts {
+		if slices.ContainsFunc(artifact.Blobs(), func(blob manifests.Blob) bool { return lost[blob] }) {
+			refs = append(refs, artifact.Ref)
+		}
+	}
+	if refs = slices.Compact(refs); len(refs) == 0 {
+		return ""
+	} else if len(refs) > most {
+		refs = append(refs[:most], fmt.Sprintf("and %d more", len(refs)-most))
+	}
+	return ", and so cannot serve " + strings.Join(refs, ", ")
+}
