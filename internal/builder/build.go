@@ -40,12 +40,19 @@ type Built struct {
 
 // Build locks what is not locked yet, fetches, packs and signs. If anything fails, the output
 // is left as it was.
-func (b *Builder) Build(ctx context.Context, target Target) (built *Built, err error) {
+func (b *Builder) Build(ctx context.Context, target Target) (*Built, error) {
+	key, err := bundle.LoadKey(target.Key)
+	if err != nil {
+		return nil, err
+	}
+	return b.build(ctx, target, key)
+}
+
+func (b *Builder) build(ctx context.Context, target Target, key *bundle.Key) (built *Built, err error) {
 	// What can be refused at once is refused before hours of downloads.
-	key, keyErr := bundle.LoadKey(target.Key)
 	installer, installerErr := b.findInstaller(target.Installer)
 	since, sinceErr := loadBase(target.Since)
-	if err := errors.Join(keyErr, installerErr, sinceErr, target.checkOutput()); err != nil {
+	if err := errors.Join(installerErr, sinceErr, target.checkOutput()); err != nil {
 		return nil, err
 	}
 	err = b.healing(func() error {
@@ -103,9 +110,6 @@ func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Ke
 	})
 	transfer.End(err)
 	built.Blob = sum.Blob()
-	if err == nil && since.isItself(built.Manifest) {
-		b.log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", target.Since, built.Manifest.ID())
-	}
 	return built, err
 }
 

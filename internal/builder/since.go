@@ -90,6 +90,9 @@ func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error
 		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
 	case held != "" && isSameFile(path, b.LockPath()):
 		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)
+	case held != "" && !since.isSite: // It was made after a refresh, and not before.
+		b.log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", path, id)
+		return nil
 	case held != "" || since.newest(lock.Name) <= lock.Sequence:
 		return nil
 	case b.earlier == nil || b.earlier.Sequence != lock.Sequence:
@@ -113,11 +116,6 @@ func isSameFile(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
-}
-
-// isItself catches a copy of the lock, or a bundle, that was made after a refresh and not before.
-func (since base) isItself(m *bundle.Manifest) bool {
-	return !since.isSite && m.Base != nil && slices.Contains(m.Base.Bundles, m.ID())
 }
 
 // lacking returns what must be fetched of artifacts. Charts are all read, for their index.

@@ -54,9 +54,10 @@ func ReadLock(r io.Reader) (*manifests.Lock, error) {
 // there is no bundle, and the spec and the lock are as they were.
 func (b *Builder) Steps(ctx context.Context, changes Changes, target Target) (trip *Trip, err error) {
 	defer func() { err = summarize(err, "no bundle was written, and "+untouched) }()
+	var key *bundle.Key
 	if !changes.DryRun {
-		_, keyErr := os.Stat(target.Key)
-		if err := errors.Join(keyErr, checkDirectory(target.Output)); err != nil {
+		key, err = bundle.LoadKey(target.Key)
+		if err := errors.Join(err, checkDirectory(target.Output)); err != nil {
 			return nil, fault.Usage.Wrap(err)
 		}
 	}
@@ -87,7 +88,7 @@ func (b *Builder) Steps(ctx context.Context, changes Changes, target Target) (tr
 	case trip.Empty():
 		return trip, b.commit(goal, last)
 	}
-	return trip, b.buildSteps(ctx, goal, steps, target)
+	return trip, b.buildSteps(ctx, goal, steps, target, key)
 }
 
 func checkDirectory(dir string) error {
@@ -148,7 +149,7 @@ func (b *Builder) pinSteps(ctx context.Context, from *manifests.Lock, specs []*m
 
 // buildSteps fills in each step's files. They get their names only once the lock has their
 // sequence numbers, so that no number is given out twice.
-func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, target Target) error {
+func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, target Target, key *bundle.Key) error {
 	dir := target.Output
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -170,7 +171,7 @@ func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, t
 		}
 		builder.lockPath = filepath.Join(staging, manifests.LockFile)
 		target.Output = filepath.Join(staging, strings.ReplaceAll(step.Bundle, "/", "-")+".tar")
-		built, err := builder.Build(ctx, target)
+		built, err := builder.build(ctx, target, key)
 		if err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
