@@ -48,9 +48,8 @@ func (p *project) until(what string, holds func() bool) {
 
 func (b *background) log() string { return b.p.Read(b.name + ".log") }
 
-// stop sends a signal, and requires that it ends the run. The second that is promised holds for a
-// machine with time to spare; the limit here is still far below any wait that the run is in.
-func (b *background) stop(signal syscall.Signal) {
+// stop sends a signal, requires that it ends the run, and returns how long that took.
+func (b *background) stop(signal syscall.Signal) time.Duration {
 	t := b.p.T
 	t.Helper()
 	start := time.Now()
@@ -58,9 +57,24 @@ func (b *background) stop(signal syscall.Signal) {
 	defer time.AfterFunc(20*time.Second, func() { _ = b.Process.Kill() }).Stop()
 	require.Error(t, b.Wait())
 	if signal == syscall.SIGINT {
-		t.Logf("%s stopped after %s", b.name, time.Since(start))
 		require.Equal(t, 1, b.ProcessState.ExitCode())
 	}
+	return time.Since(start)
+}
+
+// requirePromptStop sends Ctrl-C to a run that start has brought to its place. A busy machine can
+// delay any one stop past the promised second, so it gets several tries.
+func (p *project) requirePromptStop(start func() *background) (last *background) {
+	p.T.Helper()
+	for range 5 {
+		last = start()
+		took := last.stop(syscall.SIGINT)
+		if p.T.Logf("%s stopped after %s", last.name, took); took < time.Second {
+			return last
+		}
+	}
+	require.Fail(p.T, "Ctrl-C never took under a second")
+	return last
 }
 
 // untilKept waits until the cache vouches for this many partial downloads of a size.
@@ -122,13 +136,27 @@ func TestTwoBuildsShareACacheAndOneOutlivesTheOther(t *testing.T) {
 	assert.Equal(t, p.sum("second.tar"), p.sum("third.tar"))
 }
 
+func TestCtrlCEndsAStalledDownload(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	p.up.Inject(upstream.Stall(300_000))
+	p.requirePromptStop(func() *background {
+		require.NoError(t, os.RemoveAll(p.Path("c")))
+		run := p.startBuild("prod.tar")
+		p.untilKept(2, "300000")
+		return run
+	})
+}
+
 func TestCtrlCEndsTheWaitForARateLimit(t *testing.T) {
 	t.Parallel()
 	p := newLargeProject(t)
 	p.up.Inject(upstream.Status(429, "100"))
-	run := p.startBuild("prod.tar")
-	p.until("it waits", func() bool { return strings.Contains(run.log(), "waiting 1m40s") })
-	run.stop(syscall.SIGINT)
+	p.requirePromptStop(func() *background {
+		run := p.startBuild("prod.tar")
+		p.until("it waits", func() bool { return strings.Contains(run.log(), "waiting 1m40s") })
+		return run
+	})
 }
 
 func TestCtrlCEndsInstallAndVerifyOnABlockedPipe(t *testing.T) {
@@ -139,16 +167,18 @@ func TestCtrlCEndsInstallAndVerifyOnABlockedPipe(t *testing.T) {
 	install := []string{"install", "--pub", p.Pub, "--address", "127.0.0.1:8443", "--no-start"}
 	for _, command := range [][]string{install, {"verify", "--pub", p.Pub}} {
 		for _, source := range []string{"-", "/dev/stdin"} {
-			reader, writer, err := os.Pipe()
-			require.NoError(t, err)
-			run := p.prepare(command[0], append(command, source)...)
-			run.Stdin = reader
-			require.NoError(t, run.Start())
-			reader.Close()
-			_, err = writer.WriteString(bundle[:len(bundle)-largeSize/2])
-			require.NoError(t, err)
-			run.stop(syscall.SIGINT)
-			writer.Close()
+			run := p.requirePromptStop(func() *background {
+				reader, writer, err := os.Pipe()
+				require.NoError(t, err)
+				t.Cleanup(func() { writer.Close() })
+				run := p.prepare(command[0], append(command, source)...)
+				run.Stdin = reader
+				require.NoError(t, run.Start())
+				reader.Close()
+				_, err = writer.WriteString(bundle[:len(bundle)-largeSize/2])
+				require.NoError(t, err)
+				return run
+			})
 			assert.Contains(t, run.log(), "interrupted")
 			assert.NoFileExists(t, p.Path("site/site.json"))
 		}
