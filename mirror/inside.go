@@ -150,12 +150,17 @@ func (m *Mirror) recall(need manifests.Need, key string) (manifests.Artifact, er
 
 // Unpack returns the files of an artifact that is a tarball, if the cache has it.
 func (m *Mirror) Unpack(artifact manifests.Artifact) (fs.FS, error) {
-	cache := m.client.Cache
-	if !cache.Has(artifact.Blob) {
+	if !m.client.Cache.Has(artifact.Blob) {
 		return nil, fmt.Errorf("%s is %w", artifact.Ref, ErrOffline)
 	}
-	dir := filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(artifact.Digest, "sha256:"))
-	return os.DirFS(dir), archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(artifact.Blob, use) })
+	dir, err := m.unpack(artifact.Blob)
+	return os.DirFS(dir), err
+}
+
+func (m *Mirror) unpack(tarball manifests.Blob) (dir string, err error) {
+	cache := m.client.Cache
+	dir = filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(tarball.Digest, "sha256:"))
+	return dir, archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(tarball, use) })
 }
 
 // Pack puts a directory into the cache as a plain tar, whose digest follows from the files alone.

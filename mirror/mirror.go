@@ -67,9 +67,9 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact
 		}
 	}
-	m.images, err = image.NewPuller(client)
+	m.images = image.NewPuller(client)
 	m.charts = chart.NewPuller(client, m.images)
-	return m, err
+	return m, nil
 }
 
 // earlier returns what the earlier lock has under a need's name, unless that is to be asked for again.

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -59,9 +55,7 @@ func (m *Mirror) Source(ctx context.Context) (manifests.Artifact, fs.FS, error) 
 	if err != nil {
 		return source, nil, fmt.Errorf("kubespray: %w", err)
 	}
-	cache := m.client.Cache
-	dir := filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(source.Digest, "sha256:"))
-	err = archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(source.Blob, use) })
+	dir, err := m.unpack(source.Blob)
 	if err == nil {
 		err = checkWhole(dir)
 	}

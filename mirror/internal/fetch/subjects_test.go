@@ -119,8 +119,7 @@ func newClient(t testing.TB, address string) *fetch.Client {
 
 func newWorld(t *testing.T, up *upstream.Server, address string, s subject) *world {
 	client := newClient(t, address)
-	images, err := image.NewPuller(client)
-	require.NoError(t, err)
+	images := image.NewPuller(client)
 	up.Inject()
 	up.TakeRequests()
 	up.TakeSent()

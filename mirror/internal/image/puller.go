@@ -30,8 +30,8 @@ type Puller struct {
 }
 
 // NewPuller returns a Puller that reaches the network through client.
-func NewPuller(client *fetch.Client) (*Puller, error) {
-	return &Puller{client: client, mirrors: &mirrors{next: client.Transport()}}, nil
+func NewPuller(client *fetch.Client) *Puller {
+	return &Puller{client: client, mirrors: &mirrors{next: client.Transport()}}
 }
 
 func (p *Puller) repository(image ref.Image) (*repository, error) {
