@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
@@ -35,7 +36,7 @@ func Install(ctx context.Context, dir string, r io.Reader, options InstallOption
 		return nil, err
 	}
 	s := &Site{dir: dir}
-	made, err := makeDirs(dir, 0o755)
+	made, err := atomicfile.MakeDirs(dir, 0o755)
 	if err = explainPermission(err); err == nil {
 		err = s.lockAndInstall(ctx, r, options)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
 )
 
@@ -15,20 +16,6 @@ const lostAndFound = "lost+found"
 
 // Owners are the IDs among which a site that root installed is shared out.
 type Owners struct{ ServiceUser, ServiceGroup, OperatorsGroup int }
-
-// makeDirs is os.MkdirAll whatever the umask. It returns the directories that it made, outermost first.
-func makeDirs(dir string, mode fs.FileMode) (made []string, err error) {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if made, err = makeDirs(filepath.Dir(dir), 0o755); err != nil {
-		return made, err
-	}
-	if err := os.Mkdir(dir, mode); err != nil {
-		return made, err
-	}
-	return append(made, dir), os.Chmod(dir, mode)
-}
 
 // checkVacant refuses to start a site among other files, which a purge would take with it.
 // A lock file shows that they are those of a first install that was killed.
@@ -50,7 +37,7 @@ func (s *Site) makeLayout() error {
 		"blobs/sha256": 0o755, filepath.Dir(binaryFile): 0o755, trustDir: 0o755, missesDir: 0o755,
 		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755,
 	} {
-		_, err := makeDirs(s.path(name), mode)
+		_, err := atomicfile.MakeDirs(s.path(name), mode)
 		problems = append(problems, err)
 	}
 	return errors.Join(append(problems, s.Reserve())...)

@@ -19,7 +19,7 @@ const (
 
 // Reserve sets aside a stand-in for each file that a prune has to write before it can free anything.
 func (s *Site) Reserve() error {
-	if _, err := makeDirs(s.path(reserveDir), 0o755); err != nil {
+	if _, err := atomicfile.MakeDirs(s.path(reserveDir), 0o755); err != nil {
 		return err
 	}
 	// Zeros would take no room on a file system that compresses.

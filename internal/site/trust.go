@@ -93,7 +93,7 @@ func (bs Bundles) warnOfNewIndexKey(m *bundle.Manifest, log *progress.Log) {
 }
 
 func (s *Site) writeKey(key bundle.PublicKey) error {
-	if _, err := makeDirs(s.path(trustDir), 0o755); err != nil {
+	if _, err := atomicfile.MakeDirs(s.path(trustDir), 0o755); err != nil {
 		return err
 	}
 	return atomicfile.WriteFile(s.keyPath(key), key.Marshal(), 0o644)

@@ -24,6 +24,11 @@ ln -s /opt/cni/bin /usr/lib/cni
 mkdir -p /etc/systemd/system.conf.d
 printf '[Manager]\nDefaultEnvironment=GOGC=400\nDefaultTimeoutStartSec=300\n' >/etc/systemd/system.conf.d/emulation.conf
 
+# An emulated control plane is never idle, and would halve the speed of Ansible's tasks.
+mkdir -p /etc/systemd/system/ssh.service.d /etc/systemd/system/system.slice.d
+printf '[Service]\nCPUWeight=3000\n' >/etc/systemd/system/ssh.service.d/emulation.conf
+printf '[Slice]\nCPUWeight=200\n' >/etc/systemd/system/system.slice.d/emulation.conf
+
 # The public apt source stays, as on any new machine.
 apt-get clean
 rm -rf /var/lib/apt/lists/* /usr/sbin/policy-rc.d

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 const maxRedirects = 10
@@ -27,9 +27,10 @@ type network struct {
 }
 
 func newNetwork() (*network, error) {
-	roots, err := trustedRoots()
+	// Go alone ignores this variable on macOS, and everywhere when the file is unreadable.
+	roots, err := web.Roots(os.Getenv("SSL_CERT_FILE"))
 	if err != nil {
-		return nil, err
+		return nil, fault.Usage.Errorf("SSL_CERT_FILE: %w", err)
 	}
 	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	plain := http.DefaultTransport.(*http.Transport).Clone()
@@ -41,24 +42,6 @@ func newNetwork() (*network, error) {
 	// Some servers label a .tar.gz as gzip-encoded, and decoding it would change its digest.
 	plain.DisableCompression = true
 	return &network{plain: plain, certified: map[string]*http.Transport{}}, nil
-}
-
-// trustedRoots adds SSL_CERT_FILE to the system's roots. Go alone ignores that variable on macOS,
-// and everywhere when the file is unreadable.
-func trustedRoots() (*x509.CertPool, error) {
-	roots, err := x509.SystemCertPool()
-	file := os.Getenv("SSL_CERT_FILE")
-	if file == "" {
-		return roots, err
-	}
-	certificates, readErr := text.ReadFile(file, 16<<20)
-	if err := errors.Join(readErr, err); err != nil {
-		return nil, fault.Usage.Errorf("SSL_CERT_FILE: %w", err)
-	}
-	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fault.Usage.Errorf("SSL_CERT_FILE: %s holds no PEM certificate", file)
-	}
-	return roots, nil
 }
 
 func (n *network) useCertificate(rawURL, certFile, keyFile string) error {

@@ -2,27 +2,20 @@ package fetch
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"slices"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 const (
-	maxAttempts = 5
 	// patientAttempts span most of a minute. They are for a host that is known to be there.
 	patientAttempts = 9
-	firstBackoff    = 200 * time.Millisecond
-	maxWait         = 2 * time.Minute
 	noticeableWait  = 5 * time.Second
 	stallTimeout    = time.Minute
 )
@@ -57,7 +50,7 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		if ctx.Err() != nil || !isPassing(response, err) {
 			return response, err
 		}
-		wait := backoff(attempt)
+		wait := web.Backoff(attempt)
 		if err == nil {
 			response.Body.Close()
 			wait, err = r.putOff(response, attempt)
@@ -67,7 +60,7 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := web.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
@@ -77,10 +70,8 @@ func attemptsFor(request *http.Request) int {
 	if request.Header.Get("Range") != "" {
 		return patientAttempts
 	}
-	return maxAttempts
+	return web.Attempts
 }
-
-func backoff(attempt int) time.Duration { return firstBackoff << (attempt - 1) }
 
 func (r *retrier) awaitTurn(ctx context.Context, host string) error {
 	for {
@@ -93,7 +84,7 @@ func (r *retrier) awaitTurn(ctx context.Context, host string) error {
 		if limit.err != nil {
 			return limit.err
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := web.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
@@ -107,16 +98,16 @@ func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, e
 	if isLimited {
 		attempts, advice = patientAttempts, "log in, or run this again"
 	}
-	wait, stated := retryAfter(response)
+	wait, stated := web.RetryAfter(response)
 	if !stated {
-		wait = backoff(attempt)
+		wait = web.Backoff(attempt)
 	}
 	var err error
 	switch {
-	case wait > maxWait:
+	case wait > web.MaxWait:
 		err = fmt.Errorf("%s; %s in %s: what was fetched is kept", answer, advice, wait)
 	case attempt >= attempts:
-		wait, err = maxWait, fmt.Errorf("%s after %d attempts; %s later: what was fetched is kept", answer, attempt, advice)
+		wait, err = web.MaxWait, fmt.Errorf("%s after %d attempts; %s later: what was fetched is kept", answer, attempt, advice)
 	case wait >= noticeableWait:
 		r.log.Printf("%s; waiting %s", answer, wait)
 	}
@@ -126,40 +117,11 @@ func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, e
 	return wait, err
 }
 
-// retryAfter reads a date by the server's own clock, which may differ from ours.
-func retryAfter(response *http.Response) (time.Duration, bool) {
-	value := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	now, err := http.ParseTime(response.Header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	date, err := http.ParseTime(value)
-	return max(date.Sub(now), 0), err == nil
-}
-
-func sleep(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 func isPassing(response *http.Response, err error) bool {
-	if err == nil {
-		// From 520 they are Cloudflare's, for an origin that it cannot reach.
-		return slices.Contains([]int{408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}, response.StatusCode)
+	if err != nil {
+		return !web.IsLasting(err)
 	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return !dns.IsNotFound
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	return !untrusted && !notTLS && !errors.Is(err, syscall.ENETUNREACH)
+	return web.IsPassing(response.StatusCode)
 }
 
 // try makes one request, which fails whenever the server is silent for too long.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 // Request is something to download. After a break it is made again from the start of its
@@ -74,10 +75,10 @@ func (t *transfer) run(ctx context.Context) error {
 		if t.joined && size > before { // It is catching up after a restart.
 			continue
 		}
-		if fruitless++; fruitless == maxAttempts {
+		if fruitless++; fruitless == web.Attempts {
 			return fmt.Errorf("%w, %d times without getting past byte %d; %s", err, fruitless, furthest, t.advice())
 		}
-		if err := sleep(ctx, backoff(fruitless)); err != nil {
+		if err := web.Sleep(ctx, web.Backoff(fruitless)); err != nil {
 			return err
 		}
 	}
