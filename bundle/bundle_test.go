@@ -140,7 +140,9 @@ func TestDamageNamesTheArtifact(t *testing.T) {
 	data, keys := pack(t, []byte("the content"))
 	data = bytes.Replace(data, []byte("the content"), []byte("the c0ntent"), 1)
 	assert.ErrorContains(t, verify(bytes.NewReader(data), keys), "(https://example.org/a)")
-	assert.ErrorContains(t, verify(strings.NewReader(strings.Repeat("<html>", 200)), keys), "not a spraycan bundle")
+	for _, other := range []string{strings.Repeat("<html>", 200), `{"format": 1}`, ""} {
+		assert.ErrorContains(t, verify(strings.NewReader(other), keys), "not a spraycan bundle")
+	}
 }
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {

@@ -109,7 +109,7 @@ func (b *Reader) readSmall(name string, limit int64) ([]byte, error) {
 
 func (b *Reader) readHeader(name string) (size int64, err error) {
 	block, err := b.readExactly(name, blockSize)
-	if err != nil {
+	if err != nil && (name != manifestName || !errors.Is(err, errCutShort)) {
 		return 0, err
 	}
 	found, err := tar.NewReader(bytes.NewReader(block)).Next()
