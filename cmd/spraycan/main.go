@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +24,12 @@ const grace = 500 * time.Millisecond
 // Ansible, a cluster or their clients.
 var safeToKill = []string{"plan", "lock", "build", "inspect", "verify", "diff", "check", "install"}
 
+// frugal are the commands whose heap is mostly buffers, which cost the collector next to nothing.
+var frugal = []string{"build", "install"}
+
+// frugalGC is by how many percent their heap may outgrow what it holds.
+const frugalGC = 30
+
 var errInterrupted = errors.New("interrupted; run the command again to go on")
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -32,6 +39,9 @@ func run(args []string) int {
 	defer stop()
 	a := &app{in: os.Stdin, out: os.Stdout, log: progress.New(os.Stderr)}
 	command, _, _ := a.rootCommand().Find(args) // execute reports wrong usage
+	if _, chosen := os.LookupEnv("GOGC"); !chosen && slices.Contains(frugal, command.Name()) {
+		debug.SetGCPercent(frugalGC)
+	}
 
 	// The first signal asks for a clean stop, and a second one ends the process at once.
 	defer context.AfterFunc(ctx, func() {
