@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -100,8 +99,5 @@ func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
 
 func (m *Mirror) fetchFile(ctx context.Context, url, checksum string) (manifests.Blob, error) {
 	blob, err := m.client.File(ctx, url, checksum)
-	if mismatch, ok := errors.AsType[*fetch.ChecksumError](err); ok {
-		err = fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n  accept: [{ref: %q, checksum: %q, reason: …}]", err, url, mismatch.Got)
-	}
-	return blob, err
+	return blob, fetch.OfferAccept(err, url)
 }

@@ -4,7 +4,6 @@ package chart
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,10 +70,7 @@ func explain(need manifests.Need, err error) error {
 	if err == nil {
 		return nil
 	}
-	if mismatch, ok := errors.AsType[*fetch.ChecksumError](err); ok {
-		err = fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n  accept: [{ref: %q, checksum: %q, reason: …}]", err, need.Ref, mismatch.Got)
-	}
-	return fmt.Errorf("chart %s: %w", need.Ref, err)
+	return fmt.Errorf("chart %s: %w", need.Ref, fetch.OfferAccept(err, need.Ref))
 }
 
 func withV(version string) string { return "v" + strings.TrimPrefix(version, "v") }

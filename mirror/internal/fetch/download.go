@@ -44,6 +44,14 @@ func (e *ChecksumError) Error() string {
 // Unwrap gives the error its exit code.
 func (e *ChecksumError) Unwrap() error { return fault.Mismatch }
 
+// OfferAccept adds to a *ChecksumError the line with which a spec takes the new bytes of ref.
+func OfferAccept(err error, ref string) error {
+	if mismatch, ok := errors.AsType[*ChecksumError](err); ok {
+		return fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n  accept: [{ref: %q, checksum: %q, reason: …}]", err, ref, mismatch.Got)
+	}
+	return err
+}
+
 // Save brings a download into the cache, unless that has its checksum. It goes on from what an
 // earlier run got. Content with another checksum is a *ChecksumError, and is kept all the same,
 // so that accepting it takes no second download.
