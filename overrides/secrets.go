@@ -13,13 +13,11 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 )
 
-// holdsSecret reports whether what lies under a key may be a credential. A "key" is more often a label's, as in a toleration.
+// holdsSecret reports whether what lies under a key may be a credential.
 func holdsSecret(key jinja.Value) bool {
 	name := jinja.Str(key)
-	if strings.HasSuffix(strings.ToLower(name), "key") {
-		return ref.NamesSecret(name)
-	}
-	return name == "header" || ref.IsSecretName(name)
+	namesLabel := name == "key" || name == "topologyKey" // as in a toleration or an affinity
+	return name == "header" || ref.IsSecretName(name) && !namesLabel
 }
 
 // withoutSecrets returns a definition with each credential that the inventory spells out replaced by
