@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -175,9 +176,10 @@ func (c *collector) addKubeadmImages() error {
 		d := Download{Name: "kubeadm_" + name, Container: true, Repo: repo + "/" + name, Tag: "v" + strings.TrimPrefix(version, "v")}
 		c.add(d, switches.origin(d), "kubeadm: always")
 	}
-	if c.cluster.tree.groups == hyphenatedGroups() { // These trees let kubeadm pick its own pause image.
-		tag, err := c.Text("pod_infra_version")
-		c.add(Download{Name: "pause", Container: true, Repo: repo + "/pause", Tag: tag, Err: err}, manifests.OriginRole, "kubeadm: always")
+	// kubeadm pulls the pause image that is built into it, whichever one the runtime is given.
+	tag, err := c.Render("{{ (pod_infra_supported_versions | default({}))[kube_major_version | default('')] | default(pod_infra_version | default('')) }}")
+	if tag := jinja.Str(tag); err == nil && tag != "" {
+		c.add(Download{Name: "pause", Container: true, Repo: repo + "/pause", Tag: tag}, manifests.OriginRole, "kubeadm: always")
 	}
-	return nil
+	return err
 }
