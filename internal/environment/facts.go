@@ -5,14 +5,22 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+// schemaPrefix is what ansible-core puts before a host's name in the cache, from 2.19 on.
+const schemaPrefix = "s1_"
 
 func (e *Environment) oldFactsDir() string { return e.FactsDir() + ".old" }
 
 // HasFacts reports whether the cache has a host's addresses, which kubespray asks of every host
 // that a --limit leaves out. A run that fails early leaves other facts without them.
 func (e *Environment) HasFacts(host string) bool {
-	facts, _ := os.ReadFile(filepath.Join(e.FactsDir(), host)) // There need be none.
+	return e.hasAddresses(host) || e.hasAddresses(schemaPrefix+host)
+}
+
+func (e *Environment) hasAddresses(file string) bool {
+	facts, _ := os.ReadFile(filepath.Join(e.FactsDir(), file)) // There need be none.
 	return bytes.Contains(facts, []byte("ansible_default_ipv"))
 }
 
@@ -23,7 +31,7 @@ func (e *Environment) RenewFacts(stale func(host string) bool, gather func() err
 	if err := e.restoreFacts(); err != nil { // An earlier run may have been killed.
 		return err
 	}
-	err := moveFiles(e.FactsDir(), e.oldFactsDir(), stale)
+	err := moveFiles(e.FactsDir(), e.oldFactsDir(), func(file string) bool { return stale(strings.TrimPrefix(file, schemaPrefix)) })
 	if err == nil {
 		err = gather()
 	}
@@ -34,7 +42,7 @@ func (e *Environment) RenewFacts(stale func(host string) bool, gather func() err
 }
 
 func (e *Environment) restoreFacts() error {
-	if err := moveFiles(e.oldFactsDir(), e.FactsDir(), func(host string) bool { return !e.HasFacts(host) }); err != nil {
+	if err := moveFiles(e.oldFactsDir(), e.FactsDir(), func(file string) bool { return !e.hasAddresses(file) }); err != nil {
 		return err
 	}
 	return os.RemoveAll(e.oldFactsDir())
