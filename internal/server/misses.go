@@ -15,7 +15,11 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-var pythonProject = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
+var (
+	// This is wider than ref.IsSecretName, as here a false match costs nothing.
+	secretParameter = regexp.MustCompile(`(?i)((?:^|&)[^=&]*(?:token|sig|key|secret|pass|credential|auth)[^=&]*=)[^&]*`)
+	pythonProject   = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
+)
 
 // recorder writes a miss down before its request is answered. Requests that arrive during one
 // write share the next.
@@ -57,18 +61,8 @@ func fileMiss(name, query string) site.Miss {
 	if !ok {
 		return site.Miss{}
 	}
-	address := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: withoutSecrets(query)}).String()
+	address := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: secretParameter.ReplaceAllString(query, "${1}REDACTED")}).String()
 	return site.Miss{Kind: manifests.KindFile, Ref: ref.WithoutCredentials(address)}
-}
-
-func withoutSecrets(query string) string {
-	parameters := strings.Split(query, "&")
-	for i, parameter := range parameters {
-		if name, _, hasValue := strings.Cut(parameter, "="); hasValue && ref.IsSecretName(name) {
-			parameters[i] = name + "=REDACTED"
-		}
-	}
-	return strings.Join(parameters, "&")
 }
 
 func bundleMiss(id string) site.Miss {

@@ -190,14 +190,14 @@ func TestMissesLastUntilTheSiteHasThem(t *testing.T) {
 	s := serve(t, repositories())
 	var group sync.WaitGroup
 	for _, path := range []string{
-		"/files/example.org/new%20one", "/bundles/prod/1/files/example.org/new%20one", "/files/example.org/private?v=1&token=hunter2",
+		"/files/example.org/new%20one", "/bundles/prod/1/files/example.org/new%20one", "/files/example.org/private?v=1&__token__=hunter2",
 		"/files/%3Cb%3E%0A/x", "/v2/pause/manifests/3.9?ns=registry.k8s.io", "/bundles/prod/1/pypi/simple/netaddr/",
 		"/bundles/prod/1/apt/ubuntu-24.04/./Release", "/bundles/prod/2/apt/key.asc", "/v2/bundles/prod/2/quay.io/a/manifests/1",
 	} {
 		group.Go(func() { assert.Equal(t, http.StatusNotFound, s.get(path).code, path) })
 	}
 	group.Wait()
-	lasting := []string{`https://<b>\n/x`, "https://example.org/private?v=1&token=REDACTED", "/bundles/prod/1/apt/ubuntu-24.04/Release"}
+	lasting := []string{`https://<b>\n/x`, "https://example.org/private?v=1&__token__=REDACTED", "/bundles/prod/1/apt/ubuntu-24.04/Release"}
 	assert.ElementsMatch(t, append([]string{"https://example.org/new%20one", "registry.k8s.io/pause:3.9", "netaddr", "/bundles/prod/2"}, lasting...), s.missed())
 	assert.Contains(t, s.get("/").body, "https://&lt;b&gt;")
 	assert.True(t, s.site.Serving())
