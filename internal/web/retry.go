@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 )
 
@@ -36,7 +35,7 @@ func IsLasting(err error) bool {
 		return dns.IsNotFound
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || SpeaksPlainHTTP(err) || errors.Is(err, syscall.ENETUNREACH)
+	return untrusted || SpeaksPlainHTTP(err)
 }
 
 // SpeaksPlainHTTP reports whether a request failed because its server has no TLS.

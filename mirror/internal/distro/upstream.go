@@ -34,12 +34,25 @@ func ReadIndex(cache *store.Store, index manifests.Blob, extension string, limit
 			return err
 		}
 		defer unpacked.Close()
-		limited := &io.LimitedReader{R: unpacked, N: limit + 1}
+		limited := &limitedIndex{io.LimitedReader{R: unpacked, N: limit + 1}, limit}
 		if err := use(limited); limited.N > 0 {
 			return err
 		}
 		return TooLarge(limit)
 	})
+}
+
+// limitedIndex has no clean end at its limit, so that nothing keeps the start of an index.
+type limitedIndex struct {
+	io.LimitedReader
+	limit int64
+}
+
+func (l *limitedIndex) Read(p []byte) (int, error) {
+	if l.N == 0 {
+		return 0, TooLarge(l.limit)
+	}
+	return l.LimitedReader.Read(p)
 }
 
 // TooLarge is the error for an index past its limit.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/progress"
@@ -119,7 +120,8 @@ func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, e
 
 func isPassing(response *http.Response, err error) bool {
 	if err != nil {
-		return !web.IsLasting(err)
+		// A build that was started inside the gap should say so at once.
+		return !web.IsLasting(err) && !errors.Is(err, syscall.ENETUNREACH)
 	}
 	return web.IsPassing(response.StatusCode)
 }
