@@ -24,10 +24,34 @@ ln -s /opt/cni/bin /usr/lib/cni
 mkdir -p /etc/systemd/system.conf.d
 printf '[Manager]\nDefaultEnvironment=GOGC=400\nDefaultTimeoutStartSec=300\n' >/etc/systemd/system.conf.d/emulation.conf
 
-# An emulated control plane is never idle, and would halve the speed of Ansible's tasks.
-mkdir -p /etc/systemd/system/ssh.service.d /etc/systemd/system/system.slice.d
-printf '[Service]\nCPUWeight=3000\n' >/etc/systemd/system/ssh.service.d/emulation.conf
-printf '[Slice]\nCPUWeight=200\n' >/etc/systemd/system/system.slice.d/emulation.conf
+# An emulated control plane leaves no idle time. Ansible's tasks go first, then etcd and the API
+# server, which the retries of all the others would keep from ever starting.
+cd /etc/systemd/system
+mkdir -p ssh.service.d etcd.service.d system.slice.d
+printf '[Slice]\nCPUWeight=1000\n' >ansible.slice
+printf '[Service]\nSlice=ansible.slice\n' >ssh.service.d/emulation.conf
+printf '[Slice]\nCPUWeight=40\n' >system.slice.d/emulation.conf
+printf '[Service]\nCPUWeight=1000\n' >etcd.service.d/emulation.conf
+cat >emulation.service <<'END'
+[Service]
+Slice=ansible.slice
+ExecStart=/usr/local/sbin/emulation
+[Install]
+WantedBy=multi-user.target
+END
+cat >/usr/local/sbin/emulation <<'END'
+#!/bin/sh
+# Each switch of process empties the emulator's caches.
+echo 10000000 >/sys/kernel/debug/sched/base_slice_ns
+echo NO_WAKEUP_PREEMPTION >/sys/kernel/debug/sched/features
+while sleep 10; do
+	for pid in $(pgrep -x kube-apiserver); do
+		read -r cgroup <"/proc/$pid/cgroup" && pod=${cgroup%/*} && echo 1000 >"/sys/fs/cgroup${pod#0::}/cpu.weight"
+	done
+done
+END
+chmod +x /usr/local/sbin/emulation
+systemctl enable emulation
 
 # The public apt source stays, as on any new machine.
 apt-get clean
