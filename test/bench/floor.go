@@ -29,6 +29,7 @@ const (
 	floorBuild   = "build"     // then tar, and sync the tarball
 	floorSyncAll = "build-all" // and sync the downloads as well
 	floorInstall = "install"   // copy what floorFetch left in the corpus's directory, hash and sync
+	floorSpread  = "spread"    // the same on every core, which a stream cannot be read on
 )
 
 // floor runs as a process of its own, so that its time is counted as any contestant's.
@@ -38,8 +39,8 @@ func floor(job, corpusDir, out string) error {
 	if err := errors.Join(err, json.Unmarshal(data, &list), os.MkdirAll(out, 0o755)); err != nil {
 		return err
 	}
-	if job == floorInstall {
-		return errors.Join(copyAll(list, filepath.Join(corpusDir, "plain"), out), syncAll(list, out))
+	if atOnce := map[string]int{floorInstall: 1, floorSpread: runtime.NumCPU()}[job]; atOnce > 0 {
+		return errors.Join(copyAll(list, atOnce, filepath.Join(corpusDir, "plain"), out), syncAll(list, out))
 	}
 	if err := fetchAll(list, out, job == floorSyncAll); err != nil || job == floorFetch {
 		return err
@@ -71,8 +72,8 @@ func fetchAll(list []download, out string, flush bool) error {
 	})
 }
 
-func copyAll(list []download, from, out string) error {
-	return each(list, runtime.NumCPU(), func(d download) error {
+func copyAll(list []download, atOnce int, from, out string) error {
+	return each(list, atOnce, func(d download) error {
 		file, err := os.Open(filepath.Join(from, d.Digest))
 		if err != nil {
 			return err

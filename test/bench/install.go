@@ -21,16 +21,22 @@ func (b *bench) measureInstall() error {
 	if err != nil {
 		return err
 	}
-	b.table.atMost("install and first pull, content that does not compress", dense[0].time(), "the floor: "+dense[1].time(), dense[0].seconds/dense[1].seconds, floorFactor)
+	b.besideFloors("install and first pull, content that does not compress", dense)
 	ours, name, content := mixed[0], "install and first pull, mixed corpus", float64(b.mixed.size)
-	b.table.atMost(name, ours.time(), "the floor: "+mixed[1].time(), ours.seconds/mixed[1].seconds, floorFactor)
-	b.table.compare(name, ours.time(), "tar + crane + docker-registry: "+mixed[2].time(), ours.seconds/mixed[2].seconds)
+	b.besideFloors(name, mixed)
+	b.table.compare(name, ours.time(), "tar + crane + docker-registry: "+mixed[3].time(), ours.seconds/mixed[3].seconds)
 	b.table.atMost("the site on disk", megabytes(ours.bytes), "the content: "+megabytes(content), ours.bytes/content, diskFactor)
 	b.table.memory("install", max(ours.memory, dense[0].memory), memoryLimit)
 	return nil
 }
 
-// raceInstall returns the samples of spraycan, of the floor, and of the others.
+func (b *bench) besideFloors(name string, samples []sample) {
+	for i, floor := range []string{"the floor: ", "the floor, on every core: "} {
+		b.table.atMost(name, samples[0].time(), floor+samples[i+1].time(), samples[0].seconds/samples[i+1].seconds, floorFactor)
+	}
+}
+
+// raceInstall returns the samples of spraycan, of both floors, and of the others.
 func (b *bench) raceInstall(c *corpus, others ...contestant) ([]sample, error) {
 	bundle, plain := filepath.Join(c.name, "bundle.tar"), filepath.Join(c.name, "plain")
 	defer b.remove(bundle, plain)
@@ -39,7 +45,7 @@ func (b *bench) raceInstall(c *corpus, others ...contestant) ([]sample, error) {
 	if err := errors.Join(buildErr, fetchErr); err != nil {
 		return nil, err
 	}
-	return b.race(b.rounds, append([]contestant{b.installer(c, bundle), b.floor(floorInstall, c)}, others...)...)
+	return b.race(b.rounds, append([]contestant{b.installer(c, bundle), b.floor(floorInstall, c), b.floor(floorSpread, c)}, others...)...)
 }
 
 // installer makes a new site with its CA, starts its server, and has crane pull the first image.
