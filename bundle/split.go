@@ -114,7 +114,7 @@ func WriteParts(path string, size int64, fill func(io.Writer) error) (paths []st
 			file, err = os.Create(PartName(pending, len(paths)))
 			paths = append(paths, PartName(path, len(paths)))
 		}
-		return overlap.Flushing(file), err
+		return overlap.Uncached(file), err
 	}})
 	if err == nil {
 		err = finish()

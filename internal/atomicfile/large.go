@@ -24,7 +24,7 @@ func WriteLarge(path string, perm fs.FileMode, fill func(io.Writer) error) error
 		file := w.(*renameio.PendingFile).File
 		// The lock has a descriptor of its own, as it must last until the rename.
 		held = tryLock(file.Name())
-		return overlap.Write(overlap.Flushing(file), fill)
+		return overlap.Write(overlap.Uncached(file), fill)
 	})
 }
 
