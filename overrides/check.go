@@ -7,6 +7,7 @@ import (
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -90,5 +91,5 @@ func (g *generator) imagesOf(release kubespray.Release) (names []string) {
 			names = append(names, image.Name())
 		}
 	}
-	return sortedSet(names)
+	return sorted.Set(names)
 }

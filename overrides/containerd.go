@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 )
 
 const (
@@ -39,7 +40,7 @@ func (h *host) containerd() {
 		inside = append(inside, h.Registry.host())
 	}
 	entries := []jinja.Value{}
-	for _, prefix := range sortedSet(append(prefixes, inside...)) {
+	for _, prefix := range sorted.Set(append(prefixes, inside...)) {
 		entries = append(entries, h.hostsEntry(prefix, own[prefix], slices.Contains(inside, prefix)))
 	}
 	h.set("containerd_registries_mirrors", entries)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/sorted"
 )
 
 // imageVariable matches what holds an image's name, or the start of one.
@@ -24,7 +25,7 @@ func (h *host) docker() {
 			names = append(names, name)
 		}
 	}
-	names = sortedSet(names)
+	names = sorted.Set(names)
 	for _, name := range names {
 		h.renameImage(name, names)
 	}

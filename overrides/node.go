@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -25,7 +26,7 @@ func (h *host) nodeRole() {
 	}
 	h.set("spraycan_bundle_url", h.bundleURL(h.ForPackages()[0]))
 	h.set("spraycan_ca", text(h.ForPackages()[0].CA))
-	h.set("spraycan_platforms", jinja.Strings(sortedSet(platforms)))
+	h.set("spraycan_platforms", jinja.Strings(sorted.Set(platforms)))
 	h.set("spraycan_apt_key", text(string(h.AptKey)))
 	h.clients()
 }
@@ -111,7 +112,7 @@ func (h *host) network() {
 		if v := h.stated(name); v != nil {
 			otherwise = h.copyOf(v)
 		}
-		return "[" + h.keep(name, otherwise) + ", " + strings.Join(sortedSet(hosts), ", ") + "] | flatten | select"
+		return "[" + h.keep(name, otherwise) + ", " + strings.Join(sorted.Set(hosts), ", ") + "] | flatten | select"
 	}
 	// Kubespray computes no_proxy only where it is not defined, and -e would define it for all.
 	switch {

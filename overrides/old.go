@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -41,7 +42,7 @@ func (h *host) dockerVersionTable() {
 				carried = append(carried, a.Name+separator+a.Version)
 			}
 		}
-		if carried = sortedSet(carried); len(carried) != 1 {
+		if carried = sorted.Set(carried); len(carried) != 1 {
 			return // Only the table can choose.
 		}
 		pins.Set(node.OS, text(carried[0]))

@@ -14,6 +14,7 @@ import (
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -73,7 +74,7 @@ func Generate(in Input) (*Result, error) {
 	if err := g.check(manifests.Vars(vars)); err != nil {
 		return nil, err
 	}
-	g.report.Warnings = sortedSet(slices.Concat(g.report.Warnings, g.warnings))
+	g.report.Warnings = sorted.Set(slices.Concat(g.report.Warnings, g.warnings))
 	if err := g.report.Err(); err != nil {
 		return nil, err
 	}
@@ -201,5 +202,3 @@ func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
 	}
 	return h.settings, h.err()
 }
-
-func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -43,7 +44,7 @@ func imageNames(lock *manifests.Lock) []string {
 			names = append(names, image.Name())
 		}
 	}
-	return sortedSet(names)
+	return sorted.Set(names)
 }
 
 // carries reports whether the bundle has an image below a registry, or a path in one.
@@ -56,7 +57,7 @@ func registriesOf(names []string) []string {
 	for _, name := range names {
 		registries = append(registries, registryOf(name))
 	}
-	return sortedSet(registries)
+	return sorted.Set(registries)
 }
 
 // sitePath spells a registry, with any path after it, as the site does.

@@ -24,8 +24,6 @@ var (
 	pemKey     = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\[rn])*[\w+/-]{9}`)
 	encodedPEM = regexp.MustCompile(`LS0tLS1CRUdJTi[\w+/]{34}`) // as in a Secret or a kubeconfig
 
-	camelHump  = regexp.MustCompile(`([a-z\d])([A-Z])`)
-	separator  = regexp.MustCompile(`[.-]`)
 	assignment = regexp.MustCompile(`(?:-[\w-]+=)?([\w.-]+)=["']?([^\s"']*)`)
 	// standIn is a value that is filled in later, is a switch, or says where the credential is.
 	standIn = regexp.MustCompile(`(?i)\$[{(]|(^|[/:=])\$\w|\{[{%]|^(\.*/|[<\x60])|^(true|false|yes|no|always|on_create|)$`)
@@ -68,7 +66,7 @@ func holdsPrivateKey(data []byte) bool {
 type secrets map[int]string
 
 func namesSecret(name string) bool {
-	return name == ".dockerconfigjson" || ref.NamesSecret(separator.ReplaceAllString(camelHump.ReplaceAllString(name, "${1}_$2"), "_"))
+	return name == ".dockerconfigjson" || ref.NamesSecret(ref.SnakeCase(name))
 }
 
 func (s secrets) inSetting(name, value string, line int) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -153,7 +154,7 @@ func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []st
 	}
 	plan.wants.Downloads = append(plan.wants.Downloads, downloads.Needs...)
 	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
-	plan.clusters, plan.kubeVersions = append(plan.clusters, cluster), sortedSet(slices.Concat(plan.kubeVersions, version))
+	plan.clusters, plan.kubeVersions = append(plan.clusters, cluster), sorted.Set(slices.Concat(plan.kubeVersions, version))
 	plan.lookLater(contents{origin: manifests.OriginRole, charts: downloads.Charts, manifests: downloads.Manifests}, b.platforms(plan), version)
 	for _, warning := range downloads.Warnings {
 		plan.warnf("%s", warning)
@@ -194,9 +195,5 @@ func (b *Builder) platforms(plan *Plan) (platforms []string) {
 	if len(platforms) == 0 {
 		return []string{"linux/amd64"}
 	}
-	return sortedSet(platforms)
-}
-
-func sortedSet(items []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
+	return sorted.Set(platforms)
 }

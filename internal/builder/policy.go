@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -105,7 +106,7 @@ func merge(needs []manifests.Need) ([]manifests.Need, error) {
 			conflicts = append(conflicts, fmt.Errorf("%s is needed with two checksums: %s for %s, and %s for %s", need.Ref, first.Checksum, first.Why, need.Checksum, need.Why))
 		}
 		first.Checksum = cmp.Or(first.Checksum, need.Checksum)
-		first.Platforms = sortedSet(slices.Concat(first.Platforms, need.Platforms))
+		first.Platforms = sorted.Set(slices.Concat(first.Platforms, need.Platforms))
 	}
 	return merged, errors.Join(conflicts...)
 }

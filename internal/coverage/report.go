@@ -2,11 +2,11 @@ package coverage
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -105,7 +105,7 @@ func (r *Report) SpecLines() string {
 }
 
 func section(key string, lines ...string) string {
-	body := strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "")
+	body := strings.Join(sorted.Set(lines), "")
 	if body == "" {
 		return ""
 	}

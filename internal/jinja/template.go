@@ -2,8 +2,9 @@ package jinja
 
 import (
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/sorted"
 )
 
 // IsTemplate reports whether Ansible would render s.
@@ -24,7 +25,7 @@ type Template struct {
 // Variables returns the sorted names that the template may read from its scope.
 // Names that are computed, as in lookup('vars', name), are not among them.
 func (t *Template) Variables() []string {
-	return slices.Compact(slices.Sorted(slices.Values(t.variables)))
+	return sorted.Set(t.variables)
 }
 
 var onlyVariable = regexp.MustCompile(`^\{\{\s*(\w+)\s*\}\}\n?$`)

@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/discover"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -88,7 +89,7 @@ func imagesOf(values manifests.Vars) (images []string) {
 	for _, image := range found {
 		images = append(images, image.Ref)
 	}
-	return sortedSet(images)
+	return sorted.Set(images)
 }
 
 func (a *application) withOwnValues(values *jinja.Dict) *jinja.Dict {

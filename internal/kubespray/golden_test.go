@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -55,7 +56,7 @@ func refs(plan *Plan, origin manifests.Origin) []string {
 			lines = append(lines, strings.TrimSpace(n.Ref+" "+n.Checksum))
 		}
 	}
-	return sortedSet(lines)
+	return sorted.Set(lines)
 }
 
 func TestDownloadsEqualRealAnsibles(t *testing.T) {
@@ -81,7 +82,7 @@ func TestDownloadsEqualRealAnsibles(t *testing.T) {
 				for _, f := range golden.Files {
 					want = append(want, strings.TrimSpace(f.URL+" "+f.Checksum))
 				}
-				assert.Equal(t, sortedSet(want), refs(plan, manifests.OriginDownloads))
+				assert.Equal(t, sorted.Set(want), refs(plan, manifests.OriginDownloads))
 				assert.Equal(t, golden.KubeVersion, plan.KubeVersion)
 			})
 		}
@@ -130,7 +131,7 @@ func assertPackages(t *testing.T, want []string, got NodePackages) {
 			names = append(names, strings.TrimSuffix(p.Name+"="+p.Version, "="))
 		}
 	}
-	assert.Equal(t, sortedSet(slices.Concat(want, always)), sortedSet(names))
+	assert.Equal(t, sorted.Set(slices.Concat(want, always)), sorted.Set(names))
 }
 
 func assertRepositories(t *testing.T, want []goldenRepo, got []Repository) {

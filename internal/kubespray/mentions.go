@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -128,7 +129,7 @@ func imagesIn(line string) (images []string) {
 	for _, match := range slices.Concat(imageShape.FindAllStringSubmatch(line, -1), pulled.FindAllStringSubmatch(line, -1)) {
 		images = append(images, match[1])
 	}
-	return sortedSet(images)
+	return sorted.Set(images)
 }
 
 func urlsIn(line string, downloading bool) (urls []string) {

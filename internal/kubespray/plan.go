@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -41,10 +42,10 @@ func (c *Cluster) Plan() (*Plan, error) {
 			delegates = append(delegates, host.Value.delegate)
 		}
 	}
-	for _, delegate := range sortedSet(delegates) {
+	for _, delegate := range sorted.Set(delegates) {
 		u.addHost(c, delegate, planDelegate, nil)
 	}
-	u.addHost(c, c.firstControlPlane, planWorkloads, sortedSet(platforms))
+	u.addHost(c, c.firstControlPlane, planWorkloads, sorted.Set(platforms))
 	if err := errors.Join(u.failures...); err != nil {
 		return nil, fault.Usage.Wrap(err)
 	}
@@ -56,7 +57,7 @@ func (c *Cluster) Plan() (*Plan, error) {
 		KubeVersion: version,
 		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),
 		Charts:      u.charts, Manifests: u.manifests, Literals: u.literals,
-		Warnings: slices.Concat(c.warnings, sortedSet(u.warnings), c.tree.uncovered()),
+		Warnings: slices.Concat(c.warnings, sorted.Set(u.warnings), c.tree.uncovered()),
 	}, err
 }
 
@@ -105,7 +106,7 @@ func (u *union) add(plan hostPlan) {
 		if merged.Checksum == "" {
 			merged.Checksum = need.Checksum
 		}
-		merged.Platforms = sortedSet(slices.Concat(merged.Platforms, need.Platforms))
+		merged.Platforms = sorted.Set(slices.Concat(merged.Platforms, need.Platforms))
 		u.needs[key] = merged
 	}
 }

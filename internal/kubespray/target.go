@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -177,7 +178,7 @@ func joinFailures[T any](results []*Shared[T]) error {
 		hosts[message] = append(hosts[message], result.Hosts...)
 	}
 	for i, err := range failures {
-		names := sortedSet(hosts[err.Error()])
+		names := sorted.Set(hosts[err.Error()])
 		who := "host " + names[0]
 		if len(names) > 1 {
 			who += fmt.Sprintf(" and %d more", len(names)-1)

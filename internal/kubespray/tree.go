@@ -20,6 +20,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/sorted"
 )
 
 // Tree is a kubespray release or a fork of one.
@@ -171,9 +172,5 @@ func (t *Tree) VariableNames() ([]string, error) {
 		}
 		return nil
 	})
-	return sortedSet(names), err
-}
-
-func sortedSet(items []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
+	return sorted.Set(names), err
 }

@@ -30,10 +30,13 @@ func (r redacted) Unwrap() error { return r.error }
 // HasCredentials reports whether a URL in s has a login, or a token in its query.
 func HasCredentials(s string) bool { return Redact(s) != s }
 
+// SnakeCase joins the words of a kebab-case, camelCase or dotted name by "_". Letters keep their case.
+func SnakeCase(name string) string { return wordBreak.ReplaceAllString(name, "${1}_$2") }
+
 // IsSecretName reports whether a variable, a key or a query's parameter of this name may hold a
 // credential, so that its value is not to be repeated. It takes snake_case, kebab-case and camelCase.
 func IsSecretName(name string) bool {
-	name = wordBreak.ReplaceAllString(name, "${1}_$2")
+	name = SnakeCase(name)
 	return surelySecret.MatchString(name) || perhapsSecret.MatchString(name)
 }
 
