@@ -9,7 +9,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -38,10 +37,13 @@ func Start(u *harness.User) string {
 	require.NoError(t, err)
 	keyFile := u.Write("apiserver/accounts.key", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})))
 	etcd, address, token := "http://"+u.FreeAddress(), u.FreeAddress(), rand.Text()
-	start(u, "etcd", "--data-dir="+u.Path("apiserver/etcd"), "--unsafe-no-fsync", "--log-level=error",
+	start := func(program string, args ...string) {
+		u.Start(u.Command(need.Tool(t, program), args...), "apiserver/"+program+".log")
+	}
+	start("etcd", "--data-dir="+u.Path("apiserver/etcd"), "--unsafe-no-fsync", "--log-level=error",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://"+u.FreeAddress())
 	host, port, _ := strings.Cut(address, ":")
-	start(u, "kube-apiserver", "--etcd-servers="+etcd, "--cert-dir="+u.Path("apiserver"),
+	start("kube-apiserver", "--etcd-servers="+etcd, "--cert-dir="+u.Path("apiserver"),
 		"--bind-address="+host, "--advertise-address="+host, "--secure-port="+port, "--endpoint-reconciler-type=none",
 		"--token-auth-file="+u.Write("apiserver/tokens", token+",admin,1,system:masters\n"), "--authorization-mode=RBAC",
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile, "--service-account-issuer=https://"+address,
@@ -51,19 +53,6 @@ func Start(u *harness.User) string {
 		if u.Exec(u.Command("kubectl", "--kubeconfig="+path, "get", "--raw=/readyz")).Code == 0 {
 			return path
 		}
-		require.True(t, time.Now().Before(deadline), "the API server is not ready:\n%s%s", u.Read("apiserver/etcd.log"), u.Read("apiserver/kube-apiserver.log"))
+		require.True(t, time.Now().Before(deadline), "the API server is not ready")
 	}
-}
-
-func start(u *harness.User, program string, args ...string) {
-	command := u.Command(need.Tool(u.T, program), args...)
-	log, err := os.Create(u.Path("apiserver/" + program + ".log"))
-	require.NoError(u.T, err)
-	defer log.Close()
-	command.Stderr = log
-	require.NoError(u.T, command.Start())
-	u.T.Cleanup(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	})
 }

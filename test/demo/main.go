@@ -172,5 +172,7 @@ func (d *demo) command(line string) *exec.Cmd {
 	command := exec.CommandContext(d.ctx, d.binary, strings.Fields(line)...)
 	command.Dir, command.Stdout, command.Stderr = d.dir, os.Stdout, os.Stderr
 	command.Env = append(os.Environ(), "SPRAYCAN_SITE=site", "DOCKER_CONFIG="+d.dir, "HOME="+d.dir, "XDG_CACHE_HOME="+filepath.Join(d.dir, "cache"))
+	// With a closed port for a proxy, nothing leaves the machine.
+	command.Env = append(command.Env, "HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=127.0.0.1")
 	return command
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/crane"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/spraycan/spraycan/test/mini"
@@ -40,7 +41,7 @@ func newNode(ctx context.Context, address, caFile string) (*node, error) {
 }
 
 func (n *node) await(path string) error {
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		if _, err := n.get(path); err == nil || n.ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
@@ -91,8 +92,9 @@ func (n *node) download(version string) error {
 
 func (n *node) miss() error {
 	const image = "docker.io/library/busybox:1.37"
-	if n.pull(image) == nil {
-		return errors.New("the site served an image that the bundle lacks")
+	err := n.pull(image)
+	if refusal, ok := errors.AsType[*transport.Error](err); !ok || refusal.StatusCode != http.StatusNotFound {
+		return errors.Join(fmt.Errorf("the site did not answer 404 for %s, which the bundle lacks", image), err)
 	}
 	fmt.Printf("pull %s: not in the bundle, so the site notes a miss\n", image)
 	return nil

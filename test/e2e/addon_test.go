@@ -70,10 +70,10 @@ func (c *addonCluster) wrapper(program string) string {
 	return fmt.Sprintf("#!/bin/sh\necho %s >>\"$HOME/used\"\nexec %q \"$@\"\n", program, need.Tool(c.T, program))
 }
 
-func (c *addonCluster) install(addons string) {
+func (c *addonCluster) installAddons(addons string) {
 	c.spec("controller: false\naddons: " + addons + "\nextra: {files: [" + bundledKubectl + ", " + bundledHelm + "]}")
 	c.build("addons.tar")
-	c.Run("install", "addons.tar", "--pub", c.Pub, "--address", "127.0.0.1:8443", "--no-start")
+	c.install("addons.tar")
 }
 
 func (c *addonCluster) kubectl(args ...string) string {
@@ -129,7 +129,7 @@ func TestAddonsApplyInOrderAgainWithoutChangeAndRemoveCleanly(t *testing.T) {
 	c.up.AddFile("https://files.example.org/settings.yaml", []byte(kubeObject("v1", "ConfigMap", "name: settings", "data: {a: b}")))
 	c.Write("app/overlay/kustomization.yaml", "namespace: web\nnamePrefix: app-\nresources: [https://files.example.org/settings.yaml]\n")
 	const addons = "[{name: ./app, values: {look: {size: 2}}}, {name: ./base, version: 2.0}]"
-	c.install(addons)
+	c.installAddons(addons)
 	c.Write("journal", "")
 	empty := c.revisions()
 
@@ -145,9 +145,10 @@ func TestAddonsApplyInOrderAgainWithoutChangeAndRemoveCleanly(t *testing.T) {
 	assert.Equal(t, []string{"base: unchanged", "app: unchanged"}, c.addon("apply"))
 	assert.Equal(t, applied, c.revisions()+c.kubectl("get", "widgets", "-A", "-o", "yaml"))
 	assert.Empty(t, c.takeJournal())
+	require.Regexp(t, `default +old `, applied)
 
 	c.Write("app/addon.yaml", app)
-	c.install(addons)
+	c.installAddons(addons)
 	c.up.Close()
 	c.kubectl("delete", "widget", "first", "--namespace=base")
 	assert.Equal(t, []string{"base: applied", "app: outdated"}, c.addon("list"))
@@ -176,7 +177,7 @@ func TestAddonsWaitForWorkloadsAndRenameImagesOnlyForDocker(t *testing.T) {
 	c.Write("agent/agent.yaml", agentSet)
 	c.Write("later/addon.yaml", "name: later\nrequires: agent\n")
 	c.Write("apart/addon.yaml", "name: apart\n")
-	c.install("[./agent, ./later, ./apart]")
+	c.installAddons("[./agent, ./later, ./apart]")
 	names := func() string {
 		return c.kubectl("get", "daemonset/agent", "configmap/web", "--output=jsonpath={..containers[0]['name','image','args']} {..data.image}")
 	}
@@ -195,7 +196,7 @@ func TestAddonsWaitForWorkloadsAndRenameImagesOnlyForDocker(t *testing.T) {
 	c.kubectl("create", "--filename", c.Write("node.yaml", kubeObject("v1", "Node", "name: old", "status: {nodeInfo: {containerRuntimeVersion: 'docker://28.0.4'}}")))
 	report(2, 1)
 	assert.Contains(t, c.failAddon(1, "apply", "agent", "--timeout=2s"), "has 1 of 2 pods ready")
-	const site = "127.0.0.1:8443/bundles/prod/1/"
+	const site = "127.0.0.1:1/bundles/prod/1/"
 	assert.Equal(t, "agent "+site+`docker.io/library/agent:latest ["--helper-image=`+site+`example.org/helper:1"] `+site+"example.org/helper:1", names())
 }
 
@@ -228,7 +229,8 @@ func TestDeployAppliesAddonsWithTheirPlaybooks(t *testing.T) {
 	assert.Equal(t, []string{"pre mine", "post mine"}, c.takeJournal())
 	assert.Contains(t, c.Read("used"), "kubectl")
 	var results []struct{ State string }
-	require.NoError(t, json.Unmarshal([]byte(c.Run("addon", "apply", "a", "--force", "--json", "--", "-e", "goal="+c.Path("again")).Stdout), &results))
+	require.NoError(t, json.Unmarshal([]byte(c.Run("addon", "apply", "a", "--force", "--json", "--", "-e", "goal="+c.Path("again")).Stdout), &results), "Ansible's output stays out of the JSON")
+	assert.Equal(t, []struct{ State string }{{"applied"}}, results)
 	assert.Equal(t, "a tool", c.Read("again"))
 	assert.Contains(t, c.failAddon(2, "apply"), "its playbook needs an inventory")
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func (p *project) copyMinbase(archive *debian.Archive) {
 	require.NoError(p.T, err)
 	p.Expect(0, "cp", "-a", root, "node")
 	p.Expect(0, "find", "node/var/lib/apt/lists", "node/etc/apt/sources.list.d", "-type", "f", "-delete")
-	require.NoError(p.T, os.Chmod(p.Write("node/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n"), 0o755))
+	p.WriteScript("node/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n")
 }
 
 // shell runs a script in node/, and requires an exit code.
@@ -57,8 +56,7 @@ func newDockerProject(t *testing.T, archive *debian.Archive) (p *project, pinned
 	dir, fingerprint := debian.Vendor(t, suite,
 		"docker-ce=5:28.3.3"+build+" containerd.io (>= 1.6.24), docker-ce-cli, iptables, libseccomp2", "docker-ce=5:99.0.0"+build,
 		"docker-ce-cli=5:28.3.3"+build+" libc6", "containerd.io=1.6.32-1 libc6", "containerd.io=99.0.0-1")
-	docker := httptest.NewServer(http.FileServer(http.Dir(dir)))
-	t.Cleanup(docker.Close)
+	docker := serveDir(t, dir)
 	p = newProject(t)
 	p.Write("spraycan.yaml", fmt.Sprintf(`name: prod
 kubespray: {source: %q}
@@ -107,7 +105,7 @@ func TestDebsFromAnUpstreamWithClientCertificates(t *testing.T) {
 	t.Parallel()
 	dir, _ := debian.Vendor(t, "bookworm", "app=1:1+a-1 lib", "lib=1~rc1")
 	p := newProject(t)
-	upstream := serveEntitled(t, p.User, http.FileServer(http.Dir(dir)))
+	upstream := serveEntitled(p.User, http.FileServer(http.Dir(dir)))
 	spec := `name: prod
 nodes: [{os: debian-12, repos: [{url: "` + upstream.URL + `", components: stable, key: "` + upstream.URL + `/gpg"%s}]}]
 extra: {packages: [app]}

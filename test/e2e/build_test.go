@@ -49,13 +49,8 @@ func TestBuildListsEveryFailureAndKeepsThePreviousBundle(t *testing.T) {
 	p.build("prod.tar", "--cache", "first")
 	previous := p.sum("prod.tar")
 	p.spec(miniSpec + "extra: {files: [https://github.com/gone.tgz], images: [quay.io/gone/a:1, quay.io/gone/b:2]}")
-	p.up.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		refused := strings.Contains(r.URL.Path, "/calico/node/blobs/") || strings.HasSuffix(r.URL.Path, "/kubectl")
-		if refused {
-			http.Error(w, "<html>no</html>", http.StatusForbidden)
-		}
-		return refused
-	})
+	refuse := upstream.Status(http.StatusForbidden, "")
+	p.up.Inject(upstream.On("/calico/node/blobs/", refuse), upstream.On("/kubectl", refuse))
 
 	_, failures, _ := strings.Cut(p.failBuild(1), "no bundle was written")
 	for _, failed := range []string{"gone.tgz", "quay.io/gone/a:1", "quay.io/gone/b:2", "quay.io/calico/node:v3.31.5", "/kubectl"} {
@@ -150,7 +145,7 @@ func TestADamagedCacheHeals(t *testing.T) {
 	p := newMiniProject(t)
 	p.build("before.tar", "--cache", "c")
 	for i, part := range p.locked("registry.k8s.io/pause:3.10").Blobs() {
-		name := "c/blobs/sha256/" + strings.TrimPrefix(part.Digest, "sha256:")
+		name := blobIn("c", part.Digest)
 		p.Write(name, strings.Repeat("x", int(part.Size)-i%2))
 	}
 	assert.Contains(t, p.build("after.tar", "--cache", "c").Stderr, "was damaged")
@@ -172,13 +167,12 @@ func TestAnEditedLockCannotOverruleAChecksum(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	right, other := p.up.AddFile("https://example.org/a", []byte("a")), p.up.AddFile("https://example.org/b", []byte("b"))
-	for _, checksum := range []string{right, fmt.Sprintf("sha512:%x", sha512.Sum512([]byte("a")))} {
+	// A sha256 is compared with the lock at once, and another checksum only with the download.
+	for checksum, code := range map[string]int{right: 2, fmt.Sprintf("sha512:%x", sha512.Sum512([]byte("a"))): 1} {
 		p.spec("extra: {files: [{url: 'https://example.org/a', checksum: '" + checksum + "'}, 'https://example.org/b']}")
 		require.NoError(t, os.RemoveAll(p.Path("spraycan.lock")))
 		p.Run("lock")
 		p.Write("spraycan.lock", strings.Replace(p.Read("spraycan.lock"), `"digest": "`+right, `"digest": "`+other, 1))
-		result := p.Exec(p.Command(p.Binary, "build", "--locked", "--key", p.Key, "-o", "prod.tar"))
-		assert.NotZero(t, result.Code)
-		assert.Contains(t, result.Stderr, "https://example.org/a")
+		assert.Contains(t, p.failBuild(code, "--locked"), "https://example.org/a")
 	}
 }

@@ -75,7 +75,7 @@ func TestTamperingIsRefusedAndTheSiteIsAsItWas(t *testing.T) {
 	p.up.AddFile(mini.RuncURL("amd64"), []byte(mini.Content("runc")))
 	p.spec("")
 	p.build("first.tar")
-	p.Run("install", "first.tar", "--pub", p.Pub, "--address", "127.0.0.1:8443", "--no-start")
+	p.install("first.tar")
 	before := contentsOf(t, p.Path("site"))
 
 	p.spec("extra: {images: [nginx:1.27], files: ['" + mini.RuncURL("amd64") + "']}")

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/mockgalaxy"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/upstream"
 )
@@ -265,19 +264,4 @@ vars:
 		assert.Equal(t, "role", origins[image], image)
 	}
 	assert.Regexp(t, `get.helm.sh/helm-v\S+-linux-amd64`, strings.Join(plan.refs("file"), " "))
-}
-
-func TestGalaxyRolesAreScannedForWhatTheyFetch(t *testing.T) {
-	t.Parallel()
-	p, galaxy := newProject(t), mockgalaxy.Start(t)
-	const url = "https://example.org/go.tgz"
-	p.up.AddFile(url, []byte("go"))
-	role := mockgalaxy.Role("go").With(mockgalaxy.Files{"tasks/main.yml": "- get_url: {url: '" + url + "', dest: /tmp}\n"})
-	p.Write("galaxy.yml", fmt.Sprintf("roles: [{name: go, src: %q}]", galaxy.AddFile("go.tar.gz", role.Archive("go/"))))
-	p.spec("galaxy: galaxy.yml\ncontroller: false")
-	warning := "Galaxy's go: tasks/main.yml:1 names the URL " + url
-	assert.Contains(t, p.Run("lock").Stderr, warning)
-	assert.Contains(t, p.build("prod.tar", "--cache", "cold").Stderr, warning)
-	p.spec("galaxy: galaxy.yml\ncontroller: false\nextra: {files: [" + url + "]}")
-	assert.NotContains(t, p.Run("lock").Stderr, "names the URL")
 }

@@ -22,7 +22,7 @@ func TestSwitchingToCiliumAfterTheBuildFailsTheCheck(t *testing.T) {
 	t.Parallel()
 	p := newReleaseProject(t, "v2.31.0", groupedHosts, "kube_network_plugin: calico")
 	p.buildWithStandIns()
-	p.Run("install", "prod.tar", "--pub", p.Pub, "--address", p.FreeAddress(), "--no-start")
+	p.install("prod.tar")
 	p.up.TakeRequests()
 	assert.Contains(t, p.Run("check", "prod.tar", "-i", "inventory").Stdout, "prod/1 holds all")
 
@@ -66,6 +66,7 @@ func TestCheckVerifiesOnlyWithAKey(t *testing.T) {
 	p.Run("check", "prod.tar", "-i", "hosts.ini", "--pub", p.Pub)
 	p.Run("keygen", "--dir", "other")
 	p.Fail(3, "check", "prod.tar", "-i", "hosts.ini", "--pub", "other/spraycan.pub")
+	p.Run("check", "prod.tar", "-i", "hosts.ini")
 	p.Write("short.tar", p.Read("prod.tar")[:1<<20])
 	assert.Contains(t, p.Fail(3, "check", "short.tar", "-i", "hosts.ini"), "cut short")
 	p.Fail(3, "check", "hosts.ini", "-i", "hosts.ini")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 func TestInitWritesASpecThatPlans(t *testing.T) {
@@ -72,6 +73,11 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	for _, command := range commands {
 		assert.Regexp(t, `(?s)Examples:.*spraycan `+command[1], u.Run(command[1], "--help").Stdout)
 	}
-	u.Expect(0, "bash", "-n", u.Write("completion.bash", u.Run("completion", "bash").Stdout))
+}
+
+func TestBashCompletes(t *testing.T) {
+	t.Parallel()
+	u := harness.New(t)
 	assert.Contains(t, u.Run("__complete", "ver").Stdout, "verify")
+	u.Expect(0, need.Tool(t, "bash"), "-n", u.Write("completion.bash", u.Run("completion", "bash").Stdout))
 }

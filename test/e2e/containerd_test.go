@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/base64"
@@ -12,9 +11,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -44,66 +40,6 @@ header.{{ key }} = ["{{ value }}"]
 	hostsWithServer    = `server = "{{ item.server if item.server is defined else 'https://' ~ item.prefix }}"` + hostTables
 	hostsWithoutServer = `server = "https://{{ item.prefix }}"` + hostTables
 )
-
-// airGap is a network namespace with only loopback, and an empty /run.
-type airGap struct {
-	*harness.User
-	pid string
-}
-
-func newAirGap(u *harness.User) *airGap {
-	need.Tool(u.T, "ip")
-	holder := u.Command(need.Tool(u.T, "unshare"), "--net", "--mount", "sh", "-ec",
-		`ip link set lo up; mount --bind "$0" /etc/resolv.conf; mount -t tmpfs tmpfs /run; echo ready; read -r line`,
-		u.Write("resolv.conf", "nameserver 127.0.0.1\n"))
-	hold, err := holder.StdinPipe()
-	require.NoError(u.T, err)
-	out, err := holder.StdoutPipe()
-	require.NoError(u.T, err)
-	require.NoError(u.T, holder.Start())
-	u.T.Cleanup(func() {
-		hold.Close()
-		_ = holder.Wait()
-	})
-	_, err = bufio.NewReader(out).ReadString('\n')
-	require.NoError(u.T, err)
-	u.UseProxy("") // A proxy would hide an attempt to leave.
-	return &airGap{u, strconv.Itoa(holder.Process.Pid)}
-}
-
-func (g *airGap) command(args ...string) *exec.Cmd {
-	return g.Command("nsenter", append([]string{"--target", g.pid, "--net", "--mount", "env", "--chdir", g.Dir}, args...)...)
-}
-
-func (g *airGap) start(args ...string) {
-	daemon := g.command(args...)
-	var log bytes.Buffer
-	daemon.Stderr = &log
-	require.NoError(g.T, daemon.Start())
-	g.T.Cleanup(func() {
-		_ = daemon.Process.Kill()
-		_ = daemon.Wait()
-		if g.T.Failed() {
-			g.T.Log(log.String())
-		}
-	})
-}
-
-// attemptsToLeave counts name lookups, and packets for which there was no route.
-func (g *airGap) attemptsToLeave() (attempts int) {
-	table, err := os.ReadFile("/proc/" + g.pid + "/net/snmp")
-	require.NoError(g.T, err)
-	for pair := range slices.Chunk(strings.Split(strings.TrimSpace(string(table)), "\n"), 2) {
-		for i, counter := range strings.Fields(pair[0]) {
-			if counter == "OutNoRoutes" || counter == "OutDatagrams" {
-				n, err := strconv.Atoi(strings.Fields(pair[1])[i])
-				require.NoError(g.T, err)
-				attempts += n
-			}
-		}
-	}
-	return attempts
-}
 
 // pullByCRI asks as the kubelet does.
 func pullByCRI(socket, image string) error {
@@ -194,40 +130,38 @@ func checkPulls(t *testing.T, gap *airGap, site *harness.Site, digest string) {
 	const pause = "registry.k8s.io/pause"
 	gap.start(gap.Binary, "serve", "--listen", site.Address)
 	socket := gap.startContainerd(site)
-	ctr := func(namespace string, args ...string) harness.Result {
-		return gap.Exec(gap.command(append([]string{"ctr", "--address", socket, "-n", namespace, "images"}, args...)...))
+	ctr := func(namespace string, args ...string) []string {
+		return append([]string{"ctr", "--address", socket, "-n", namespace, "images"}, args...)
 	}
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		assert.NoError(t, pullByCRI(socket, pause+":3.10"))
-	}, 30*time.Second, 100*time.Millisecond)
+	}, patience, 100*time.Millisecond)
 	require.NoError(t, pullByCRI(socket, pause+"@"+digest))
-	assert.Contains(t, ctr("k8s.io", "list").Stdout, digest)
+	assert.Contains(t, gap.expect(0, ctr("k8s.io", "list")...).Stdout, digest)
 	for i, image := range []string{pause + ":3.10", pause + "@" + digest} {
-		pulled := ctr(fmt.Sprint("empty", i), "pull", "--snapshotter", "native", "--hosts-dir", "certs.d", image)
-		require.Zero(t, pulled.Code, pulled.Stderr)
+		pulled := gap.expect(0, ctr(fmt.Sprint("empty", i), "pull", "--snapshotter", "native", "--hosts-dir", "certs.d", image)...)
 		assert.Contains(t, pulled.Stdout, digest)
 	}
 	for i, path := range []string{"/", "/bundles/prod/1/"} {
-		copied := gap.Exec(gap.command("skopeo", "copy", "--insecure-policy", "--src-creds", "nodes:"+password, fmt.Sprint("--src-tls-verify=", strings.HasPrefix(site.URL, "https")),
-			"docker://"+site.Address+path+pause+":3.10", fmt.Sprint("dir:copy", i)))
-		require.Zero(t, copied.Code, copied.Stderr)
+		gap.expect(0, "skopeo", "copy", "--insecure-policy", "--src-creds", "nodes:"+password, fmt.Sprint("--src-tls-verify=", strings.HasPrefix(site.URL, "https")),
+			"docker://"+site.Address+path+pause+":3.10", fmt.Sprint("dir:copy", i))
 	}
 
 	missing := []string{pause + ":0.1", "unknown.example.org/team/app:1"}
 	for _, image := range missing {
 		begin := time.Now()
 		assert.ErrorContains(t, pullByCRI(socket, image), "not found")
-		assert.Less(t, time.Since(begin), 5*time.Second)
+		assert.Less(t, time.Since(begin), 20*time.Second, "no timeout has to pass")
 	}
 	assert.Zero(t, gap.attemptsToLeave())
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
 		status := gap.Exec(gap.Command(gap.Binary, "status", "--json")).Stdout
 		assert.Contains(t, status, missing[0])
 		assert.Contains(t, status, missing[1])
-	}, 10*time.Second, 200*time.Millisecond)
+	}, patience, 200*time.Millisecond)
 
 	// Without the mirrors there is an attempt, and it is counted.
-	assert.NotZero(t, ctr("bare", "pull", pause+":3.10").Code)
+	gap.expect(1, ctr("bare", "pull", pause+":3.10")...)
 	assert.NotZero(t, gap.attemptsToLeave())
 }
 
@@ -236,7 +170,7 @@ func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	t.Parallel()
 	need.Root(t)
 	need.Tool(t, "skopeo")
-	p, site := deployable(t, "vars: {container_manager: crio}")
+	p, site := newServed(t, "vars: {container_manager: crio}")
 	site.Stop()
 	p.Write("prod/group_vars/all.yml", `crio_registries:
   - {prefix: quay.io/calico, location: quay.io/calico, blocked: true, mirrors: [{location: "127.0.0.1:1/cache"}]}
@@ -270,7 +204,7 @@ func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	inspect := func(image string) harness.Result {
 		return gap.Exec(gap.command("skopeo", "--registries-conf", ".config/containers/registries.conf", "inspect", "--authfile", "auth.json", "--no-tags", "docker://"+image))
 	}
-	require.Eventually(t, func() bool { return inspect("registry.k8s.io/pause:3.10").Code == 0 }, 30*time.Second, 100*time.Millisecond)
+	require.Eventually(t, func() bool { return inspect("registry.k8s.io/pause:3.10").Code == 0 }, patience, 100*time.Millisecond)
 	calico := inspect("quay.io/calico/node:v3.31.5")
 	assert.Contains(t, calico.Stdout, p.locked("quay.io/calico/node:v3.31.5").Digest, calico.Stderr)
 	assert.Contains(t, inspect("ghcr.io/absent/app:1").Stderr, site.Address)

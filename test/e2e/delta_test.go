@@ -26,11 +26,6 @@ func (p *project) manifestOf(name string) *bundle.Manifest {
 	return m
 }
 
-func (p *project) installInto(site, name string) {
-	p.T.Helper()
-	p.Run("install", name, "--site", site, "--pub", p.Pub, "--address", "127.0.0.1:8443", "--no-start")
-}
-
 // fetched returns the paths of content that upstream was asked for since the last call.
 func (p *project) fetched() (paths []string) {
 	for _, request := range p.up.TakeRequests() {
@@ -87,11 +82,11 @@ func TestADeltaFetchesAndCarriesOnlyWhatChanged(t *testing.T) {
 	assert.Contains(t, p.Fail(4, "install", "delta.tar", "--pub", p.Pub, "--no-start"), large+" is incomplete")
 	assert.Contains(t, p.Fail(4, "check", "delta.tar", "-i", "hosts.ini", "--cache", "none"), "leaves kubespray to its base")
 	for _, name := range []string{"base.tar", "delta.tar", "delta.tar"} {
-		p.installInto("site", name)
+		p.install(name)
 	}
 	p.Run("check", "delta.tar", "-i", "hosts.ini", "--cache", "none", "--pub", p.Pub)
-	p.installInto("other", "base.tar")
-	p.installInto("other", "full.tar")
+	p.install("base.tar", "--site", "other")
+	p.install("full.tar", "--site", "other")
 	differences := p.Expect(1, "diff", "-rq", "site/blobs", "other/blobs").Stdout
 	assert.Regexp(t, `^(Only in .*\n){2}$`, differences, "each has its own bundle.json")
 	site := p.Resume()
@@ -102,15 +97,15 @@ func TestADeltaFetchesAndCarriesOnlyWhatChanged(t *testing.T) {
 	}
 
 	lost := p.locked(large).Blob
-	require.NoError(t, os.Remove(p.Path("site/blobs/sha256/"+lost.Digest[7:])))
+	require.NoError(t, os.Remove(p.Path(blobIn("site", lost.Digest))))
 	p.Write("site.json", p.Run("status", "--json").Stdout)
 	p.build("repair.tar", "--since", "site.json")
 	require.Len(t, p.manifestOf("repair.tar").Entries, 1)
-	p.installInto("site", "repair.tar")
+	p.install("repair.tar")
 	_, body := site.Get("/files/example.org/large")
 	assert.Equal(t, lost.Digest, upstream.Checksum([]byte(body)))
 
-	p.up.Intercept(func(w http.ResponseWriter, r *http.Request) bool { http.NotFound(w, r); return true })
+	p.up.Inject(upstream.Status(http.StatusNotFound, ""))
 	p.build("seeded.tar", "--cache", "seeded", "--seed", "base.tar", "--seed", "delta.tar")
 	assert.Equal(t, p.sum("full.tar"), p.sum("seeded.tar"))
 	assert.Contains(t, p.build("whole.tar", "--since", "base.lock", "--cache", "coldest", "--seed", "plain.tar").Stderr, "old versions cannot be had: 4")
@@ -135,30 +130,36 @@ func TestKubespraysSourceIsPatchedFromTheReleaseBefore(t *testing.T) {
 	m := p.manifestOf("delta.tar")
 	source, _ := m.Source()
 	assert.True(t, m.Carried()[source].IsPatch())
-	p.installInto("site", "base.tar")
+	p.install("base.tar")
 	p.Write("hosts.ini", mini.Inventory)
 	p.Run("check", "delta.tar", "-i", "hosts.ini")
-	p.installInto("site", "delta.tar")
-	assert.Equal(t, source.Digest, p.sum("site/blobs/sha256/"+source.Digest[7:]))
+	p.install("delta.tar")
+	assert.Equal(t, source.Digest, p.sum(blobIn("site", source.Digest)))
 }
 
-// The steps with cat and openssl are those of docs/delta.md.
+// The steps are those of docs/delta.md.
+func TestCatAndOpenSSLVerifyASplitBundle(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.spec("")
+	p.build("prod.tar", "--split", "4MB")
+	p.Expect(0, "sh", "-ec", `cat prod.tar.??? | tar -xf - bundle.json bundle.json.sig spraycan
+"$0" dgst -sha256 -verify "$1" -signature bundle.json.sig bundle.json
+grep "\"installer\": \"sha256:$(sha256sum < spraycan | cut -c1-64)\"" bundle.json
+cat prod.tar.??? | ./spraycan verify - --pub "$1"`, need.Tool(t, "openssl"), p.Pub)
+}
+
 func TestASplitBundleStaysWithinItsLimitAndNamesBadParts(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.spec("")
 	p.build("prod.tar", "--split", "4MB")
-	parts, err := filepath.Glob(p.Path("*prod.tar*"))
-	require.NoError(t, err)
+	parts := p.glob("*prod.tar*")
 	require.Greater(t, len(parts), 3)
 	for _, part := range parts {
 		assert.LessOrEqual(t, len(p.Read(filepath.Base(part))), 4_000_000)
 	}
-	p.Expect(0, "sh", "-ec", `cat prod.tar.??? | tar -xf - bundle.json bundle.json.sig spraycan
-"$0" dgst -sha256 -verify "$1" -signature bundle.json.sig bundle.json
-grep "\"installer\": \"sha256:$(sha256sum < spraycan | cut -c1-64)\"" bundle.json
-cat prod.tar.??? | ./spraycan verify - --pub "$1"`, need.Tool(t, "openssl"), p.Pub)
-	p.installInto("site", "prod.tar.001")
+	p.install("prod.tar.001")
 
 	p.Write("prod.tar.003", p.Read("prod.tar.004"))
 	require.NoError(t, os.Remove(p.Path("prod.tar.002")))

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,8 +52,7 @@ var downloadLogin = strings.NewReplacer("{{ item.value }}", "{{ download_default
 const siteCA = "/usr/local/share/ca-certificates/spraycan-site.crt"
 
 func (p *project) localNode(name, variables string) string {
-	sudo := p.Write("nodes/"+name+"/sudo", nodeSudo)
-	require.NoError(p.T, os.Chmod(sudo, 0o755))
+	sudo := p.WriteScript("nodes/"+name+"/sudo", nodeSudo)
 	return fmt.Sprintf("%s ansible_connection=local ansible_become_exe=%s ansible_python_interpreter=/usr/bin/python3 local_release_dir=%s ip=127.0.0.1 %s\n",
 		name, sudo, p.Path("nodes/"+name+"/releases"), variables)
 }
@@ -182,8 +179,8 @@ func TestCtrlCStopsAnsibleAndFreesTheEnvironment(t *testing.T) {
 	require.Error(t, deploy.Wait())
 	assert.Equal(t, 99, deploy.ProcessState.ExitCode(), "Ansible's status for an interrupt")
 
-	logs, err := filepath.Glob(p.Path("site/environments/a/logs/*"))
-	require.NoError(t, err)
+	logs := p.glob("site/environments/a/logs/*")
+	require.NotEmpty(t, logs)
 	log := p.Read(strings.TrimPrefix(logs[0], p.Dir))
 	assert.Contains(t, screen, "\x1b[")
 	assert.Contains(t, log, "User interrupted execution")
@@ -192,10 +189,11 @@ func TestCtrlCStopsAnsibleAndFreesTheEnvironment(t *testing.T) {
 }
 
 func TestPreflightReportsEveryNodeAndChangesNone(t *testing.T) {
+	need.Tool(t, "ssh")
 	p, site := newDeployable(t)
 	p.addNodes("[etcd]\n" + p.localNode("alien", "") + "[kube_node]\nabsent ansible_host=127.0.0.1 ansible_port=1 ansible_ssh_common_args=\n" +
 		p.localNode("online", "http_proxy=http://user:hunter2/x@127.0.0.1:1 ntp_manage_config=true"))
-	p.addNodes(fmt.Sprintf("hidden ansible_ssh_executable=%s\n[all]\nbastion ansible_host=127.0.0.1 ansible_user=jump\n",
+	p.addNodes(fmt.Sprintf("hidden ansible_ssh_executable=%s\n[all]\nbastion ansible_host=127.0.0.1 ansible_port=1 ansible_user=jump\n",
 		p.Write("nodes/alien/usr/ssh", "#!/bin/sh\necho \"$*\" >>\"$0.words\"\nexit 255\n")))
 	p.Write("my inventory/group_vars/k8s_cluster.yml", "ntp_enabled: true\n")
 	p.Write("nodes/alien/usr/local/bin/uname", "#!/bin/sh\necho aarch64\n")
@@ -227,7 +225,7 @@ func TestOnATerminalCtrlCArrivesOnceAndColoursStay(t *testing.T) {
 	p := newInstalled(t)
 	p.Run("env", "create", "a", "-i", "hosts.ini")
 	// Unlike Ansible, this counts its interrupts.
-	counter := p.Write("bin/ansible-playbook", `#!/usr/bin/env python3
+	p.Fake("ansible-playbook", `#!/usr/bin/env python3
 import os, signal
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 print("colours", os.environ.get("ANSIBLE_FORCE_COLOR"))
@@ -235,8 +233,7 @@ count = 0
 while signal.sigtimedwait([signal.SIGINT], 1 if count else 60): count += 1
 exit(40 + count)
 `)
-	require.NoError(t, os.Chmod(counter, 0o755))
-	p.Env = append(p.Env, "NO_COLOR=", "ANSIBLE_NOCOLOR=", "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
+	p.Env = append(p.Env, "NO_COLOR=", "ANSIBLE_NOCOLOR=")
 	terminal := p.Command("script", "-qec", "exec "+p.Binary+" deploy a --skip-preflight", "/dev/null")
 	keys, err := terminal.StdinPipe()
 	require.NoError(t, err)

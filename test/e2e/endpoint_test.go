@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/need"
@@ -35,7 +34,9 @@ const encodedLogin = "bm9kZXM6e3sgaHVudGVy" // "nodes:{{ hunter"
 
 // readableWithPassword lists the files below some paths that hold the password, and that all may read.
 func readableWithPassword(u *harness.User, paths ...string) string {
-	return u.Exec(u.Command("find", append(paths, "-type", "f", "-perm", "-o=r", "-exec", "grep", "-lF", "-e", "hunter2", "-e", encodedLogin, "{}", "+")...)).Stdout
+	found := u.Exec(u.Command("find", append(paths, "-type", "f", "-perm", "-o=r", "-exec", "grep", "-lF", "-e", "hunter2", "-e", encodedLogin, "{}", "+")...))
+	require.Empty(u.T, found.Stderr, "a path that is not searched proves nothing")
+	return found.Stdout
 }
 
 // newMirror is a second site with a bundle of the project, its own CA, and the same login. It also returns its flag.
@@ -57,7 +58,7 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
 	p.spec(miniSpec + "images: {platforms: all}")
 	p.build("prod.tar")
 	// Nothing ever serves the first site.
-	p.Run("install", "prod.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	p.install("prod.tar")
 	second, mirror, mirrorFlag := p.newMirror(t, "prod.tar")
 	mirror.Stop()
 	p.Run("overrides", "-i", "hosts.ini", "--dir", "mirrored", mirrorFlag)
@@ -75,26 +76,23 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
 	}
 	playbook(p.User, "-e", "ansible_pipelining=true", p.Write("hosts.yml", plays))
 
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
-	require.NoError(t, err)
 	gap := newAirGap(p.User)
 	gap.start(p.Binary, "serve", "--site", second.Path("site"))
-	gap.start(registry, "serve", p.Write("registry.yml", fmt.Sprintf(
-		"version: 0.1\nstorage: {inmemory: {}}\nhttp: {addr: '127.0.0.1:5000'}\nauth: {htpasswd: {realm: test, path: %q}}\n", p.Write("htpasswd", "nodes:"+string(hash)+"\n"))))
+	gap.start(registry, "serve", registryConfig(p.User, "127.0.0.1:5000", "nodes", password))
 	socket := gap.startContainerd(mirror)
 	pulls := func(kit, image string) {
 		p.Write("certs.d/registry.k8s.io/hosts.toml", p.Read(kit+"/hosts.toml"))
-		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, pullByCRI(socket, image)) }, time.Minute, 100*time.Millisecond)
+		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, pullByCRI(socket, image)) }, patience, 100*time.Millisecond)
 		pulled := gap.Exec(gap.command("ctr", "--address", socket, "-n", kit, "images", "pull", "--snapshotter", "native", "--hosts-dir", "certs.d", image))
 		assert.Contains(t, pulled.Stdout, p.locked(image).Digest, pulled.Stderr)
 	}
 	pulls("mirrored", "registry.k8s.io/pause:3.10")
 
-	p.Write(".docker/config.json", fmt.Sprintf(`{"auths": {"127.0.0.1:5000": {"username": "nodes", "password": %q}}}`, password))
+	dockerLogin(p.User, "127.0.0.1:5000", "nodes", password)
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		published := gap.Exec(gap.command(p.Binary, "publish", "--registry", "http://127.0.0.1:5000/k8s"))
 		assert.Zero(t, published.Code, published.Stderr)
-	}, time.Minute, 100*time.Millisecond)
+	}, patience, 100*time.Millisecond)
 	require.NoError(t, os.Remove(p.Path(".docker/config.json")))
 	assert.NotContains(t, p.Read("published/hosts.toml"), mirror.Address)
 	pulls("published", "registry.k8s.io/kube-proxy:v1.35.4")
@@ -120,15 +118,4 @@ func TestAnEnvironmentKeepsItsEndpoints(t *testing.T) {
 	assert.Empty(t, readableWithPassword(p.User, "site"))
 	p.Run("env", "update", "a", "--registry", "none")
 	assert.Empty(t, holders())
-}
-
-func TestDeployWarnsOfYourOwnCertificate(t *testing.T) {
-	p := newInstalled(t)
-	p.Expect(0, need.Tool(t, "openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "30",
-		"-subj", "/CN=site", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "own.key", "-out", "own.crt")
-	p.Run("install", "1.tar", "--no-start", "--cert", "own.crt", "--key", "own.key")
-	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\n"), 0o755))
-	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
-	p.Run("env", "create", "a", "-i", "hosts.ini")
-	assert.Contains(t, p.Run("deploy", "a", "--skip-preflight").Stderr, "valid only until")
 }

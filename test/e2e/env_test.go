@@ -15,14 +15,6 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 )
 
-func newInstalled(t *testing.T) *project {
-	t.Parallel()
-	p := newMiniProject(t)
-	p.build("1.tar")
-	p.Run("install", "1.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
-	return p
-}
-
 func TestEnvironmentRefusesWhatItCannotDeploy(t *testing.T) {
 	p := newInstalled(t)
 	p.Write("cilium.ini", p.Read("hosts.ini")+"[all:vars]\nkube_network_plugin=cilium\n")
@@ -48,16 +40,16 @@ func TestOnlyWhatTheBundleCoversGetsToAnsible(t *testing.T) {
 	p := newMiniProject(t)
 	require.NoError(t, os.Remove(p.Path("kubespray/scale.yml")))
 	helm := "https://get.helm.sh/helm-v3.18.4-linux-" + runtime.GOARCH + ".tar.gz"
-	require.NoError(t, os.Chmod(p.Write("linux-"+runtime.GOARCH+"/helm", "#!/bin/sh\necho \"helm $*\"\n"), 0o755))
+	p.WriteScript("linux-"+runtime.GOARCH+"/helm", "#!/bin/sh\necho \"helm $*\"\n")
 	sum := p.up.AddFile(helm, []byte(p.Expect(0, "tar", "-czf", "-", "linux-"+runtime.GOARCH).Stdout))
 	p.spec(miniSpec + fmt.Sprintf("extra: {files: [{url: %q, checksum: %q}]}\n", helm, sum))
 	p.build("1.tar")
-	p.Run("install", "1.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	p.install("1.tar")
 	p.Run("env", "create", "a", "-i", "hosts.ini")
 	assert.Equal(t, "helm list\n", p.Run("exec", "a", "--", "helm", "list").Stdout)
 
-	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\necho \"$KUBECONFIG$ANSIBLE_ROLES_PATH $*\" >>calls\nexit ${STATUS:-0}\n"), 0o755))
-	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"), "KUBECONFIG=elsewhere", "ANSIBLE_ROLES_PATH="+p.Path("kubespray/roles"))
+	p.Fake("ansible-playbook", "#!/bin/sh\necho \"$KUBECONFIG$ANSIBLE_ROLES_PATH $*\" >>calls\nexit ${STATUS:-0}\n")
+	p.Env = append(p.Env, "KUBECONFIG=elsewhere", "ANSIBLE_ROLES_PATH="+p.Path("kubespray/roles"))
 	p.Write("older.yml", "kube_version: "+mini.Older)
 	p.Write("cilium.ini", "[all:vars]\nkube_network_plugin=cilium\n")
 	assert.Contains(t, p.Fail(4, "upgrade", "a", "--", "-e", "kube_version="+mini.Older), mini.Older)
@@ -86,52 +78,25 @@ func TestOnlyWhatTheBundleCoversGetsToAnsible(t *testing.T) {
 	p.Run("env", "remove", "a")
 }
 
-func TestTerraformNeverAppliesBesideAnotherState(t *testing.T) {
-	need.Tool(t, "tofu")
-	p := newInstalled(t)
-	const hosts = `output "kubespray_hosts" { value = { cp1 = { groups = ["kube_control_plane", "etcd"] } } }` + "\n"
-	p.Write("own/main.tf", hosts)
-	p.Expect(0, "tofu", "-chdir=own", "apply", "-auto-approve")
-	p.Run("env", "create", "a", "--terraform", "own")
-	assert.Contains(t, p.Fail(2, "env", "update", "a", "--apply", "--yes"), "would make them again")
-
-	p.Write("remote/main.tf", hosts+"terraform {\n  backend \"inmem\" {}\n}\n")
-	assert.Contains(t, p.Fail(2, "env", "create", "b", "--terraform", "remote", "--apply", "--yes"), `backend "inmem"`)
-	assert.NoDirExists(t, p.Path("site/environments/b"))
-}
-
-func TestTerraformExampleOfTheDocs(t *testing.T) {
-	need.Tool(t, "tofu")
-	need.Tool(t, "ansible")
-	p := newInstalled(t)
-	page, err := os.ReadFile("../../docs/terraform.md")
-	require.NoError(t, err)
-	p.Write("infra/main.tf", string(regexp.MustCompile("(?s)```hcl\n(.*?)```").FindSubmatch(page)[1]))
-	const secret = "hunter{{ 2 }}"
-	p.Env = append(p.Env, "TF_VAR_sudo_password="+secret)
-
-	assert.Contains(t, p.Fail(2, "env", "create", "a", "--terraform", "infra"), "--apply")
-	created := p.Run("env", "create", "a", "--terraform", "infra", "--apply", "--yes")
-	assert.NotContains(t, created.Stdout+created.Stderr, "hunter")
-	assert.NoFileExists(t, p.Path("infra/terraform.tfstate"))
-	assert.Contains(t, p.Fail(2, "env", "remove", "a"), "terraform.tfstate")
-
-	p.Write("outputs.json", p.Expect(0, "tofu", "output", "-json", "-state=site/environments/a/terraform/terraform.tfstate").Stdout)
-	p.Run("env", "create", "b", "--terraform", "outputs.json")
-	assert.Equal(t, p.Read("site/environments/a/terraform/hosts.yml"), p.Read("site/environments/b/terraform/hosts.yml"))
-	seen := p.Run("exec", "b", "--", "ansible", "kube_node", "-c", "local", "-m", "debug", "-a", "msg={{ip}}/{{ansible_become_password}}")
-	assert.Contains(t, seen.Stdout, "192.0.2.11/"+secret)
-}
-
 func TestAnUpgradeSkipsNoRelease(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
 	for _, version := range []string{"v2.29.1", "v2.31.0"} {
 		p.spec(strings.Replace(miniSpec, "{source:", "{version: "+version+", source:", 1))
 		p.build("next.tar")
-		p.Run("install", "next.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+		p.install("next.tar")
 	}
+	p.Fake("ansible-playbook", idleAnsible)
 	p.Run("env", "create", "a", "-i", "hosts.ini", "--bundle", "prod/1")
 	assert.Regexp(t, `(?s)straight from prod/1 to prod/2.*2\.30`, p.Fail(2, "upgrade", "a", "--bundle", "prod/2"))
 	assert.NotContains(t, p.Run("env", "list").Stdout, "->")
+}
+
+func TestDeployWarnsOfYourOwnCertificate(t *testing.T) {
+	p := newInstalled(t)
+	p.Expect(0, need.Tool(t, "openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "30",
+		"-subj", "/CN=site", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "own.key", "-out", "own.crt")
+	p.Run("install", "1.tar", "--no-start", "--cert", "own.crt", "--key", "own.key")
+	p.Run("env", "create", "a", "-i", "hosts.ini")
+	assert.Contains(t, p.Run("deploy", "a", "--skip-preflight").Stderr, "valid only until")
 }

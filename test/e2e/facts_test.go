@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/mini"
 )
@@ -25,10 +23,9 @@ func TestWhatKubesprayNeedsForALimitAndForAReset(t *testing.T) {
 	p := newMiniProject(t)
 	p.Write("kubespray/playbooks/facts.yml", "[]\n")
 	p.build("1.tar")
-	p.Run("install", "1.tar", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start")
+	p.install("1.tar")
 	p.Run("env", "create", "a", "-i", "hosts.ini")
-	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", notingAnsible), 0o755))
-	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
+	p.Fake("ansible-playbook", notingAnsible)
 	calls := func(action string, args ...string) string {
 		p.Write("calls", "")
 		p.Run(append([]string{action, "a", "--skip-preflight"}, args...)...)

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,12 +34,6 @@ func (p *project) requireCheap() {
 	sent := p.up.TakeSent()
 	p.T.Logf("the server sent %d bytes for %d", sent, 3*largeSize)
 	require.InEpsilon(p.T, 3*largeSize, sent, 0.05)
-}
-
-func (p *project) glob(pattern string) []string {
-	paths, err := filepath.Glob(p.Path(pattern))
-	require.NoError(p.T, err)
-	return paths
 }
 
 func TestAFlakyLinkGivesTheSameBundleForFewMoreBytes(t *testing.T) {
@@ -110,7 +103,7 @@ func TestEachKindOfDamageToTheCacheIsFetchedAgain(t *testing.T) {
 	p := newLargeProject(t)
 	p.build("before.tar", "--cache", "c")
 	path := func(seed byte) string {
-		return "c/blobs/sha256/" + strings.TrimPrefix(upstream.Checksum(upstream.Noise(seed, largeSize)), "sha256:")
+		return blobIn("c", upstream.Checksum(upstream.Noise(seed, largeSize)))
 	}
 	for turn := range byte(3) {
 		flipped := []byte(p.Read(path(1 + turn)))

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"bufio"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -12,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/bundletest"
-	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/stepper"
 )
 
@@ -23,18 +20,9 @@ type smallDisk struct {
 }
 
 func (k *upkeep) smallDisk() *smallDisk {
-	need.Root(k.t)
 	point := k.t.TempDir()
-	holder := k.Command(need.Tool(k.t, "unshare"), "--mount", "sh", "-ec", `mount -t tmpfs -o size=4m,nr_inodes=160 small "$0"; echo; exec cat`, point)
-	in, err := holder.StdinPipe()
-	require.NoError(k.t, err)
-	out, err := holder.StdoutPipe()
-	require.NoError(k.t, err)
-	require.NoError(k.t, holder.Start())
-	k.t.Cleanup(func() { in.Close(); _ = holder.Wait() })
-	_, err = bufio.NewReader(out).ReadString('\n')
-	require.NoError(k.t, err)
-	return &smallDisk{k.t, fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, point)}
+	pid := holdNamespaces(k.User, `mount -t tmpfs -o size=4m,nr_inodes=160 small "$0"`, point)
+	return &smallDisk{k.t, "/proc/" + pid + "/root" + point}
 }
 
 // fill takes every block, and if inodes is set every inode too.
@@ -106,7 +94,7 @@ func TestPruneWorksOnAFullDisk(t *testing.T) {
 	k := newUpkeep(t)
 	disk := k.smallDisk()
 	start, dir := k.makeSite(t.TempDir(), k.old, k.next), filepath.Join(disk.root, "site")
-	own := filepath.Join(dir, "blobs/sha256", k.old.Manifest.Files["example.org/only-1"].Digest[len("sha256:"):])
+	own := blobIn(dir, k.old.Manifest.Files["example.org/only-1"].Digest)
 	// prune meets another program that takes each block and inode as soon as it is free.
 	prune := func(killAt int) stepper.Result {
 		return stepper.Run(t, k.on(dir, "prune"), func(step int) bool {

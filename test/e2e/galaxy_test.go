@@ -35,7 +35,7 @@ func prepareTools(u *harness.User) (*controller.Tools, error) {
 // useTools makes the user's commands find the tools.
 func useTools(u *harness.User, tools *controller.Tools) {
 	var err error
-	u.Env, err = tools.Environ(append(os.Environ(), u.Env...), u.Dir)
+	u.Env, err = tools.Environ(u.Environ(), u.Dir)
 	require.NoError(u.T, err)
 }
 
@@ -132,4 +132,19 @@ func TestGalaxyContentIsWhatAnsibleGalaxyInstallsAndWorksOffline(t *testing.T) {
 		"kubespray's own", "base 1.9", "web 1.10", "deep 1.10", "git v1",
 		"acme.top 2.0.0", "acme.middle 1.10.0", "acme.bottom 1.9.0", "via.git 0.1.0", "via.url 1.0.0",
 	}, ran)
+}
+
+func TestGalaxyRolesAreScannedForWhatTheyFetch(t *testing.T) {
+	t.Parallel()
+	p, galaxy := newProject(t), mockgalaxy.Start(t)
+	const url = "https://example.org/go.tgz"
+	p.up.AddFile(url, []byte("go"))
+	role := mockgalaxy.Role("go").With(mockgalaxy.Files{"tasks/main.yml": "- get_url: {url: '" + url + "', dest: /tmp}\n"})
+	p.Write("galaxy.yml", fmt.Sprintf("roles: [{name: go, src: %q}]", galaxy.AddFile("go.tar.gz", role.Archive("go/"))))
+	p.spec("galaxy: galaxy.yml\ncontroller: false")
+	warning := "Galaxy's go: tasks/main.yml:1 names the URL " + url
+	assert.Contains(t, p.Run("lock").Stderr, warning)
+	assert.Contains(t, p.build("prod.tar", "--cache", "cold").Stderr, warning)
+	p.spec("galaxy: galaxy.yml\ncontroller: false\nextra: {files: [" + url + "]}")
+	assert.NotContains(t, p.Run("lock").Stderr, "names the URL")
 }

@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,17 +16,13 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/rpmrepo"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 func TestSBOMOfEveryKindPassesCycloneDXsSchema(t *testing.T) {
 	t.Parallel()
 	need.Tool(t, "helm")
 	need.Tool(t, "uv")
-	serve := func(dir string) string {
-		server := httptest.NewServer(http.FileServer(http.Dir(dir)))
-		t.Cleanup(server.Close)
-		return server.URL
-	}
 	debs, _ := debian.Vendor(t, "bookworm", "app=1:2.0+b1 lib", "lib=1 app")
 	rpms := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Version: "3:26.1-1.el9"})
 	index, galaxy, p := pyindex.Start(t), mockgalaxy.Start(t), newProject(t)
@@ -54,7 +47,7 @@ extra:
   packages: [app]
   python: [my-tool]
 %[5]s  https://galaxy.ansible.com: %[6]s
-%[7]s`, serve(debs), serve(rpms.Dir), mini.RuncURL("amd64"), chartRepo, index.Spec(), galaxy.URL, strings.TrimPrefix(p.up.Spec(), "upstreams:\n")))
+%[7]s`, serveDir(t, debs).URL, serveDir(t, rpms.Dir).URL, mini.RuncURL("amd64"), chartRepo, index.Spec(), galaxy.URL, strings.TrimPrefix(p.up.Spec(), "upstreams:\n")))
 
 	document := p.Run("inspect", "bundle.tar", "--sbom").Stdout
 	assert.Equal(t, document, p.Run("inspect", "bundle.tar", "--sbom", "--pub", p.Pub).Stdout)
@@ -88,10 +81,7 @@ extra:
 
 func TestADeltaIsShownWithItsBaseItsPatchesAndEachPart(t *testing.T) {
 	t.Parallel()
-	p, random := newProject(t), rand.NewChaCha8([32]byte{})
-	content, other := make([]byte, 200_000), make([]byte, 2_500_000)
-	_, _ = random.Read(content)
-	_, _ = random.Read(other)
+	p, content, other := newProject(t), upstream.Noise(0, 200_000), upstream.Noise(1, 2_500_000)
 	const before, now, added = "https://example.org/v1.0.0/tool", "https://example.org/v1.1.0/tool", "https://example.org/other"
 	p.up.AddFile(before, content)
 	p.up.AddFile(now, append(content, "more"...))
@@ -106,8 +96,7 @@ func TestADeltaIsShownWithItsBaseItsPatchesAndEachPart(t *testing.T) {
 	assert.Contains(t, listing, "prod/2 (a delta on prod/1)")
 	assert.Regexp(t, "patch +"+now+": can be checked only as stored", listing)
 
-	parts, err := filepath.Glob(p.Path("delta.tar.*"))
-	require.NoError(t, err)
+	parts := p.glob("delta.tar.*")
 	require.Len(t, parts, 3)
 	page := p.Run("inspect", "delta.tar", "--html", "--pub", p.Pub, "--since", "base.tar").Stdout
 	for _, part := range parts {

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"errors"
+	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,28 +25,21 @@ type background struct {
 }
 
 func (p *project) prepare(name string, args ...string) *background {
-	log, err := os.Create(p.Path(name + ".log"))
-	require.NoError(p.T, err)
-	b := &background{p.Command(p.Binary, args...), p, name}
-	b.Stderr = log
-	p.T.Cleanup(func() {
-		if log.Close(); b.Process != nil && b.ProcessState == nil {
-			_ = b.Process.Kill()
-			_ = b.Wait()
-		}
-	})
+	return &background{p.Command(p.Binary, args...), p, name}
+}
+
+func (b *background) start() *background {
+	b.p.Start(b.Cmd, b.name+".log")
 	return b
 }
 
 func (p *project) startBuild(output string) *background {
-	b := p.prepare(output, "build", "--key", p.Key, "--cache", "c", "-o", output)
-	require.NoError(p.T, b.Start())
-	return b
+	return p.prepare(output, "build", "--key", p.Key, "--cache", "c", "-o", output).start()
 }
 
 func (p *project) until(what string, holds func() bool) {
 	p.T.Helper()
-	require.Eventually(p.T, holds, 2*time.Minute, 2*time.Millisecond, what)
+	require.Eventually(p.T, holds, patience, 2*time.Millisecond, what)
 }
 
 func (b *background) log() string { return b.p.Read(b.name + ".log") }
@@ -118,6 +114,32 @@ func TestDownloadsGoOnAfterKillAndCtrlC(t *testing.T) {
 	p.Run("verify", "prod.tar", "--pub", p.Pub)
 }
 
+func TestTwoBuildsAtOnceOnOneCache(t *testing.T) {
+	t.Parallel()
+	p := newMiniProject(t)
+	p.Run("lock", "--cache", "elsewhere")
+	met := make(chan struct{})
+	p.up.Inject(upstream.On("/files/", func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+		select {
+		case <-met:
+			next(w, r)
+		case <-r.Context().Done():
+		}
+	}))
+	a, b := p.startBuild("a.tar"), p.startBuild("b.tar")
+	p.until("one waits for the other", func() bool { return strings.Contains(a.log()+b.log(), "waiting for another download") })
+	close(met)
+
+	require.NoError(t, errors.Join(a.Wait(), b.Wait()))
+	assert.Equal(t, p.sum("a.tar"), p.sum("b.tar"))
+	p.Run("verify", "a.tar", "--pub", p.Pub)
+	blobs := p.glob("c/blobs/sha256/*")
+	require.NotEmpty(t, blobs)
+	for _, path := range blobs {
+		assert.Equal(t, "sha256:"+filepath.Base(path), p.sum(strings.TrimPrefix(path, p.Dir)))
+	}
+}
+
 func TestTwoBuildsShareACacheAndOneOutlivesTheOther(t *testing.T) {
 	t.Parallel()
 	p := newLargeProject(t)
@@ -130,8 +152,8 @@ func TestTwoBuildsShareACacheAndOneOutlivesTheOther(t *testing.T) {
 	p.until("both wait", func() bool { return strings.Count(second.log()+third.log(), "waiting for another download") >= 6 })
 
 	first.stop(syscall.SIGKILL)
-	require.NoError(t, second.Wait(), second.log())
-	require.NoError(t, third.Wait(), third.log())
+	require.NoError(t, second.Wait())
+	require.NoError(t, third.Wait())
 	p.requireCheap()
 	assert.Equal(t, p.sum("second.tar"), p.sum("third.tar"))
 }
@@ -164,7 +186,7 @@ func TestCtrlCEndsInstallAndVerifyOnABlockedPipe(t *testing.T) {
 	p := newLargeProject(t)
 	p.build("prod.tar")
 	bundle := p.Read("prod.tar")
-	install := []string{"install", "--pub", p.Pub, "--address", "127.0.0.1:8443", "--no-start"}
+	install := []string{"install", "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start"}
 	for _, command := range [][]string{install, {"verify", "--pub", p.Pub}} {
 		for _, source := range []string{"-", "/dev/stdin"} {
 			run := p.requirePromptStop(func() *background {
@@ -173,7 +195,7 @@ func TestCtrlCEndsInstallAndVerifyOnABlockedPipe(t *testing.T) {
 				t.Cleanup(func() { writer.Close() })
 				run := p.prepare(command[0], append(command, source)...)
 				run.Stdin = reader
-				require.NoError(t, run.Start())
+				run.start()
 				reader.Close()
 				_, err = writer.WriteString(bundle[:len(bundle)-largeSize/2])
 				require.NoError(t, err)
@@ -199,7 +221,7 @@ func TestCtrlCEndsABuildWhoseOutputNobodyReads(t *testing.T) {
 
 	run := p.prepare("build", "build", "--key", p.Key, "--cache", "c", "-o", "prod.tar")
 	run.Stdout, run.Stderr = writer, writer
-	require.NoError(t, run.Start())
+	run.start()
 	p.until("it has something to say", func() bool { return len(p.glob("c/blobs/sha256/*")) >= 3 })
 	run.stop(syscall.SIGINT)
 }

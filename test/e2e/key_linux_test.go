@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"syscall"
@@ -91,8 +89,8 @@ func TestAKeyWithAPassphrase(t *testing.T) {
 func TestNoChildProcessSeesAPassphrase(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
-	require.NoError(t, os.Chmod(u.Write("bin/git", "#!/bin/sh\nenv >>\"$HOME/seen\"\nexit 1\n"), 0o755))
-	u.Env = append(u.Env, "PATH="+u.Path("bin")+":"+os.Getenv("PATH"), "SPRAYCAN_PASSPHRASE=horse", "SPRAYCAN_NEW_PASSPHRASE=horse")
+	u.Fake("git", "#!/bin/sh\nenv >>\"$HOME/seen\"\nexit 1\n")
+	u.Env = append(u.Env, "SPRAYCAN_PASSPHRASE=horse", "SPRAYCAN_NEW_PASSPHRASE=horse")
 	u.Write("spraycan.yaml", "name: prod\nkubespray: {version: v2.31.0, source: 'http://127.0.0.1:1/fork.git'}\n")
 	u.Fail(1, "lock")
 	assert.Contains(t, u.Read("seen"), "SPRAYCAN_SITE=")
@@ -104,8 +102,7 @@ func TestKeyRotation(t *testing.T) {
 	t.Parallel()
 	need.Tool(t, "apt-get")
 	dir, _ := debian.Vendor(t, "bookworm", "app=1", "tool=1")
-	vendor := httptest.NewServer(http.FileServer(http.Dir(dir)))
-	defer vendor.Close()
+	vendor := serveDir(t, dir)
 	p := newProject(t)
 	const spec = "nodes: [{os: debian-12, repos: [{url: %[1]q, components: stable, key: '%[1]s/gpg'}]}]\nextra: {packages: [%s]}"
 	p.spec(fmt.Sprintf(spec, vendor.URL, "app"))

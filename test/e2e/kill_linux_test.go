@@ -139,7 +139,7 @@ func TestKillAtAnyPoint(t *testing.T) {
 func TestTwoCommandsAtOnceOnASite(t *testing.T) {
 	t.Parallel()
 	k := newUpkeep(t)
-	third := bundletest.New(t, bundletest.Spec{Sequence: 3, Files: map[string]string{"https://example.org/only-1": noise(1, 300<<10)}})
+	third := bundletest.New(t, bundletest.Spec{Sequence: 3, Files: map[string]string{"https://example.org/only-1": bundletest.Noise(1, 300<<10)}})
 	start, dir := k.makeSite(t.TempDir(), k.old, k.next), k.Path("site")
 	prune, install, other := []string{"prune"}, installing(third), installing(bundletest.New(t, bundletest.Spec{Name: "edge", Paths: map[string]string{"a": "a"}}))
 	// The third bundle has a blob that is otherwise only in the first, which a prune is about to free.

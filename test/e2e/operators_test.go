@@ -41,7 +41,7 @@ func TestTwoOperatorsWithoutRootShareAnEnvironment(t *testing.T) {
 	sudo := p.Write("sudo", idleSudo)
 	p.Write("hosts.ini", "[kube_control_plane]\ncp1 ansible_connection=local ansible_python_interpreter=/usr/bin/python3 ansible_become_exe="+sudo+"\n")
 	p.build("1.tar")
-	p.Run("install", "1.tar", "--pub", p.Pub, "--address", p.FreeAddress(), "--no-start")
+	p.install("1.tar")
 	p.Expect(0, "chmod", "755", sudo, p.Dir, filepath.Dir(p.Dir))
 	// As the service's install leaves it.
 	require.NoError(t, os.Chown(p.Path("site/environments"), 0, operators))

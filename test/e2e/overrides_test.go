@@ -16,7 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -88,24 +87,12 @@ func requireServed(t *testing.T, site *harness.Site, d download) string {
 // privateRegistry runs Debian's docker-registry behind a password, which the user's Docker config has.
 func privateRegistry(u *harness.User) (address string, login remote.Option) {
 	t, address := u.T, u.FreeAddress()
-	hash, err := bcrypt.GenerateFromPassword([]byte("open-sesame"), bcrypt.MinCost)
-	require.NoError(t, err)
-	config := u.Write("registry.yml", fmt.Sprintf(`version: 0.1
-storage: {inmemory: {}}
-http: {addr: %q}
-auth: {htpasswd: {realm: test, path: %q}}
-`, address, u.Write("htpasswd", "builder:"+string(hash)+"\n")))
-	u.Write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"username": "builder", "password": "open-sesame"}}}`, address))
-	server := u.Command(need.Tool(t, "docker-registry"), "serve", config)
-	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Kill()
-		_ = server.Wait()
-	})
+	dockerLogin(u, address, "builder", "open-sesame")
+	u.Start(u.Command(need.Tool(t, "docker-registry"), "serve", registryConfig(u, address, "builder", "open-sesame")), "registry.log")
 	require.Eventually(t, func() bool {
 		response, err := http.Get("http://" + address + "/v2/")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusUnauthorized
-	}, time.Minute, 20*time.Millisecond)
+	}, patience, 20*time.Millisecond)
 	return address, remote.WithAuth(&authn.Basic{Username: "builder", Password: "open-sesame"})
 }
 
@@ -205,8 +192,8 @@ arm ansible_architecture=aarch64 ansible_system=Linux
 	}
 }
 
-// deployable serves a bundle of the miniature tree, for an inventory in prod/ that the test may go on to change.
-func deployable(t *testing.T, spec string, installFlags ...string) (*project, *harness.Site) {
+// newServed serves a bundle of the miniature tree, for an inventory in prod/ that the test may go on to change.
+func newServed(t *testing.T, spec string, installFlags ...string) (*project, *harness.Site) {
 	p := newMiniProject(t)
 	p.Write("prod/hosts.ini", mini.Inventory)
 	p.spec(miniSpec + spec)
@@ -216,7 +203,7 @@ func deployable(t *testing.T, spec string, installFlags ...string) (*project, *h
 
 func TestOverridesNameAllThatTheBundleLacks(t *testing.T) {
 	t.Parallel()
-	p, _ := deployable(t, `exclude: [{ref: "quay.io/calico/*", reason: brought by hand}]`)
+	p, _ := newServed(t, `exclude: [{ref: "quay.io/calico/*", reason: brought by hand}]`)
 	first := p.Run("overrides", "-i", "prod")
 	assert.Contains(t, first.Stderr, "quay.io/calico/node:v3.31.5 is excluded")
 	assert.Equal(t, first.Stdout, p.Run("overrides", "-i", "prod").Stdout)
@@ -236,7 +223,7 @@ func TestOverridesNameAllThatTheBundleLacks(t *testing.T) {
 
 func TestOverridesDirKeepsWhatIsNotItsOwn(t *testing.T) {
 	t.Parallel()
-	p, _ := deployable(t, "")
+	p, _ := newServed(t, "")
 	p.Write("mine/kubespray/cluster.yml", "mine")
 	assert.Contains(t, p.Fail(2, "overrides", "-i", "prod", "--dir", "mine"), "in the way")
 	assert.Equal(t, "mine", p.Read("mine/kubespray/cluster.yml"))
@@ -322,7 +309,7 @@ vars:
 
 func TestOverridesRenameImagesForDocker(t *testing.T) {
 	t.Parallel()
-	p, site := deployable(t, `vars: {container_manager: docker, hub: quay.io, calico_node_image_repo: "{{ hub }}/calico/node"}`, "--plain-http")
+	p, site := newServed(t, `vars: {container_manager: docker, hub: quay.io, calico_node_image_repo: "{{ hub }}/calico/node"}`, "--plain-http")
 	p.Run("overrides", "-i", "prod", "--dir", "run")
 	host := evaluated[struct{ Images, Insecure []string }](p.User, `{'insecure': docker_insecure_registries, 'images': [`+
 		`kube_image_repo ~ '/kube-proxy:v' ~ kube_version, pod_infra_image_repo ~ ':3.10', calico_node_image_repo ~ ':v3.31.5']}`,

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -54,10 +53,8 @@ func TestABuildThatEndsWhilePackingLeavesThePreviousBundleAndNoPile(t *testing.T
 	assert.Len(t, p.glob(".prod.tar*"), 1)
 
 	require.NoError(t, run.Process.Signal(syscall.SIGINT))
-	start := time.Now()
 	require.NoError(t, run.Process.Signal(syscall.SIGCONT))
 	_ = run.Wait() // It may have had only the rename left.
-	t.Logf("packing stopped after %s with %s", time.Since(start), run.ProcessState)
 	assert.Equal(t, previous, p.sum("prod.tar"))
 	p.build("prod.tar", "--cache", "c")
 	assert.Empty(t, p.glob(".prod.tar*"))

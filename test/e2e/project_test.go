@@ -5,13 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mini"
+	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
@@ -20,6 +23,9 @@ type project struct {
 	*harness.User
 	up *upstream.Server
 }
+
+// patience is how long a test waits for what must come. Only a failure uses it up.
+const patience = 3 * time.Minute
 
 const miniSpec = "kubespray: {source: kubespray}\ninventories: [hosts.ini]\ncontroller: false\n"
 
@@ -39,6 +45,19 @@ func newMiniProject(t *testing.T) *project {
 	return p
 }
 
+// newInstalled has 1.tar of the miniature tree in its site. Its hosts do not exist, so its
+// ansible-playbook does nothing.
+func newInstalled(t *testing.T) *project {
+	t.Parallel()
+	p := newMiniProject(t)
+	p.build("1.tar")
+	p.install("1.tar")
+	p.Fake("ansible-playbook", idleAnsible)
+	return p
+}
+
+const idleAnsible = "#!/bin/sh\n"
+
 // spec writes a spec named prod with these lines, and the upstreams so far.
 func (p *project) spec(lines string) {
 	p.Write("spraycan.yaml", "name: prod\n"+lines+"\n"+p.up.Spec())
@@ -53,10 +72,20 @@ func (p *project) build(output string, flags ...string) harness.Result {
 func (p *project) failBuild(code int, flags ...string) string {
 	p.T.Helper()
 	message := p.Fail(code, append([]string{"build", "--key", p.Key, "-o", "failed.tar"}, flags...)...)
-	leftovers, err := filepath.Glob(p.Path("*failed.tar*"))
-	require.NoError(p.T, err)
-	require.Empty(p.T, leftovers)
+	require.Empty(p.T, p.glob("*failed.tar*"))
 	return message
+}
+
+// install puts a bundle in the user's site, at an address where nothing answers.
+func (p *project) install(bundle string, flags ...string) {
+	p.T.Helper()
+	p.Run(append([]string{"install", bundle, "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start"}, flags...)...)
+}
+
+// git runs in the project's kubespray.
+func (p *project) git(args ...string) string {
+	p.T.Helper()
+	return p.Expect(0, need.Tool(p.T, "git"), append([]string{"-C", "kubespray", "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...).Stdout
 }
 
 func (p *project) addImage(reference string, platforms ...string) string {
@@ -83,6 +112,17 @@ func (p *project) locked(ref string) manifests.Artifact {
 }
 
 func (p *project) sum(name string) string { return upstream.Checksum([]byte(p.Read(name))) }
+
+func (p *project) glob(pattern string) []string {
+	paths, err := filepath.Glob(p.Path(pattern))
+	require.NoError(p.T, err)
+	return paths
+}
+
+// blobIn returns the path of a blob in a cache or a site.
+func blobIn(store, digest string) string {
+	return store + "/blobs/sha256/" + strings.TrimPrefix(digest, "sha256:")
+}
 
 // planJSON is the documented output of `plan --json`.
 type planJSON struct {

@@ -3,15 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/spraycan/spraycan/test/harness"
 )
 
 func TestInstallNeverDeletesAndPruneKeepsSharedBlobs(t *testing.T) {
@@ -64,8 +60,6 @@ func TestPruneFollowsRealEnvironments(t *testing.T) {
 	p.Run("install", "2.tar", "--no-start")
 	assert.Contains(t, p.Run("prune").Stdout, "keep  prod/1  environment a is pinned to it")
 
-	require.NoError(t, os.Chmod(p.Write("bin/ansible-playbook", "#!/bin/sh\n"), 0o755))
-	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
 	p.Run("upgrade", "a", "--bundle", "prod/2", "--skip-preflight", "--", "--limit", "etcd")
 	assert.Contains(t, p.Run("prune").Stdout, "environment a has an unfinished upgrade to it")
 	p.Run("upgrade", "a", "--bundle", "prod/1", "--skip-preflight")
@@ -87,44 +81,4 @@ func TestPruneFollowsRealEnvironments(t *testing.T) {
 	assert.NotContains(t, p.Expect(0, "tar", "-tf", "3.tar").Stdout, "spraycan")
 	p.Run("install", "3.tar", "--no-start")
 	p.Expect(0, p.Path("site/bin/spraycan"), "status")
-}
-
-func TestTwoBuildsAtOnceOnOneCache(t *testing.T) {
-	t.Parallel()
-	p := newMiniProject(t)
-	p.Run("lock", "--cache", "first")
-	// Neither build gets its first file until the other has asked for it too.
-	var mu sync.Mutex
-	asked, both := map[string]bool{}, make(chan struct{})
-	open := sync.OnceFunc(func() { close(both) })
-	p.up.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		mu.Lock()
-		if asked[r.URL.Path] {
-			open()
-		}
-		asked[r.URL.Path] = true
-		mu.Unlock()
-		select {
-		case <-both:
-		case <-r.Context().Done():
-		}
-		return false
-	})
-	var builds sync.WaitGroup
-	var results [2]harness.Result
-	for i, output := range []string{"a.tar", "b.tar"} {
-		builds.Go(func() {
-			defer open()
-			results[i] = p.Exec(p.Command(p.Binary, "build", "--key", p.Key, "-o", output))
-		})
-	}
-	builds.Wait()
-	for _, result := range results {
-		require.Zero(t, result.Code, result.Stderr)
-	}
-	assert.Equal(t, p.sum("a.tar"), p.sum("b.tar"))
-	p.Run("verify", "a.tar", "--pub", p.Pub)
-	for path, sum := range contentsOf(t, p.Path("cache/spraycan/blobs/sha256")) {
-		assert.True(t, strings.HasSuffix(path, "/sha256") || strings.HasSuffix(path, sum[len("sha256:"):]), path)
-	}
 }

@@ -4,24 +4,20 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/spraycan/spraycan/internal/publish"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 // publishing is an air gap with servers to publish to. Its ports are its own, so they can be fixed.
@@ -34,18 +30,6 @@ func newPublishing(u *harness.User, tools ...string) publishing {
 	}
 	u.Env = append(u.Env, "TMPDIR="+u.Dir)
 	return publishing{newAirGap(u)}
-}
-
-func (g publishing) expect(code int, args ...string) harness.Result {
-	g.T.Helper()
-	result := g.Exec(g.command(args...))
-	require.Equal(g.T, code, result.Code, "%s\n%s%s", args, result.Stdout, result.Stderr)
-	return result
-}
-
-func (g publishing) await(args ...string) {
-	g.T.Helper()
-	require.Eventually(g.T, func() bool { return g.command(args...).Run() == nil }, 3*time.Minute, 200*time.Millisecond, "%s", args)
 }
 
 // publish requires an exit code, and returns the only target's outcome and all that was said.
@@ -66,11 +50,7 @@ func TestContainerdAndSkopeoPullWhatIsPublishedToDebiansRegistry(t *testing.T) {
 	t.Parallel()
 	const host, password = "127.0.0.1:5000", "s3cr3t-of-the-registry"
 	g := newPublishing(harness.New(t), "docker-registry", "containerd", "skopeo")
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
-	require.NoError(t, err)
-	g.start("docker-registry", "serve", g.Write("registry.yml", fmt.Sprintf(
-		"version: 0.1\nlog: {level: error}\nstorage: {filesystem: {rootdirectory: storage}}\nhttp: {addr: %q}\nauth: {htpasswd: {realm: test, path: %q}}\n",
-		host, g.Write("htpasswd", "me:"+string(hash)+"\n"))))
+	g.start("docker-registry", "serve", registryConfig(g.User, host, "me", password))
 	socket := g.startContainerd(&harness.Site{})
 	b := bundletest.New(t, bundletest.Spec{Images: []bundletest.Image{
 		{Ref: "example.org:5000/team/app:1", Carried: []string{"amd64", "arm64"}}, {Ref: "registry.k8s.io/sparse:1", Absent: []string{"s390x"}},
@@ -130,8 +110,7 @@ func oddBundle(t *testing.T, files map[string]string) *bundletest.Bundle {
 // buildDebs builds a bundle whose apt repository has app, which needs lib.
 func buildDebs(t *testing.T) *harness.User {
 	dir, _ := debian.Vendor(t, "bookworm", "app=1:1+a-1 lib", "lib=1~rc1")
-	vendor := httptest.NewServer(http.FileServer(http.Dir(dir)))
-	defer vendor.Close()
+	vendor := serveDir(t, dir)
 	u := harness.New(t)
 	u.Build(fmt.Sprintf("name: prod\nnodes: [{os: debian-12, repos: [{url: %q, components: stable, key: %q}]}]\nextra: {packages: [app]}\n", vendor.URL, vendor.URL+"/gpg"))
 	return u
@@ -191,8 +170,7 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 			"-filer.localSocket=/run/filer", "-s3", "-s3.localSocket=/run/s3", "-s3.port.iceberg=0", "-s3.config", g.Write("s3.json", `{"identities": [
 	{"name": "anonymous", "actions": ["Read"]},
 	{"name": "me", "credentials": [{"accessKey": "me", "secretKey": "`+secret+`"}], "actions": ["Admin", "Read", "List", "Write"]}]}`))
-		files, large := oddFiles(), make([]byte, 9<<20)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+		files, large := oddFiles(), upstream.Noise(0, 9<<20)
 		files["https://a.org/large"], files["https://a.org/empty"] = string(large), ""
 		odd := oddBundle(t, files)
 		g.Run("install", odd.Path, "--pub", odd.Pub, "--address", "site:80", "--plain-http", "--no-start")
@@ -212,7 +190,7 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 		_, said = g.publish(1, "--bucket", "s3://absent")
 		assert.Contains(t, said, `no bucket "absent"`)
 
-		stored := g.Path("site/blobs/sha256/" + strings.TrimPrefix(odd.Manifest.Files["a.org/large"].Digest, "sha256:"))
+		stored := g.Path(blobIn("site", odd.Manifest.Files["a.org/large"].Digest))
 		require.NoError(t, os.WriteFile(stored, append([]byte{^large[0]}, large[1:]...), 0o644))
 		first, _ := g.publish(3, "--bucket", base)
 		assert.Equal(t, [2]int{len(files), len(files) - 1}, [2]int{first.Uploaded, first.Linked}, first.Failures)

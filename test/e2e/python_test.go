@@ -52,7 +52,7 @@ func TestEachReleaseGetsItsAnsibleWithNoNetwork(t *testing.T) {
 			bundle := p.Build("name: prod\nkubespray: {source: kubespray}\ninventories: [hosts.ini]\nsite: {arch: " + runtime.GOARCH + "}\n" +
 				index.Spec() + strings.TrimPrefix(p.up.Spec(), "upstreams:\n"))
 			index.Close()
-			p.Run("install", bundle, "--pub", p.Pub, "--address", p.FreeAddress(), "--no-start")
+			p.install(bundle)
 
 			var tools *controller.Tools
 			start := time.Now()

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -146,7 +145,7 @@ extra:
 	assert.Empty(t, slices.Concat(diff.Added, diff.Removed))
 	assert.Equal(t, "prod/2", diff.To)
 
-	p.up.Intercept(func(w http.ResponseWriter, r *http.Request) bool { http.NotFound(w, r); return true })
+	p.up.Inject(upstream.Status(http.StatusNotFound, ""))
 	assert.Contains(t, p.failRefresh(1), "the spec and the lock are unchanged")
 }
 
@@ -211,8 +210,8 @@ func TestRefreshFromRealReleaseToRealReleaseIsTheDifferenceOfTheirGoldens(t *tes
 
 func TestOldAndNewAreServedTogetherThroughAnUpgrade(t *testing.T) {
 	t.Parallel()
-	need.Tool(t, "ansible-playbook")
 	p := newMiniProject(t)
+	p.Fake("ansible-playbook", idleAnsible)
 	oldImage := p.addImage("nginx:1.27")
 	p.up.AddFile("https://example.org/tool", []byte("old"))
 	p.spec(miniSpec + "vars: {kube_version: " + mini.Older + "}\nextra: {images: [nginx:1.27], files: [https://example.org/tool]}")
@@ -230,16 +229,9 @@ func TestOldAndNewAreServedTogetherThroughAnUpgrade(t *testing.T) {
 	assert.Contains(t, warnings, "docker.io/library/nginx:1.27 differs from that of prod/1")
 
 	get := func(path string) string {
-		request, err := http.NewRequest(http.MethodGet, site.URL+path, nil)
-		require.NoError(t, err)
-		request.Header.Set("Accept", "application/vnd.oci.image.index.v1+json")
-		response, err := site.Client.Do(request)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		require.Equal(t, http.StatusOK, response.StatusCode, path)
-		return string(body)
+		status, body := site.Get(path)
+		require.Equal(t, http.StatusOK, status, path)
+		return body
 	}
 	assert.Equal(t, "new", get("/files/example.org/tool"))
 	assert.Equal(t, newImage, upstream.Checksum([]byte(get("/v2/docker.io/library/nginx/manifests/1.27"))))

@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 
@@ -34,7 +31,7 @@ func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
 	n.Write("node/etc/apt/sources.list.d/public.sources", "Types: deb\nURIs: http://127.0.0.1:1/more\nSuites: bookworm\nComponents: main\n")
 	n.Write("node/etc/apt/apt.conf.d/10proxy", `Acquire::https::Proxy "http://127.0.0.1:1";`+"\n")
 	// This stands for a systemd on which containerd runs.
-	require.NoError(t, os.Chmod(n.Write("node/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >>/systemctl.log\n"), 0o755))
+	n.WriteScript("node/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >>/systemctl.log\n")
 	n.Write("hosts.ini", fmt.Sprintf("[kube_control_plane]\nnode ansible_connection=community.general.chroot ansible_host=%s ansible_become=False\n", n.Path("node")))
 	return n
 }
@@ -131,8 +128,7 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 	for _, name := range strings.Fields("app ca-certificates iproute iputils python3 python3-dnf python3-libselinux tar") {
 		packages = append(packages, rpmrepo.Package{Name: name})
 	}
-	upstream := httptest.NewServer(http.FileServer(http.Dir(rpmrepo.Build(t, packages...).Dir)))
-	defer upstream.Close()
+	upstream := serveDir(t, rpmrepo.Build(t, packages...).Dir)
 	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))
 	n.build("rocky.tar")
 	n.Run("install", "rocky.tar", "--no-start")

@@ -1,22 +1,12 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,7 +58,7 @@ func everyKindOfRPM(t *testing.T) *rpmrepo.Repo {
 func TestDnfInstallsFromTheSite(t *testing.T) {
 	t.Parallel()
 	node, arm := rpmrepo.NewNode(t, "x86_64"), rpmrepo.NewNode(t, "aarch64")
-	upstream := httptest.NewServer(http.FileServer(http.Dir(everyKindOfRPM(t).Dir)))
+	upstream := serveDir(t, everyKindOfRPM(t).Dir)
 	user := harness.New(t)
 	bundle := user.Build(fmt.Sprintf(`name: el
 nodes:
@@ -111,7 +101,7 @@ func TestRPMsFromAnUpstreamWithClientCertificates(t *testing.T) {
 	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "app", Requires: []string{"lib"}}, rpmrepo.Package{Name: "lib"})
 	require.NoError(t, os.Remove(repo.Path("repodata/repomd.xml.asc")))
 	user := harness.New(t)
-	upstream := serveEntitled(t, user, http.StripPrefix("/9.4/x86_64", http.FileServer(http.Dir(repo.Dir))))
+	upstream := serveEntitled(user, http.StripPrefix("/9.4/x86_64", http.FileServer(http.Dir(repo.Dir))))
 	user.Write("vendor.asc", string(repo.Read("key.asc")))
 	spec := `name: el
 nodes: [{os: rhel-9.4, repos: [{url: "` + upstream.URL + `/$releasever/$basearch", key: vendor.asc%s}]}]
@@ -138,8 +128,7 @@ extra: {packages: [app]}
 func TestRPMsAreSolvedAgainForAnotherKeyOrAFirmerRequest(t *testing.T) {
 	t.Parallel()
 	repo := rpmrepo.Sketch(t, []rpmrepo.Package{{Name: "iputils"}, {Name: "tar"}})
-	upstream := httptest.NewServer(http.FileServer(http.Dir(repo.Dir)))
-	defer upstream.Close()
+	upstream := serveDir(t, repo.Dir)
 	p := newMiniProject(t)
 	p.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
 	p.Write("vendor.asc", string(repo.Read("key.asc")))
@@ -166,8 +155,7 @@ func TestOnlyRefreshTakesInAnRPMUpdate(t *testing.T) {
 	t.Parallel()
 	repo := rpmrepo.Build(t, rpmrepo.Package{Name: "tool"}, rpmrepo.Package{Name: "tool", Version: "2-1"})
 	repo.Reindex("--excludes", "*tool-2-1*")
-	upstream := httptest.NewServer(http.FileServer(http.Dir(repo.Dir)))
-	defer upstream.Close()
+	upstream := serveDir(t, repo.Dir)
 	p := newProject(t)
 	p.spec(fmt.Sprintf("nodes: [{os: rhel-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]\nextra: {packages: [tool]}", upstream.URL))
 	p.build("prod.tar")
@@ -182,35 +170,4 @@ func TestOnlyRefreshTakesInAnRPMUpdate(t *testing.T) {
 	assert.Equal(t, []string{"tool"}, changedNames(diff))
 	assert.Empty(t, slices.Concat(diff.Added, diff.Removed))
 	assert.Equal(t, "2-1", p.locked(upstream.URL+"/x86_64/tool-2-1.x86_64.rpm").Version)
-}
-
-// serveEntitled starts an upstream that the user trusts, and that asks for their entitlement.
-func serveEntitled(t *testing.T, user *harness.User, handler http.Handler) *httptest.Server {
-	upstream := httptest.NewUnstartedServer(handler)
-	upstream.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: writeEntitlement(t, user)}
-	upstream.Config.ErrorLog = log.New(io.Discard, "", 0)
-	upstream.StartTLS()
-	t.Cleanup(upstream.Close)
-	user.Env = append(user.Env, "SSL_CERT_FILE="+user.Write("ca.pem", pemOf("CERTIFICATE", upstream.Certificate().Raw)))
-	return upstream
-}
-
-// writeEntitlement gives the user a client certificate, and returns the pool that accepts it.
-func writeEntitlement(t *testing.T, user *harness.User) *x509.CertPool {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	require.NoError(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	require.NoError(t, err)
-	user.Write("entitlement.pem", pemOf("CERTIFICATE", certificate))
-	user.Write("entitlement-key.pem", pemOf("PRIVATE KEY", private))
-	pool := x509.NewCertPool()
-	require.True(t, pool.AppendCertsFromPEM([]byte(user.Read("entitlement.pem"))))
-	return pool
-}
-
-func pemOf(kind string, der []byte) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }

@@ -4,8 +4,9 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,6 @@ import (
 
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/need"
 )
 
 const releaseURL = "https://github.com/kubernetes-sigs/kubespray/archive/v2.31.0.tar.gz"
@@ -55,13 +55,12 @@ func TestKubesprayIsPinnedByItsContent(t *testing.T) {
 
 func TestEveryFormOfSourceGivesTheSameTree(t *testing.T) {
 	t.Parallel()
-	git := need.Tool(t, "git")
 	p := newMiniProject(t)
 	p.Write("release.tgz", string(p.publishRelease("top", gzip.BestSpeed)))
 	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "Add the tree"}, {"tag", "v2.31.0"}} {
-		p.Expect(0, git, append([]string{"-C", "kubespray", "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)
+		p.git(args...)
 	}
-	commit := strings.TrimSpace(p.Expect(0, git, "-C", "kubespray", "rev-parse", "HEAD").Stdout)
+	commit := strings.TrimSpace(p.git("rev-parse", "HEAD"))
 	remote := "file://" + p.Path("kubespray")
 
 	digests := map[string]bool{}
@@ -96,16 +95,8 @@ func TestWorkingInsideTheCheckoutLeaksNothing(t *testing.T) {
 	result := p.build("first.bundle")
 	assert.Contains(t, result.Stderr, "keys/id_ed25519")
 	assert.NotContains(t, result.Stderr+result.Stdout+p.Read("spraycan.lock"), "hunter2")
-	source := p.Read("cache/spraycan/blobs/sha256/" + strings.TrimPrefix(p.locked("kubespray").Digest, "sha256:"))
-	var names []string
-	for files := tar.NewReader(strings.NewReader(source)); ; {
-		header, err := files.Next()
-		if err == io.EOF {
-			break
-		}
-		require.NoError(t, err)
-		names = append(names, header.Name)
-	}
+	source := p.Read(blobIn("cache/spraycan", p.locked("kubespray").Digest))
+	names := slices.Sorted(maps.Keys(entryOffsets(t, []byte(source))))
 	assert.Contains(t, names, "cluster.yml")
 	assert.NotContains(t, source, "hunter2", names)
 

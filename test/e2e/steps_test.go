@@ -13,7 +13,6 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/need"
 )
 
 const refsURL = "https://github.com/kubernetes-sigs/kubespray/info/refs"
@@ -53,21 +52,17 @@ func (p *project) stepsOf(flags ...string) (steps []string) {
 
 func TestStepsCarryASiteThroughEveryMinorVersion(t *testing.T) {
 	t.Parallel()
-	git := need.Tool(t, "git")
 	p := newMiniProject(t)
-	run := func(args ...string) string {
-		return p.Expect(0, git, append([]string{"-C", "kubespray", "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...).Stdout
-	}
-	run("init", "--quiet")
+	p.git("init", "--quiet")
 	for _, release := range [][]string{
 		{"v2.29.1", "1.32.1", "1.31.1"}, {"v2.30.0", "1.33.1"}, {"v2.30.2", "1.33.2", "1.33.1"}, {"v2.31.0", "1.34.1", "1.33.2"},
 	} {
 		p.becomeRelease(release[0], release[1:]...)
-		run("add", ".")
-		run("commit", "--quiet", "-m", release[0])
-		run("tag", "-a", "-m", release[0], release[0])
+		p.git("add", ".")
+		p.git("commit", "--quiet", "-m", release[0])
+		p.git("tag", "-a", "-m", release[0], release[0])
 	}
-	run("tag", "v2.30.3-rc1")
+	p.git("tag", "v2.30.3-rc1")
 	const lines = "kubespray:\n  version: v2.29.1 # approved\ncontroller: false\ninventories: [hosts.ini]\nvars: {kube_version: 1.31.1}"
 	p.spec(lines)
 	p.build("1.tar")
@@ -79,7 +74,7 @@ func TestStepsCarryASiteThroughEveryMinorVersion(t *testing.T) {
 	assert.Contains(t, warnings, "kubespray goes from v2.29.1 to v2.31.0, and a running cluster has to pass through v2.30\n")
 	assert.Contains(t, warnings, "Kubernetes goes from 1.31.1 to 1.34.1, and a running cluster has to pass through 1.32, then 1.33\n")
 	assert.Contains(t, p.stepsOf(goal...), "prod/3 v2.30.0 1.33.1", "without a list of tags")
-	p.up.AddFile(refsURL, []byte(run("upload-pack", "--advertise-refs", ".")))
+	p.up.AddFile(refsURL, []byte(p.git("upload-pack", "--advertise-refs", ".")))
 	assert.Equal(t, want, p.stepsOf(goal...))
 	assert.Contains(t, p.failRefresh(2, append(steps, "--kubespray", "./kubespray")...), "the steps need kubespray v2.30, and kubespray.source holds one release")
 	p.spec(strings.Replace(lines, "\n", "\n  source: file://"+p.Path("kubespray")+"\n", 1))
@@ -99,7 +94,7 @@ func TestStepsCarryASiteThroughEveryMinorVersion(t *testing.T) {
 	assert.Contains(t, p.Run("diff", "1.tar", "spraycan.lock").Stderr, "has to pass through v2.30")
 	assert.Contains(t, printed, "--bundle prod/2\n  spraycan upgrade ENV --bundle prod/3\n  spraycan upgrade ENV --bundle prod/4\n")
 
-	p.Run("install", "1.tar", "--pub", p.Pub, "--address", p.FreeAddress(), "--no-start")
+	p.install("1.tar")
 	installs := regexp.MustCompile(`spraycan install (\S+)`).FindAllStringSubmatch(printed, -1)
 	require.Len(t, installs, 3)
 	for i, install := range installs {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -29,20 +28,14 @@ type upkeep struct {
 	old, next, delta *bundletest.Bundle
 }
 
-func noise(seed byte, size int) string {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-	return string(data)
-}
-
 func newUpkeep(t *testing.T) *upkeep {
 	release := func(n int, since *bundletest.Bundle) *bundletest.Bundle {
 		return bundletest.New(t, bundletest.Spec{
 			Sequence: n, Since: since, Spraycan: fmt.Sprintf("v1.%d.0", n),
 			Files: map[string]string{
-				"https://example.org/shared":                        noise(0, 20<<10),
-				fmt.Sprintf("https://example.org/v1.%d/kubelet", n): noise(9, 150<<10) + fmt.Sprint(n),
-				fmt.Sprintf("https://example.org/only-%d", n):       noise(byte(n), 300<<10),
+				"https://example.org/shared":                        bundletest.Noise(0, 20<<10),
+				fmt.Sprintf("https://example.org/v1.%d/kubelet", n): bundletest.Noise(9, 150<<10) + fmt.Sprint(n),
+				fmt.Sprintf("https://example.org/only-%d", n):       bundletest.Noise(byte(n), 300<<10),
 			},
 			Images: []bundletest.Image{{Ref: "registry.k8s.io/pause:3"}, {Ref: "registry.k8s.io/kube-proxy:v1", Content: fmt.Sprint(n)}},
 			Paths:  map[string]string{"apt/debian-12/InRelease": fmt.Sprint("index ", n)},

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -101,11 +103,53 @@ func (u *User) Read(name string) string {
 	return string(data)
 }
 
+// WriteScript is Write for a file that can be run.
+func (u *User) WriteScript(name, content string) string {
+	u.T.Helper()
+	require.NoError(u.T, os.Chmod(u.Write(name, content), 0o755))
+	return u.Path(name)
+}
+
+// Fake puts a script on the user's PATH, ahead of any real program of that name.
+func (u *User) Fake(program, script string) {
+	u.T.Helper()
+	u.WriteScript("bin/"+program, script)
+	u.Env = append(u.Env, "PATH="+u.Path("bin")+":"+os.Getenv("PATH"))
+}
+
+// personal matches the variables that would lead a test to the servers, logins or files of whoever runs it.
+var personal = regexp.MustCompile(`^(?i:ANSIBLE_|AWS_|GIT_|HELM_|KUBE|PIP_|REGISTRY_|SPRAYCAN_|SSH_|TF_|UV_|XDG_|ALL_PROXY=)`)
+
+// Environ returns the whole environment of the user's commands.
+func (u *User) Environ() []string {
+	return append(slices.DeleteFunc(os.Environ(), personal.MatchString), u.Env...)
+}
+
 // Command prepares any program to run in the user's directory and environment.
 func (u *User) Command(program string, args ...string) *exec.Cmd {
 	command := exec.Command(program, args...)
-	command.Dir, command.Env = u.Dir, append(os.Environ(), u.Env...)
+	command.Dir, command.Env = u.Dir, u.Environ()
 	return command
+}
+
+// Start runs a command until it ends or the test does. Its standard error, unless set, goes
+// to a file of the user's, which a failed test shows.
+func (u *User) Start(command *exec.Cmd, log string) {
+	u.T.Helper()
+	file, err := os.Create(u.Path(log))
+	require.NoError(u.T, err)
+	defer file.Close()
+	if command.Stderr == nil {
+		command.Stderr = file
+	}
+	require.NoError(u.T, command.Start())
+	u.T.Cleanup(func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+		if u.T.Failed() {
+			u.T.Logf("%s:\n%s", log, u.Read(log))
+		}
+	})
 }
 
 // Result is how a command ended.

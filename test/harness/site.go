@@ -3,12 +3,14 @@ package harness
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,13 +29,23 @@ type Site struct {
 	user *User
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
+var portsTried atomic.Int64
+
+// FreeAddress returns a loopback address that nothing listens on. Its port is given out once, and
+// lies below those that the kernel picks, so no other test takes it before it is used.
 func (u *User) FreeAddress() string {
 	u.T.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(u.T, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	const first, count = 12_000, 20_000
+	for {
+		tried := int(portsTried.Add(1))
+		address := fmt.Sprint("127.0.0.1:", first+(os.Getpid()*211+tried)%count)
+		listener, err := net.Listen("tcp", address)
+		if err == nil {
+			require.NoError(u.T, listener.Close())
+			return address
+		}
+		require.Less(u.T, tried, count, "no port is free: %v", err)
+	}
 }
 
 // Serve installs a bundle in the user's site, with any further flags of install, and serves it.
@@ -72,12 +84,8 @@ func (u *User) serve(address string, withTLS bool) *Site {
 func (s *Site) Start() {
 	t := s.user.T
 	t.Helper()
-	log, err := os.Create(s.user.Path("serve.log"))
-	require.NoError(t, err)
-	defer log.Close()
 	server := s.user.Command(s.user.Binary, "serve", "--listen", s.Address)
-	server.Stderr = log
-	require.NoError(t, server.Start())
+	s.user.Start(server, "serve.log")
 	s.Stop = sync.OnceFunc(func() {
 		s.Client.CloseIdleConnections()
 		_ = server.Process.Signal(syscall.SIGTERM)
@@ -90,7 +98,7 @@ func (s *Site) Start() {
 			response.Body.Close()
 			return
 		}
-		require.True(t, time.Now().Before(deadline), "the site does not answer: %v\n%s", err, s.user.Read("serve.log"))
+		require.True(t, time.Now().Before(deadline), "the site does not answer: %v", err)
 	}
 }
 

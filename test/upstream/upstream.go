@@ -33,7 +33,6 @@ type Server struct {
 	files     map[string]file
 	upstreams map[string]string
 	requests  []string
-	intercept func(http.ResponseWriter, *http.Request) bool
 	faults    []Fault
 	sent      atomic.Int64
 }
@@ -60,11 +59,9 @@ func (s *Server) Close() { s.server.Close() }
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, r.Method+" "+r.URL.Path)
-	intercept, faults := s.intercept, s.faults
+	faults := s.faults
 	s.mu.Unlock()
-	if intercept == nil || !intercept(w, r) {
-		All(faults...)(counter{w, &s.sent}, r, s.serve)
-	}
+	All(faults...)(counter{w, &s.sent}, r, s.serve)
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -127,13 +124,6 @@ func (c counter) Write(p []byte) (int, error) {
 }
 
 func (c counter) Unwrap() http.ResponseWriter { return c.ResponseWriter }
-
-// Intercept lets handle answer a request in the server's place, by returning true.
-func (s *Server) Intercept(handle func(http.ResponseWriter, *http.Request) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.intercept = handle
-}
 
 // AddFile serves content in place of an upstream URL, and returns its checksum.
 func (s *Server) AddFile(rawURL string, content []byte) string {

@@ -1,19 +1,15 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/need"
@@ -22,12 +18,9 @@ import (
 const (
 	groupedHosts = mini.Inventory + "[k8s_cluster:children]\nkube_control_plane\nkube_node\n"
 	oldHosts     = "[kube-master]\ncp\n[etcd]\ncp\n[kube-node]\nworker\n[k8s-cluster:children]\nkube-master\nkube-node\n"
+	releaseSpec  = "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n"
 	argoImage    = "quay.io/argoproj/argocd:v2.14.5"
 )
-
-func podOf(image string) string {
-	return "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  containers:\n    - name: app\n      image: " + image + "\n"
-}
 
 // newReleaseProject has a real release's variables, and an inventory with these group_vars.
 func newReleaseProject(t *testing.T, version, hosts, vars string) *project {
@@ -35,20 +28,20 @@ func newReleaseProject(t *testing.T, version, hosts, vars string) *project {
 	require.NoError(t, os.CopyFS(p.Path("kubespray"), os.DirFS(need.Shared(t, "kubespray/fixtures/"+version))))
 	p.Write("inventory/hosts.ini", hosts)
 	p.Write("inventory/group_vars/all.yml", vars)
+	p.spec(releaseSpec)
 	return p
 }
 
 // buildWithStandIns gives upstream a stand-in for each file and image of the plan, and builds prod.tar.
 func (p *project) buildWithStandIns() {
-	lines := "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n"
-	p.spec(lines)
+	p.spec(releaseSpec)
 	plan := planOf(p.User, "--offline")
 	for _, image := range plan.refs("image") {
 		p.addImage(image)
 	}
-	lines += "accept:\n"
+	lines := releaseSpec + "accept:\n"
 	for _, url := range plan.refs("file") {
-		checksum := p.up.AddFile(url, []byte("# "+url+"\n"+podOf(argoImage)))
+		checksum := p.up.AddFile(url, []byte("# "+url+"\n"+chartPod("name: app", argoImage)))
 		lines += fmt.Sprintf("  - {ref: %q, checksum: %q, reason: a stand-in}\n", url, checksum)
 	}
 	p.spec(lines)
@@ -57,16 +50,8 @@ func (p *project) buildWithStandIns() {
 
 // addOnePodChart makes a classic repository whose one chart runs an image, which may be a template.
 func (p *project) addOnePodChart(repo, name, version, image string) {
-	metadata := fmt.Sprintf("apiVersion: v2, name: %s, version: %s", name, version)
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	require.NoError(p.T, archive.Pack(zipper, fstest.MapFS{
-		name + "/Chart.yaml":         {Data: []byte("{" + metadata + "}")},
-		name + "/templates/pod.yaml": {Data: []byte(podOf(image))},
-	}, nil))
-	require.NoError(p.T, zipper.Close())
-	digest := strings.TrimPrefix(p.up.AddFile(repo+"/chart.tgz", packed.Bytes()), "sha256:")
-	p.up.AddFile(repo+"/index.yaml", fmt.Appendf(nil, "apiVersion: v1\nentries: {%s: [{%s, digest: %q, urls: [chart.tgz]}]}\n", name, metadata, digest))
+	need.Tool(p.T, "helm")
+	p.addChart(repo, name, version, chartArchive(p.T, name, version, map[string]string{"templates/pod.yaml": chartPod("name: app", image)}))
 }
 
 func (p *project) overrideOf(name string) string {
@@ -101,7 +86,6 @@ func TestImagesOfJobsConfigMapsAndManifestsAreServed(t *testing.T) {
 
 func TestCiliumsChartAndTrueOperatorComeFromTheSite(t *testing.T) {
 	t.Parallel()
-	need.Tool(t, "helm")
 	for version, c := range map[string]struct{ cilium, variable string }{
 		"v2.28.1": {"1.17.7", "cilium_action"}, "v2.31.0": {"1.19.3", "cilium_install_extra_flags"},
 	} {
@@ -122,7 +106,6 @@ func TestCiliumsChartAndTrueOperatorComeFromTheSite(t *testing.T) {
 
 func TestTheCSRApproverComesFromTheSite(t *testing.T) {
 	t.Parallel()
-	need.Tool(t, "helm")
 	const name, image = "kubelet-csr-approver", "ghcr.io/postfinance/kubelet-csr-approver"
 	p := newReleaseProject(t, "v2.31.0", groupedHosts, "{kubelet_csr_approver_enabled: true, kubelet_csr_approver_values: {image: {tag: v9}}}")
 	p.addOnePodChart("https://postfinance.github.io/"+name, name, "1.1.0", image+":{{ .Values.image.tag }}")
@@ -167,51 +150,15 @@ func TestOldReleasesBuildAndArePatchedInACopy(t *testing.T) {
 	}
 }
 
-const pausePatch = `diff --git a/roles/kubespray_defaults/defaults/main/download.yml b/roles/kubespray_defaults/defaults/main/download.yml
---- a/roles/kubespray_defaults/defaults/main/download.yml
-+++ b/roles/kubespray_defaults/defaults/main/download.yml
-@@ -2,2 +2,2 @@
- pod_infra_image_repo: "{{ kube_image_repo }}/pause"
--pod_infra_image_tag: "3.10"
-+pod_infra_image_tag: "3.11"
-diff --git a/roles/extra/note.txt b/roles/extra/note.txt
-new file mode 100644
---- /dev/null
-+++ b/roles/extra/note.txt
-@@ -0,0 +1 @@
-+new
-`
-
-func TestTheUsersPatchesAreAppliedBeforeThePlan(t *testing.T) {
+// This is for cri-o/cri-o#5931. CRI-O and kubeadm keep their pause image when the download loop is given another.
+func TestThePauseImageOfCrioIsPlanned(t *testing.T) {
 	t.Parallel()
-	p := newMiniProject(t)
-	p.addImage("registry.k8s.io/pause:3.11")
-	var packed bytes.Buffer
-	require.NoError(t, archive.Pack(&packed, os.DirFS(p.Path("kubespray")), nil))
-	p.up.AddFile("https://example.org/kubespray.tar", packed.Bytes())
-	before := contentsOf(t, p.Path("kubespray"))
-	spec := func(source, patches string) {
-		p.spec("kubespray: {version: v2.31.0, source: " + source + ", patches: [" + patches + "]}\ninventories: [hosts.ini]\ncontroller: false")
-	}
-	p.Write("pause.patch", "\ufeff"+strings.ReplaceAll(pausePatch, "\n", "\r\n"))
-	for _, source := range []string{"kubespray", "'https://example.org/kubespray.tar'"} {
-		spec(source, "pause.patch")
-		assert.Contains(t, planOf(p.User).refs("image"), "registry.k8s.io/pause:3.11")
-		p.build("prod.tar")
-		p.build("prod.tar", "--locked", "--cache", "empty-cache")
-	}
-	assert.Equal(t, before, contentsOf(t, p.Path("kubespray")))
-	p.Serve("prod.tar")
-	p.Run("overrides", "-i", "hosts.ini", "--dir", "run")
-	assert.Equal(t, "new\n", p.Read("run/kubespray/roles/extra/note.txt"))
+	p := newReleaseProject(t, "v2.31.0", groupedHosts, "{container_manager: crio, pod_infra_image_tag: '3.8'}")
+	assert.Subset(t, planOf(p.User, "--offline").refs("image"), []string{"registry.k8s.io/pause:3.8", "registry.k8s.io/pause:3.10.1"})
+}
 
-	spec("'https://example.org/kubespray.tar'", "")
-	assert.Contains(t, planOf(p.User).refs("image"), "registry.k8s.io/pause:3.10")
-	spec("kubespray", "pause.patch, again.patch")
-	p.Write("again.patch", pausePatch)
-	assert.Regexp(t, `(?s)again.patch does not fit.*download.yml: hunk 1.*note.txt`, p.failBuild(2))
-	p.Write("again.patch", "--- /dev/null\n+++ b/../../outside\n@@ -0,0 +1 @@\n+x\n")
-	assert.Contains(t, p.failBuild(2), "escapes")
-	p.Write("again.patch", "some words")
-	assert.Contains(t, p.failBuild(2), "changes no file")
+func TestKubeadmsOwnPauseImageIsPlanned(t *testing.T) {
+	t.Parallel()
+	p := newReleaseProject(t, "v2.31.0", groupedHosts, "{pod_infra_image_repo: example.org/pause, pod_infra_version: '3.8'}")
+	assert.Subset(t, planOf(p.User, "--offline").refs("image"), []string{"example.org/pause:3.8", "registry.k8s.io/pause:3.10.1"})
 }
