@@ -80,6 +80,29 @@ func TestRange(t *testing.T) {
 	assert.False(t, Range("<1.34.3").Allows("1.34.3"))
 }
 
+func TestARangeComparesAsManyNumbersAsItStates(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+		number := rapid.IntRange(8, 11)
+		minor, patch := number.Draw(t, "minor"), number.Draw(t, "patch")
+		written, want := "", true
+		for range rapid.IntRange(0, 3).Draw(t, "comparisons") {
+			have, bound := minor, number.Draw(t, "bound")
+			version := fmt.Sprint("1.", bound)
+			if rapid.Bool().Draw(t, "with a patch") {
+				last := number.Draw(t, "last")
+				version, have, bound = fmt.Sprint(version, ".", last), 100*minor+patch, 100*bound+last
+			}
+			operator := pick("", "=", "==", "<", "<=", ">", ">=")
+			written += operator + pick("", " ") + pick("", "v") + version + pick(" ", ",", ", ")
+			want = want && map[string]bool{
+				"": have == bound, "=": have == bound, "==": have == bound, "<": have < bound, "<=": have <= bound, ">": have > bound, ">=": have >= bound,
+			}[operator]
+		}
+		require.Equal(t, want, Range(written).Allows(fmt.Sprintf("%s1.%d.%d%s", pick("", "v"), minor, patch, pick("", "+k3s1"))), written)
+	})
+}
+
 func TestOrderPutsRequirementsFirst(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var all []*Addon

@@ -1,12 +1,15 @@
 package aptsources
 
 import (
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -95,4 +98,36 @@ func TestErrorsNameTheFileAndNoPassword(t *testing.T) {
 	assert.ErrorContains(t, err, "sources.list: line 2 is not")
 	assert.ErrorContains(t, err, "a.sources: ")
 	assert.NotContains(t, err.Error(), "secret")
+}
+
+func TestLinesAndStanzasGiveTheSameSources(t *testing.T) {
+	word := rapid.StringMatching(`[a-z][a-z-]{0,5}`)
+	rapid.Check(t, func(t *rapid.T) {
+		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+		var want []manifests.Repo
+		var lines, stanzas string
+		for range rapid.IntRange(0, 4).Draw(t, "sources") {
+			repo := manifests.Repo{
+				URL: pick("https://example.org/", "http://[fd00::5]:81/") + word.Draw(t, "path"), Suites: []string{word.Draw(t, "suite")},
+				Components: rapid.SliceOfN(word, 1, 3).Draw(t, "components"),
+			}
+			kind, gap, options, field := pick("deb", "deb-src"), pick(" ", "\t", "  "), pick("", "[arch=amd64] "), ""
+			if rapid.Bool().Draw(t, "signed") {
+				repo.Keys = []string{"/" + word.Draw(t, "key")}
+				options, field = pick("[", "[ arch=amd64 ")+"signed-by="+repo.Keys[0]+pick("] ", " ] "), "Signed-By: "+repo.Keys[0]+"\n"
+			}
+			lines += pick("", " ") + strings.Join(append([]string{kind, options + repo.URL, repo.Suites[0]}, repo.Components...), gap) + pick("\n", " # why\n\n")
+			stanzas += fmt.Sprintf("Types: %s\n%s: %s\nSuites: %s\nComponents: %s\n%s\n%s", kind, pick("URIs", "uris"), repo.URL, repo.Suites[0],
+				strings.Join(repo.Components, pick(gap, "\n ")), field, pick("", "\n", "# why\n", "# why\n\n"))
+			if kind == "deb" {
+				want = append(want, repo)
+			}
+		}
+		fromLines, err := parseLines(lines)
+		require.NoError(t, err)
+		require.Equal(t, want, fromLines, lines)
+		fromStanzas, err := parseStanzas(stanzas)
+		require.NoError(t, err)
+		require.Equal(t, want, fromStanzas, stanzas)
+	})
 }

@@ -39,20 +39,24 @@ func TestOnlyContentCounts(t *testing.T) {
 
 func TestExtractStaysInItsDirectoryAndLimits(t *testing.T) {
 	outside := t.TempDir()
-	for name, headers := range map[string][]tar.Header{
-		"dots":      {{Name: "../escape"}},
-		"absolute":  {{Name: filepath.Join(outside, "escape")}},
-		"symlink":   {{Name: "up", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "up/escape"}},
-		"hard link": {{Name: "escape", Typeflag: tar.TypeLink, Linkname: "../dots"}},
-		"device":    {{Name: "null", Typeflag: tar.TypeChar}},
-		"size":      {{Name: "huge", Size: maxBytes + 1}},
+	require.NoError(t, os.WriteFile(filepath.Join(outside, "neighbour"), nil, 0o644))
+	for name, c := range map[string]struct {
+		headers []tar.Header
+		want    string
+	}{
+		"dots":      {[]tar.Header{{Name: "../escape"}}, "escapes"},
+		"absolute":  {[]tar.Header{{Name: filepath.Join(outside, "escape")}}, "escapes"},
+		"symlink":   {[]tar.Header{{Name: "up", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "up/escape"}}, `unpacking "up/escape"`},
+		"hard link": {[]tar.Header{{Name: "link", Typeflag: tar.TypeLink, Linkname: "../neighbour"}}, "escapes"},
+		"device":    {[]tar.Header{{Name: "null", Typeflag: tar.TypeChar}}, "no file, directory or link"},
+		"size":      {[]tar.Header{{Name: "huge", Size: maxBytes + 1}}, "past the limit of 4.0 GiB"},
 	} {
 		var out bytes.Buffer
 		w := tar.NewWriter(&out)
-		for _, header := range headers {
+		for _, header := range c.headers {
 			require.NoError(t, w.WriteHeader(&header))
 		}
-		assert.Error(t, Extract(&out, filepath.Join(outside, name)), name)
+		assert.ErrorContains(t, Extract(&out, filepath.Join(outside, name)), c.want, name)
 		assert.NoFileExists(t, filepath.Join(outside, "escape"), name)
 		assert.NoFileExists(t, filepath.Join(outside, name, "huge"), name)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -37,6 +38,29 @@ func TestEverySpellingOfAPartialRunHoldsThePin(t *testing.T) {
 	}
 	whole := parsed(t, "--timeout 5 -vv -uCarl --connection ssh --vault-password-file lock")
 	assert.False(t, whole.partial() || whole.changeNothing())
+}
+
+func TestLimitsAreReadInAnySpellingAndTagsAreDropped(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var words, limits []string
+		for range rapid.IntRange(0, 6).Draw(t, "options") {
+			value := rapid.StringMatching(`[ltC][ltC=, -]{0,4}`).Draw(t, "value")
+			name := rapid.SampledFrom([]string{"limit", "tags", "user", "extra-vars"}).Draw(t, "name")
+			short, long := rapid.SampledFrom([]string{"-", "-v", "-bK"}).Draw(t, "before")+name[:1], "--"+name[:rapid.IntRange(3, len(name)).Draw(t, "letters")]
+			words = append(words, rapid.SampledFrom([][]string{{short, value}, {short + value}, {long, value}, {long + "=" + value}}).Draw(t, "spelling")...)
+			if name == "limit" {
+				limits = append(limits, value)
+			}
+		}
+		args, err := parseArguments(words)
+		require.NoError(t, err)
+		require.Equal(t, limits, args.limits())
+		require.False(t, args.changeNothing())
+		kept, err := parseArguments(args.forAnyPlaybook())
+		require.NoError(t, err)
+		require.Equal(t, limits, kept.limits())
+		require.False(t, kept.has("-t", "--tags"))
+	})
 }
 
 func TestAWordThatAnsibleWouldRunIsRefused(t *testing.T) {

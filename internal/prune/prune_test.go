@@ -118,6 +118,7 @@ func TestNothingIsFreedOnAGuess(t *testing.T) {
 		s := newSite(t, "v1", "v1")
 		spoil(s, s.EnvironmentsDir()+"/a")
 		before, _ := filepath.Glob(s.Dir() + "/blobs/sha256/*")
+		require.NotEmpty(t, before)
 		_, err := Run(t.Context(), s, Options{})
 		assert.ErrorContains(t, err, want)
 		after, _ := filepath.Glob(s.Dir() + "/blobs/sha256/*")

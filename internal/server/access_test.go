@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/login"
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/site"
 )
 
 var nodes = login.Login{User: "nodes", Password: `hunter2 "{{ it's }}" @:/ü`}
@@ -111,4 +112,10 @@ func BenchmarkLogin(b *testing.B) {
 	for now := (&snapshot{closed: true}); b.Loop(); {
 		now.admits(request)
 	}
+}
+
+func (s *served) reopen() *site.Site {
+	opened, err := site.Open(s.dir)
+	require.NoError(s.t, err)
+	return opened
 }

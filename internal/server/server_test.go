@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -163,14 +162,6 @@ func TestANewBundleAndAddressNeedNoRestart(t *testing.T) {
 	s.client.CloseIdleConnections()
 	s.client.Transport.(*http.Transport).TLSClientConfig.ServerName = "site.example"
 	assert.Equal(t, http.StatusOK, s.get("/healthz").code)
-}
-
-func TestATruncatedBlobIsAnErrorAndNoMiss(t *testing.T) {
-	s := serve(t, repositories())
-	require.NoError(t, os.Truncate(s.site.Store().Path(store.Describe([]byte("0123456789")).Digest), 4))
-	assert.Equal(t, http.StatusInternalServerError, s.get("/files/example.org/tool").code)
-	assert.Empty(t, s.missed())
-	assert.Contains(t, strings.Join(s.site.Status(time.Time{}).Warnings, ""), "lost or damaged 1 of the blobs of prod/1, and so cannot serve https://example.org/tool; install it again")
 }
 
 func TestRoutineProbesAreNoMisses(t *testing.T) {

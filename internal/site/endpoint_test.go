@@ -3,14 +3,17 @@ package site
 import (
 	"crypto/x509"
 	"net/netip"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/test/need"
@@ -104,4 +107,20 @@ func TestAddresses(t *testing.T) {
 	}
 	assert.Equal(t, []string{"10.0.0.5:8443", "[fd00::5]:8443", "gap:8443"}, defaultAddresses("gap", ips))
 	assert.Equal(t, []string{"127.0.0.1:8443"}, defaultAddresses("not_a_name", nil))
+}
+
+func TestAnAcceptedAddressIsAURLsHostAndReadsAsItself(t *testing.T) {
+	hosts := rapid.SampledFrom([]string{"a", "Site.Example", "10.0.0.5", "FD00::5", "[fd00::5]", "::ffff:10.0.0.5"})
+	pieces := rapid.SampledFrom([]string{"", ":80", ":080", ":", ".", " ", "-", "[", "]", "%", "@", "1"})
+	rapid.Check(t, func(t *rapid.T) {
+		address, err := parseAddress(hosts.Draw(t, "host") + strings.Join(rapid.SliceOfN(pieces, 0, 3).Draw(t, "pieces"), ""))
+		if err != nil {
+			t.Skip(err)
+		}
+		parsed, err := url.Parse("https://" + address)
+		require.NoError(t, err)
+		again, err := parseAddress(parsed.Host)
+		require.NoError(t, err)
+		require.Equal(t, address, again)
+	})
 }

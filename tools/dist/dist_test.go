@@ -78,7 +78,7 @@ func TestAnArchiveHoldsTheInstallersAndIsTheSameEachTime(t *testing.T) {
 
 		name := "spraycan-" + version.Current + "-darwin-arm64"
 		path := filepath.Join(dir, name+".tar.gz")
-		listing, err := exec.Command("tar", "-tzf", path).Output()
+		listing, err := exec.Command(need.Tool(t, "tar"), "-tzf", path).Output()
 		require.NoError(t, err)
 		assert.Equal(t, []string{name + "/bin/spraycan", name + "/bin/spraycan-linux-amd64", name + "/share/man/man1/spraycan.1"}, strings.Fields(string(listing)))
 		archives[i], err = os.ReadFile(path)

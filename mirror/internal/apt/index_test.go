@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
+	"github.com/spraycan/spraycan/test/loopback"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -33,6 +34,7 @@ func carry(t *testing.T, cache *store.Store, arch string, lines ...string) []man
 
 func TestRealAptReadsTheRepository(t *testing.T) {
 	need.Tool(t, "apt-get")
+	loopback.Only(t)
 	cache := store.New(t.TempDir())
 	var artifacts []manifests.Artifact
 	for _, arch := range []string{"amd64", "arm64"} {

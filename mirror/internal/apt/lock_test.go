@@ -13,6 +13,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/loopback"
 )
 
 func TestLockPinsWhatTheIndexSays(t *testing.T) {
@@ -138,6 +139,7 @@ func TestStaleMirrorIsReported(t *testing.T) {
 }
 
 func TestBadUpstream(t *testing.T) {
+	loopback.Only(t)
 	const dir = "dists/bookworm/"
 	for message, c := range map[string]struct {
 		code  int
@@ -178,6 +180,7 @@ func TestDebianComesFromTheBuildHost(t *testing.T) {
 }
 
 func TestUbuntuTrustsOnlyItsPinnedKey(t *testing.T) {
+	loopback.Only(t)
 	for arch, mirror := range map[string]string{"amd64": "http://archive.ubuntu.com/ubuntu", "arm64": "http://ports.ubuntu.com/ubuntu-ports"} {
 		a := newArchive(t)
 		a.write("project/ubuntu-archive-keyring.gpg", must(must(testKey()).Public()))

@@ -221,6 +221,7 @@ func TestSolverAgreesWithBruteForce(t *testing.T) {
 			found = append(found, p.deb)
 		}
 		require.True(t, installable(found))
+		require.Equal(t, err == nil, slices.ContainsFunc(found, func(d *deb) bool { return d.name == "a" }))
 	})
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/sha512"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -21,6 +19,7 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/image"
+	"github.com/spraycan/spraycan/test/loopback"
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
@@ -133,8 +132,8 @@ func simulate(t *testing.T, subjects []subject, test func(t *testing.T, w *world
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				w, listener, server := newWorld(t, up, up.URL, s), make(pipes), &http.Server{Handler: up}
-				w.client.DialWith(listener.dial)
+				w, listener, server := newWorld(t, up, up.URL, s), make(loopback.Pipes), &http.Server{Handler: up}
+				w.client.DialWith(listener.Dial)
 				go func() { _ = server.Serve(listener) }()
 				defer server.Close()
 				test(t, w)
@@ -142,25 +141,6 @@ func simulate(t *testing.T, subjects []subject, test func(t *testing.T, w *world
 		})
 	}
 }
-
-// pipes is a listener in memory.
-type pipes chan net.Conn
-
-func (p pipes) dial() net.Conn {
-	client, server := net.Pipe()
-	p <- server
-	return client
-}
-
-func (p pipes) Accept() (net.Conn, error) {
-	if conn, ok := <-p; ok {
-		return conn, nil
-	}
-	return nil, io.EOF
-}
-
-func (p pipes) Close() error   { close(p); return nil }
-func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
 
 // inject applies faults to the subject alone.
 func (w *world) inject(faults ...upstream.Fault) { w.up.Inject(upstream.On(w.path, faults...)) }

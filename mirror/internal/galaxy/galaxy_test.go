@@ -17,6 +17,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/test/loopback"
 	"github.com/spraycan/spraycan/test/mockgalaxy"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -39,10 +40,9 @@ func newBuilder(t *testing.T) *builder {
 	b := &builder{Server: mockgalaxy.Start(t), t: t, dir: t.TempDir()}
 	b.file = filepath.Join(b.dir, "requirements.yml")
 	b.upstreams = map[string]string{defaultServer: b.URL, "https://github.com": b.URL + "/files/github"}
-	for name, value := range map[string]string{
-		"HOME": b.dir, "ANSIBLE_CONFIG": "", "ANSIBLE_GALAXY_SERVER": "", "ANSIBLE_GALAXY_SERVER_LIST": "",
-		"HTTPS_PROXY": "http://127.0.0.1:1", "https_proxy": "http://127.0.0.1:1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1",
-	} {
+	loopback.Only(t)
+	b.write(".ansible.cfg", "") // Otherwise the servers of /etc/ansible would count.
+	for name, value := range map[string]string{"HOME": b.dir, "ANSIBLE_CONFIG": "", "ANSIBLE_GALAXY_SERVER": "", "ANSIBLE_GALAXY_SERVER_LIST": ""} {
 		t.Setenv(name, value)
 	}
 	return b

@@ -17,6 +17,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/test/loopback"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/upstream"
@@ -34,8 +35,9 @@ type builder struct {
 func newBuilder(t *testing.T, files ...pyindex.File) *builder {
 	need.Tool(t, "uv")
 	need.Tool(t, "python3")
-	for name, value := range map[string]string{"HTTP_PROXY": "http://127.0.0.1:1", "HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": "example.invalid"} {
-		t.Setenv(name, value)
+	loopback.Only(t)
+	for _, name := range []string{"no_proxy", "NO_PROXY"} {
+		t.Setenv(name, "example.invalid") // uv has to reach its relay whatever the user's proxy covers.
 	}
 	t.Setenv("NETRC", filepath.Join(t.TempDir(), "netrc"))
 	index := pyindex.Start(t)

@@ -59,7 +59,10 @@ func FuzzModules(f *testing.F) {
 		}
 		newStreams([]*repository{{modules: modules}}, target{major: "8"})
 		for _, m := range modules {
-			require.Equal(t, m.text, m.artifact(reason{}).Metadata)
+			again, err := readModules(strings.NewReader(m.artifact(reason{}).Metadata))
+			require.NoError(t, err)
+			require.Len(t, again, 1)
+			require.Equal(t, m.Data, again[0].Data)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package tree
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/test/loopback"
 	"github.com/spraycan/spraycan/test/need"
 )
 
 func TestARepositoryOnAPlainFileServer(t *testing.T) {
 	need.Tool(t, "git")
+	loopback.Only(t)
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull) // The user's may sign commits, or name a proxy.
 	dir := t.TempDir()
 	run := func(args ...string) string {
 		out, err := git(t.Context(), dir, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)

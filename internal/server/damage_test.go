@@ -1,0 +1,49 @@
+package server
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/login"
+	"github.com/spraycan/spraycan/internal/store"
+)
+
+func TestATruncatedBlobIsAnErrorAndNoMiss(t *testing.T) {
+	s := serve(t, repositories())
+	require.NoError(t, os.Truncate(s.site.Store().Path(store.Describe([]byte("0123456789")).Digest), 4))
+	assert.Equal(t, http.StatusInternalServerError, s.get("/files/example.org/tool").code)
+	assert.Empty(t, s.missed())
+	assert.Contains(t, strings.Join(s.site.Status(time.Time{}).Warnings, ""), "lost or damaged 1 of the blobs of prod/1, and so cannot serve https://example.org/tool; install it again")
+}
+
+func TestDamageIsNotServedUntilItIsRepaired(t *testing.T) {
+	t.Parallel()
+	s := serve(t, repositories(), images(2, "two"))
+	h := s.handler()
+	b, err := s.site.Find("prod/2")
+	require.NoError(t, err)
+	layer, file := b.Images["docker.io/library/nginx"].Blobs[0], store.Describe([]byte("0123456789")).Digest
+	codes := func() (found []int) {
+		for _, path := range []string{"/v2/library/nginx/blobs/" + layer, "/files/example.org/tool", "/healthz"} {
+			found = append(found, h.answer(login.Login{}, path).Code)
+		}
+		return found
+	}
+	require.NoError(t, os.Truncate(s.site.Store().Path(layer), 4))
+	assert.Equal(t, []int{500, 200, 200}, codes())
+
+	require.NoError(t, os.WriteFile(s.site.Store().Path(file), []byte("0123456780"), 0o644))
+	h.scrub(t.Context())
+	assert.Equal(t, []int{500, 500, 503}, codes())
+	assert.Contains(t, h.log.String(), "cannot serve https://example.org/tool")
+
+	s.install(repositories())
+	s.install(images(2, "two"))
+	assert.Equal(t, []int{200, 200, 200}, codes())
+}
