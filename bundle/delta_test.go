@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -136,7 +137,7 @@ func FuzzReader(f *testing.F) {
 		data, key = write(f, contents)
 		b, err := Open(bytes.NewReader(data), []PublicKey{key.Public()})
 		require.NoError(f, err)
-		body := data[headSize(len(b.Raw)):]
+		body := data[headSize(int64(len(b.Raw))):]
 		f.Add(b.Raw, body)
 		f.Add(b.Raw, body[:len(body)/2])
 		for _, swap := range [][2]string{{`"zstd"`, `"patch"`}, {`"patch"`, `"zstd"`}, {`"none"`, `"patch"`}, {`"size": `, `"size": -`}, {`"lock"`, `"other"`}, {`"packed": "KLUv`, `"packed": "AAAA`}} {
@@ -144,11 +145,12 @@ func FuzzReader(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, raw, body []byte) {
-		signature, err := key.sign(raw)
+		sum := sha256.Sum256(raw)
+		signature, err := key.sign(sum[:])
 		require.NoError(t, err)
 		var data bytes.Buffer
-		require.NoError(t, writeEntry(&data, manifestName, int64(len(raw)), bytes.NewReader(raw)))
-		require.NoError(t, writeEntry(&data, signatureName, int64(len(signature)), bytes.NewReader(signature)))
+		require.NoError(t, writeEntry(&data, manifestName, int64(len(raw)), copying(bytes.NewReader(raw))))
+		require.NoError(t, writeEntry(&data, signatureName, int64(len(signature)), copying(bytes.NewReader(signature))))
 		data.Write(body)
 		b, err := Open(&data, []PublicKey{key.Public()})
 		if err != nil {

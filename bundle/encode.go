@@ -32,22 +32,20 @@ func newBlobEncoder() *zstd.Encoder {
 	return encoder
 }
 
-// encodeAll returns the entry of each blob, in order.
-func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *store.Store) ([]Entry, error) {
+// compressAll replaces entries by their zstd form, where that pays.
+func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cache *store.Store) error {
 	// Image blobs stay as they are, or the bundle would be no image layout.
 	verbatim := map[manifests.Blob]bool{}
-	for _, image := range m.Lock.Find(manifests.KindImage) {
+	for image := range lock.All(manifests.KindImage) {
 		for _, blob := range image.Blobs() {
 			verbatim[blob] = true
 		}
 	}
-	installer := m.Lock.Installer
 	encoders := sync.Pool{New: func() any { return newBlobEncoder() }}
-	entries := make([]Entry, len(blobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
-	for i, blob := range blobs {
-		entries[i] = Entry{Name: blobName(blob), Blob: blob, Encoding: encodingNone}
+	for i, entry := range entries {
+		blob := entry.Blob
 		if verbatim[blob] || blob.Size < minCompressible {
 			continue
 		}
@@ -55,14 +53,14 @@ func encodeAll(ctx context.Context, m *Manifest, blobs []manifests.Blob, cache *
 			encoder := encoders.Get().(*zstd.Encoder)
 			defer encoders.Put(encoder)
 			// Another binary may compress differently, so it does not share these results.
-			stored, err := compress(ctx, cache, encoder, blob, "zstd "+installer+" "+blob.Digest)
+			stored, err := compress(ctx, cache, encoder, blob, "zstd "+lock.Installer+" "+blob.Digest)
 			if err == nil && stored.Size < blob.Size {
 				entries[i] = Entry{Name: blobName(stored), Blob: stored, Encoding: encodingZstd, Decoded: blob}
 			}
 			return err
 		})
 	}
-	return entries, group.Wait()
+	return group.Wait()
 }
 
 // compress returns the zstd form of blob, or blob itself where that does not pay.

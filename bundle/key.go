@@ -114,11 +114,8 @@ type IndexSigner interface {
 // Indexes returns the key that signs repository indexes.
 func (k *Key) Indexes() IndexSigner { return k.indexes }
 
-// sign is deterministic (RFC 6979), because it is given no source of randomness.
-func (k *Key) sign(data []byte) ([]byte, error) {
-	sum := sha256.Sum256(data)
-	return k.signer.Sign(nil, sum[:], crypto.SHA256)
-}
+// sign takes a SHA-256. It is deterministic (RFC 6979), because it is given no source of randomness.
+func (k *Key) sign(sum []byte) ([]byte, error) { return k.signer.Sign(nil, sum, crypto.SHA256) }
 
 // PublicKey verifies bundles.
 type PublicKey struct {

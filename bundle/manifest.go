@@ -120,7 +120,7 @@ func (m *Manifest) Source() (manifests.Blob, bool) {
 
 // Blobs returns all that a site needs to serve the bundle, each once, in order of digest.
 func (m *Manifest) Blobs() []manifests.Blob {
-	var blobs []manifests.Blob
+	blobs := slices.Grow([]manifests.Blob(nil), len(m.Lock.Artifacts)+len(m.Files)+len(m.Paths))
 	for _, artifact := range m.Lock.Artifacts {
 		blobs = append(blobs, artifact.Blobs()...)
 	}
@@ -147,8 +147,10 @@ func (m *Manifest) validate() error {
 	for _, entry := range m.Entries {
 		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd && !entry.IsPatch() {
 			problems = append(problems, fmt.Errorf("entry %q has the unknown encoding %q", entry.Name, entry.Encoding))
+			break // There may be no end of them.
 		} else if !entry.Valid() || !entry.Content().Valid() || entry.IsPatch() && !entry.Base.Valid() {
 			problems = append(problems, fmt.Errorf("entry %q has a malformed digest or size", entry.Name))
+			break
 		}
 	}
 	if slices.ContainsFunc(append(m.Blobs(), m.Parts...), func(b manifests.Blob) bool { return !b.Valid() }) {

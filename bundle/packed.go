@@ -2,11 +2,15 @@ package bundle
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -14,12 +18,17 @@ import (
 // maxPlainLists is the most that a delta spends on lists that can be read without spraycan.
 const maxPlainLists = 128 << 10
 
+// maxUnpacked bounds what packed lists unpack to. Real ones shrink far less, as digests do not.
+func maxUnpacked(packed []byte) int { return min(max(4<<20, 256*len(packed)), maxManifestSize) }
+
 // manifestFile is bundle.json as it is written. The lists of a lock with OS packages take
 // megabytes, which would dwarf a small delta, so that has them in Packed.
 type manifestFile struct {
 	Manifest
 	// Packed is lists, as JSON under zstd.
 	Packed []byte `json:"packed,omitempty"`
+	// blankLines follow the JSON, to give a split bundle's head the size that was planned.
+	blankLines int
 }
 
 type lists struct {
@@ -44,20 +53,34 @@ func fileOf(m *Manifest) (*manifestFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	packed := encoder.EncodeAll(plain, nil)
+	if len(plain) > maxUnpacked(packed) {
+		return file, nil
+	}
 	lock := *m.Lock
 	lock.Artifacts = nil
-	file.Lock, file.Tables, file.Entries, file.Packed = &lock, Tables{}, nil, encoder.EncodeAll(plain, nil)
+	file.Lock, file.Tables, file.Entries, file.Packed = &lock, Tables{}, nil, packed
 	return file, nil
 }
 
 var errManifestSize = fmt.Errorf("%s would be past the limit of %d bytes; split the spec in two", manifestName, maxManifestSize)
 
-func (f *manifestFile) marshal() ([]byte, error) {
-	raw, err := json.MarshalIndent(f, "", " ")
-	if len(raw) > maxManifestSize {
-		return nil, errManifestSize
+func (f *manifestFile) write(w io.Writer) error {
+	if err := bigjson.Write(w, f, bigjson.Style{Indent: " ", EscapeHTML: true}); err != nil {
+		return err
 	}
-	return raw, err
+	_, err := w.Write(bytes.Repeat([]byte("\n"), f.blankLines))
+	return err
+}
+
+// measure returns the size and the SHA-256 of what write writes.
+func (f *manifestFile) measure() (size int64, sum []byte, err error) {
+	hash := sha256.New()
+	counter := &capped{hash, maxManifestSize}
+	if err = f.write(counter); errors.Is(err, errCapped) {
+		err = errManifestSize
+	}
+	return maxManifestSize - counter.left, hash.Sum(nil), err
 }
 
 func (f *manifestFile) unpack() error {
@@ -70,9 +93,9 @@ func (f *manifestFile) unpack() error {
 		return err
 	}
 	var unpacked lists
-	plain, err := text.ReadAll(decoder.zstd, maxManifestSize)
+	plain, err := text.ReadAll(decoder.zstd, int64(maxUnpacked(f.Packed)))
 	if err == nil {
-		err = json.Unmarshal(plain, &unpacked)
+		err = bigjson.Unmarshal(plain, &unpacked)
 	}
 	if err != nil {
 		return fmt.Errorf("its packed lists: %w", err)

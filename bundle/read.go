@@ -4,13 +4,13 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/fault"
 )
 
@@ -72,13 +72,13 @@ func peek(r io.Reader) (m *Manifest, head int64, err error) {
 	if err == nil {
 		m, err = ParseManifest(raw)
 	}
-	return m, headSize(len(raw)), err
+	return m, headSize(int64(len(raw))), err
 }
 
 // ParseManifest reads a bundle.json.
 func ParseManifest(data []byte) (*Manifest, error) {
 	var file manifestFile
-	err := json.Unmarshal(data, &file)
+	err := bigjson.Unmarshal(data, &file)
 	if err == nil && file.Format <= Format {
 		err = file.unpack()
 	}

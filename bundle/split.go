@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -24,16 +23,16 @@ const maxParts = 999
 func PartName(path string, i int) string { return fmt.Sprintf("%s.%03d", path, i+1) }
 
 // headSize is what a bundle.json of this size takes together with its signature.
-func headSize(manifestSize int) int64 {
-	return int64(manifestSize+len(padding(int64(manifestSize)))) + 3*blockSize
+func headSize(manifestSize int64) int64 {
+	return manifestSize + int64(len(padding(manifestSize))) + 3*blockSize
 }
 
-// marshalSplit returns bundle.json with the parts of a tarball that is cut every partSize bytes.
-// The head cannot hold its own digest, so the parts are those of what writeBody puts after it.
-func (f *manifestFile) marshalSplit(partSize, bodySize int64, writeBody func(io.Writer) error) ([]byte, error) {
+// split lists the parts of a tarball that is cut every partSize bytes. The head cannot hold its
+// own digest, so the parts are those of what writeBody puts after it.
+func (f *manifestFile) split(partSize, bodySize int64, writeBody func(io.Writer) error) error {
 	head, err := f.planParts(partSize, bodySize)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	sums := []*store.Digester{store.NewDigester()}
 	err = writeBody(&cutter{size: partSize, left: partSize - head, part: sums[0], next: func() (io.Writer, error) {
@@ -41,13 +40,14 @@ func (f *manifestFile) marshalSplit(partSize, bodySize int64, writeBody func(io.
 		return sums[len(sums)-1], nil
 	}})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, sum := range sums {
 		f.Parts[i] = sum.Blob()
 	}
-	raw, err := f.marshal()
-	return append(raw, bytes.Repeat([]byte("\n"), int(head-headSize(len(raw))))...), err
+	size, _, err := f.measure()
+	f.blankLines = int(head - headSize(size))
+	return err
 }
 
 // planParts finds a size for the head that is enough for the list of parts which follows from it.
@@ -61,11 +61,11 @@ func (f *manifestFile) planParts(partSize, bodySize int64) (head int64, err erro
 		for left, room := bodySize, partSize-head; left > 0; left, room = left-room, partSize {
 			f.Parts = append(f.Parts, manifests.Blob{Digest: store.Describe(nil).Digest, Size: min(left, room)})
 		}
-		raw, err := f.marshal()
-		if err != nil || headSize(len(raw)) <= head {
+		size, _, err := f.measure()
+		if err != nil || headSize(size) <= head {
 			return head, err
 		}
-		head = headSize(len(raw))
+		head = headSize(size)
 	}
 }
 

@@ -22,10 +22,10 @@ func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, er
 	tables := Tables{Files: map[string]manifests.Blob{}, Images: map[string]Repository{}, Paths: map[string]manifests.Blob{}}
 	maps.Copy(tables.Paths, paths)
 	var problems []error
-	for _, file := range lock.Find(manifests.KindFile) {
+	for file := range lock.All(manifests.KindFile) {
 		problems = append(problems, tables.addFile(file))
 	}
-	for _, image := range lock.Find(manifests.KindImage) {
+	for image := range lock.All(manifests.KindImage) {
 		problems = append(problems, tables.addImage(image))
 	}
 	problems = append(problems, tables.addCharts(lock.Find(manifests.KindChart)))
@@ -101,7 +101,7 @@ func (t Tables) addCharts(charts []manifests.Artifact) error {
 // layoutEntries makes the two files that turn a bundle into an OCI image layout.
 func layoutEntries(lock *manifests.Lock, cache *store.Store) ([]Entry, error) {
 	index := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{}}
-	for _, artifact := range lock.Find(manifests.KindImage) {
+	for artifact := range lock.All(manifests.KindImage) {
 		image, err := ref.ParseImage(artifact.Ref)
 		if err != nil {
 			return nil, err

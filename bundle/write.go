@@ -40,28 +40,29 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	if err != nil {
 		return nil, err
 	}
-	var raw []byte
 	if contents.PartSize > 0 {
-		raw, err = file.marshalSplit(contents.PartSize, m.bodySize(), func(w io.Writer) error {
+		err := file.split(contents.PartSize, m.bodySize(), func(w io.Writer) error {
 			return overlap.Write(cancellable{ctx, w}, func(w io.Writer) error { return m.writeBody(w, cache) })
 		})
+		if err != nil {
+			return nil, err
+		}
 		m.Parts = file.Parts
-	} else {
-		raw, err = file.marshal()
 	}
+	size, sum, err := file.measure()
 	if err != nil {
 		return nil, err
 	}
-	signature, err := key.sign(raw)
+	signature, err := key.sign(sum)
 	if err != nil {
 		return nil, err
 	}
 
 	err = overlap.Write(cancellable{ctx, w}, func(out io.Writer) error {
-		if err := writeEntry(out, manifestName, int64(len(raw)), bytes.NewReader(raw)); err != nil {
+		if err := writeEntry(out, manifestName, size, file.write); err != nil {
 			return err
 		}
-		if err := writeEntry(out, signatureName, int64(len(signature)), bytes.NewReader(signature)); err != nil {
+		if err := writeEntry(out, signatureName, int64(len(signature)), copying(bytes.NewReader(signature))); err != nil {
 			return err
 		}
 		return m.writeBody(out, cache)
@@ -75,7 +76,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 // writeBody writes all that follows the signature.
 func (m *Manifest) writeBody(w io.Writer, cache *store.Store) error {
 	for _, entry := range m.Entries {
-		err := cache.Reread(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, r) })
+		err := cache.Reread(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, copying(r)) })
 		if err != nil {
 			return err
 		}
@@ -108,28 +109,40 @@ func describe(ctx context.Context, contents Contents, cache *store.Store) (*Mani
 	} else if layout, err = layoutEntries(lock, cache); err != nil {
 		return nil, err
 	}
-	blobs, err := encodeAll(ctx, m, slices.DeleteFunc(m.Blobs(), contents.Since.Has), cache)
-	if err != nil {
+	blobs, first := slices.DeleteFunc(m.Blobs(), contents.Since.Has), len(m.Entries)+len(layout)
+	m.Entries = append(slices.Grow(m.Entries, len(layout)+len(blobs)), layout...)
+	for _, blob := range blobs {
+		m.Entries = append(m.Entries, Entry{Name: blobName(blob), Blob: blob, Encoding: encodingNone})
+	}
+	if err := compressAll(ctx, m.Entries[first:], lock, cache); err != nil {
 		return nil, err
 	}
-	if err := patchAll(ctx, blobs, contents, cache); err != nil {
+	if err := patchAll(ctx, m.Entries[first:], contents, cache); err != nil {
 		return nil, err
 	}
-	m.Entries = slices.Concat(m.Entries, layout, blobs)
 	return m, m.validate()
 }
 
-func writeEntry(w io.Writer, name string, size int64, content io.Reader) error {
+func writeEntry(w io.Writer, name string, size int64, writeContent func(io.Writer) error) error {
 	head, err := header(name, size)
 	if err != nil {
 		return err
 	}
-	for _, piece := range []io.Reader{bytes.NewReader(head), content, bytes.NewReader(padding(size))} {
-		if _, err := io.Copy(w, piece); err != nil {
-			return err
-		}
+	if _, err := w.Write(head); err != nil {
+		return err
 	}
-	return nil
+	if err := writeContent(w); err != nil {
+		return err
+	}
+	_, err = w.Write(padding(size))
+	return err
+}
+
+func copying(r io.Reader) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	}
 }
 
 // cancellable stops a long copy when its context ends.

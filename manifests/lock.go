@@ -1,16 +1,18 @@
 package manifests
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -157,32 +159,48 @@ type Lock struct {
 }
 
 // Find returns the artifacts of one kind.
-func (l *Lock) Find(kind Kind) []Artifact {
-	return slices.DeleteFunc(slices.Clone(l.Artifacts), func(a Artifact) bool { return a.Kind != kind })
+func (l *Lock) Find(kind Kind) []Artifact { return slices.AppendSeq(l.Artifacts[:0:0], l.All(kind)) }
+
+// All is Find without a copy.
+func (l *Lock) All(kind Kind) iter.Seq[Artifact] {
+	return func(yield func(Artifact) bool) {
+		for _, artifact := range l.Artifacts {
+			if artifact.Kind == kind && !yield(artifact) {
+				return
+			}
+		}
+	}
+}
+
+// Write writes the lock's file.
+func (l *Lock) Write(w io.Writer) error {
+	if err := bigjson.Write(w, l, bigjson.Style{Indent: "  "}); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
+	return err
 }
 
 // Marshal returns the lock's file.
 func (l *Lock) Marshal() []byte {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(l) // strings and numbers always encode
-	return []byte(out.String())
+	var out bytes.Buffer
+	_ = l.Write(&out) // strings and numbers always encode
+	return out.Bytes()
 }
 
 // Equal reports whether two locks pin the same things, whatever their Sequence and Installer.
 func (l *Lock) Equal(other *Lock) bool {
 	aligned := *other
-	aligned.Sequence, aligned.Installer = l.Sequence, l.Installer
-	return slices.Equal(l.Marshal(), aligned.Marshal())
+	aligned.Sequence = l.Sequence
+	return l.Digest() == aligned.Digest()
 }
 
 // Digest is the same for two locks just if they are Equal and have one Sequence.
 func (l *Lock) Digest() string {
-	pinned := *l
+	pinned, sum := *l, sha256.New()
 	pinned.Installer = ""
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(pinned.Marshal()))
+	_ = pinned.Write(sum) // as in Marshal
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
 // Validate checks what other code relies on: the format, a name fit for a path, and the digests.
@@ -197,11 +215,13 @@ func (l *Lock) Validate() error {
 	for _, artifact := range l.Artifacts {
 		if slices.ContainsFunc(artifact.Blobs(), func(b Blob) bool { return !b.Valid() }) {
 			problems = append(problems, fmt.Errorf("%s has a malformed digest or size", artifact.Ref))
+			break // There may be no end of them.
 		}
 	}
 	for _, addon := range l.Addons {
 		if checkName(addon.Name) != nil || !addon.Valid() {
 			problems = append(problems, fmt.Errorf("addon %q has a malformed name, digest or size", addon.Name))
+			break
 		}
 	}
 	return errors.Join(problems...)
@@ -232,7 +252,7 @@ func ReadLock(r io.Reader) (*Lock, error) {
 func parseLock(data []byte) (*Lock, error) {
 	var lock Lock
 	// A newer format may not decode, and should still be refused by name.
-	if err := json.Unmarshal(data, &lock); err != nil && lock.Format <= LockFormat {
+	if err := bigjson.Unmarshal(data, &lock); err != nil && lock.Format <= LockFormat {
 		return nil, fault.Usage.Errorf("not a spraycan lock: %w", err)
 	}
 	if err := lock.Validate(); err != nil {

@@ -91,8 +91,8 @@ func (b *Builder) staleness(lock *manifests.Lock) error {
 }
 
 func (b *Builder) save(lock *manifests.Lock) error {
-	if b.locked || b.earlier != nil && slices.Equal(lock.Marshal(), b.earlier.Marshal()) {
+	if b.locked || b.earlier != nil && lock.Installer == b.earlier.Installer && lock.Digest() == b.earlier.Digest() {
 		return nil
 	}
-	return atomicfile.WriteFile(b.LockPath(), lock.Marshal(), 0o644)
+	return atomicfile.Write(b.LockPath(), 0o644, lock.Write)
 }

@@ -2,7 +2,6 @@ package builder
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -65,7 +65,7 @@ func readLockOrStatus(r io.Reader) (base, error) {
 		manifests.Lock
 		Holdings *bundle.Holdings `json:"holdings"`
 	}
-	switch err := json.Unmarshal(data, &either); {
+	switch err := bigjson.Unmarshal(data, &either); {
 	case err != nil && either.Format <= manifests.LockFormat:
 		return base{}, err
 	case either.Holdings != nil:
@@ -120,6 +120,9 @@ func isSameFile(a, b string) bool {
 
 // lacking returns what must be fetched of artifacts. Charts are all read, for their index.
 func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.Artifact) {
+	if since.holdings == nil {
+		return artifacts
+	}
 	for _, artifact := range artifacts {
 		if artifact.Kind != manifests.KindChart {
 			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return since.holdings.Has(p.Blob) })

@@ -185,7 +185,7 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 	m := reader.Manifest
 	s.state.Bundles = append(slices.DeleteFunc(s.state.Bundles, func(r record) bool { return r.id() == m.ID() }), record{
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
-		Manifest: store.Describe(reader.Raw), Signature: reader.Signature, Lock: m.Lock.Digest(),
+		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(),
 	})
 	return s.save()
 }

@@ -32,6 +32,8 @@ const (
 type staging struct {
 	site  *Site
 	blobs *store.Store
+	// manifest is bundle.json, among blobs.
+	manifest manifests.Blob
 	// lacking are the bundle's blobs that the site has not, or has damaged.
 	lacking map[manifests.Blob]bool
 	// binary is set if the service is to get the bundle's.
@@ -44,16 +46,18 @@ func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error)
 	if err := errors.Join(g.checkComplete(m), g.checkSpace(reader)); err != nil {
 		return nil, err
 	}
-	if _, err := g.blobs.PutBytes(reader.Raw); err != nil {
+	var err error
+	if g.manifest, err = g.blobs.PutBytes(reader.Raw); err != nil {
 		return nil, err
 	}
+	reader.Raw = nil // It is as large as all the rest that an install holds.
 	var total int64
 	for _, entry := range m.Entries {
 		total += entry.Content().Size
 	}
 	transfer := log.Start(m.ID(), total)
 	reader.Store, reader.Visitors = s.dir, min(runtime.GOMAXPROCS(0), maxVisitors)
-	err := reader.Walk(func(entry bundle.Entry, content io.Reader) error {
+	err = reader.Walk(func(entry bundle.Entry, content io.Reader) error {
 		return g.take(entry, io.TeeReader(content, transfer))
 	})
 	transfer.End(err)

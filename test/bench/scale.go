@@ -8,12 +8,15 @@ import (
 // For ten times as much, linear time and flat memory may each be over by a quarter.
 const linearFactor, flatFactor = 12.5, 1.25
 
+// tenfoldRounds are the fewest whose median leaves out one that went wrong.
+const tenfoldRounds = 3
+
 func (b *bench) measureArtifacts() error {
 	few, err := b.buildAndInstall("few", b.material.many(b.artifacts/10), b.rounds)
 	if err != nil {
 		return err
 	}
-	many, err := b.buildAndInstall("many", b.material.many(b.artifacts), 1)
+	many, err := b.buildAndInstall("many", b.material.many(b.artifacts), b.rounds)
 	if err == nil {
 		b.addGrowth(fmt.Sprintf("%d artifacts", b.artifacts), fmt.Sprintf("%d artifacts", b.artifacts/10), many, few)
 	}
@@ -25,7 +28,7 @@ func (b *bench) measureTenfold() error {
 	if err != nil {
 		return err
 	}
-	tenfold, err := b.buildAndInstall("tenfold", b.material.mixed(10*b.size), 1)
+	tenfold, err := b.buildAndInstall("tenfold", b.material.mixed(10*b.size), min(b.rounds, tenfoldRounds))
 	if err == nil {
 		b.addGrowth("ten times the corpus", "the corpus", tenfold, once)
 	}

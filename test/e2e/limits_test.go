@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -56,6 +57,11 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	longAliases := "a: &a " + many("x", 500_000) + "\nb: [" + many("*a,", 100_000) + "]\n"
 	indented := func(yaml string) string { return "name: a\nvars:\n " + strings.ReplaceAll(yaml, "\n", "\n ") }
 	template := func(source string) string { return "kube_version: >-\n  " + source + "\n" }
+	const tooMany = "limit of 200000 items"
+	empties := many("{},", 5<<20) + "{}"
+	packed := func(lists []byte) string {
+		return unsigned(t, `{"format": 1, "lock": {}, "packed": "`+base64.StdEncoding.EncodeToString(lists)+`"}`)
+	}
 	for name, c := range map[string]struct{ file, content, want string }{
 		"spec size":         {spec, many("#", 1<<20+1), "spraycan.yaml: larger than the limit of 1.0 MiB"},
 		"spec nesting":      {spec, indented("a: " + many("[", 70) + many("]", 70)), "limit of 64 levels"},
@@ -87,7 +93,11 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		"manifest nesting":  {manifest, object + "a: " + many("[", 300) + many("]", 300), "limit of 256 levels"},
 		"manifest aliases":  {manifest, object + laughs, "16 times its size with aliases expanded"},
 		"unpacked tree":     {"kubespray.tar", claiming(t, "kubespray/big", 5<<30), "limit of 4.0 GiB"},
-		"a bundle's header": {"prod.tar", "", "limit of 268435456"},
+		"a bundle's header": {"prod.tar", bundleStart(t, 1<<30), "limit of 268435456"},
+		"a bundle's lists":  {"prod.tar", unsigned(t, `{"entries": [`+empties+"]}"), tooMany},
+		"packed size":       {"prod.tar", packed(inflating(t, `{"artifacts": [`, "{},", 200)), "packed lists: larger than the limit of"},
+		"packed lists":      {"prod.tar", packed(inflating(t, `{"artifacts": [`+empties[:3<<20+2]+"]}", " ", 0)), tooMany},
+		"a lock's lists":    {"spraycan.lock", `{"artifacts": [` + empties + "]}", tooMany},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -103,7 +113,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 			case "kubespray.tar":
 				p.spec("kubespray: {source: kubespray.tar}")
 			case "prod.tar":
-				args = []string{"inspect", p.Write(c.file, bundleStart(t, 1<<30))}
+				args = []string{"inspect", c.file}
 			}
 			p.refused(c.want, args...)
 		})
@@ -121,6 +131,11 @@ func bundleStart(t testing.TB, size int64) string {
 	var out strings.Builder
 	require.NoError(t, tar.NewWriter(&out).WriteHeader(header))
 	return out.String()
+}
+
+// unsigned is as much of a bundle as inspect reads.
+func unsigned(t testing.TB, manifest string) string {
+	return bundleStart(t, int64(len(manifest))) + manifest + string(make([]byte, -len(manifest)&511))
 }
 
 // inflating returns zstd that unpacks to head, and then to so many MiB of a repeated unit.
