@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -25,11 +26,26 @@ const (
 	maxEncoders     = 8
 )
 
+// blobEncoder keeps its buffers from one blob to the next.
+type blobEncoder struct {
+	*zstd.Encoder
+	plain   bytes.Buffer
+	encoded []byte
+}
+
 // newBlobEncoder takes the fastest level. The next one spends twice the time to save a twentieth.
-func newBlobEncoder() *zstd.Encoder {
+func newBlobEncoder() *blobEncoder {
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(blobWindow),
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false)) // the options are valid
-	return encoder
+	return &blobEncoder{Encoder: encoder}
+}
+
+// sample fills plain from r, and encoded from that.
+func (e *blobEncoder) sample(r io.Reader) error {
+	e.plain.Reset()
+	_, err := e.plain.ReadFrom(r)
+	e.encoded = e.EncodeAll(e.plain.Bytes(), e.encoded[:0])
+	return err
 }
 
 // compressAll replaces entries by their zstd form, where that pays.
@@ -50,7 +66,7 @@ func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cac
 			continue
 		}
 		group.Go(func() error {
-			encoder := encoders.Get().(*zstd.Encoder)
+			encoder := encoders.Get().(*blobEncoder)
 			defer encoders.Put(encoder)
 			// Another binary may compress differently, so it does not share these results.
 			stored, err := compress(ctx, cache, encoder, blob, "zstd "+lock.Installer+" "+blob.Digest)
@@ -64,7 +80,7 @@ func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cac
 }
 
 // compress returns the zstd form of blob, or blob itself where that does not pay.
-func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob, key string) (manifests.Blob, error) {
+func compress(ctx context.Context, cache *store.Store, encoder *blobEncoder, blob manifests.Blob, key string) (manifests.Blob, error) {
 	if blob.Size <= sampleCount*sampleSize {
 		return compressSmall(ctx, cache, encoder, blob)
 	}
@@ -87,38 +103,33 @@ func compress(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, bl
 }
 
 // compressSmall is for a blob that is its own sample.
-func compressSmall(ctx context.Context, cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (manifests.Blob, error) {
-	data, err := cache.ReadAll(blob)
-	if err := errors.Join(err, ctx.Err()); err != nil {
+func compressSmall(ctx context.Context, cache *store.Store, encoder *blobEncoder, blob manifests.Blob) (manifests.Blob, error) {
+	if err := errors.Join(cache.Read(blob, encoder.sample), ctx.Err()); err != nil {
 		return blob, err
 	}
-	encoded := encoder.EncodeAll(data, nil)
-	if !pays(len(data), len(encoded)) {
+	if !pays(encoder.plain.Len(), len(encoder.encoded)) {
 		return blob, nil
 	}
-	if stored := store.Describe(encoded); cache.Has(stored) {
+	if stored := store.Describe(encoder.encoded); cache.Has(stored) {
 		return stored, nil
 	}
-	return cache.PutBytes(encoded)
+	return cache.PutBytes(encoder.encoded)
 }
 
 func pays(before, after int) bool { return after*10 < before*9 }
 
-func shrinks(cache *store.Store, encoder *zstd.Encoder, blob manifests.Blob) (bool, error) {
+func shrinks(cache *store.Store, encoder *blobEncoder, blob manifests.Blob) (bool, error) {
 	file, err := cache.Open(blob.Digest)
 	if err != nil {
 		return false, err
 	}
 	defer file.Close()
 	var before, after int
-	sample := make([]byte, sampleSize)
 	for offset := int64(0); offset < blob.Size; offset += blob.Size / sampleCount {
-		n, err := file.ReadAt(sample, offset)
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err := encoder.sample(io.NewSectionReader(file, offset, sampleSize)); err != nil {
 			return false, err
 		}
-		before += n
-		after += len(encoder.EncodeAll(sample[:n], nil))
+		before, after = before+encoder.plain.Len(), after+len(encoder.encoded)
 	}
 	return pays(before, after), nil
 }

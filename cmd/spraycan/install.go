@@ -82,11 +82,7 @@ addresses and certificate unless told otherwise.`,
 }
 
 func (a *app) start(ctx context.Context, s *site.Site, noStart bool) error {
-	b, err := s.Find("")
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", b.ID(), s.Dir(), s.URL())
+	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", s.LastInstalled(), s.Dir(), s.URL())
 	host := service.Local()
 	switch obstacle := host.Obstacle(); {
 	case !noStart && obstacle == "":

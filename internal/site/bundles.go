@@ -39,6 +39,9 @@ func (s *Site) Bundles() (Bundles, error) {
 	return bundles, errors.Join(problems...)
 }
 
+// LastInstalled returns the ID of the bundle that was installed last, and does not read it.
+func (s *Site) LastInstalled() string { return s.state.Bundles[len(s.state.Bundles)-1].id() }
+
 // Find returns the bundle "name/3", the newest for "name", and the one installed last for "".
 func (s *Site) Find(name string) (*Bundle, error) {
 	var found record

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"golang.org/x/mod/semver"
@@ -50,7 +51,9 @@ func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error)
 	if g.manifest, err = g.blobs.PutBytes(reader.Raw); err != nil {
 		return nil, err
 	}
-	reader.Raw = nil // It is as large as all the rest that an install holds.
+	// The buffers of the walk can take the place of its text, and of what parsing it left behind.
+	reader.Raw = nil
+	debug.FreeOSMemory()
 	var total int64
 	for _, entry := range m.Entries {
 		total += entry.Content().Size
