@@ -42,7 +42,7 @@ func TestYourOwnCertificateIsWarnedOfInTheLog(t *testing.T) {
 		Pub: b.Pub, Addresses: []string{other.address}, Transport: site.OwnCertificate, CertFile: pair, KeyFile: pair,
 	})
 	require.NoError(t, err)
-	for days, warned := range map[int]bool{90: false, 30: true, -1: true} {
+	for days, warned := range map[int]bool{31: false, 30: true, -1: true} {
 		h := (&served{t: t, site: own}).handler()
 		keeper := &certificateKeeper{server: h.Server, now: func() time.Time { return own.OwnCertificateExpires().AddDate(0, 0, -days) }}
 		_, err := keeper.get(&tls.ClientHelloInfo{})

@@ -92,6 +92,13 @@ func TestYourOwnCertificate(t *testing.T) {
 	assert.NoError(t, verify(t, s, "site.example", time.Now()))
 }
 
+func TestACertificateIsWarnedOfForItsLast30Days(t *testing.T) {
+	expires := time.Date(2030, time.January, 31, 12, 0, 0, 0, time.UTC)
+	from := expires.AddDate(0, 0, -30)
+	assert.Empty(t, ExpiryWarning(expires, from.Add(-time.Second)))
+	assert.Contains(t, ExpiryWarning(expires, from), "valid only until 2030-01-31")
+}
+
 func TestAddresses(t *testing.T) {
 	for given, want := range map[string]string{
 		"10.0.0.5": "10.0.0.5:8443", "fd00::5": "[fd00::5]:8443", "[fd00::5]": "[fd00::5]:8443", " Host.Example.:080": "host.example:80",

@@ -10,7 +10,7 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-const expiryNotice = 60 * 24 * time.Hour
+const expiryNotice = 30 * 24 * time.Hour
 
 // Status is the state of a site, for people and for scripts.
 type Status struct {
@@ -97,7 +97,7 @@ func (s *Site) certificateExpiry() (time.Time, error) {
 	return leaf.NotAfter, nil
 }
 
-// ExpiryWarning says what to do about a server certificate with under 60 days left, and is otherwise empty.
+// ExpiryWarning says what to do about a server certificate with at most 30 days left, and is otherwise empty.
 func ExpiryWarning(expires, now time.Time) string {
 	if expires.IsZero() || expires.Sub(now) > expiryNotice {
 		return ""
