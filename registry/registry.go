@@ -90,6 +90,13 @@ func (g *Registry) Serve(w http.ResponseWriter, r *http.Request, bundles []*bund
 			_ = errcode.ServeJSON(w, errcode.ErrorCodeNameUnknown)
 			return
 		}
+		// distribution would send whatever the file holds, and a client that asks by tag has no digest to check.
+		if digest, tagged := v.resolve(reference); kind == "manifests" && tagged {
+			if _, whole := g.store.Find(digest); !whole {
+				_ = errcode.ServeJSON(w, errcode.ErrorCodeUnknown.WithMessage("the site's copy is damaged; install its bundle again"))
+				return
+			}
+		}
 		r.URL.Path, r.URL.RawPath = "/v2/"+v.path+"/"+kind+"/"+reference, ""
 	}
 	g.app.ServeHTTP(w, r)

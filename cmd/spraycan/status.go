@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -20,7 +22,10 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show the site's bundles, and what nodes asked for in vain",
 		Long: `Shows the site's bundles, and what nodes asked for in vain. With --json it also lists the content
-that the site holds, so that "build --since" can make a delta with exactly what is lacking.`,
+that the site holds, so that "build --since" can make a delta with exactly what is lacking.
+
+With --verify it exits 3 if content is damaged, or 4 if it is only missing. Run as the site's owner,
+it also stops the server from serving that content until an install has repaired it.`,
 		Example: `  spraycan status
   spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
@@ -31,27 +36,34 @@ that the site holds, so that "build --since" can make a delta with exactly what 
 	age := command.Flags().Duration("since", 0, "leave out misses older than this, such as 2h")
 	verify := command.Flags().Bool("verify", false, "read all content, to find damage that left no trace in a file's size or date")
 	command.MarkFlagsMutuallyExclusive("json", "misses")
-	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
+	return onSite(command, func(ctx context.Context, s *site.Site, _ []string) error {
 		var since time.Time
 		if *age > 0 {
 			since = time.Now().Add(-*age)
 		}
-		status := s.Status(since)
-		if *asJSON || *verify {
-			holdings, damage := s.Holdings(*verify)
-			status.Holdings, status.Warnings = holdings, append(status.Warnings, damage...)
+		var holdings *bundle.Holdings
+		var damage []string
+		var failure error
+		if *verify {
+			if holdings, damage, failure = s.Verify(ctx); holdings == nil {
+				return failure
+			}
+		} else if *asJSON {
+			holdings, damage = s.Holdings()
 		}
+		status := s.Status(since)
+		status.Holdings, status.Warnings = holdings, append(status.Warnings, damage...)
 		for _, warning := range status.Warnings {
 			a.log.Warnf("%s", warning)
 		}
 		switch {
 		case *asJSON:
-			return printJSON(a.out, status)
+			return errors.Join(failure, printJSON(a.out, status))
 		case *onlyMisses:
 			_, err := io.WriteString(a.out, site.SpecLines(status.Misses))
-			return err
+			return errors.Join(failure, err)
 		}
-		return printStatus(a.out, status)
+		return errors.Join(failure, printStatus(a.out, status))
 	})
 }
 

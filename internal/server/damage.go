@@ -13,7 +13,8 @@ import (
 // The first scrub leaves the disk to the deployment that follows an install.
 const firstScrub, scrubInterval = 6 * time.Hour, 7 * 24 * time.Hour
 
-// spoiled has the files that a scrub found damaged, by digest. A repair puts another file in the place of one.
+// spoiled has the damaged files that a scrub could not mark, as on a read-only disk, by digest.
+// A repair puts another file in the place of one.
 type spoiled map[string]fs.FileInfo
 
 func (s *Server) scrubRegularly(ctx context.Context) {
@@ -28,18 +29,26 @@ func (s *Server) scrubRegularly(ctx context.Context) {
 }
 
 func (s *Server) scrub(ctx context.Context) {
-	now, found := s.current(), spoiled{}
-	damaged, err := now.site.Scrub(ctx, now.bundles)
-	if ctx.Err() != nil || s.current() != now { // An install may have repaired what was found.
+	now, unmarked := s.current(), spoiled{}
+	found := now.site.Scrub(ctx, now.bundles)
+	if ctx.Err() != nil {
 		return
 	}
-	if err != nil {
-		s.log.Warnf("%v", err)
+	if found.Report != nil {
+		s.log.Warnf("%v", found.Report)
 	}
-	for _, blob := range damaged {
-		found[blob.Digest], _ = os.Stat(now.site.Store().Path(blob.Digest)) // One that is gone has no info.
+	if found.Unmarked != nil {
+		s.log.Warnf("a restart will forget what the scrub found: %v", found.Unmarked)
+		if s.current() != now { // An install may have repaired it.
+			return
+		}
+		for blob, damaged := range found.Damaged {
+			if damaged {
+				unmarked[blob.Digest], _ = os.Stat(now.site.Store().Path(blob.Digest)) // One that is gone has no info.
+			}
+		}
 	}
-	s.spoiled.Store(&found)
+	s.spoiled.Store(&unmarked)
 }
 
 func (s *Server) isSpoiled(now *snapshot, digest string) bool {
@@ -51,7 +60,12 @@ func (s *Server) isSpoiled(now *snapshot, digest string) bool {
 	return err != nil || was != nil && os.SameFile(was, is) && was.ModTime().Equal(is.ModTime())
 }
 
-func (s *Server) hasSpoiled(now *snapshot) bool {
+func (s *Server) knowsOfDamage(now *snapshot) bool {
+	for _, digest := range now.site.Marked() {
+		if _, needed := now.sizes[digest]; needed {
+			return true
+		}
+	}
 	for digest := range *s.spoiled.Load() {
 		if s.isSpoiled(now, digest) {
 			return true
@@ -62,7 +76,7 @@ func (s *Server) hasSpoiled(now *snapshot) bool {
 
 // isWhole checks a blob's size, and the last scrub's word on its content.
 func (s *Server) isWhole(now *snapshot, blob manifests.Blob) bool {
-	return now.site.Store().Has(blob) && !s.isSpoiled(now, blob.Digest)
+	return now.site.Store().Has(blob) && !now.site.IsMarked(blob.Digest) && !s.isSpoiled(now, blob.Digest)
 }
 
 func (s *Server) reportDamage(w http.ResponseWriter, r *http.Request, digest string) {

@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -42,8 +43,35 @@ func TestDamageIsNotServedUntilItIsRepaired(t *testing.T) {
 	h.scrub(t.Context())
 	assert.Equal(t, []int{500, 500, 503}, codes())
 	assert.Contains(t, h.log.String(), "cannot serve https://example.org/tool")
+	h = s.handler()
+	assert.Equal(t, []int{500, 500, 503}, codes(), "after a restart")
 
 	s.install(repositories())
 	s.install(images(2, "two"))
 	assert.Equal(t, []int{200, 200, 200}, codes())
+}
+
+func TestAServerThatCannotMarkDamageRemembersIt(t *testing.T) {
+	t.Parallel()
+	s := serve(t, repositories())
+	h := s.handler()
+	require.NoError(t, os.WriteFile(s.site.Store().Path(store.Describe([]byte("0123456789")).Digest), []byte("0123456780"), 0o644))
+	require.NoError(t, os.Remove(filepath.Join(s.dir, "misses"))) // No mode would keep root from writing there.
+	h.scrub(t.Context())
+	assert.Contains(t, h.log.String(), "a restart will forget")
+	assert.Equal(t, 500, h.answer(login.Login{}, "/files/example.org/tool").Code)
+	assert.Equal(t, 503, h.answer(login.Login{}, "/healthz").Code)
+	s.install(repositories())
+	assert.Equal(t, 200, h.answer(login.Login{}, "/files/example.org/tool").Code)
+}
+
+func TestADamagedManifestIsNotServedByItsTag(t *testing.T) {
+	t.Parallel()
+	s := serve(t, images(1, "one"))
+	const path = "/v2/library/nginx/manifests/1"
+	whole := s.get(path).body
+	require.NoError(t, os.WriteFile(s.site.Store().Path(store.Describe([]byte(whole)).Digest), []byte(strings.Replace(whole, "sha256", "sha265", 1)), 0o644))
+	assert.Equal(t, 500, s.get(path).code)
+	s.install(images(1, "one"))
+	assert.Equal(t, whole, s.get(path).body)
 }

@@ -140,7 +140,7 @@ func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapsho
 }
 
 func (s *Server) serveHealth(w http.ResponseWriter, now *snapshot) {
-	if now.damage != nil || s.hasSpoiled(now) {
+	if now.damage != nil || s.knowsOfDamage(now) {
 		http.Error(w, "a bundle is damaged; see `spraycan status` and the server's log", http.StatusServiceUnavailable)
 		return
 	}

@@ -1,8 +1,6 @@
 package site
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,25 +10,9 @@ import (
 
 const deltaRemedy = "take the output of `spraycan status --json --verify` to the connected side, and build with --since that file"
 
-// Scrub reads every blob of the bundles, and returns those that are not what their digests say.
-// The error names each bundle that has one, and what it cannot serve.
-func (s *Site) Scrub(ctx context.Context, bundles Bundles) (damaged []manifests.Blob, err error) {
-	isDamaged := map[manifests.Blob]bool{}
-	var problems []error
-	for _, b := range bundles {
-		problems = append(problems, b.damage(func(blob manifests.Blob) bool {
-			if _, seen := isDamaged[blob]; !seen && ctx.Err() == nil {
-				if isDamaged[blob] = !holds(s.Store().Path(blob.Digest), blob); isDamaged[blob] {
-					damaged = append(damaged, blob)
-				}
-			}
-			return isDamaged[blob]
-		}))
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return damaged, errors.Join(problems...)
+// isKnownLost reports, without reading it, whether a blob is gone, has another size or is marked.
+func (s *Site) isKnownLost(blob manifests.Blob) bool {
+	return !s.Store().Has(blob) || s.IsMarked(blob.Digest)
 }
 
 // damage says what the bundle cannot serve for its lost blobs, and how to get those back.

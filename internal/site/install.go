@@ -183,6 +183,11 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 		return err
 	}
 	m := reader.Manifest
+	for _, blob := range m.Blobs() { // Each was read or replaced.
+		if err := s.unmark(blob.Digest); err != nil {
+			return err
+		}
+	}
 	s.state.Bundles = append(slices.DeleteFunc(s.state.Bundles, func(r record) bool { return r.id() == m.ID() }), record{
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
 		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(),

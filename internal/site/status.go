@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/manifests"
 )
 
 const expiryNotice = 30 * 24 * time.Hour
@@ -55,7 +54,7 @@ func (s *Site) Status(since time.Time) Status {
 	warn(err)
 	for _, b := range bundles {
 		status.Bundles = append(status.Bundles, b.summary())
-		warn(b.damage(func(blob manifests.Blob) bool { return !s.Store().Has(blob) }))
+		warn(b.damage(s.isKnownLost))
 	}
 	status.Misses, err = s.MissesOf(bundles, since)
 	warn(err)
