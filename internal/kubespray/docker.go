@@ -21,6 +21,17 @@ var (
 	aptLine = regexp.MustCompile(`^deb\s+(?:\[[^\]]*\]\s+)?(\S+)\s+(\S+)(.*)$`)
 )
 
+// dockerPin is a variable that picks a package from a table of versions.
+type dockerPin struct{ variable, table string }
+
+func dockerPins() []dockerPin {
+	return []dockerPin{
+		{"docker_version", "docker_versioned_pkg"},
+		{"docker_cli_version", "docker_cli_versioned_pkg"},
+		{"docker_containerd_version", "containerd_versioned_pkg"},
+	}
+}
+
 // dockerPackages returns Docker's pinned packages and its repository, where that is the target's runtime.
 func (t *Target) dockerPackages() (NodePackages, error) {
 	docker, err := t.Holds("container_manager | default('') == 'docker' and deploy_container_engine | default(true)")
@@ -37,7 +48,10 @@ func (t *Target) dockerPackages() (NodePackages, error) {
 	if err != nil {
 		return NodePackages{}, role.explainDockerPin(err)
 	}
-	result := NodePackages{Packages: requests(texts(list), dockerWhy)}
+	var result NodePackages
+	for _, request := range texts(list) {
+		result.Packages = append(result.Packages, requests([]string{request}, role.whyDocker(request))...)
+	}
 	if t.Node.Packaging() == manifests.Apt {
 		result.Packages = append(result.Packages, Package{Name: "gnupg", Why: "the key of Docker's repository", Precaution: true})
 		result.Repositories, err = role.aptRepositories()
@@ -52,16 +66,22 @@ func (t *Target) dockerPackages() (NodePackages, error) {
 	return result, err
 }
 
+// whyDocker names the variable that picked a request, if one did.
+func (t *Target) whyDocker(request string) string {
+	for _, pin := range dockerPins() {
+		if picked, _ := t.Render("{{ " + pin.table + "[" + pin.variable + " | string] }}"); picked == request { // A tree may lack a table.
+			return dockerWhy + ", at " + pin.variable
+		}
+	}
+	return dockerWhy
+}
+
 // explainDockerPin lists the versions of the table that lacks the one asked for.
 func (t *Target) explainDockerPin(err error) error {
-	for _, pin := range [][2]string{
-		{"docker_version", "docker_versioned_pkg"},
-		{"docker_cli_version", "docker_cli_versioned_pkg"},
-		{"docker_containerd_version", "containerd_versioned_pkg"},
-	} {
-		if missing, _ := t.Holds(pin[0] + " | string not in " + pin[1]); missing { // A tree may lack a table.
-			table, _ := t.Value(pin[1])
-			if cause := t.unsupportedVersion(pin[0], builds(table)); cause != nil {
+	for _, pin := range dockerPins() {
+		if missing, _ := t.Holds(pin.variable + " | string not in " + pin.table); missing { // A tree may lack a table.
+			table, _ := t.Value(pin.table)
+			if cause := t.unsupportedVersion(pin.variable, builds(table)); cause != nil {
 				return cause
 			}
 		}

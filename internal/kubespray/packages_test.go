@@ -58,7 +58,13 @@ func TestDockerOnEverySupportedSystem(t *testing.T) {
 		require.NoError(t, err)
 		nodes, err := cluster.Packages()
 		require.NoError(t, err)
-		assert.Contains(t, nodes[0].Packages, Package{Name: "docker-ce", Version: want.version, Why: dockerWhy}, system)
+		assert.Contains(t, nodes[0].Packages, Package{Name: "docker-ce", Version: want.version, Why: "container_manager is docker, at docker_version"}, system)
+		why := map[string]string{}
+		for _, p := range nodes[0].Packages {
+			why[p.Name] = p.Why
+		}
+		assert.Contains(t, why["docker-ce-cli"], "docker_cli_version", system)
+		assert.Contains(t, why["containerd.io"], "docker_containerd_version", system)
 		assert.Equal(t, "https://download.docker.com/linux/"+want.url, nodes[0].Repositories[0].URL)
 	}
 }
