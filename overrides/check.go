@@ -14,8 +14,12 @@ import (
 const noMirrors = coverage.Outside + ", as Docker has no mirrors and no variable names it; choose another container_manager"
 
 // check plans again with the overrides, as Ansible will read them, and adds what would leave the site to the report.
-func (g *generator) check(vars manifests.Vars) error {
-	cluster, err := g.cluster(vars)
+func (g *generator) check(settings []setting) error {
+	vars, err := marshal("", g.lookups.reveal(settings))
+	if err != nil {
+		return err
+	}
+	cluster, err := g.cluster(manifests.Vars(vars))
 	if err != nil {
 		return err
 	}

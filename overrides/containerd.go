@@ -28,13 +28,15 @@ func (h *host) containerd() {
 		h.fail(err)
 		own[prefix], prefixes = entry, append(prefixes, prefix)
 	}
-	// A login is for a registry that the user means to reach. Only its name is read.
+	// A login is for a registry that the user means to reach. Only its name is read, and no template is kept.
 	if v := h.stated("containerd_registry_auth"); v != nil {
+		before := len(h.settings)
 		for _, raw := range h.list(v.Value) {
 			if registry, _ := h.field(h.dict(raw), "registry"); registry != "" && !h.isPublic(registry) && !h.carries(registryOf(registry)) {
 				inside = append(inside, registryOf(registry))
 			}
 		}
+		h.settings = h.settings[:before]
 	}
 	if h.Registry != nil {
 		inside = append(inside, h.Registry.host())
@@ -44,6 +46,9 @@ func (h *host) containerd() {
 		entries = append(entries, h.hostsEntry(prefix, own[prefix], slices.Contains(inside, prefix)))
 	}
 	h.set("containerd_registries_mirrors", entries)
+	if h.sendsHeader {
+		h.hideHostsLogin()
+	}
 }
 
 // hostsEntry returns a registry's entry, built on the user's own if there is one. The last that

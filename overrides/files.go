@@ -81,17 +81,6 @@ func (h *host) moveVariable(name string) {
 	}
 }
 
-// withoutLogin drops the credentials of an upstream, which are not for the site.
-func withoutLogin(raw jinja.Value) jinja.Value {
-	switch raw := raw.(type) {
-	case string:
-		return ref.WithoutCredentials(raw)
-	case jinja.Unsafe:
-		return jinja.Unsafe(ref.WithoutCredentials(string(raw)))
-	}
-	return raw
-}
-
 // moveEntry moves an entry of downloads. It reports whether it had to edit the entry, for want of a variable to set.
 func (h *host) moveEntry(d kubespray.Download, entry *jinja.Dict) (edited bool) {
 	raw, _ := entry.Get("url")

@@ -21,6 +21,8 @@ type host struct {
 	section  section
 	settings []setting
 	failures []error
+	// sendsHeader holds once a hosts.toml has an endpoint's login.
+	sendsHeader bool
 }
 
 func (h *host) fail(err error) { h.failures = append(h.failures, err) }
@@ -47,7 +49,7 @@ var nonWord = regexp.MustCompile(`\W`)
 
 // copyOf returns a definition as it may be written to the overrides.
 func (h *host) copyOf(v *ansible.Variable) jinja.Value {
-	raw, err := withoutSecrets(v)
+	raw, err := h.lookups.hide(v)
 	h.fail(err)
 	return raw
 }

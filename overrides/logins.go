@@ -89,6 +89,7 @@ func (h *host) withLogin(mirror *jinja.Dict, e Endpoint) *jinja.Dict {
 	if h.lacks(hostsTemplate, "mirror.header") {
 		h.refuseLogin(e, "this kubespray cannot give containerd one, as its hosts.toml.j2 has no header; use v2.29 or later, or an endpoint with no login")
 	}
+	h.sendsHeader = true
 	mirror.Set("header", jinja.NewDict("Authorization", "Basic {{ "+e.login()+" | b64encode }}"))
 	return mirror
 }

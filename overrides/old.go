@@ -66,7 +66,7 @@ func (h *host) skipCacheRefresh() {
 	if h.fail(err); on {
 		return
 	}
-	for _, file := range []string{packageTasks, "roles/container-engine/docker/tasks/main.yml", "roles/container-engine/containerd/tasks/main.yml"} {
+	for _, file := range []string{packageTasks, "roles/container-engine/docker/tasks/main.yml", containerdTasks} {
 		if content, _ := fs.ReadFile(h.Tree, file); !anyRefresh.Match(content) { // The release may lack the file.
 			continue
 		}

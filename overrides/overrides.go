@@ -67,15 +67,20 @@ func Generate(in Input) (*Result, error) {
 	if g.report, err = coverage.Check(coverage.Bundle{Lock: in.Lock, Read: in.Read}, cluster); err != nil {
 		return nil, err
 	}
-	vars, err := g.vars(cluster)
+	settings, err := g.allSettings(cluster)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.check(manifests.Vars(vars)); err != nil {
+	if err := g.check(settings); err != nil {
 		return nil, err
 	}
 	g.report.Warnings = sorted.Set(slices.Concat(g.report.Warnings, g.warnings))
 	if err := g.report.Err(); err != nil {
+		return nil, err
+	}
+	vars, err := marshal("Made by spraycan for bundle "+g.bundleID()+". Pass it to ansible-playbook with -e @FILE,\n"+
+		"and make it again whenever the inventory changes.", settings)
+	if err != nil {
 		return nil, err
 	}
 	return &Result{Vars: vars, Inventories: cluster.Sources(), Patched: g.patched, Warnings: g.report.Warnings}, nil
@@ -101,11 +106,12 @@ type generator struct {
 	statesNoProxy bool
 	// accepted names the entries of downloads that have an accepted checksum on any machine.
 	accepted []string
+	lookups  lookups
 	warnings []string
 }
 
 func newGenerator(in Input) (*generator, error) {
-	g := &generator{Input: in, patched: map[string][]byte{}}
+	g := &generator{Input: in, patched: map[string][]byte{}, lookups: lookups{}}
 	err := in.check()
 	if err != nil {
 		return nil, err
@@ -133,7 +139,7 @@ func (g *generator) bundleURL(on Endpoint) string { return on.URL + "/bundles/" 
 // imagePrefix is what goes before an image's registry to name it on the site.
 func (g *generator) imagePrefix() string { return g.ImagePrefix(g.ForImages()[0], g.bundleID()) }
 
-func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
+func (g *generator) allSettings(cluster *kubespray.Cluster) ([]setting, error) {
 	if _, err := kubespray.Each(cluster, g.survey); err != nil {
 		return nil, err
 	}
@@ -141,7 +147,7 @@ func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := combine(cluster, hosts)
+	settings, err := g.combine(cluster, hosts)
 	if err != nil {
 		return nil, err
 	}
@@ -149,9 +155,7 @@ func (g *generator) vars(cluster *kubespray.Cluster) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	heading := "Made by spraycan for bundle " + g.bundleID() + ". Pass it to ansible-playbook with -e @FILE,\n" +
-		"and make it again whenever the inventory changes."
-	return marshal(heading, append(specSettings(fromSpec, settings), settings...))
+	return append(specSettings(fromSpec, settings), settings...), nil
 }
 
 // survey notes what the settings of one host depend on in the others.

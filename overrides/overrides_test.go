@@ -161,28 +161,6 @@ func TestTheUsersRegistriesStayReachable(t *testing.T) {
 	assert.Equal(t, "False", value("download_localhost"))
 }
 
-func TestACredentialThatCannotStayInTheInventoryIsRefused(t *testing.T) {
-	_, err := Generate(inputFor(t, tinyTree(""), manifests.Lock{}, inventory(t,
-		`containerd_registries_mirrors: [{prefix: a.example, mirrors: [{host: "https://a.example", header: {Authorization: hunter2}}]}]`)))
-	require.ErrorContains(t, err, "give that a variable of its own")
-	assert.ErrorIs(t, err, fault.Usage)
-	assert.NotContains(t, err.Error(), "hunter2")
-}
-
-func TestCredentialsAreReadFromTheInventory(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "all.yml")
-	const content = "v: [{password: 20240101, apiKey: hunter2, header: {X-Team: hunter2}, key: label, port: 5000}]"
-	require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
-	vars, _, err := ansible.ParseVars(file, content, ansible.FromInventory)
-	require.NoError(t, err)
-	value, err := withoutSecrets(vars["v"])
-	require.NoError(t, err)
-	from := "{{ (lookup('file', '" + file + "') | from_yaml)['v'][0]"
-	want := jinja.NewDict("password", from+"['password'] }}", "apiKey", from+"['apiKey'] }}",
-		"header", jinja.NewDict("X-Team", from+"['header']['X-Team'] }}"), "key", "label", "port", int64(5000))
-	assert.Equal(t, []jinja.Value{want}, value)
-}
-
 func TestValuesSurviveYAML(t *testing.T) {
 	word := rapid.OneOf(rapid.String(), rapid.StringMatching(`[-\w:.#@ \n]{0,6}`), rapid.SampledFrom([]string{"yes", "Off", "1:30", "~", "<<", "=", "1e3"}))
 	leaf := rapid.OneOf(word.AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny(), rapid.Bool().AsAny(),

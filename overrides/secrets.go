@@ -1,7 +1,6 @@
 package overrides
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,45 +9,62 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
 )
 
-// holdsSecret reports whether what lies under a key may be a credential.
-func holdsSecret(key jinja.Value) bool {
-	name := jinja.Str(key)
-	namesLabel := name == "key" || name == "topologyKey" // as in a toleration or an affinity
-	return name == "header" || ref.IsSecretName(name) && !namesLabel
-}
+// lookups has each credential that the overrides leave in the inventory, by the template that reads it from there.
+type lookups map[string]jinja.Value
 
-// withoutSecrets returns a definition with each credential that the inventory spells out replaced by
-// a template that reads it from there. Vaulted values and templates stay as they are.
-func withoutSecrets(v *ansible.Variable) (jinja.Value, error) {
+// hide returns a definition with each credential that the inventory spells out replaced by a lookup.
+// Vaulted values stay as they are, and so do templates, which are never rendered here.
+func (l lookups) hide(v *ansible.Variable) (jinja.Value, error) {
 	if v.Source != ansible.FromInventory {
 		return v.Value, nil
 	}
-	var failure error
+	refused := false
 	value := mapScalars(v.Value, []jinja.Value{v.Name}, func(path []jinja.Value, leaf jinja.Value) jinja.Value {
 		s := jinja.Str(leaf)
 		_, renders := leaf.(string)
 		renders = renders && jinja.IsTemplate(s)
-		if ref.WithoutCredentials(s) == s && (renders || !slices.ContainsFunc(path, holdsSecret)) {
+		underSecretKey := slices.ContainsFunc(path, holdsSecret)
+		if renders { // Ansible would not render what a lookup returns.
+			refused = refused || templateHasSecret(s, underSecretKey)
+			return leaf
+		}
+		sure := underSecretKey || hasSecret(s)
+		if !sure && !mayHaveSecret(s) {
 			return leaf
 		}
 		file, err := filepath.Abs(v.File)
-		if renders || err != nil || !readableByLookup(file, v.Name) {
-			failure = errors.New("the overrides would have to repeat a credential in it; give that a variable of its own")
-			return nil
+		if err != nil || !readableByLookup(file, v.Name) {
+			refused = refused || sure
+			return leaf
 		}
 		expression := "(lookup('file', " + jinja.Repr(file) + ") | from_yaml)"
 		for _, key := range path {
 			expression += "[" + jinja.Repr(key) + "]"
 		}
-		return "{{ " + expression + " }}"
+		lookup := "{{ " + expression + " }}"
+		l[lookup] = leaf
+		return lookup
 	})
-	if failure != nil {
-		return nil, fmt.Errorf("%s: %s: %w", v.Position(), v.Name, failure)
+	if refused {
+		return nil, fmt.Errorf("%s: %s: the overrides would have to repeat a credential in it; give that a variable of its own", v.Position(), v.Name)
 	}
 	return value, nil
+}
+
+// reveal returns settings as Ansible has them once it has read the files, which a plan does not do.
+func (l lookups) reveal(settings []setting) []setting {
+	revealed := slices.Clone(settings)
+	for i, s := range settings {
+		revealed[i].value = mapScalars(s.value, nil, func(_ []jinja.Value, leaf jinja.Value) jinja.Value {
+			if hidden, ok := l[jinja.Str(leaf)]; ok {
+				return hidden
+			}
+			return leaf
+		})
+	}
+	return revealed
 }
 
 // readableByLookup reports whether from_yaml, which knows none of Ansible's tags, finds a variable in a file.

@@ -71,7 +71,7 @@ type variant struct {
 }
 
 // combine makes the settings of all hosts into one list.
-func combine(cluster *kubespray.Cluster, results []*kubespray.Shared[[]setting]) ([]setting, error) {
+func (g *generator) combine(cluster *kubespray.Cluster, results []*kubespray.Shared[[]setting]) ([]setting, error) {
 	var first []setting
 	values := map[string]map[string]*jinja.Value{} // by name and host
 	for _, result := range results {
@@ -89,14 +89,14 @@ func combine(cluster *kubespray.Cluster, results []*kubespray.Shared[[]setting])
 	var failures []error
 	hosts := cluster.Hosts()
 	for _, s := range first {
-		variants, err := variantsOf(cluster, hosts, s.name, values[s.name])
+		variants, err := g.variantsOf(cluster, hosts, s.name, values[s.name])
 		settings, failures = append(settings, byHost(s, variants)...), append(failures, err)
 	}
 	return settings, fault.Usage.Wrap(errors.Join(failures...))
 }
 
 // variantsOf groups hosts by their value, the largest group last. A host with no override keeps its own definition.
-func variantsOf(cluster *kubespray.Cluster, hosts []kubespray.Host, name string, values map[string]*jinja.Value) ([]*variant, error) {
+func (g *generator) variantsOf(cluster *kubespray.Cluster, hosts []kubespray.Host, name string, values map[string]*jinja.Value) ([]*variant, error) {
 	var variants []*variant
 	var failure error
 	byYAML, known := map[string]*variant{}, map[*jinja.Value]*variant{}
@@ -107,7 +107,7 @@ func variantsOf(cluster *kubespray.Cluster, hosts []kubespray.Host, name string,
 			if v == nil {
 				continue // Nothing on this host reads it.
 			}
-			own, err := withoutSecrets(v)
+			own, err := g.lookups.hide(v)
 			value, failure = &own, cmp.Or(failure, err)
 		}
 		if known[value] == nil {
