@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/login"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -42,7 +43,7 @@ func (a *app) accessAddCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := s.AddAccount(added, *forNodes); err != nil {
+		if err := interrupt.Shield(func() error { return s.AddAccount(added, *forNodes) }); err != nil {
 			return err
 		}
 		fmt.Fprintln(a.out, "added", added.User)

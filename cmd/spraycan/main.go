@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/progress"
 )
@@ -20,9 +19,12 @@ import (
 // grace is how long a command that is safe to kill has to clean up after a signal.
 const grace = 500 * time.Millisecond
 
-// safeToKill are the commands that leave all as it was wherever they end. The others wait for
-// Ansible, a cluster or their clients.
-var safeToKill = []string{"plan", "lock", "build", "inspect", "verify", "diff", "check", "install"}
+// safeToKill are the commands that lose nothing wherever they end. The others wait for
+// Ansible, Terraform or a cluster, or are done in an instant.
+var safeToKill = []string{
+	"plan", "lock", "build", "refresh", "inspect", "verify", "diff", "check",
+	"install", "access add", "overrides", "status", "prune", "publish", "uninstall",
+}
 
 // frugal are the commands whose heap is mostly buffers, which cost the collector next to nothing.
 var frugal = []string{"build", "install"}
@@ -35,18 +37,17 @@ var errInterrupted = errors.New("interrupted; run the command again to go on")
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	ctx := interrupt.Context()
 	a := &app{in: os.Stdin, out: os.Stdout, log: progress.New(os.Stderr)}
 	command, _, _ := a.rootCommand().Find(args) // execute reports wrong usage
 	if _, chosen := os.LookupEnv("GOGC"); !chosen && slices.Contains(frugal, command.Name()) {
 		debug.SetGCPercent(frugalGC)
 	}
 
-	// The first signal asks for a clean stop, and a second one ends the process at once.
 	defer context.AfterFunc(ctx, func() {
-		stop()
-		if command.Parent() == command.Root() && slices.Contains(safeToKill, command.Name()) {
+		name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
+		// After SIGTERM the server waits for its clients.
+		if slices.Contains(safeToKill, name) || name == "serve" && errors.Is(context.Cause(ctx), interrupt.ErrCtrlC) {
 			exitAfterGrace()
 		}
 	})()
@@ -64,6 +65,7 @@ func run(args []string) int {
 
 // exitAfterGrace ends a command that cannot see the signal, as on a blocked pipe.
 func exitAfterGrace() {
+	interrupt.PrepareExit()
 	time.Sleep(grace)
 	go printError(errInterrupted) // Standard error may be that pipe.
 	time.Sleep(grace / 4)

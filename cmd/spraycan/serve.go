@@ -14,7 +14,8 @@ func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the site in the foreground",
-		Long:  "Serves every installed bundle on one port, and picks up new ones as they are installed.",
+		Long: `Serves every installed bundle on one port, and picks up new ones as they are installed.
+Ctrl-C stops it at once. After SIGTERM, running downloads have 10 seconds to finish.`,
 		Example: `  spraycan serve
   spraycan serve --site /srv/spraycan --listen 10.0.0.5:8443`,
 		Args: cobra.NoArgs,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/minor"
 	"github.com/spraycan/spraycan/internal/text"
@@ -173,6 +174,10 @@ func (b *Builder) fixedSource(ctx context.Context, spec *manifests.Spec) (*manif
 
 // commit writes the spec and its lock, or neither.
 func (b *Builder) commit(r revision, lock *manifests.Lock) error {
+	return interrupt.Shield(func() error { return b.writeBoth(r, lock) })
+}
+
+func (b *Builder) writeBoth(r revision, lock *manifests.Lock) error {
 	path, err := filepath.EvalSymlinks(r.File)
 	if err != nil {
 		return err

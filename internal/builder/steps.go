@@ -13,6 +13,7 @@ import (
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -154,11 +155,11 @@ func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, t
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(dir, ".steps-")
+	staging, remove, err := atomicfile.Scratch(dir, ".steps-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staging)
+	defer remove()
 	if target.Since == "" {
 		target.Since = b.LockPath()
 	}
@@ -187,13 +188,15 @@ func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, t
 		}
 		steps[i].Size, last, target.Since = built.Size, built.Manifest.Lock, built.Files[0]
 	}
-	if err := b.commit(goal, last); err != nil {
-		return err
-	}
-	for _, step := range steps {
-		for _, file := range step.Files {
-			err = errors.Join(err, os.Rename(filepath.Join(staging, filepath.Base(file)), file))
+	return interrupt.Shield(func() (err error) {
+		if err := b.writeBoth(goal, last); err != nil {
+			return err
 		}
-	}
-	return errors.Join(err, atomicfile.SyncDir(dir))
+		for _, step := range steps {
+			for _, file := range step.Files {
+				err = errors.Join(err, os.Rename(filepath.Join(staging, filepath.Base(file)), file))
+			}
+		}
+		return errors.Join(err, atomicfile.SyncDir(dir))
+	})
 }

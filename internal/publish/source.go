@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -52,11 +53,11 @@ func (p *Publisher) FromFiles(ctx context.Context, paths []string, pub string, o
 		return nil, fault.Usage.Errorf("--pub is for a bundle's file; name one, or leave --pub out to publish the site")
 	}
 	// /tmp is often memory.
-	dir, err := os.MkdirTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "spraycan-publish-")
+	dir, remove, err := atomicfile.Scratch(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "spraycan-publish-")
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a directory with room for the bundle", err)
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	p.options.Log.Printf("verifying and unpacking in %s; TMPDIR chooses another place", dir)
 	options := site.InstallOptions{Pub: pub, Addresses: []string{"localhost:80"}, Transport: site.PlainHTTP, AllowOlder: true}
 	for _, path := range paths {

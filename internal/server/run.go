@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -40,6 +41,7 @@ func Listen(s *site.Site, address string) (net.Listener, error) {
 }
 
 // Run serves the site until ctx ends, and calls ready once it answers. It closes the listener.
+// Running downloads get some time to finish, unless it was Ctrl-C that ended ctx.
 func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress.Log, ready func()) error {
 	defer listener.Close()
 	handler := New(ctx, s, out)
@@ -67,6 +69,11 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 		return err
 	case <-ctx.Done():
 	}
+	if errors.Is(context.Cause(ctx), interrupt.ErrCtrlC) {
+		go server.Close() // TLS would wait for seconds to take leave of a client that does not read.
+		return nil
+	}
+	out.Printf("stopping; running downloads have %s to finish", stopTimeout)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -70,9 +70,9 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
   gather_facts: false
   vars_files: [%s/overrides.yml]
   tasks:
-    - template: {src: hosts.toml.j2, dest: %q, mode: "0640"}
+    - template: {src: hosts.toml.j2, dest: %q}
       loop: "{{ containerd_registries_mirrors | selectattr('prefix', '==', 'registry.k8s.io') }}"
-`, kit, p.Path(kit+"/hosts.toml"))
+`, kit, p.Path(kit+".toml"))
 	}
 	playbook(p.User, "-e", "ansible_pipelining=true", p.Write("hosts.yml", plays))
 
@@ -81,7 +81,7 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
 	gap.start(registry, "serve", registryConfig(p.User, "127.0.0.1:5000", "nodes", password))
 	socket := gap.startContainerd(mirror)
 	pulls := func(kit, image string) {
-		p.Write("certs.d/registry.k8s.io/hosts.toml", p.Read(kit+"/hosts.toml"))
+		p.Write("certs.d/registry.k8s.io/hosts.toml", p.Read(kit+".toml"))
 		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, pullByCRI(socket, image)) }, patience, 100*time.Millisecond)
 		pulled := gap.Exec(gap.command("ctr", "--address", socket, "-n", kit, "images", "pull", "--snapshotter", "native", "--hosts-dir", "certs.d", image))
 		assert.Contains(t, pulled.Stdout, p.locked(image).Digest, pulled.Stderr)
@@ -94,10 +94,15 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
 		assert.Zero(t, published.Code, published.Stderr)
 	}, patience, 100*time.Millisecond)
 	require.NoError(t, os.Remove(p.Path(".docker/config.json")))
-	assert.NotContains(t, p.Read("published/hosts.toml"), mirror.Address)
+	assert.Contains(t, p.Read("mirrored.toml"), "//127.0.0.1:1/")
+	assert.NotContains(t, p.Read("published.toml"), "//127.0.0.1:1/", "the registry takes the site's place")
 	pulls("published", "registry.k8s.io/kube-proxy:v1.35.4")
 	assert.Zero(t, gap.attemptsToLeave())
-	assert.Empty(t, readableWithPassword(p.User, "mirrored", "published", second.Path("site")))
+	// Only what spraycan wrote is searched. The mode of a node's hosts.toml is kubespray's choice.
+	for _, dir := range []string{"mirrored", "published", second.Path("site")} {
+		p.Expect(0, "grep", "-rqF", "hunter2", dir)
+		assert.Empty(t, readableWithPassword(p.User, dir))
+	}
 }
 
 func TestAnEnvironmentKeepsItsEndpoints(t *testing.T) {
@@ -111,7 +116,9 @@ func TestAnEnvironmentKeepsItsEndpoints(t *testing.T) {
 
 	shown := p.Run("env", "update", "a", "--files", "none").Stdout
 	assert.Regexp(t, `registry +https://127.0.0.1:2/k8s, with its CA, as nodes\n$`, shown)
-	assertNoPassword(t, p.Run("env", "show", "a", "--json").Stdout)
+	shown = p.Run("env", "show", "a", "--json").Stdout
+	assert.Contains(t, shown, `"nodes"`)
+	assertNoPassword(t, shown)
 	assert.Contains(t, p.Read("site/environments/a/bundles/prod/1/overrides.yml"), "https://127.0.0.1:2/v2/k8s/registry.k8s.io")
 	holders := func() []string { return strings.Fields(p.Exec(p.Command("grep", "-rl", "hunter2", "site")).Stdout) }
 	assert.Len(t, holders(), 1)

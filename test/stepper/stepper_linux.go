@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,34 @@ type Result struct {
 // Run calls before with the number of each step, from 0, while the program waits. If that returns
 // true, the program gets SIGKILL and the step does not happen.
 func Run(t testing.TB, command *exec.Cmd, before func(step int) (kill bool)) Result {
+	t.Helper()
+	return trace(t, command, func(step int) verdict { return verdict{kill: before(step)} })
+}
+
+// Interrupt sends SIGINT at the first step for which at returns true. That call then hangs for a
+// while, as on a slow disk, and the program's other threads go on.
+func Interrupt(t testing.TB, command *exec.Cmd, hang time.Duration, at func(step int) bool) Result {
+	t.Helper()
+	sent := false
+	result := trace(t, command, func(step int) verdict {
+		if sent || !at(step) {
+			return verdict{}
+		}
+		sent = true
+		require.NoError(t, command.Process.Signal(os.Interrupt))
+		return verdict{until: time.After(hang)}
+	})
+	require.True(t, sent, "the program ended before that step:\n%s", result.Output)
+	return result
+}
+
+// verdict says what becomes of a step.
+type verdict struct {
+	kill  bool
+	until <-chan time.Time
+}
+
+func trace(t testing.TB, command *exec.Cmd, before func(step int) verdict) Result {
 	t.Helper()
 	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	require.NoError(t, err)
@@ -53,11 +82,12 @@ func Run(t testing.TB, command *exec.Cmd, before func(step int) (kill bool)) Res
 	return result
 }
 
-func follow(pid int, before func(int) bool) (result Result, err error) {
+func follow(pid int, before func(int) verdict) (result Result, err error) {
 	const atCall = unix.SIGTRAP | 0x80
+	var held heldCall
 	for started, killed := false, false; ; started = true {
 		var status unix.WaitStatus
-		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
+		thread, err := held.wait(pid, &status)
 		if err == nil && !started {
 			err = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_EXITKILL)
 		}
@@ -71,17 +101,44 @@ func follow(pid int, before func(int) bool) (result Result, err error) {
 		case !status.Stopped() || killed:
 			continue
 		case pass == atCall && changesAFile(thread):
-			if killed = before(result.Steps); killed {
+			next := before(result.Steps)
+			if killed = next.kill; killed {
 				_ = unix.Kill(pid, unix.SIGKILL)
 				continue
 			}
 			result.Steps++
+			if next.until != nil {
+				held = heldCall{thread, next.until}
+				continue
+			}
 		}
 		if pass == atCall || pass == unix.SIGTRAP || pass == unix.SIGSTOP {
 			pass = 0
 		}
 		_ = unix.PtraceSyscall(thread, int(pass)) // The program may be ending.
 	}
+}
+
+// heldCall is a thread that stays stopped for a while.
+type heldCall struct {
+	thread int
+	until  <-chan time.Time
+}
+
+// wait returns the next thread that stops or ends, and lets the held one go when its time is over.
+func (h *heldCall) wait(pid int, status *unix.WaitStatus) (thread int, err error) {
+	for h.until != nil {
+		if thread, err = unix.Wait4(-pid, status, unix.WALL|unix.WNOHANG, nil); thread != 0 {
+			return thread, err
+		}
+		select {
+		case <-h.until:
+			h.until = nil
+			_ = unix.PtraceSyscall(h.thread, 0) // The program may be ending.
+		case <-time.After(100 * time.Microsecond):
+		}
+	}
+	return unix.Wait4(-pid, status, unix.WALL, nil)
 }
 
 // changesAFile reports whether a stopped thread is about to make such a call.

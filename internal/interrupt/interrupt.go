@@ -1,0 +1,47 @@
+// Package interrupt turns SIGINT and SIGTERM into the end of a context, and keeps the exit that may
+// follow away from writes that belong together.
+package interrupt
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// ErrCtrlC is the cause of a context that SIGINT has ended.
+var ErrCtrlC = fmt.Errorf("%w by Ctrl-C", context.Canceled)
+
+// Context ends at the first signal. A second one ends the process at once.
+func Context() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		first := <-signals
+		signal.Stop(signals)
+		if first == os.Interrupt {
+			cancel(ErrCtrlC)
+		} else {
+			cancel(nil)
+		}
+	}()
+	return ctx
+}
+
+// exiting belongs to the process, as its exit does.
+var exiting sync.RWMutex
+
+// Shield runs write to its end, or not at all once [PrepareExit] has been called.
+func Shield(write func() error) error {
+	if !exiting.TryRLock() {
+		return context.Canceled
+	}
+	defer exiting.RUnlock()
+	return write()
+}
+
+// PrepareExit waits for each [Shield] that has begun, and lets no other begin. Call it once.
+func PrepareExit() { exiting.Lock() }
