@@ -24,8 +24,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Shows the site's bundles, and what nodes asked for in vain. With --json it also lists the content
 that the site holds, so that "build --since" can make a delta with exactly what is lacking.
 
-With --verify it exits 3 if content is damaged, or 4 if it is only missing. Run as the site's owner,
-it also stops the server from serving that content until an install has repaired it.`,
+With --verify it exits 3 if content is damaged, or 4 if it is only missing; with --json too, that is
+only a warning. Run as the site's owner, it also stops the server from serving that content until an
+install has repaired it.`,
 		Example: `  spraycan status
   spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
@@ -53,12 +54,15 @@ it also stops the server from serving that content until an install has repaired
 		}
 		status := s.Status(since)
 		status.Holdings, status.Warnings = holdings, append(status.Warnings, damage...)
+		if *asJSON && failure != nil { // A repair begins with this output, so it has to succeed on a damaged site.
+			status.Warnings = append(status.Warnings, failure.Error())
+		}
 		for _, warning := range status.Warnings {
 			a.log.Warnf("%s", warning)
 		}
 		switch {
 		case *asJSON:
-			return errors.Join(failure, printJSON(a.out, status))
+			return printJSON(a.out, status)
 		case *onlyMisses:
 			_, err := io.WriteString(a.out, site.SpecLines(status.Misses))
 			return errors.Join(failure, err)

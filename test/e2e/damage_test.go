@@ -41,7 +41,7 @@ func TestDamageThatStatusFindsIsNotServedUntilAnInstall(t *testing.T) {
 
 	const warning = "cannot serve https://example.org/a.tgz"
 	var status site.Status
-	verified := u.Expect(3, u.Binary, "status", "--json", "--verify").Stdout
+	verified := u.Run("status", "--json", "--verify").Stdout
 	require.NoError(t, json.Unmarshal([]byte(verified), &status))
 	assert.Equal(t, 1, strings.Count(verified, warning))
 	assert.NotEmpty(t, status.Holdings.Blobs)
