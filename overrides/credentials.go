@@ -15,20 +15,21 @@ const reference = "\x00"
 var (
 	expressionTag = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 	statementTag  = regexp.MustCompile(`(?s)\{%.*?%\}`)
+	branchTag     = regexp.MustCompile(`(?s)\{%[-+\s]*el(se|if).*?%\}`)
 	constant      = regexp.MustCompile(`'[^']*'|"[^"]*"`)
-	formatField   = regexp.MustCompile(`%s|\{\d*\}`)
+	formatField   = regexp.MustCompile(`%(\(\w+\))?s|\{\w*\}`)
 	// filledLogin and filledValue are a URL's login and an assigned value that come from a reference.
 	filledLogin = regexp.MustCompile(`://[^/@\s]*\x00[^/@\s:]*@`)
 	filledValue = regexp.MustCompile(`[\w.-]=["']?[\w.-]*\x00`)
 	// harmless looks like a credential: a digest after a tag, and a flag whose values are paths.
-	harmless = regexp.MustCompile(`@sha256:|--set-file[= ]\S+`)
+	harmless = regexp.MustCompile(`@sha256:|--(helm-)?set-file[= ]\S+`)
 
 	// assignment is name=value, as in a flag for helm.
-	assignment = regexp.MustCompile(`(?:--set[\w-]*=["']?)?([\w.\[\]-]+)=["']?([^\s"',&]*)`)
+	assignment = regexp.MustCompile(`(?:--(?:helm-)?set[\w-]*=["']?)?([\w.\[\]-]+)=["']?([^\s"',&]*)`)
 	// item is 'name': 'value' or name='value'. An operator after the quote means that it closes a string.
 	item = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']([^"'\s~+,)\]}|%][^"']*)`)
 	// noSecret is a switch, a variable of the environment, or the scheme before a header's credential.
-	noSecret = regexp.MustCompile(`^\W*(?i:true|false|yes|no|[01]|null|basic|bearer|token|apikey)?\W*$|^\$(\{\w+\}|[A-Z_]+)$|\x00`)
+	noSecret = regexp.MustCompile(`^\W*(?i:true|false|yes|no|[01]|null|basic|bearer|token|apikey)?\W*$|^\$(\{\w+\}|[A-Z_][A-Z\d_]*)$|\x00`)
 	// pem is how a key begins, also in base64.
 	pem             = regexp.MustCompile(`^(-----BEGIN|LS0tLS1CRUdJTi)`)
 	encodedConstant = regexp.MustCompile(`\{\{[-\s(]*('[^']*'|"[^"]*")[\s)]*\|\s*b64encode`)
@@ -70,7 +71,8 @@ func assigns(text string, matches func(name, value string) bool, forms ...*regex
 // templateHasSecret reports whether a template has a credential itself, rather than a reference to one.
 func templateHasSecret(source string, underSecretKey bool) bool {
 	tags := slices.Concat(expressionTag.FindAllString(source, -1), statementTag.FindAllString(source, -1))
-	texts := []string{expressionTag.ReplaceAllString(statementTag.ReplaceAllString(source, ""), reference)}
+	literal := statementTag.ReplaceAllString(branchTag.ReplaceAllString(source, " "), "")
+	texts := []string{expressionTag.ReplaceAllString(literal, reference)}
 	for _, tag := range tags {
 		if assigns(formatField.ReplaceAllString(tag, reference), isSecret, item) {
 			return true

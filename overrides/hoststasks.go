@@ -27,6 +27,10 @@ func (h *host) hideHostsLogin() {
 	if err != nil {
 		return // A tree without the role's tasks writes nothing.
 	}
+	if !strings.Contains(string(content), path.Base(hostsTemplate)) {
+		h.warnf("%s does not write hosts.toml; see that the task which does has no_log and mode 0640, as the file holds a login", containerdTasks)
+		return
+	}
 	private, quiet := auditHostsTasks(string(content))
 	if private && quiet {
 		return

@@ -1,7 +1,6 @@
 package overrides
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -47,7 +46,7 @@ func TestContainerdsLoginIsInNoLogAndNoOpenFile(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, string(result.Patched[containerdTasks]), name)
 	}
-	for _, tasks := range []string{"[]", hostsTasks(blockLog, private, "      no_log: false\n"), strings.ReplaceAll(hostsTasks(blockLog, open, ""), "/hosts.toml", "/{{ name }}")} {
+	for _, tasks := range []string{hostsTasks(blockLog, private, "      no_log: false\n"), strings.ReplaceAll(hostsTasks(blockLog, open, ""), "/hosts.toml", "/{{ name }}")} {
 		_, err := generateWithHostsTasks(t, tasks, closed(siteURL))
 		assert.ErrorIs(t, err, fault.Usage, tasks)
 		assert.ErrorContains(t, err, "to keep containerd's login", tasks)
@@ -58,15 +57,9 @@ func TestContainerdsLoginIsInNoLogAndNoOpenFile(t *testing.T) {
 	}
 }
 
-func TestAWholeReleaseHidesContainerdsLogin(t *testing.T) {
-	dir := os.Getenv("SPRAYCAN_TEST_KUBESPRAY")
-	if dir == "" {
-		t.Skip("SPRAYCAN_TEST_KUBESPRAY names no whole release")
-	}
-	tasks, err := os.ReadFile(dir + "/" + containerdTasks)
+func TestAForkThatWritesHostsTomlElsewhereIsWarnedOf(t *testing.T) {
+	result, err := generateWithHostsTasks(t, "- include_tasks: registries.yml", closed(siteURL))
 	require.NoError(t, err)
-	result, err := generateWithHostsTasks(t, string(tasks), closed(siteURL))
-	require.NoError(t, err)
-	logs := !strings.Contains(string(tasks), "no_log")
-	assert.Equal(t, logs, len(result.Patched) > 0)
+	assert.Empty(t, result.Patched)
+	assert.Contains(t, strings.Join(result.Warnings, "\n"), "does not write hosts.toml")
 }

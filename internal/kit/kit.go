@@ -68,11 +68,11 @@ func (k *Kit) rpmKeys() (map[string]string, error) {
 }
 
 func (k *Kit) generate(in overrides.Input) error {
-	tree, err := os.MkdirTemp("", "spraycan-tree-")
+	tree, remove, err := atomicfile.Scratch(os.TempDir(), "spraycan-tree-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(tree)
+	defer remove()
 	if err := k.readTree(func(r io.Reader) error { return archive.Extract(r, tree) }); err != nil {
 		return err
 	}

@@ -52,8 +52,8 @@ func (s *Site) check(ctx context.Context, blob manifests.Blob) (damaged bool, er
 		return store.Copy(io.Discard, store.Verify(interruptible{ctx, file}, blob)) == nil
 	}
 	if !isWhole() {
-		if ctx.Err() != nil {
-			return false, nil
+		if err := ctx.Err(); err != nil {
+			return false, err
 		}
 		// A second look, as an install may have repaired the blob before there was a mark to clear.
 		if err := s.mark(blob.Digest); !isWhole() {

@@ -56,7 +56,7 @@ func TestAReadThatIsInterruptedMarksNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := s.check(ctx, store.Describe([]byte("kept")))
-	require.NoError(t, err)
+	require.ErrorIs(t, err, context.Canceled)
 	assert.Empty(t, s.Marked())
 	_, _, err = s.Verify(ctx)
 	assert.ErrorIs(t, err, context.Canceled)
