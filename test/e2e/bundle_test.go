@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -48,11 +49,21 @@ func TestABundleIsAnImageLayoutWithItsIndexesIntact(t *testing.T) {
 	p.build("prod.tar")
 
 	var image struct{ Digest, Architecture string }
-	const name = "oci-archive:prod.tar:quay.io/cilium/cilium:v1"
+	name := p.imageLayout("prod.tar") + ":quay.io/cilium/cilium:v1"
 	require.NoError(t, json.Unmarshal([]byte(p.Expect(0, skopeo, "--override-arch=arm64", "inspect", name).Stdout), &image))
 	assert.Equal(t, struct{ Digest, Architecture string }{digest, "arm64"}, image)
 	p.Expect(0, skopeo, "--insecure-policy", "--override-arch=arm64", "copy", name, "dir:copy")
 	assert.NotZero(t, p.Exec(p.Command(skopeo, "--insecure-policy", "--override-arch=amd64", "copy", name, "dir:other")).Code, "only arm64 travels")
+}
+
+// imageLayout names a bundle as skopeo takes it. Debian 12's skopeo restores owners as it unpacks, which takes root.
+func (p *project) imageLayout(bundle string) string {
+	if os.Geteuid() == 0 {
+		return "oci-archive:" + bundle
+	}
+	p.Expect(0, "mkdir", "layout")
+	p.Expect(0, "tar", "-xf", bundle, "-C", "layout")
+	return "oci:layout"
 }
 
 // entryOffsets maps each entry of a tarball to the middle of its content.

@@ -12,7 +12,7 @@ import (
 
 func TestOnlyTheConnectedSideImportsMirror(t *testing.T) {
 	const module = "github.com/spraycan/spraycan/"
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../../...").Output()
 	require.NoError(t, err)
 	var importers []string
 	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "")) {

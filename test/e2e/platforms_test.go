@@ -26,7 +26,7 @@ func TestAllPlatformsMakeAnIndexWholeAtItsPinnedDigest(t *testing.T) {
 	p.build("whole.tar")
 	assert.Equal(t, digest, p.locked(image).Digest)
 	assert.Len(t, p.locked(image).Parts, 12)
-	copied := p.Expect(0, "skopeo", "--insecure-policy", "copy", "--all", "oci-archive:whole.tar", "dir:copy")
+	copied := p.Expect(0, "skopeo", "--insecure-policy", "copy", "--all", p.imageLayout("whole.tar"), "dir:copy")
 	assert.Contains(t, copied.Stdout, "(4/4)")
 
 	p.spec(lines + "images: {platforms: nodes}")
