@@ -45,8 +45,13 @@ func serve(t *testing.T, specs ...bundletest.Spec) *served {
 	s.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 
 	ctx, cancel := context.WithCancel(t.Context())
-	done, opened := make(chan error), s.site
-	go func() { done <- Run(ctx, opened, listener, nil, func() {}) }()
+	done, ready, opened := make(chan error), make(chan struct{}), s.site
+	go func() { done <- Run(ctx, opened, listener, nil, func() { close(ready) }) }()
+	select { // Run reads the site as it starts, and tests go on to change it.
+	case <-ready:
+	case err := <-done:
+		require.FailNow(t, "the server did not start", err)
+	}
 	s.stop = sync.OnceFunc(func() {
 		s.client.CloseIdleConnections()
 		cancel()
