@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/service"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -73,15 +74,7 @@ func (a *app) purge(ctx context.Context, dir string, yes bool) error {
 
 func (a *app) confirmPurge(ctx context.Context, dir string) bool {
 	a.log.Printf("Delete %s, with its bundles, the CA that nodes trust, and every environment's credentials? [y/N]", dir)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
-	case <-ctx.Done():
-		return false
-	}
+	line, _ := interrupt.Await(ctx, func() (string, error) { return bufio.NewReader(a.in).ReadString('\n') }) // no answer is a no
+	word := strings.ToLower(strings.TrimSpace(line))
+	return word == "y" || word == "yes"
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/terraform"
@@ -75,10 +76,13 @@ func Update(ctx context.Context, env *environment.Environment, setup Setup, cons
 	return err
 }
 
-func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) (err error) {
-	if env.Endpoints, err = env.Endpoints.With(setup.Endpoints, console.In); err != nil {
+func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	present := env.Endpoints
+	chosen, err := interrupt.Await(ctx, func() (endpoint.Choice, error) { return present.With(setup.Endpoints, console.In) })
+	if err != nil {
 		return err
 	}
+	env.Endpoints = chosen
 	if err := link(env, setup.Inventories); err != nil {
 		return err
 	}

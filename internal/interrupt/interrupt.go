@@ -31,6 +31,25 @@ func Context() context.Context {
 	return ctx
 }
 
+// Await returns what read does, or gives up on it when ctx ends. It is for input that may never come.
+func Await[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := read()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
 // exiting belongs to the process, as its exit does.
 var exiting sync.RWMutex
 

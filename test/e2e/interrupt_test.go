@@ -271,6 +271,8 @@ func TestCtrlCEndsCommandsOnASiteThatWaitForInput(t *testing.T) {
 	}
 	stopWhileReading(p.Path("password"), "access", "add", "nodes", "--password-file", "password")
 	stopWhileReading(p.Path("password"), "overrides", "-i", "hosts.ini", "--dir", "run", "--files", "127.0.0.1:2,user=nodes,password-file=password")
+	stopWhileReading(p.Path("password"), "env", "create", "prod", "-i", "hosts.ini", "--files", "127.0.0.1:2,user=nodes,password-file=password")
+	assert.NotContains(t, p.Run("env", "list").Stdout, "prod")
 	assert.Equal(t, state, p.Read("site/site.json"))
 	require.NoError(t, os.Remove(pipe))
 	stopWhileReading(pipe, "status", "--verify")
