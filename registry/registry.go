@@ -48,6 +48,9 @@ type Miss struct {
 
 // Registry answers requests below /v2/.
 type Registry struct {
+	// Damaged, if set, is told of a request by tag that fails because that manifest is not whole.
+	Damaged func(r *http.Request, digest string)
+
 	app   http.Handler
 	store *store.Store
 }
@@ -64,7 +67,7 @@ func New(ctx context.Context, storeDir string) *Registry {
 		},
 	}}
 	config.Catalog.MaxEntries = 1000
-	return &Registry{handlers.NewApp(ctx, config), store.New(storeDir)}
+	return &Registry{app: handlers.NewApp(ctx, config), store: store.New(storeDir)}
 }
 
 // Serve answers r from bundles, of which the last has precedence. If r is for an absent image,
@@ -93,6 +96,9 @@ func (g *Registry) Serve(w http.ResponseWriter, r *http.Request, bundles []*bund
 		// distribution would send whatever the file holds, and a client that asks by tag has no digest to check.
 		if digest, tagged := v.resolve(reference); kind == "manifests" && tagged {
 			if _, whole := g.store.Find(digest); !whole {
+				if g.Damaged != nil {
+					g.Damaged(r, digest)
+				}
 				_ = errcode.ServeJSON(w, errcode.ErrorCodeUnknown.WithMessage("the site's copy is damaged; install its bundle again"))
 				return
 			}

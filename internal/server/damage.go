@@ -79,7 +79,11 @@ func (s *Server) isWhole(now *snapshot, blob manifests.Blob) bool {
 	return now.site.Store().Has(blob) && !now.site.IsMarked(blob.Digest) && !s.isSpoiled(now, blob.Digest)
 }
 
-func (s *Server) reportDamage(w http.ResponseWriter, r *http.Request, digest string) {
+func (s *Server) logDamage(r *http.Request, digest string) {
 	s.log.Warnf("%+q: blob %s is damaged or unreadable; install its bundle again to repair it", r.URL.Path, digest)
+}
+
+func (s *Server) reportDamage(w http.ResponseWriter, r *http.Request, digest string) {
+	s.logDamage(r, digest)
 	http.Error(w, "the site's copy is damaged; install its bundle again", http.StatusInternalServerError)
 }

@@ -69,9 +69,11 @@ func TestADamagedManifestIsNotServedByItsTag(t *testing.T) {
 	t.Parallel()
 	s := serve(t, images(1, "one"))
 	const path = "/v2/library/nginx/manifests/1"
-	whole := s.get(path).body
-	require.NoError(t, os.WriteFile(s.site.Store().Path(store.Describe([]byte(whole)).Digest), []byte(strings.Replace(whole, "sha256", "sha265", 1)), 0o644))
-	assert.Equal(t, 500, s.get(path).code)
+	h, whole := s.handler(), s.get(path).body
+	digest := store.Describe([]byte(whole)).Digest
+	require.NoError(t, os.WriteFile(s.site.Store().Path(digest), []byte(strings.Replace(whole, "sha256", "sha265", 1)), 0o644))
+	assert.Equal(t, 500, h.answer(login.Login{}, path).Code)
+	assert.Contains(t, h.log.String(), digest+" is damaged")
 	s.install(images(1, "one"))
 	assert.Equal(t, whole, s.get(path).body)
 }

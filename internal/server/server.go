@@ -50,6 +50,7 @@ type snapshot struct {
 // New returns a handler that follows the site as bundles are installed.
 func New(ctx context.Context, s *site.Site, log *progress.Log) *Server {
 	server := &Server{log: log, registry: registry.New(ctx, s.Dir())}
+	server.registry.Damaged = server.logDamage
 	server.spoiled.Store(&spoiled{})
 	server.adopt(s)
 	server.metrics = newMetrics(server)
