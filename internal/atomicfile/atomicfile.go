@@ -28,6 +28,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
+	defer hold(file.File)()
 	if err := fill(file); err != nil {
 		return err
 	}

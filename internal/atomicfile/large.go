@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/spraycan/spraycan/internal/overlap"
 )
@@ -17,18 +18,14 @@ import (
 // WriteLarge is Write for a file whose killed attempts would fill the disk. It removes those
 // first, and leaves alone one that is still being written. The disk works while fill does.
 func WriteLarge(path string, perm fs.FileMode, fill func(io.Writer) error) error {
-	removeAbandoned(path)
-	var held *os.File
-	defer func() { held.Close() }()
+	RemoveAbandoned(path)
 	return Write(path, perm, func(w io.Writer) error {
-		file := w.(*renameio.PendingFile).File
-		// The lock has a descriptor of its own, as it must last until the rename.
-		held = tryLock(file.Name())
-		return overlap.Write(overlap.Uncached(file), fill)
+		return overlap.Write(overlap.Uncached(w.(*renameio.PendingFile).File), fill)
 	})
 }
 
-func removeAbandoned(path string) {
+// RemoveAbandoned lists the directory of path, and removes what killed Writes of path have left.
+func RemoveAbandoned(path string) {
 	pending := regexp.MustCompile(`^\.` + regexp.QuoteMeta(filepath.Base(path)) + `\d+$`)
 	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be listed or removed stays.
 	for _, entry := range entries {
@@ -44,6 +41,17 @@ func removeAbandoned(path string) {
 			file.Close()
 		}
 	}
+}
+
+// hold keeps RemoveAbandoned from a pending file, also once that is closed for its rename. It locks a
+// copy of the descriptor, as on an SMB share the lock of a second opening would refuse the writes.
+func hold(file *os.File) (release func()) {
+	copied, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return func() {}
+	}
+	_ = syscall.Flock(copied, syscall.LOCK_EX|syscall.LOCK_NB) // Where there are no locks, nothing is removed either.
+	return func() { syscall.Close(copied) }
 }
 
 // tryLock returns the file, open and locked, or nil.
