@@ -16,6 +16,10 @@ import (
 	"github.com/spraycan/spraycan/internal/atomicfile"
 )
 
+// worthTidying is the size from which a killed run's part of a file is looked for. That takes a
+// listing, which for every small package of a pool would cost the square of their number.
+const worthTidying = 1 << 20
+
 // directory is the root of a web server. Its files are hard links of each other but never of the
 // site's blobs, so that nothing done to it can damage the site.
 type directory struct {
@@ -94,6 +98,9 @@ func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
 func (d *directory) upload(_ context.Context, it item, content io.Reader) error {
 	if err := d.makeParent(it.place); err != nil {
 		return err
+	}
+	if it.blob.Size >= worthTidying {
+		atomicfile.RemoveAbandoned(d.path(it.place))
 	}
 	return atomicfile.Write(d.path(it.place), 0o644, func(w io.Writer) error {
 		_, err := io.Copy(w, content)

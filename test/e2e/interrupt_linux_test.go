@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,24 @@ func TestCtrlCAmongStepsChangesNothingAndLeavesNoPile(t *testing.T) {
 
 	p.Run(args...)
 	assert.Equal(t, []string{p.Path("trip/prod-2.tar")}, p.glob("trip/*"))
+}
+
+func TestPublishRemovesWhatAKilledRunLeftOfALargeFile(t *testing.T) {
+	content := strings.Repeat("large", 1<<20)
+	p, _ := newSiteOf(t, content)
+	parts := func() []string { return p.glob("www/bundles/prod/1/files/example.org/.large*") }
+	result := stepper.Run(t, p.Command(p.Binary, "publish", "--dir", "www"), func(int) bool {
+		return slices.ContainsFunc(parts(), func(path string) bool {
+			info, err := os.Stat(path)
+			return err == nil && info.Size() > 0
+		})
+	})
+	require.Equal(t, -1, result.Code, result.Output)
+	require.Len(t, parts(), 1)
+
+	p.Run("publish", "--dir", "www")
+	assert.Empty(t, parts())
+	assert.Equal(t, content, p.Read("www/files/example.org/large"))
 }
 
 func TestCtrlCEndsPruneAndPurgeOnADiskThatHangs(t *testing.T) {
