@@ -121,12 +121,13 @@ func (p *Puller) Tags(ctx context.Context, name string) ([]string, error) {
 // part returns a manifest's content, and nothing for a config or layer.
 func (p *Puller) part(ctx context.Context, repository *repository, label string, part manifests.Part) ([]byte, error) {
 	cache := p.client.Cache
-	switch {
+	// The cache is asked once, as another image may add the same blob at any moment.
+	switch cached := cache.Has(part.Blob); {
 	case !part.Valid():
 		return nil, fmt.Errorf("it names the blob %q, which is not a SHA-256 digest", part.Digest)
-	case cache.Has(part.Blob) && part.Manifest:
+	case cached && part.Manifest:
 		return cache.ReadAll(part.Blob)
-	case cache.Has(part.Blob):
+	case cached:
 		return nil, nil
 	case part.Manifest:
 		data, _, err := repository.manifest(ctx, part.Digest)
