@@ -100,7 +100,7 @@ func solvedByDnf(t *testing.T, node *rpmrepo.Node, roots list) list {
 	out, err := node.DNF("makecache") // imports the keys, which --assumeno would refuse
 	require.NoError(t, err, out)
 	out, _ = node.DNF(append(list{"install", "--assumeno"}, roots...)...)
-	if _, problems, found := strings.Cut(out, "\nError: \n Problem"); found {
+	if _, problems, found := strings.Cut(out, "Error: \n Problem"); found {
 		return without(roots, problems)
 	}
 	require.Contains(t, out, "Transaction Summary")
