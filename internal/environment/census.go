@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/spraycan/spraycan/internal/filelock"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -38,7 +39,7 @@ func CheckIdle(s *site.Site) error {
 		if err != nil {
 			return explainPermission(err)
 		}
-		defer dir.Close()
+		defer filelock.Release(dir)
 		if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err != nil {
 			return fmt.Errorf("environment %s is in use by another command; run this again when that has ended", e.Name)
 		}

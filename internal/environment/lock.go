@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"github.com/spraycan/spraycan/internal/filelock"
 )
 
 // Lock keeps other runs out until [Environment.Unlock], and reads the environment afresh.
@@ -26,7 +28,7 @@ func (e *Environment) acquire() error {
 	}
 	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 		if err := e.site.CheckNotFrozen(); err != nil {
-			dir.Close()
+			filelock.Release(dir)
 			return err
 		}
 		e.lock = dir
@@ -52,8 +54,6 @@ func (e *Environment) Unlock() {
 		return
 	}
 	e.share(e.Path())
-	// Closing is not enough, as a daemon that a child has left behind may have a copy.
-	_ = syscall.Flock(int(e.lock.Fd()), syscall.LOCK_UN)
-	e.lock.Close()
+	filelock.Release(e.lock)
 	e.lock = nil
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/spraycan/spraycan/internal/filelock"
 )
 
 // lock keeps other commands from changing the site until unlock is called, or the process ends.
@@ -22,7 +24,7 @@ func (s *Site) lock() (unlock func(), err error) {
 		file.Close()
 		return nil, err
 	}
-	return func() { file.Close() }, nil
+	return func() { filelock.Release(file) }, nil
 }
 
 // stillNamed is false for a lock file that a refused first install has removed meanwhile.
@@ -60,5 +62,5 @@ func (s *Site) lockDir(name string, how int) (release func(), err error) {
 		dir.Close()
 		return nil, err
 	}
-	return func() { dir.Close() }, nil
+	return func() { filelock.Release(dir) }, nil
 }

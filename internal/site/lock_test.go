@@ -1,0 +1,32 @@
+package site
+
+import (
+	"context"
+	"os/exec"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestALockIsFreeAtOnceWhileProgramsAreBeingStarted(t *testing.T) {
+	s := install(t, t.TempDir(), release(t, 1, "one"))
+	running, stop := context.WithCancel(t.Context())
+	var starter sync.WaitGroup
+	defer starter.Wait()
+	defer stop()
+	starter.Go(func() {
+		for running.Err() == nil {
+			_ = exec.Command("true").Run()
+		}
+	})
+	for range 5000 {
+		unlock, err := s.lock()
+		require.NoError(t, err)
+		unlock()
+		unmark, err := s.MarkServing()
+		require.NoError(t, err)
+		unmark()
+		require.False(t, s.Serving())
+	}
+}
