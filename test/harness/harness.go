@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -106,6 +107,9 @@ func (u *User) Read(name string) string {
 // WriteScript is Write for a file that can be run.
 func (u *User) WriteScript(name, content string) string {
 	u.T.Helper()
+	// A child that another test started meanwhile would have it open, and running it would give ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	require.NoError(u.T, os.Chmod(u.Write(name, content), 0o755))
 	return u.Path(name)
 }
