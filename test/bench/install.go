@@ -8,7 +8,7 @@ import (
 const diskFactor = 1.05
 
 func (b *bench) measureInstall() error {
-	dense, err := b.raceInstall(b.dense)
+	dense, err := b.raceInstall(b.dense, b.rounds, b.floor(floorSpread, b.dense))
 	if err != nil {
 		return err
 	}
@@ -16,7 +16,7 @@ func (b *bench) measureInstall() error {
 	if _, err := b.buildByHand(b.mixed, "hand.tar"); err != nil {
 		return err
 	}
-	mixed, err := b.raceInstall(b.mixed,
+	mixed, err := b.raceInstall(b.mixed, b.rounds, b.floor(floorSpread, b.mixed),
 		contestant{"install mixed: tar + crane + docker-registry", func() (sample, error) { return b.installByHand(b.mixed, "hand.tar") }})
 	if err != nil {
 		return err
@@ -36,8 +36,8 @@ func (b *bench) besideFloors(name string, samples []sample) {
 	}
 }
 
-// raceInstall returns the samples of spraycan, of both floors, and of the others.
-func (b *bench) raceInstall(c *corpus, others ...contestant) ([]sample, error) {
+// raceInstall returns the samples of spraycan, of the floor, and of the others.
+func (b *bench) raceInstall(c *corpus, rounds int, others ...contestant) ([]sample, error) {
 	bundle, plain := filepath.Join(c.name, "bundle.tar"), filepath.Join(c.name, "plain")
 	defer b.remove(bundle, plain)
 	_, buildErr := b.build(c, bundle)
@@ -45,7 +45,7 @@ func (b *bench) raceInstall(c *corpus, others ...contestant) ([]sample, error) {
 	if err := errors.Join(buildErr, fetchErr); err != nil {
 		return nil, err
 	}
-	return b.race(b.rounds, append([]contestant{b.installer(c, bundle), b.floor(floorInstall, c), b.floor(floorSpread, c)}, others...)...)
+	return b.race(rounds, append([]contestant{b.installer(c, bundle), b.floor(floorInstall, c)}, others...)...)
 }
 
 // installer makes a new site with its CA, starts its server, and has crane pull the first image.

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"path/filepath"
-)
+import "fmt"
 
 // For ten times as much, linear time and flat memory may each be over by a quarter.
 const linearFactor, flatFactor = 12.5, 1.25
@@ -35,8 +32,8 @@ func (b *bench) measureTenfold() error {
 	return err
 }
 
-// trip is the samples of a build and of its install.
-type trip [2]sample
+// trip has the samples of a build and of its install: spraycan's, and then the floor's.
+type trip [2][]sample
 
 func (b *bench) buildAndInstall(name string, all contents, rounds int) (trip, error) {
 	defer b.remove(name)
@@ -44,25 +41,20 @@ func (b *bench) buildAndInstall(name string, all contents, rounds int) (trip, er
 	if err != nil {
 		return trip{}, err
 	}
-	bundle := filepath.Join(name, "bundle.tar")
-	built, err := b.race(rounds, contestant{"build " + name + ": spraycan", func() (sample, error) {
-		b.remove(bundle)
-		return b.build(c, bundle)
-	}})
+	built, err := b.race(rounds, b.builder(c), b.floor(floorBuild, c))
 	if err != nil {
 		return trip{}, err
 	}
-	installed, err := b.race(rounds, b.installer(c, bundle))
-	if err != nil {
-		return trip{}, err
-	}
-	return trip{built[0], installed[0]}, nil
+	installed, err := b.raceInstall(c, rounds)
+	return trip{built, installed}, err
 }
 
 func (b *bench) addGrowth(name, smallName string, large, small trip) {
 	for i, job := range []string{"build", "install"} {
-		ours, base := large[i], small[i]
+		ours, base := large[i][0], small[i][0]
 		b.table.atMost(job+", "+name, ours.time(), smallName+": "+base.time(), ours.seconds/base.seconds, linearFactor)
 		b.table.atMost("its memory", megabytes(ours.memory), smallName+": "+megabytes(base.memory), ours.memory/base.memory, flatFactor)
+		floor, baseFloor := large[i][1], small[i][1]
+		b.table.compare("its floor", "", floor.time()+" against "+baseFloor.time(), floor.seconds/baseFloor.seconds)
 	}
 }
