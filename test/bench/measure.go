@@ -37,12 +37,7 @@ func (b *bench) race(rounds int, contestants ...contestant) ([]sample, error) {
 	for round := range rounds {
 		for turn := range contestants {
 			i := (round + turn) % len(contestants)
-			if err := os.MkdirAll(b.path("work"), 0o755); err != nil {
-				return nil, err
-			}
-			syscall.Sync() // No run pays for the writes or deletions of the one before.
-			s, err := contestants[i].run()
-			b.remove("work")
+			s, err := b.runWarm(contestants[i])
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", contestants[i].name, err)
 			}
@@ -59,6 +54,27 @@ func (b *bench) race(rounds int, contestants ...contestant) ([]sample, error) {
 		results[i] = sample{median(seconds), median(cpu), slices.Max(memory), median(bytes)}
 	}
 	return results, nil
+}
+
+// runWarm times the second of two runs. So every contestant finds its input in the page cache, and
+// the machine's memory as it left it itself, whoever went before.
+func (b *bench) runWarm(c contestant) (sample, error) {
+	warmUp, err := b.runAfresh(c)
+	if err != nil {
+		return sample{}, err
+	}
+	s, err := b.runAfresh(c)
+	s.memory = max(s.memory, warmUp.memory)
+	return s, err
+}
+
+func (b *bench) runAfresh(c contestant) (sample, error) {
+	if err := os.MkdirAll(b.path("work"), 0o755); err != nil {
+		return sample{}, err
+	}
+	defer b.remove("work")
+	syscall.Sync() // No run pays for the writes or deletions of the one before.
+	return c.run()
 }
 
 func median(values []float64) float64 {
