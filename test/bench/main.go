@@ -57,7 +57,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	o := options{size: 1 << 30}
 	flag.StringVar(&o.spraycan, "spraycan", "bin/spraycan", "the `binary` to measure")
-	flag.StringVar(&o.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, with room for 25 times the corpus")
+	flag.StringVar(&o.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, with room for 30 times the corpus")
 	flag.StringVar(&o.rows, "rows", "build,install,serve,artifacts,tenfold", "the `groups` of rows to measure")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant runs")
 	flag.IntVar(&o.artifacts, "artifacts", 10000, "the `number` of artifacts, which is compared with a tenth of it")
