@@ -28,9 +28,13 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	defer hold(file.File)()
+	release := hold(file.File)
+	defer release()
 	if err := fill(file); err != nil {
 		return err
+	}
+	if perm&0o111 != 0 {
+		release() // A program cannot run while it is open for writing.
 	}
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err

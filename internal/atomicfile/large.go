@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"syscall"
 	"time"
 
@@ -51,7 +52,7 @@ func hold(file *os.File) (release func()) {
 		return func() {}
 	}
 	_ = syscall.Flock(copied, syscall.LOCK_EX|syscall.LOCK_NB) // Where there are no locks, nothing is removed either.
-	return func() { syscall.Close(copied) }
+	return sync.OnceFunc(func() { syscall.Close(copied) })
 }
 
 // tryLock returns the file, open and locked, or nil.

@@ -3,7 +3,9 @@ package atomicfile
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,4 +24,19 @@ func TestRemoveAbandonedSparesAWriteInProgress(t *testing.T) {
 	}))
 	assert.NoFileExists(t, abandoned)
 	assert.FileExists(t, filepath.Join(dir, "tool2"))
+}
+
+func TestAProgramCanRunWhileItIsBeingReplaced(t *testing.T) {
+	path, program := filepath.Join(t.TempDir(), "tool"), []byte("#!/bin/sh\n")
+	require.NoError(t, WriteFile(path, program, 0o755))
+	var complaints strings.Builder
+	runs := exec.Command("sh", "-c", `for i in $(seq 300); do "$0" || exit; done`, path)
+	runs.Stderr = &complaints
+	require.NoError(t, runs.Start())
+	ended := make(chan error, 1)
+	go func() { ended <- runs.Wait() }()
+	for len(ended) == 0 {
+		require.NoError(t, WriteFile(path, program, 0o755))
+	}
+	assert.NoError(t, <-ended, complaints.String())
 }
