@@ -199,6 +199,9 @@ func (l *Lock) Equal(other *Lock) bool {
 func (l *Lock) Digest() string {
 	pinned, sum := *l, sha256.New()
 	pinned.Installer = ""
+	if len(pinned.Waive) == 0 {
+		pinned.Waive = nil
+	}
 	_ = pinned.Write(sum) // as in Marshal
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }

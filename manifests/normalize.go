@@ -130,6 +130,12 @@ func (p *parser) normalizePolicy(policy *Policy) {
 			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is one host with an optional path, such as harbor.corp.example/k8s")
 		}
 	}
+	for i, waiver := range policy.Waive {
+		policy.Waive[i].Gap = strings.TrimSpace(waiver.Gap)
+		if policy.Waive[i].Gap == "" || strings.TrimSpace(waiver.Reason) == "" {
+			p.Reportf(fmt.Sprintf("waive[%d]", i), "an entry of waive needs a gap and a reason; `spraycan plan` lists the gaps")
+		}
+	}
 	for i := range policy.Accept {
 		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
 		if _, err := ParseChart(acceptance.Ref); err != nil {

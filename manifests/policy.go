@@ -14,6 +14,7 @@ type Policy struct {
 	// External lists hosts, each with an optional path, that are already inside the gap.
 	External []string     `yaml:"external" json:"external,omitempty"`
 	Accept   []Acceptance `yaml:"accept" json:"accept,omitempty"`
+	Waive    []Waiver     `yaml:"waive" json:"waive,omitzero"`
 }
 
 // Exclusion leaves out the artifacts that match Ref, in which "*" stands for any text.

@@ -48,6 +48,7 @@ upstreams: {}
 exclude: [{ref: a, arch: arm64, reason: unused}]
 external: [harbor.corp.example]
 accept: [{ref: "https://example.org/b", checksum: "sha256:` + someHex + `", reason: repacked}]
+waive: [{gap: os-packages, reason: the nodes have their own mirror}]
 `
 
 	compiledSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {

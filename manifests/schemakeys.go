@@ -40,6 +40,10 @@ var specKeys = map[string]specKey{
 	"Spec.exclude":     {about: "Files, images, charts and packages to leave out. The lock records them."},
 	"Spec.external":    {about: "Hosts, or paths on them, that are already inside the gap. They are neither carried nor redirected."},
 	"Spec.accept":      {about: "Checksums to expect in place of kubespray's or the lock's."},
+	"Spec.waive":       {about: "Gaps that may pass. The lock records them."},
+
+	"Waiver.gap":    {about: "The gap's ID, as plan prints it.", required: true},
+	"Waiver.reason": {about: "Why the gap does no harm here. Whoever approves the transfer reads this.", required: true},
 
 	"Kubespray.version": {about: "A tag, with or without its v, or a commit."},
 	"Kubespray.source":  {about: "A directory, a tarball (path or URL) or a git URL, in place of the official release."},

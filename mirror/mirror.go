@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -32,6 +33,8 @@ type Options struct {
 	Offline bool
 	// Log receives progress and warnings.
 	Log io.Writer
+	// Gaps receives what may leave the bundle incomplete or wrong.
+	Gaps *gap.Collector
 }
 
 // Mirror reaches the upstreams of one spec.
@@ -60,6 +63,7 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.Gaps = options.Gaps
 	m := &Mirror{spec: spec, options: options, client: client, pinned: map[artifactKey]manifests.Artifact{}}
 	m.ownFiles = sync.OnceValue(func() []fs.FileInfo { return statOwnFiles(spec, options.Cache) })
 	if options.Earlier != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -38,6 +39,7 @@ type Input struct {
 	// Tree is the bundle's kubespray.
 	Tree        fs.FS
 	Inventories []string
+	Vault       *vault.Keyring
 	// Read returns the content of one of the bundle's files.
 	Read func(manifests.Blob) ([]byte, error)
 }
@@ -125,7 +127,7 @@ func newGenerator(in Input) (*generator, error) {
 }
 
 func (g *generator) cluster(vars manifests.Vars) (*kubespray.Cluster, error) {
-	return g.tree.Cluster(kubespray.Input{Inventories: g.Inventories, Vars: vars, Nodes: g.Lock.Nodes})
+	return g.tree.Cluster(kubespray.Input{Inventories: g.Inventories, Vault: g.Vault, Vars: vars, Nodes: g.Lock.Nodes})
 }
 
 func (g *generator) warnf(format string, args ...any) {

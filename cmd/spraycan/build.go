@@ -14,7 +14,7 @@ import (
 
 // builderFlags are shared by the commands that read a spec.
 func (a *app) builderFlags(command *cobra.Command) *builder.Options {
-	options := &builder.Options{Log: a.log}
+	options := &builder.Options{Log: a.log, Vault: a.vault}
 	command.Flags().StringVarP(&options.Spec, "file", "f", manifests.SpecFile, "the `spec`")
 	command.Flags().StringVar(&options.Cache, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
 	return options

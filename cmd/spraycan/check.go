@@ -48,7 +48,7 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 		if err != nil {
 			return err
 		}
-		warnings, err := kit.Check(installed.Manifest, s.Store(), *inventories)
+		warnings, err := kit.Check(installed.Manifest, s.Store(), *inventories, a.vault)
 		return a.printCheck(installed.ID(), warnings, err, *asJSON)
 	}).RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -60,7 +60,7 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 			return err
 		}
 		defer excerpt.Close()
-		warnings, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories)
+		warnings, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories, a.vault)
 		return a.printCheck(excerpt.ID(), warnings, err, *asJSON)
 	}
 	return command

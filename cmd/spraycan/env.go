@@ -29,7 +29,9 @@ func onEnvironment(command *cobra.Command, run func(ctx context.Context, env *en
 	})
 }
 
-func (a *app) console() deploy.Console { return deploy.Console{In: a.in, Out: a.out, Err: os.Stderr} }
+func (a *app) console() deploy.Console {
+	return deploy.Console{In: a.in, Out: a.out, Err: os.Stderr, Vault: a.vault}
+}
 
 func (a *app) envCommand() *cobra.Command {
 	command := &cobra.Command{

@@ -41,6 +41,6 @@ and the exit code is 4.`,
 		if err != nil {
 			return err
 		}
-		return kit.ByHand{Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Dir: *dir}.Deliver(a.out, a.log)
+		return kit.ByHand{Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Vault: a.vault, Dir: *dir}.Deliver(a.out, a.log)
 	})
 }

@@ -61,6 +61,9 @@ func printPlan(out io.Writer, plan *builder.Plan) error {
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", omission.Ref, shortPlatforms(omission.Need), omission.Reason)
 	}
 	fmt.Fprintf(table, "\n%s\n", countKinds(plan.Artifacts))
+	if len(plan.Gaps) > 0 {
+		fmt.Fprintf(table, "\n%s\n", plan.Gaps.Error())
+	}
 	return table.Flush()
 }
 

@@ -7,17 +7,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/internal/version"
 )
 
 // app is what commands share. Results go to out, and everything else to log.
 type app struct {
-	in  io.Reader
-	out io.Writer
-	log *progress.Log
+	in    io.Reader
+	out   io.Writer
+	log   *progress.Log
+	vault *vault.Keyring
 }
 
 func (a *app) rootCommand() *cobra.Command {
+	a.vault = &vault.Keyring{}
 	root := &cobra.Command{
 		Use:   "spraycan",
 		Short: "Take kubespray across an air gap",

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 const (
@@ -30,6 +31,8 @@ type Inventory struct {
 	// Sources are the paths to pass to Ansible, each with its own -i.
 	Sources  []string
 	Warnings []string
+
+	keys *vault.Keyring
 
 	hosts      map[string]*host
 	groups     map[string]*group

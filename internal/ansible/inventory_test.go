@@ -95,7 +95,7 @@ b: 1
 
 func TestAByteOrderMarkIsAWarningInINIAlone(t *testing.T) {
 	unpack(t, "-- inv/hosts --\n\ufeff[a]\nh1\n-- inv/more --\n\ufeffb: {hosts: {h2: }}\n")
-	inv, err := LoadInventory("inv")
+	inv, err := LoadInventory(nil, "inv")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"h1", "h2"}, inv.Members("all"))
 	require.Len(t, inv.Warnings, 1)
@@ -111,7 +111,7 @@ func TestALinkToAParentDirectoryEnds(t *testing.T) {
 
 func TestSourcesNameEachINIFile(t *testing.T) {
 	unpack(t, "-- a/x.ini --\nh\n-- a/README.md --\n-- b/x.ini --\n-- b/y.yml --\n-- c/group_vars/all --\n")
-	inv, err := LoadInventory("a", "b", "c")
+	inv, err := LoadInventory(nil, "a", "b", "c")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a/x.ini", "b/x.ini", "b", "c"}, inv.Sources)
 }

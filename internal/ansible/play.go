@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 )
 
@@ -20,6 +21,7 @@ type Play struct {
 	// Hosts are those that the play's pattern selects, in order.
 	Hosts    []string
 	Warnings []string
+	Gaps     gap.List
 
 	all   []string
 	hosts map[string]*playHost

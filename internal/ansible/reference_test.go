@@ -65,7 +65,7 @@ func loadPlay(extraVars string, sources ...string) (*Play, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv, err := LoadInventory(sources...)
+	inv, err := LoadInventory(nil, sources...)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func TestRealAnsibleAgrees(t *testing.T) {
 	forEachCase(t, func(t *testing.T, probe, wantFile string) {
 		play := fmt.Sprintf(`[{hosts: all, gather_facts: false, connection: local, tasks: [{debug: {msg: "PROBE {{ (%s) | b64encode }}"}}]}]`, probe)
 		require.NoError(t, os.WriteFile("play.yml", []byte(play), 0o600))
-		inv, err := LoadInventory(strings.Fields(contents("sources"))...)
+		inv, err := LoadInventory(nil, strings.Fields(contents("sources"))...)
 		require.NoError(t, err)
 		args := []string{"play.yml"}
 		for _, source := range inv.Sources {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 var (
@@ -24,8 +26,9 @@ var (
 
 // LoadInventory reads files and directories as Ansible does when given each with -i,
 // except that it also reads a directory's .ini files. No paths give an empty inventory.
-func LoadInventory(paths ...string) (*Inventory, error) {
+func LoadInventory(keys *vault.Keyring, paths ...string) (*Inventory, error) {
 	inv := newInventory()
+	inv.keys = keys
 	var failures []error
 	for _, path := range paths {
 		info, err := os.Stat(path)

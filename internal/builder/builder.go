@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -23,7 +25,9 @@ type Options struct {
 	Offline bool
 	// Locked makes it an error for the lock to be missing or out of date.
 	Locked bool
-	Log    *progress.Log
+	// Vault decrypts the inventories.
+	Vault *vault.Keyring
+	Log   *progress.Log
 }
 
 // Builder works on one spec.
@@ -37,6 +41,9 @@ type Builder struct {
 	cache    *store.Store
 	mirror   *mirror.Mirror
 	log      *progress.Log
+	vault    *vault.Keyring
+	// gaps gathers what the mirror finds.
+	gaps *gap.Collector
 	// warned keeps a command that makes several plans from repeating itself.
 	warned map[string]bool
 }
@@ -48,6 +55,8 @@ func Open(options Options) (*Builder, error) {
 		return nil, err
 	}
 	b := &Builder{spec: spec, lockPath: spec.Path(manifests.LockFile), locked: options.Locked, offline: options.Offline, log: options.Log}
+	b.vault = options.Vault
+	b.gaps = &gap.Collector{}
 	b.warned = map[string]bool{}
 	if err := b.loadLock(); err != nil {
 		return nil, err
@@ -57,7 +66,7 @@ func Open(options Options) (*Builder, error) {
 		return nil, err
 	}
 	b.cache = store.New(cache)
-	b.mirror, err = mirror.New(spec, mirror.Options{Cache: cache, Earlier: b.earlier, Frozen: options.Locked, Offline: options.Offline, Log: options.Log})
+	b.mirror, err = mirror.New(spec, mirror.Options{Cache: cache, Earlier: b.earlier, Frozen: options.Locked, Offline: options.Offline, Log: options.Log, Gaps: b.gaps})
 	return b, err
 }
 
@@ -65,7 +74,7 @@ func Open(options Options) (*Builder, error) {
 func (b *Builder) moved(spec *manifests.Spec, earlier *manifests.Lock, update bool) (_ *Builder, err error) {
 	next := *b
 	next.spec, next.earlier = spec, earlier
-	next.mirror, err = mirror.New(spec, mirror.Options{Cache: b.cache.Dir(), Earlier: earlier, Update: update, Log: b.log})
+	next.mirror, err = mirror.New(spec, mirror.Options{Cache: b.cache.Dir(), Earlier: earlier, Update: update, Log: b.log, Gaps: b.gaps})
 	return &next, err
 }
 

@@ -44,6 +44,7 @@ func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
 		Format: manifests.LockFormat, Name: spec.Name, Sequence: 1, Vars: spec.Vars, Nodes: spec.Nodes,
 		Site: spec.Site, Policy: spec.Policy, Artifacts: []manifests.Artifact{},
 	}
+	lock.Waive = append([]manifests.Waiver{}, spec.Waive...)
 	var tree fs.FS
 	if spec.Kubespray != nil {
 		source, files, err := b.mirror.Source(ctx)
@@ -57,7 +58,10 @@ func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
 		return nil, err
 	}
 	lock.Kubespray, lock.Addons = plan.Kubespray, plan.addons
-	if err := errors.Join(err, b.mirror.Lock(ctx, plan.wants, lock)); err != nil {
+	if err := plan.Gaps.Err(); err != nil {
+		return nil, fault.Usage.Wrap(err)
+	}
+	if err := errors.Join(err, b.mirror.Lock(ctx, plan.wants, lock), fault.Usage.Wrap(spec.Unwaived(b.gaps.Take()).Err())); err != nil {
 		return lock, err
 	}
 	if b.earlier == nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -26,6 +27,8 @@ type Plan struct {
 	// LeftOut is what the spec's exclude and external keep out of the bundle.
 	LeftOut  []Omission `json:"leftOut,omitempty"`
 	Warnings []string   `json:"warnings,omitempty"`
+	// Gaps are those that the spec does not waive.
+	Gaps gap.List `json:"gaps"`
 
 	wants    mirror.Wants
 	addons   []manifests.LockedAddon
@@ -100,6 +103,8 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	plan.warnOfLooseEnds(b.spec.Policy)
+	plan.Gaps.Add(b.gaps.Take()...)
+	plan.Gaps = append(gap.List{}, b.spec.Unwaived(plan.Gaps)...)
 	for _, warning := range plan.Warnings {
 		if !b.warned[warning] {
 			b.warned[warning] = true
@@ -144,7 +149,7 @@ func (b *Builder) inventories() (clusters [][]string) {
 }
 
 func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []string) error {
-	cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vars: b.spec.Vars, Nodes: b.spec.Nodes})
+	cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: b.vault, Vars: b.spec.Vars, Nodes: b.spec.Nodes})
 	if err != nil {
 		return fault.Usage.Wrap(err)
 	}
@@ -156,6 +161,8 @@ func (b *Builder) planCluster(plan *Plan, tree *kubespray.Tree, inventories []st
 	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
 	plan.clusters, plan.kubeVersions = append(plan.clusters, cluster), sorted.Set(slices.Concat(plan.kubeVersions, version))
 	plan.lookLater(contents{origin: manifests.OriginRole, charts: downloads.Charts, manifests: downloads.Manifests}, b.platforms(plan), version)
+	plan.Gaps.Add(downloads.Gaps...)
+	plan.Gaps.Add(downloads.TreeGaps...)
 	for _, warning := range downloads.Warnings {
 		plan.warnf("%s", warning)
 	}

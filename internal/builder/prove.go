@@ -14,12 +14,12 @@ func (b *Builder) prove(manifest *bundle.Manifest) error {
 		return nil
 	}
 	if len(b.spec.Inventories) == 0 {
-		_, err := kit.Check(manifest, b.cache, nil)
+		_, err := kit.Check(manifest, b.cache, nil, b.vault)
 		return err
 	}
 	var failures []error
 	for _, inventory := range b.spec.Inventories {
-		if _, err := kit.Check(manifest, b.cache, []string{b.spec.Path(inventory)}); err != nil {
+		if _, err := kit.Check(manifest, b.cache, []string{b.spec.Path(inventory)}, b.vault); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", inventory, err))
 		}
 	}

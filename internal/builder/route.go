@@ -128,7 +128,7 @@ func (b *Builder) supportedBy(ctx context.Context, goal revision, tag string) (v
 		return nil, err
 	}
 	for i, inventories := range b.inventories() {
-		cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vars: spec.Vars, Nodes: spec.Nodes})
+		cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: b.vault, Vars: spec.Vars, Nodes: spec.Nodes})
 		if err != nil {
 			return nil, fault.Usage.Wrap(err)
 		}

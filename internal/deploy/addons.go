@@ -34,7 +34,7 @@ func Addons(ctx context.Context, env *environment.Environment, m *addon.Manager,
 		}
 		defer env.Unlock()
 	}
-	r, err := newRun(env, Options{AnsibleArgs: work.AnsibleArgs})
+	r, err := newRun(env, Options{AnsibleArgs: work.AnsibleArgs}, console)
 	if err != nil {
 		return err
 	}

@@ -118,3 +118,13 @@ func (a arguments) skipTasks() bool {
 
 // partial holds if hosts or tasks are left out.
 func (a arguments) partial() bool { return len(a.limits()) > 0 || a.skipTasks() }
+
+func (r *run) takeArguments(words []string) error {
+	args, err := parseArguments(words)
+	if err != nil {
+		return err
+	}
+	r.args, r.moreInventories = args, args.values("-i", "--inventory", "--inventory-file")
+	r.extraVars, err = readExtraVars(args.values("-e", "--extra-vars"))
+	return err
+}

@@ -12,12 +12,15 @@ import (
 
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 // Console is the user's end of a run.
 type Console struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// Vault has the passwords that the user gave to spraycan itself.
+	Vault *vault.Keyring
 }
 
 // journal is a console of which a log is kept.
@@ -32,7 +35,7 @@ func newJournal(c Console, file io.Writer) *journal {
 	out, isFile := c.Out.(*os.File)
 	j := &journal{colours: isFile && term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == ""}
 	shared := &sync.Mutex{}
-	j.Console = Console{c.In, &tee{screen: c.Out, file: file, mutex: shared}, &tee{screen: c.Err, file: file, mutex: shared}}
+	j.Console = Console{c.In, &tee{screen: c.Out, file: file, mutex: shared}, &tee{screen: c.Err, file: file, mutex: shared}, c.Vault}
 	j.log = progress.New(j.Err)
 	return j
 }

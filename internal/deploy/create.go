@@ -97,6 +97,7 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	if err != nil {
 		return err
 	}
+	w.vault = console.Vault
 	if err := w.refresh(ctx, progress.New(console.Err)); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func (r *run) reached() func(host string) bool {
 		return func(string) bool { return true }
 	}
 	var hosts []string
-	if inventory, err := ansible.LoadInventory(r.sources...); err == nil {
+	if inventory, err := ansible.LoadInventory(r.vault, r.sources...); err == nil {
 		hosts, _ = inventory.Match(limits[len(limits)-1]) // Ansible takes the last, and reports a bad one.
 	}
 	return func(host string) bool { return slices.Contains(hosts, host) }

@@ -21,7 +21,7 @@ func Preflight(ctx context.Context, env *environment.Environment, options Option
 		return nil, err
 	}
 	defer env.Unlock()
-	r, err := newRun(env, options)
+	r, err := newRun(env, options, console)
 	if err != nil {
 		return nil, err
 	}

@@ -57,23 +57,14 @@ type run struct {
 	args arguments
 }
 
-func newRun(env *environment.Environment, options Options) (*run, error) {
+func newRun(env *environment.Environment, options Options, console Console) (*run, error) {
 	w, err := newWorkspace(env, cmp.Or(options.Bundle, env.Bundle))
 	if err != nil {
 		return nil, err
 	}
+	w.vault = console.Vault
 	r := &run{Options: options, Workspace: w}
 	return r, r.takeArguments(options.AnsibleArgs)
-}
-
-func (r *run) takeArguments(words []string) error {
-	args, err := parseArguments(words)
-	if err != nil {
-		return err
-	}
-	r.args, r.moreInventories = args, args.values("-i", "--inventory", "--inventory-file")
-	r.extraVars, err = readExtraVars(args.values("-e", "--extra-vars"))
-	return err
 }
 
 // Run carries out an action. Where Ansible fails, the error is a [process.ExitError].
@@ -82,7 +73,7 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 		return err
 	}
 	defer env.Unlock()
-	r, err := newRun(env, options)
+	r, err := newRun(env, options, console)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -41,6 +42,7 @@ type Workspace struct {
 	// moreInventories and extraVars are what one run adds to the environment.
 	moreInventories []string
 	extraVars       extraVars
+	vault           *vault.Keyring
 }
 
 // Open returns the workspace of the pinned bundle as the last run left it. It takes no lock, and
@@ -54,7 +56,7 @@ func Open(ctx context.Context, env *environment.Environment, log *progress.Log) 
 }
 
 func (w *Workspace) reopen(ctx context.Context, log *progress.Log) error {
-	if inventory, err := ansible.LoadInventory(w.sources...); err == nil {
+	if inventory, err := ansible.LoadInventory(w.vault, w.sources...); err == nil {
 		w.sources = inventory.Sources
 	}
 	return w.prepareTools(ctx, log)
@@ -96,7 +98,7 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 		return err
 	}
 	w.endpoints = endpoint.AroundOutage(ctx, w.endpoints, log)
-	k, err := kit.Make(w.env.Site(), planned, w.endpoints, inventories)
+	k, err := kit.Make(w.env.Site(), planned, w.endpoints, inventories, w.vault)
 	if err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 	if _, err := k.Write(w.path()); err != nil {
 		return err
 	}
-	if err := w.readCluster(kubespray.Input{Inventories: inventories, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}); err != nil {
+	if err := w.readCluster(kubespray.Input{Inventories: inventories, Vault: w.vault, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}); err != nil {
 		return err
 	}
 	first := w.firstControlPlane()

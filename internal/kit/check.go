@@ -3,6 +3,7 @@ package kit
 import (
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -10,9 +11,9 @@ import (
 const anySite = "https://site.invalid"
 
 // Check makes the proof that [Make] does, for a bundle whose content is in blobs, and returns its warnings.
-func Check(manifest *bundle.Manifest, blobs *store.Store, inventories []string) ([]string, error) {
+func Check(manifest *bundle.Manifest, blobs *store.Store, inventories []string, keys *vault.Keyring) ([]string, error) {
 	k := &Kit{bundle: manifest, blobs: blobs}
-	if err := k.generate(overrides.Input{Endpoints: overrides.Endpoints{Sites: []overrides.Endpoint{{URL: anySite}}}, Inventories: inventories}); err != nil {
+	if err := k.generate(overrides.Input{Endpoints: overrides.Endpoints{Sites: []overrides.Endpoint{{URL: anySite}}}, Inventories: inventories, Vault: keys}); err != nil {
 		return nil, err
 	}
 	return k.Warnings, nil

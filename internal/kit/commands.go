@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 // ByHand asks for a kit with no environment.
@@ -18,6 +19,7 @@ type ByHand struct {
 	Bundle      *site.Bundle
 	Endpoints   endpoint.Choice
 	Inventories []string
+	Vault       *vault.Keyring
 	// Dir gets the kit. Without one there are only the vars.
 	Dir string
 }
@@ -35,7 +37,7 @@ func (b ByHand) Deliver(out io.Writer, log *progress.Log) error {
 	if err != nil {
 		return err
 	}
-	k, err := Make(b.Site, b.Bundle, endpoints, b.Inventories)
+	k, err := Make(b.Site, b.Bundle, endpoints, b.Inventories, b.Vault)
 	if err != nil {
 		return err
 	}

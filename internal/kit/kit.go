@@ -20,6 +20,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -33,9 +34,9 @@ type Kit struct {
 
 // Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
 // bundle does not cover the inventories.
-func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string) (*Kit, error) {
+func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string, keys *vault.Keyring) (*Kit, error) {
 	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
-	in := overrides.Input{Endpoints: endpoints, Inventories: inventories}
+	in := overrides.Input{Endpoints: endpoints, Inventories: inventories, Vault: keys}
 	var err error
 	if in.RPMKeys, err = k.rpmKeys(); err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -14,6 +16,8 @@ import (
 type Input struct {
 	// Inventories are files and directories, read together as with several -i.
 	Inventories []string
+	// Vault decrypts what they hold.
+	Vault *vault.Keyring
 	// Vars are Ansible's extra variables.
 	Vars manifests.Vars
 	// Nodes are the kinds of machine that a host may be. None stands for amd64 with no OS.
@@ -31,6 +35,7 @@ type Cluster struct {
 	firstControlPlane string
 	assumed           bool
 	warnings          []string
+	gaps              gap.List
 }
 
 // Host is a host that kubespray deploys to.
@@ -51,7 +56,7 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv, err := ansible.LoadInventory(in.Inventories...)
+	inv, err := ansible.LoadInventory(in.Vault, in.Inventories...)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +75,7 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 		return nil, err
 	}
 	c.warnings = append(c.warnings, c.play.Warnings...)
+	c.gaps.Add(c.play.Gaps...)
 	if err := c.assignMachines(); err != nil {
 		return nil, err
 	}

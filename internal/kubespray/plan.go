@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -23,6 +24,9 @@ type Plan struct {
 	Manifests []Manifest
 	Literals  []Literal
 	Warnings  []string
+	// Gaps come from the inventory, and are asked again inside the air gap. TreeGaps come from
+	// the tree alone, and are settled at the build.
+	Gaps, TreeGaps gap.List
 }
 
 // Plan evaluates the download loop for every host, and the rules for what roles fetch outside it.
@@ -58,6 +62,7 @@ func (c *Cluster) Plan() (*Plan, error) {
 		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),
 		Charts:      u.charts, Manifests: u.manifests, Literals: u.literals,
 		Warnings: slices.Concat(c.warnings, sorted.Set(u.warnings), c.tree.uncovered()),
+		Gaps:     c.gaps,
 	}, err
 }
 

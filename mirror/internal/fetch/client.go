@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/store"
@@ -32,6 +33,7 @@ var (
 type Client struct {
 	Cache *store.Store
 	Log   *progress.Log
+	Gaps  *gap.Collector
 
 	upstreams map[string]string
 	network   *network
