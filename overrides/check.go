@@ -32,7 +32,7 @@ func (g *generator) check(settings []setting) error {
 		switch {
 		case g.Lock.IsExternal(need) || g.report.LeavesOut(upstream):
 		case !redirected:
-			g.report.Add(need, coverage.Outside)
+			g.report.AddOutside(need, coverage.Outside)
 		case !g.report.Lists(upstream):
 			g.report.Add(upstream, "is what the overrides would ask for, which the plan does not list")
 		}
@@ -75,7 +75,7 @@ func (g *generator) checkUnnamedImages(plan *kubespray.Plan) {
 	for _, need := range g.report.InManifests {
 		inCustomManifest := func(m kubespray.Manifest) bool { return strings.Contains(m.Text, g.imageOnSite(need.Ref)) }
 		if g.report.Lists(need) && !slices.ContainsFunc(plan.Manifests, inCustomManifest) {
-			g.report.Add(need, noMirrors)
+			g.report.AddOutside(need, noMirrors)
 		}
 	}
 	for _, release := range plan.Charts {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
@@ -53,10 +54,13 @@ type Result struct {
 	// Patched are files of the tree that no variable could redirect, as they must be in a copy of it.
 	Patched  map[string][]byte
 	Warnings []string
+	// Report is the proof that the bundle covers the cluster.
+	Report *coverage.Report
 }
 
 // Generate makes the variables, and plans the cluster without and with them. It fails, naming
-// each one, if any would leave the site or ask for what the bundle lacks.
+// each one, if any would leave the site or ask for what the bundle lacks, and for each gap
+// that the lock does not let pass.
 func Generate(in Input) (*Result, error) {
 	g, err := newGenerator(in)
 	if err != nil {
@@ -76,6 +80,8 @@ func Generate(in Input) (*Result, error) {
 	if err := g.check(settings); err != nil {
 		return nil, err
 	}
+	g.report.Gaps.Add(g.gaps...)
+	g.report.Judge(in.Lock)
 	g.report.Warnings = sorted.Set(slices.Concat(g.report.Warnings, g.warnings))
 	if err := g.report.Err(); err != nil {
 		return nil, err
@@ -85,7 +91,10 @@ func Generate(in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Vars: vars, Inventories: cluster.Sources(), Patched: g.patched, Warnings: g.report.Warnings}, nil
+	return &Result{
+		Vars: vars, Inventories: cluster.Sources(), Patched: g.patched, Warnings: g.report.Warnings,
+		Report: g.report,
+	}, nil
 }
 
 type generator struct {
@@ -110,6 +119,8 @@ type generator struct {
 	accepted []string
 	lookups  lookups
 	warnings []string
+	// gaps are judged by the lock, with those of the plan.
+	gaps gap.List
 }
 
 func newGenerator(in Input) (*generator, error) {

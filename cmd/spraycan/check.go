@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,7 +33,8 @@ standard input, or the name of an installed bundle. A file is not verified unles
 What a delta leaves to its base is read from the site, or from the cache of its build.
 
 What is missing is listed with the variable that asks for it and the lines to add to the spec,
-and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
+and the exit code is 4. So it is for a gap: something that may make the deployment incomplete or
+wrong, and that the spec did not waive. build, overrides and every run make the same check.`,
 		Example: "  spraycan check prod.tar -i inventory/prod\n  spraycan check prod/2 -i inventory/prod --json",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -48,8 +48,11 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 		if err != nil {
 			return err
 		}
-		warnings, err := kit.Check(installed.Manifest, s.Store(), *inventories, a.vault)
-		return a.printCheck(installed.ID(), warnings, err, *asJSON)
+		report, err := kit.Check(installed.Manifest, s.Store(), *inventories, a.vault)
+		if err != nil {
+			return err
+		}
+		return a.printCheck(report, *asJSON)
 	}).RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if !namesAFile(args[0]) && *pub == "" {
@@ -60,8 +63,11 @@ and the exit code is 4. build, deploy, scale and upgrade make the same check.`,
 			return err
 		}
 		defer excerpt.Close()
-		warnings, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories, a.vault)
-		return a.printCheck(excerpt.ID(), warnings, err, *asJSON)
+		report, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories, a.vault)
+		if err != nil {
+			return err
+		}
+		return a.printCheck(report, *asJSON)
 	}
 	return command
 }
@@ -95,26 +101,22 @@ func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.S
 	return excerpt, err
 }
 
-func (a *app) printCheck(id string, warnings []string, err error, asJSON bool) error {
-	report, hasGaps := errors.AsType[*coverage.Report](err)
-	if !hasGaps {
-		if err != nil {
-			return err
-		}
-		report = &coverage.Report{ID: id, Missing: []coverage.Gap{}, Warnings: warnings}
-	}
+func (a *app) printCheck(report *coverage.Report, asJSON bool) (err error) {
 	for _, warning := range report.Warnings {
 		a.log.Warnf("%s", warning)
 	}
+	failed := report.Err() != nil
 	switch {
 	case asJSON:
 		err = printJSON(a.out, checkJSON{report, report.SpecLines()})
-	case hasGaps:
+	case failed:
 		_, err = io.WriteString(a.out, report.Details())
+	case len(report.Tolerated) > 0:
+		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; the warnings say what could not\n", report.ID)
 	default:
-		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", id)
+		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", report.ID)
 	}
-	if err == nil && hasGaps {
+	if err == nil && failed {
 		return fault.Missing.Errorf("%s", report.Summary())
 	}
 	return err

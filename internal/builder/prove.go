@@ -13,15 +13,16 @@ func (b *Builder) prove(manifest *bundle.Manifest) error {
 	if b.spec.Kubespray == nil {
 		return nil
 	}
-	if len(b.spec.Inventories) == 0 {
-		_, err := kit.Check(manifest, b.cache, nil, b.vault)
-		return err
-	}
 	var failures []error
-	for _, inventory := range b.spec.Inventories {
-		if _, err := kit.Check(manifest, b.cache, []string{b.spec.Path(inventory)}, b.vault); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", inventory, err))
+	for _, inventories := range b.inventories() {
+		report, err := kit.Check(manifest, b.cache, inventories, b.vault)
+		if err == nil {
+			err = report.Err()
 		}
+		if err != nil && len(inventories) > 0 {
+			err = fmt.Errorf("%s: %w", inventories[0], err)
+		}
+		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
 }

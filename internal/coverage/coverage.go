@@ -30,8 +30,8 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 		return nil, err
 	}
 	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
-		ID: fmt.Sprintf("%s/%d", bundle.Name, bundle.Sequence), Missing: []Gap{}, Warnings: plan.Warnings,
-		Plan: plan, carried: map[string]bool{},
+		ID: fmt.Sprintf("%s/%d", bundle.Name, bundle.Sequence), Missing: []Shortfall{},
+		Gaps: slices.Clone(plan.Gaps), Warnings: plan.Warnings, Plan: plan, carried: map[string]bool{},
 	}}
 	for _, artifact := range bundle.Artifacts {
 		for _, name := range servedAs(artifact) {
@@ -121,7 +121,8 @@ func (c *checker) check(need manifests.Need) {
 			return slices.ContainsFunc(held, func(a manifests.Artifact) bool { return slices.Contains(a.Platforms, platform) })
 		})
 		if len(need.Platforms) > 0 {
-			c.Add(need, Absent+" for "+Problem(strings.Join(need.Platforms, ", ")))
+			problem := Absent + " for " + Problem(strings.Join(need.Platforms, ", "))
+			c.Missing = append(c.Missing, Shortfall{need, problem, addToNodes})
 		}
 	}
 }

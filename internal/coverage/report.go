@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -19,18 +20,32 @@ const (
 	Outside Problem = "would be fetched from outside the site"
 )
 
-// Gap is something that a deployment would stop at. Its Platforms are those that fall short.
-type Gap struct {
+// Shortfall is an artifact that a deployment would stop at. Its Platforms are those that fall short.
+type Shortfall struct {
 	manifests.Need
 	Problem Problem `json:"problem"`
+	cure    cure
 }
 
-// Report is how far a bundle covers a cluster. One with gaps is an error of the kind [fault.Missing].
+// cure is the part of the spec that mends a shortfall.
+type cure int
+
+const (
+	addToExtra cure = iota
+	addToNodes
+	notInSpec
+)
+
+// Report is how far a bundle covers a cluster. One with shortfalls or gaps is an error of the kind [fault.Missing].
 type Report struct {
-	ID       string          `json:"bundle"`
-	Missing  []Gap           `json:"missing"`
-	Warnings []string        `json:"warnings,omitempty"`
-	Plan     *kubespray.Plan `json:"-"`
+	ID      string      `json:"bundle"`
+	Missing []Shortfall `json:"missing"`
+	// Gaps are those of the inventory. [Report.Judge] leaves the ones that stop a command.
+	Gaps     gap.List `json:"gaps"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Tolerated are the gaps that pass only because the lock predates gaps.
+	Tolerated gap.List        `json:"-"`
+	Plan      *kubespray.Plan `json:"-"`
 	// InManifests are the images that the plan's manifests name.
 	InManifests []manifests.Need `json:"-"`
 
@@ -47,14 +62,29 @@ func (r *Report) LeavesOut(need manifests.Need) bool {
 	return needed && !carried
 }
 
-// Add notes a gap.
+// Add notes a need that the bundle does not meet.
 func (r *Report) Add(need manifests.Need, problem Problem) {
-	r.Missing = append(r.Missing, Gap{need, problem})
+	r.Missing = append(r.Missing, Shortfall{need, problem, addToExtra})
 }
 
-// Err returns the report if it has gaps.
+// AddOutside notes a need that nodes would not ask the site for, so that no line of the spec helps.
+func (r *Report) AddOutside(need manifests.Need, problem Problem) {
+	r.Missing = append(r.Missing, Shortfall{need, problem, notInSpec})
+}
+
+// Judge drops the gaps that the lock waives, and turns those that it tolerates into warnings.
+func (r *Report) Judge(lock *manifests.Lock) {
+	stopping, tolerated := lock.Judge(r.Gaps)
+	r.Gaps = append(gap.List{}, stopping...)
+	r.Tolerated = tolerated
+	for _, g := range tolerated {
+		r.Warnings = append(r.Warnings, g.What+"; "+g.Fix)
+	}
+}
+
+// Err returns the report if it has shortfalls or gaps.
 func (r *Report) Err() error {
-	if len(r.Missing) == 0 {
+	if len(r.Missing) == 0 && len(r.Gaps) == 0 {
 		return nil
 	}
 	return fault.Missing.Wrap(r)
@@ -66,14 +96,22 @@ func (r *Report) Error() string {
 
 // Summary says what is wrong and what to do.
 func (r *Report) Summary() string {
-	return fmt.Sprintf("bundle %s does not cover this inventory; build it again with this inventory, or list under external what is inside the gap", r.ID)
+	if len(r.Missing) == 0 {
+		return fmt.Sprintf("bundle %s may not cover this inventory; cure each gap, "+
+			"or waive it in the spec and build again", r.ID)
+	}
+	return fmt.Sprintf("bundle %s does not cover this inventory; build it again with this inventory, "+
+		"or list under external what is inside the gap", r.ID)
 }
 
-// Details lists the gaps, and the lines that would close them.
+// Details lists the gaps and the shortfalls, and the lines that would mend them.
 func (r *Report) Details() string {
 	var out strings.Builder
-	for _, gap := range r.Missing {
-		fmt.Fprintf(&out, "%s %s %s (%s)\n", gap.Kind, gap.Ref, gap.Problem, gap.Why)
+	if len(r.Gaps) > 0 {
+		out.WriteString(r.Gaps.Error() + "\n")
+	}
+	for _, missing := range r.Missing {
+		fmt.Fprintf(&out, "%s %s %s (%s)\n", missing.Kind, missing.Ref, missing.Problem, missing.Why)
 	}
 	if lines := r.SpecLines(); lines != "" {
 		out.WriteString("\n# Add this inventory to the spec's inventories, which also brings the images inside a new chart or manifest.\n" +
@@ -86,15 +124,15 @@ func (r *Report) Details() string {
 func (r *Report) SpecLines() string {
 	var nodes []string
 	lists := map[manifests.Kind][]string{}
-	for _, gap := range r.Missing {
-		switch {
-		case strings.HasPrefix(string(gap.Problem), string(Outside)):
-		case gap.Kind == manifests.KindImage && gap.Problem != Absent:
-			for _, platform := range gap.Platforms {
+	for _, missing := range r.Missing {
+		switch missing.cure {
+		case notInSpec:
+		case addToNodes:
+			for _, platform := range missing.Platforms {
 				nodes = append(nodes, "  - {arch: "+strings.TrimPrefix(platform, "linux/")+"}\n")
 			}
-		default:
-			lists[gap.Kind] = append(lists[gap.Kind], "    - "+specItem(gap.Need)+"\n")
+		case addToExtra:
+			lists[missing.Kind] = append(lists[missing.Kind], "    - "+specItem(missing.Need)+"\n")
 		}
 	}
 	extra := ""
