@@ -65,8 +65,11 @@ func (l *Lock) settings() map[string]string {
 	for _, acceptance := range l.Accept {
 		add("accept "+acceptance.Ref, acceptance.Checksum+" "+acceptance.Reason)
 	}
+	for _, waiver := range l.Waive {
+		add("waive "+waiver.Gap, waiver.Reason)
+	}
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(l.Vars), &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	if yaml.Unmarshal([]byte(withoutComments(l.Vars)), &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
 		add("vars", string(l.Vars))
 		return settings
 	}

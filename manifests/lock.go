@@ -3,7 +3,6 @@ package manifests
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -186,24 +185,6 @@ func (l *Lock) Marshal() []byte {
 	var out bytes.Buffer
 	_ = l.Write(&out) // strings and numbers always encode
 	return out.Bytes()
-}
-
-// Equal reports whether two locks pin the same things, whatever their Sequence and Installer.
-func (l *Lock) Equal(other *Lock) bool {
-	aligned := *other
-	aligned.Sequence = l.Sequence
-	return l.Digest() == aligned.Digest()
-}
-
-// Digest is the same for two locks just if they are Equal and have one Sequence.
-func (l *Lock) Digest() string {
-	pinned, sum := *l, sha256.New()
-	pinned.Installer = ""
-	if len(pinned.Waive) == 0 {
-		pinned.Waive = nil
-	}
-	_ = pinned.Write(sum) // as in Marshal
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
 // Validate checks what other code relies on: the format, a name fit for a path, and the digests.

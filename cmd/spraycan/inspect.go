@@ -151,6 +151,9 @@ func printBundle(out io.Writer, m *report.Transfer) error {
 	for _, acceptance := range lock.Accept {
 		row("accepted", acceptance.Ref+" as "+acceptance.Checksum+": "+acceptance.Reason)
 	}
+	for _, waiver := range lock.Waive {
+		row("waived", waiver.Gap+": "+waiver.Reason)
+	}
 	for _, name := range m.Patches() {
 		row("patch", name+": can be checked only as stored, until it is installed")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -20,13 +21,16 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "List what the bundle needs, and why",
 		Long: `Evaluates kubespray's own variables for your inventories, as Ansible would, and lists each
 artifact with what asks for it. It fetches only kubespray, and the charts and manifests
-that it looks inside for images.`,
+that it looks inside for images.
+
+It ends with the gaps: what may make a deployment incomplete or wrong. lock and build stop at a gap
+until it is cured, or waived in the spec.`,
 		Example: `  spraycan plan
   spraycan plan --json --offline | jq -r '.artifacts[] | select(.kind == "image").ref'`,
 		Args: cobra.NoArgs,
 	}
 	options, asJSON := a.builderFlags(command), jsonFlag(command)
-	command.Flags().BoolVar(&options.Offline, "offline", false, "fetch nothing, and warn of what could not be looked inside")
+	command.Flags().BoolVar(&options.Offline, "offline", false, "fetch nothing, and list as gaps what could not be looked inside")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		b, err := builder.Open(*options)
 		if err != nil {
@@ -60,9 +64,15 @@ func printPlan(out io.Writer, plan *builder.Plan) error {
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", omission.Ref, shortPlatforms(omission.Need), omission.Reason)
 	}
+	for i, waived := range plan.Waived {
+		if i == 0 {
+			fmt.Fprintln(table, "waived")
+		}
+		fmt.Fprintf(table, "  %s: %s\n", text.Printable(waived.ID), text.Printable(waived.What))
+	}
 	fmt.Fprintf(table, "\n%s\n", countKinds(plan.Artifacts))
 	if len(plan.Gaps) > 0 {
-		fmt.Fprintf(table, "\n%s\n", plan.Gaps.Error())
+		fmt.Fprintf(table, "\n%s\n\nlock and build stop at %s\n", plan.Gaps.Error(), english.PluralWord(len(plan.Gaps), "this gap", "these gaps"))
 	}
 	return table.Flush()
 }

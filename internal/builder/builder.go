@@ -44,7 +44,7 @@ type Builder struct {
 	vault    *vault.Keyring
 	// gaps gathers what the mirror finds.
 	gaps *gap.Collector
-	// warned keeps a command that makes several plans from repeating itself.
+	// warned has the warnings that are printed already.
 	warned map[string]bool
 }
 

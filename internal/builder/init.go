@@ -3,9 +3,7 @@ package builder
 import (
 	"bytes"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,12 +30,15 @@ type Draft struct {
 	Kubespray string
 	// Inventories are relative to the working directory.
 	Inventories []string
-	// Systems are written "ubuntu-24.04" or "ubuntu-24.04/arm64".
+	// Systems are written "ubuntu-24.04", "ubuntu-24.04/arm64" or "none".
 	Systems []string
 }
 
 // Init writes a commented spec at path, unless a file is there.
 func Init(path string, draft Draft, log *progress.Log) error {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists; edit it, or name another file with -f", path)
+	}
 	spec := &manifests.Spec{Name: draft.Name, Kubespray: &manifests.Kubespray{Version: draft.Kubespray}}
 	if _, err := os.Stat(draft.Kubespray); err == nil {
 		spec.Kubespray = &manifests.Kubespray{Source: relativeTo(path, draft.Kubespray)}
@@ -48,9 +49,8 @@ func Init(path string, draft Draft, log *progress.Log) error {
 		}
 		spec.Inventories = append(spec.Inventories, relativeTo(path, inventory))
 	}
-	for _, system := range draft.Systems {
-		system, arch, _ := strings.Cut(system, "/")
-		spec.Nodes = append(spec.Nodes, manifests.Node{OS: system, Arch: arch})
+	if err := draft.addNodes(spec); err != nil {
+		return err
 	}
 	// Reading the draft back checks every value, and gives each its one spelling.
 	spec, err := manifests.ParseSpec(path, renderSpec(spec))
@@ -72,10 +72,26 @@ func Init(path string, draft Draft, log *progress.Log) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if err = atomicfile.Create(path, renderSpec(spec), 0o644); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists; edit it, or name another file with -f", path)
+	return atomicfile.Create(path, renderSpec(spec), 0o644)
+}
+
+// noSystem is the value of --os for nodes whose packages come from elsewhere.
+const noSystem = "none"
+
+func (d Draft) addNodes(spec *manifests.Spec) error {
+	if len(d.Systems) == 0 {
+		return fault.Usage.Errorf("init needs the nodes' operating system, so that their packages can be carried; "+
+			"add --os, as in --os ubuntu-24.04\nif the nodes have a package mirror inside the gap, pass --os %s", noSystem)
 	}
-	return err
+	for _, system := range d.Systems {
+		system, arch, _ := strings.Cut(system, "/")
+		if strings.EqualFold(system, noSystem) {
+			system = ""
+			spec.Waive = []manifests.Waiver{{Gap: "os-packages", Reason: "the nodes have their own package sources"}}
+		}
+		spec.Nodes = append(spec.Nodes, manifests.Node{OS: system, Arch: arch})
+	}
+	return nil
 }
 
 func relativeTo(spec, path string) string {

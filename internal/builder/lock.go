@@ -44,7 +44,11 @@ func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
 		Format: manifests.LockFormat, Name: spec.Name, Sequence: 1, Vars: spec.Vars, Nodes: spec.Nodes,
 		Site: spec.Site, Policy: spec.Policy, Artifacts: []manifests.Artifact{},
 	}
-	lock.Waive = append([]manifests.Waiver{}, spec.Waive...)
+	if b.rebuildsOldLock() {
+		lock.Waive = nil
+	} else if lock.Waive == nil {
+		lock.Waive = []manifests.Waiver{}
+	}
 	var tree fs.FS
 	if spec.Kubespray != nil {
 		source, files, err := b.mirror.Source(ctx)
@@ -58,20 +62,35 @@ func (b *Builder) resolve(ctx context.Context) (*manifests.Lock, error) {
 		return nil, err
 	}
 	lock.Kubespray, lock.Addons = plan.Kubespray, plan.addons
-	if err := plan.Gaps.Err(); err != nil {
-		return nil, fault.Usage.Wrap(err)
+	if gaps := b.stopAt(plan.Gaps); gaps != nil {
+		return nil, errors.Join(err, gaps)
 	}
-	if err := errors.Join(err, b.mirror.Lock(ctx, plan.wants, lock), fault.Usage.Wrap(spec.Unwaived(b.gaps.Take()).Err())); err != nil {
+	err = errors.Join(err, b.mirror.Lock(ctx, plan.wants, lock))
+	if gaps := b.stopAt(b.gaps.Take()); gaps != nil {
+		return nil, errors.Join(err, gaps)
+	}
+	if err != nil {
 		return lock, err
 	}
+	return b.number(lock)
+}
+
+// number gives a lock the present sequence number if it pins the same, and else the next.
+func (b *Builder) number(lock *manifests.Lock) (*manifests.Lock, error) {
 	if b.earlier == nil {
 		return lock, nil
 	}
-	lock.Sequence, lock.Installer = b.earlier.Sequence, b.earlier.Installer
-	if !lock.Equal(b.earlier) {
-		if b.locked {
-			return nil, b.staleness(lock)
-		}
+	lock.Sequence = b.earlier.Sequence
+	lock.Installer = b.earlier.Installer
+	unchanged := lock.Equal(b.earlier)
+	switch {
+	case b.locked && !unchanged:
+		return nil, b.staleness(lock)
+	case b.locked: // The bundle gets the lock as its file has it, with that prose.
+		*lock = *b.earlier
+	case unchanged: // A reason that spraycan now words otherwise is no cause to touch the file.
+		lock.Artifacts = b.earlier.Artifacts
+	default:
 		lock.Sequence++
 	}
 	return lock, nil
@@ -95,7 +114,7 @@ func (b *Builder) staleness(lock *manifests.Lock) error {
 }
 
 func (b *Builder) save(lock *manifests.Lock) error {
-	if b.locked || b.earlier != nil && lock.Installer == b.earlier.Installer && lock.Digest() == b.earlier.Digest() {
+	if b.locked || b.earlier != nil && lock.SameText(b.earlier) {
 		return nil
 	}
 	return atomicfile.Write(b.LockPath(), 0o644, lock.Write)

@@ -28,7 +28,8 @@ type Plan struct {
 	LeftOut  []Omission `json:"leftOut,omitempty"`
 	Warnings []string   `json:"warnings,omitempty"`
 	// Gaps are those that the spec does not waive.
-	Gaps gap.List `json:"gaps"`
+	Gaps   gap.List `json:"gaps"`
+	Waived gap.List `json:"waived,omitempty"`
 
 	wants    mirror.Wants
 	addons   []manifests.LockedAddon
@@ -82,7 +83,11 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 		plan.Kubespray = k.Version
 		plan.Artifacts = append(plan.Artifacts, b.mirror.SourceNeed())
 		if source == nil {
-			plan.warnf("kubespray %s is not in the cache, so this plan lacks all that it needs; plan once without --offline", k.Version)
+			plan.Gaps.Add(gap.Gap{
+				ID:   "not-cached:kubespray",
+				What: fmt.Sprintf("kubespray %s is not in the cache, so this plan lacks all that it needs", k.Version),
+				Fix:  "plan once without --offline",
+			})
 		} else if err := b.planKubespray(plan, source); err != nil {
 			return nil, err
 		}
@@ -103,13 +108,9 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	plan.warnOfLooseEnds(b.spec.Policy)
-	plan.Gaps.Add(b.gaps.Take()...)
-	plan.Gaps = append(gap.List{}, b.spec.Unwaived(plan.Gaps)...)
+	b.sortGaps(plan)
 	for _, warning := range plan.Warnings {
-		if !b.warned[warning] {
-			b.warned[warning] = true
-			b.log.Warnf("%s", warning)
-		}
+		b.warnOnce(warning)
 	}
 	return plan, failures
 }
@@ -120,21 +121,30 @@ func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
 		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(b.spec.Kubespray.Source, plan.Kubespray), err)
 	}
 	stated := statedVersion(source)
-	if semver.IsValid(plan.Kubespray) && stated != "" && semver.MajorMinor(plan.Kubespray) != semver.MajorMinor(stated) {
-		plan.warnf("kubespray.version is %s, but the source says in galaxy.yml that it is %s; the source is what counts", plan.Kubespray, stated)
-	}
+	b.checkStatedVersion(plan, stated)
 	plan.Kubespray = cmp.Or(plan.Kubespray, stated, "unknown")
 	if plan.wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !b.spec.Controller.Disabled {
 		return fault.Usage.Errorf("kubespray's Python requirements: %w; to bring your own Ansible, set `controller: false`", err)
-	}
-	if !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
-		plan.warnf("no entry of nodes has an os, so no OS packages are carried; add one such as `nodes: [{os: ubuntu-24.04, arch: amd64}]`")
 	}
 	var failures []error
 	for _, inventories := range b.inventories() {
 		failures = append(failures, b.planCluster(plan, tree, inventories))
 	}
 	return errors.Join(failures...)
+}
+
+// checkStatedVersion compares the spec's version with the one that a directory or tarball states.
+// A site goes by the spec's when it judges an upgrade.
+func (b *Builder) checkStatedVersion(plan *Plan, stated string) {
+	canCompare := semver.IsValid(plan.Kubespray) && stated != "" && !b.mirror.FollowsVersion()
+	if !canCompare || semver.MajorMinor(plan.Kubespray) == semver.MajorMinor(stated) {
+		return
+	}
+	plan.Gaps.Add(gap.Gap{
+		ID:   "kubespray-version:" + plan.Kubespray,
+		What: fmt.Sprintf("kubespray.version is %s, but the source says in galaxy.yml that it is %s", plan.Kubespray, stated),
+		Fix:  "correct kubespray.version or kubespray.source",
+	})
 }
 
 // inventories returns those of each cluster. A spec that names none has one cluster, without any.

@@ -86,7 +86,7 @@ func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error
 	const advice = "build from the newest spraycan.lock, so that the sequence number grows"
 	id := fmt.Sprintf("%s/%d", lock.Name, lock.Sequence)
 	switch held := since.holdings.Locks[id]; {
-	case held != "" && held != lock.Digest():
+	case held != "" && !lock.HasDigest(held):
 		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
 	case held != "" && isSameFile(path, b.LockPath()):
 		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)

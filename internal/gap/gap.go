@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/spraycan/spraycan/internal/text"
 )
 
 // Gap is one open question.
@@ -63,12 +65,21 @@ func (l List) Error() string {
 	var lines []string
 	for _, g := range l {
 		lines = append(lines,
-			"gap: "+g.What,
-			"  fix: "+g.Fix,
+			"gap: "+printable(g.What),
+			"  fix: "+printable(g.Fix),
 			"  or accept it, under waive in the spec:",
 			"    "+g.WaiverLine())
 	}
 	return strings.Join(lines, "\n")
+}
+
+// printable escapes control characters, as a gap quotes upstream's text, and indents further lines.
+func printable(message string) string {
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	for i, line := range lines {
+		lines[i] = text.Printable(line)
+	}
+	return strings.Join(lines, "\n    ")
 }
 
 // Collector gathers gaps from several goroutines. A nil *Collector drops them.

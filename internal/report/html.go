@@ -78,7 +78,7 @@ func (t *Transfer) WriteHTML(w io.Writer) error {
 	for _, file := range t.Media {
 		v.MediaSize += file.Size
 	}
-	v.Exceptions = len(t.Lock.Exclude) + len(t.Lock.External) + len(t.Lock.Accept) + len(v.PatchedSource)
+	v.Exceptions = len(t.Lock.Exclude) + len(t.Lock.External) + len(t.Lock.Accept) + len(t.Lock.Waive) + len(v.PatchedSource)
 	v.drawCharts()
 	return reportPage.Write(w, v)
 }

@@ -19,7 +19,7 @@ func TestInitWritesASpecThatPlans(t *testing.T) {
 	p := newMiniProject(t)
 	const inventory = `odd: "name" {{ x }} #.ini`
 	p.Write(inventory, p.Read("hosts.ini"))
-	p.Run("init", "-f", "edge/spraycan.yaml", "--name", "edge", "--kubespray", "kubespray", "-i", inventory)
+	p.Run("init", "-f", "edge/spraycan.yaml", "--name", "edge", "--kubespray", "kubespray", "-i", inventory, "--os", "none")
 	assert.Contains(t, planOf(p.User, "-f", "edge/spraycan.yaml", "--offline").refs("image"), "registry.k8s.io/pause:3.10")
 	assert.Contains(t, p.Fail(1, "init", "-f", "edge/spraycan.yaml"), "exists")
 

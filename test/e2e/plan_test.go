@@ -107,6 +107,6 @@ func TestOfflinePlanWarnsOfWhatItCannotSee(t *testing.T) {
 	u := harness.New(t)
 	u.Write("spraycan.yaml", "name: prod\nkubespray: {version: 2.31.0}\nextra: {images: [nginx:1.27]}\n")
 	result := u.Run("plan", "--offline")
-	assert.Contains(t, result.Stderr, "kubespray v2.31.0 is not in the cache")
+	assert.Contains(t, result.Stdout, "kubespray v2.31.0 is not in the cache")
 	assert.Contains(t, result.Stdout, "nginx:1.27")
 }

@@ -1,0 +1,87 @@
+package manifests
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Equal reports whether two locks pin the same things, whatever their Sequence, Installer and prose.
+func (l *Lock) Equal(other *Lock) bool {
+	aligned := *other
+	aligned.Sequence = l.Sequence
+	return l.Digest() == aligned.Digest()
+}
+
+// Digest is the lock's identity. It is the same for two locks just if they are Equal and have one Sequence.
+func (l *Lock) Digest() string { return l.withoutProse().textDigest() }
+
+// HasDigest reports whether a digest that a site has recorded is this lock's. The records of v0.1.0
+// cover the prose too.
+func (l *Lock) HasDigest(recorded string) bool {
+	return recorded == l.Digest() || recorded == l.textDigest()
+}
+
+// SameText reports whether two locks have the same file.
+func (l *Lock) SameText(other *Lock) bool {
+	return l.Installer == other.Installer && l.PredatesGaps() == other.PredatesGaps() && l.textDigest() == other.textDigest()
+}
+
+// textDigest covers the lock's file, but for the installer and an empty list of waivers.
+func (l *Lock) textDigest() string {
+	pinned := *l
+	pinned.Installer = ""
+	if len(pinned.Waive) == 0 {
+		pinned.Waive = nil
+	}
+	sum := sha256.New()
+	_ = pinned.Write(sum) // as in Marshal
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
+}
+
+// withoutProse returns a copy that lacks all that is written only for people.
+func (l *Lock) withoutProse() *Lock {
+	bare := *l
+	bare.Vars = withoutComments(l.Vars)
+	bare.Artifacts = edited(l.Artifacts, func(a *Artifact) { a.Why = "" })
+	bare.Exclude = edited(l.Exclude, func(e *Exclusion) { e.Reason = "" })
+	bare.Accept = edited(l.Accept, func(a *Acceptance) { a.Reason = "" })
+	bare.Waive = edited(l.Waive, func(w *Waiver) { w.Reason = "" })
+	slices.SortFunc(bare.Waive, func(a, b Waiver) int { return strings.Compare(a.Gap, b.Gap) })
+	return &bare
+}
+
+// edited returns a copy of items, with edit applied to each.
+func edited[T any](items []T, edit func(*T)) []T {
+	copied := slices.Clone(items)
+	for i := range copied {
+		edit(&copied[i])
+	}
+	return copied
+}
+
+func withoutComments(vars Vars) Vars {
+	var document yaml.Node
+	err := yaml.Unmarshal([]byte(vars), &document)
+	if err != nil || len(document.Content) == 0 {
+		return vars
+	}
+	dropComments(&document)
+	var bare Vars
+	if err := bare.UnmarshalYAML(document.Content[0]); err != nil {
+		return vars
+	}
+	return bare
+}
+
+func dropComments(node *yaml.Node) {
+	node.HeadComment = ""
+	node.LineComment = ""
+	node.FootComment = ""
+	for _, child := range node.Content {
+		dropComments(child)
+	}
+}
