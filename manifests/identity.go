@@ -42,9 +42,10 @@ func (l *Lock) textDigest() string {
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
-// withoutProse returns a copy that lacks all that is written only for people.
+// withoutProse returns a copy that lacks the reasons, the comments and the notes of gaps.
 func (l *Lock) withoutProse() *Lock {
 	bare := *l
+	bare.Gaps = nil
 	bare.Vars = withoutComments(l.Vars)
 	bare.Artifacts = edited(l.Artifacts, func(a *Artifact) { a.Why = "" })
 	bare.Exclude = edited(l.Exclude, func(e *Exclusion) { e.Reason = "" })

@@ -153,8 +153,11 @@ type Lock struct {
 	Installer string `json:"installer,omitempty"`
 	// Sets has, for each group of artifacts that is resolved as a whole (one platform's packages,
 	// the wheels), a digest of what was asked for. While that holds, the group does not move.
-	Sets      map[string]string `json:"sets,omitempty"`
-	Artifacts []Artifact        `json:"artifacts"`
+	Sets map[string]string `json:"sets,omitempty"`
+	// Gaps has the IDs of the gaps that were found while a set or a file was pinned, by its name or URL.
+	// What stays pinned is not looked at again, so these bring its gaps back when a waiver is removed.
+	Gaps      map[string][]string `json:"gaps,omitempty"`
+	Artifacts []Artifact          `json:"artifacts"`
 }
 
 // Find returns the artifacts of one kind.
