@@ -1,0 +1,137 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A settingForm is one way to write a name and its value in a line. Each has the two as its groups.
+type settingForm struct {
+	pattern *regexp.Regexp
+	// quoted is set where the value is surely a string, and so also counts in a program's source.
+	quoted bool
+}
+
+var settingForms = []settingForm{
+	// "name": "value", name = 'value'. An operator after the quote means that the quote ends a string.
+	{regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']([^"'\s~+,)\]}|%;][^"']*)["']`), true},
+	// name=value, also after a flag such as --set=
+	{regexp.MustCompile(`(?:-[\w-]+=["']?)?([\w.\[\]-]+)=["']?([^\s"',&]*(?:,$|, )?)`), false},
+	// A whole line of YAML, TOML or INI.
+	{regexp.MustCompile(`^[\s-]*([\w.-]+)(?:\s*:\s+|\s+=\s*|=\s+)([^\s"'|>&*\[{]\S*)\s*(?:\s#.*)?$`), false},
+	// --name value
+	{regexp.MustCompile(`(?:^|\s)--([\w-]*(?:password|passphrase|token|secret|api-key))\s+["']?([^\s"'|;&>\\-][^\s"']*)`), false},
+	// A header of HTTP.
+	{regexp.MustCompile(`(?i)\b(authorization):\s*(?:bearer|basic|token)\s+([^\s"']+)`), true},
+	{regexp.MustCompile(`(?:-H|--header)[\s=]*["']([\w-]+):\s*([^\s"']+)["']`), true},
+	// XML, Redis and .netrc
+	{regexp.MustCompile(`<([\w.-]+)>([^<\s]+)</`), true},
+	{regexp.MustCompile(`^\s*(requirepass|auth_pass|rootpw|(?:machine \S+ login \S+ )?password)\s+([^\s=:]\S*)\s*$`), false},
+	// The default of a shell variable.
+	{regexp.MustCompile(`\$\{(\w+):?[-=]([^}]+)\}`), true},
+}
+
+// passwordFlags are the commands that take a password under a flag whose name does not say so.
+var passwordFlags = []*regexp.Regexp{
+	regexp.MustCompile(`\b(curl)\s(?:[^|;]*\s)?(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)[\s=]*["']?[^\s:"']*:([^\s"']+)`),
+	regexp.MustCompile(`\b(skopeo|crictl|podman|buildah)\s[^|;]*--[\w-]*creds[\s=]+["']?[^\s:"']*:([^\s"']+)`),
+	regexp.MustCompile(`\b(ctr|etcdctl)\s(?:[^|;]*\s)?(?:-u|--user)[\s=]+["']?[^\s:"']*:([^\s"']+)`),
+	regexp.MustCompile(`\b(login)\s(?:[^|;&]*\s)?-p[\s=]+["']?([^\s"']+)`),
+	regexp.MustCompile(`\b(sshpass)\s+-p\s*["']?([^\s"']+)`),
+	regexp.MustCompile(`\b(mysql|mysqldump|mysqladmin|mariadb)\s(?:[^|;&]*\s)?-p["']?([^\s"']+)`),
+	regexp.MustCompile(`\b(redis-cli)\s(?:[^|;&]*\s)?-a\s+["']?([^\s"']+)`),
+	regexp.MustCompile(`\b(openssl)\s[^|;]*\spass:([^\s"']+)`),
+	regexp.MustCompile(`\b(echo)\s+(?:-n\s+)?["']?([^\s"']+)["']?\s*\|[^|;]*--password-stdin`),
+}
+
+var (
+	// token is a credential whose issuer gives it a fixed start: GitHub, GitLab, Slack, Vault, Google, and a JWT.
+	token = regexp.MustCompile(`\b(gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[bpas]-\d[\w-]{20}|` +
+		`hvs\.[\w-]{24}|AIza[\w-]{35}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10})`)
+	// code is what a program, rather than a person, puts after "=".
+	code = regexp.MustCompile(`^[\w.]+([(\[]|[,)]+:?\s*$)`)
+	// fileFlag has paths as its values.
+	fileFlag = regexp.MustCompile(`--((helm-)?set-file|from-file)[= ]\S+`)
+	// hint is in every line that the forms above can find something in. It makes large files quick.
+	hints = []string{
+		"pass", "pw", "psk", "token", "key", "secret", "cred", "auth", "salt", "docker", "://", "curl", " -p", " -a", " -u",
+		"--user", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "hvs.", "aiza", "eyj", "header", "sig",
+	}
+)
+
+func hasHint(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(text, hint) })
+}
+
+// settings returns the names and values of a line. With quotedOnly it leaves out what may be code.
+func settings(line string, quotedOnly bool) (pairs [][2]string) {
+	line = fileFlag.ReplaceAllString(line, " ")
+	for _, form := range settingForms {
+		if quotedOnly && !form.quoted {
+			continue
+		}
+		for _, match := range form.pattern.FindAllStringSubmatch(line, -1) {
+			if form.quoted || !code.MatchString(match[2]) {
+				pairs = append(pairs, [2]string{match[1], match[2]})
+			}
+		}
+	}
+	return pairs
+}
+
+// inLine returns the secrets of one line of a command, a script or a settings file.
+func inLine(line string, quotedOnly bool) (found []Finding) {
+	if !hasHint(line) {
+		return nil
+	}
+	if slices.ContainsFunc(anyURL.FindAllString(line, -1), spellsLogin) {
+		found = append(found, Finding{Kind: Login, Key: "url"})
+	}
+	line = anyURL.ReplaceAllString(line, reference)
+	for _, pair := range settings(line, quotedOnly) {
+		finding := Finding{Kind: Credential, Key: strings.TrimLeft(pair[0], "-")}
+		if isCredential(finding.Key, pair[1]) && !slices.Contains(found, finding) {
+			found = append(found, finding)
+		}
+	}
+	for _, flag := range passwordFlags {
+		if match := flag.FindStringSubmatch(line); match != nil && !isStandIn(match[2]) {
+			found = append(found, Finding{Kind: Credential, Key: match[1]})
+		}
+	}
+	if found == nil && token.MatchString(line) {
+		found = append(found, Finding{Kind: Credential, Key: "token"})
+	}
+	return found
+}
+
+// inLines searches text that has no Jinja left. A command may go on after a backslash.
+func inLines(text string, quotedOnly bool) (found []Finding) {
+	command := ""
+	for i, line := range strings.Split(text, "\n") {
+		start, continues := strings.CutSuffix(line, `\`)
+		command += start
+		if continues && len(command) < maxCommand {
+			continue
+		}
+		for _, finding := range inLine(command, quotedOnly) {
+			finding.Line = i + 1
+			found = append(found, finding)
+		}
+		command = ""
+	}
+	return append(found, inLine(command, quotedOnly)...)
+}
+
+// maxCommand bounds how many bytes of continued lines are read as one.
+const maxCommand = 16 << 10
+
+// MayBeInText is wider than [InValue], for where a false find costs nothing. It reports whether
+// text sets something whose name passes [MayBeName].
+func MayBeInText(text string) bool {
+	return slices.ContainsFunc(settings(text, false), func(pair [2]string) bool {
+		return MayBeName(pair[0]) && !isStandIn(pair[1])
+	})
+}

@@ -1,0 +1,304 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/yamlcheck"
+)
+
+// maxNesting bounds how many documents inside strings, one within the other, are parsed. Deeper ones are read as lines.
+const maxNesting = 4
+
+var (
+	// publicEntry is a key of a Secret that says where or as whom to log in, or holds a certificate.
+	publicEntry = regexp.MustCompile(`(^|_)(user|username|login|name|namespace|host|hostname|server|port|url|uri|endpoint|` +
+		`address|region|zone|bucket|database|db|type|mode|id|email|domain|project|image|version|crt|cert|ca|pub|hosts)$`)
+	settingsFile = regexp.MustCompile(`\.(ya?ml|json|ini|toml|conf|cfg|properties|tmpl|xml|sh)$`)
+	bareFlag     = regexp.MustCompile(`^--[\w-]+$`)
+	// prose is where an API describes its fields, often with examples.
+	prose = []string{"description", "openAPIV3Schema"}
+)
+
+// place is where a value lies.
+type place struct {
+	path, name string
+	line       int
+	// inMetadata is set for annotations and labels, and inSecret for the entries of a Secret.
+	inMetadata, inSecret bool
+	// refers is set where a mapping also names a Secret, so that a secretKey is one of its keys.
+	refers  bool
+	nesting int
+}
+
+func (p place) below(key string) string { return strings.Trim(p.path+"."+key, ".") }
+
+// search gathers the secrets of one file or value.
+type search struct {
+	found []Finding
+	// secretNames are the Secrets that the documents define or mount.
+	secretNames []string
+	// followed has the aliases that were searched, each under one name.
+	followed map[aliasUse]bool
+}
+
+func newSearch() *search { return &search{followed: map[aliasUse]bool{}} }
+
+type aliasUse struct {
+	target *yaml.Node
+	name   string
+}
+
+// InYAML returns the secrets in a parsed document, each under its path.
+func InYAML(node *yaml.Node) []Finding {
+	s := newSearch()
+	s.noteSecretNames(node)
+	s.node(place{}, node)
+	return s.found
+}
+
+func (s *search) add(kind Kind, key string, line int) {
+	finding := Finding{kind, key, line}
+	if !slices.Contains(s.found[max(0, len(s.found)-100):], finding) { // Two renderings may find the same.
+		s.found = append(s.found, finding)
+	}
+}
+
+// parseDocuments returns nil unless text is YAML or JSON with a mapping or a list in each document.
+func parseDocuments(text string) (documents []*yaml.Node) {
+	if yamlcheck.Size([]byte(text)) != nil {
+		return nil
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return documents
+		}
+		if err != nil {
+			return nil
+		}
+		root := document.Content[0]
+		if root.Kind == yaml.ScalarNode && root.Tag != "!!null" {
+			return nil
+		}
+		documents = append(documents, root)
+	}
+}
+
+// text searches a file or a string, as YAML where it is that, and else line by line.
+func (s *search) text(at place, text string, form format) {
+	if !hasHint(text) {
+		return
+	}
+	before := len(s.found)
+	for _, rendering := range renderings(text) {
+		var documents []*yaml.Node
+		if form == anyFormat && at.nesting < maxNesting {
+			documents = parseDocuments(rendering)
+		}
+		if documents != nil {
+			s.documents(at, documents)
+		} else {
+			s.addAll(at, inLines(rendering, form == program))
+		}
+	}
+	reported := s.found[before:]
+	s.addAll(at, slices.DeleteFunc(inTags(text), func(inTag Finding) bool {
+		return slices.ContainsFunc(reported, func(f Finding) bool { return f.Line == at.line+inTag.Line })
+	}))
+}
+
+func (s *search) addAll(at place, found []Finding) {
+	for _, finding := range found {
+		s.add(finding.Kind, at.below(finding.Key), at.line+max(finding.Line, 1))
+	}
+}
+
+func (s *search) documents(at place, documents []*yaml.Node) {
+	for _, document := range documents {
+		s.noteSecretNames(document)
+	}
+	for _, document := range documents {
+		inner := place{path: at.path, line: at.line, nesting: at.nesting + 1}
+		kind := field(document, "kind").Value
+		name := field(field(document, "metadata"), "name").Value
+		if kind != "" && name != "" {
+			inner.path = at.below(kind + "/" + name)
+		}
+		s.node(inner, document)
+	}
+}
+
+// field returns the value under a key, or an empty node.
+func field(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return &yaml.Node{}
+}
+
+func (s *search) noteSecretNames(node *yaml.Node) {
+	names := []string{field(node, "secretName").Value}
+	if field(node, "kind").Value == "Secret" {
+		names = append(names, field(field(node, "metadata"), "name").Value)
+	}
+	for _, name := range names {
+		if name != "" {
+			s.secretNames = append(s.secretNames, name)
+		}
+	}
+	for _, child := range node.Content {
+		s.noteSecretNames(child)
+	}
+}
+
+// node searches a node. Here at.line is the number of lines before its document.
+func (s *search) node(at place, node *yaml.Node) {
+	switch node.Kind {
+	case yaml.AliasNode:
+		use := aliasUse{node.Alias, at.name}
+		if node.Alias.Kind == yaml.ScalarNode && !s.followed[use] {
+			s.followed[use] = true
+			s.node(at, node.Alias)
+		}
+	case yaml.ScalarNode:
+		if node.Tag == "!!null" || node.Tag == "!vault" {
+			return
+		}
+		at.line += node.Line - 1
+		if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+			at.line++
+		}
+		s.scalar(at, node.Value)
+	case yaml.MappingNode:
+		s.mapping(at, node)
+	default:
+		s.list(at, node)
+	}
+}
+
+func (s *search) list(at place, list *yaml.Node) {
+	for i, item := range list.Content {
+		inner := at
+		inner.name = singular(at.name)
+		if list.Kind == yaml.SequenceNode {
+			name := field(item, "name").Value
+			if !shortWord.MatchString(name) {
+				name = ""
+			}
+			inner.path = at.path + "[" + cmp.Or(name, strconv.Itoa(i)) + "]"
+		}
+		// A command's flag and its value are two items.
+		if i > 0 && bareFlag.MatchString(list.Content[i-1].Value) && !strings.HasPrefix(item.Value, "-") {
+			inner.name = list.Content[i-1].Value
+		}
+		s.node(inner, item)
+	}
+}
+
+// singular turns "passwords" into "password", as each of them is one.
+func singular(name string) string {
+	if one := strings.TrimSuffix(name, "s"); !IsName(name) && IsName(one) {
+		return one
+	}
+	return name
+}
+
+func (s *search) mapping(at place, mapping *yaml.Node) {
+	isSecret := field(mapping, "kind").Value == "Secret"
+	refers := slices.ContainsFunc([]string{"secretName", "existingSecret", "remoteRef"}, func(key string) bool {
+		return field(mapping, key).Value != "" || len(field(mapping, key).Content) > 0
+	})
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := pair[0].Value
+		if slices.Contains(prose, key) {
+			continue
+		}
+		inner := place{path: at.below(key), name: key, line: at.line, refers: refers, nesting: at.nesting}
+		inner.inMetadata = at.name == "annotations" || at.name == "labels"
+		inner.inSecret = isSecret && (key == "data" || key == "stringData") || at.inSecret
+		switch {
+		case key == "value": // as in a container's env
+			inner.name = cmp.Or(field(mapping, "name").Value, field(mapping, "key").Value, at.name)
+		case singular(at.name) != at.name && pair[1].Kind == yaml.ScalarNode && !publicEntry.MatchString(snakeCase(key)):
+			inner.name = singular(at.name)
+		}
+		if at.inSecret && at.name == "data" {
+			s.encodedEntry(inner, pair[1])
+			continue
+		}
+		s.node(inner, pair[1])
+	}
+}
+
+// encodedEntry searches an entry of a Secret's data, which is in base64.
+func (s *search) encodedEntry(at place, entry *yaml.Node) {
+	decoded := decodeBase64(entry.Value)
+	if len(decoded) == 0 || !utf8.Valid(decoded) || bytes.ContainsRune(decoded, 0) {
+		s.node(at, entry)
+		return
+	}
+	before := len(s.found)
+	s.scalar(at, string(decoded))
+	for i := before; i < len(s.found); i++ {
+		s.found[i].Line = at.line + entry.Line
+	}
+}
+
+// scalar searches one string. Here at.line is the number of lines before it.
+func (s *search) scalar(at place, value string) {
+	if kind := keyInValue(value); kind != "" {
+		s.add(kind, at.path, at.line+1)
+		return
+	}
+	if at.inSecret || hasHint(at.name) {
+		for _, rendering := range renderings(value) {
+			if s.isCredential(at, strings.TrimSpace(rendering)) {
+				s.add(Credential, at.path, at.line+1)
+				return
+			}
+		}
+	}
+	form := anyFormat
+	if !strings.Contains(strings.TrimSpace(value), "\n") && !strings.HasPrefix(value, `{"`) || strings.HasPrefix(value, "#!") {
+		form = lines
+	}
+	s.text(at, value, form)
+}
+
+func keyInValue(value string) Kind {
+	const shortestKey = 32
+	if len(value) < shortestKey {
+		return ""
+	}
+	return KeyKind([]byte(value))
+}
+
+func (s *search) isCredential(at place, value string) bool {
+	snake := snakeCase(at.name)
+	namesSecret := objectName.MatchString(value) && !looksRandom(value) && strings.HasSuffix(snake, "secret")
+	switch {
+	case namesSecret && !at.inSecret && (at.inMetadata || slices.Contains(s.secretNames, value)):
+		return false
+	case at.refers && strings.HasSuffix(at.name, "Key") && plainWords.MatchString(value):
+		return false
+	case isCredential(at.name, value):
+		return true
+	}
+	// All else in a Secret is one, but for what is known to be public, and settings, which are searched.
+	isSettings := settingsFile.MatchString(at.name) || strings.Contains(value, "\n") || anyURL.MatchString(value)
+	return at.inSecret && !isStandIn(value) && !isSettings && !publicEntry.MatchString(snake)
+}
