@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -52,6 +53,35 @@ func TestASpecAndLockOfFormat1Open(t *testing.T) {
 	assert.Equal(t, lock.Policy, spec.Policy)
 	assert.Equal(t, lock.Nodes, spec.Nodes)
 	assert.EqualValues(t, "kube_version: 1.35.4\n", spec.Vars)
+}
+
+func TestBuildLockedTakesALockOfFormat1(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	everything := func(manifests.Blob) bool { return true }
+	packed, err := bundle.Extract(strings.NewReader(u.Read("bundle.tar")), u.Path("unpacked"), everything)
+	require.NoError(t, err)
+	source, _ := packed.Source()
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read(blobIn("unpacked", source.Digest))), u.Path("kubespray")))
+	lock := u.Read("spraycan.lock")
+
+	built := u.Run("build", "--locked", "--seed", "bundle.tar", "--key", u.Key, "-o", "again.tar")
+	assert.Contains(t, built.Stdout, "prod/1")
+	assert.Equal(t, lock, u.Read("spraycan.lock"))
+	assert.Contains(t, u.Run("lock").Stdout, "prod/1")
+
+	// The site has the same lock under this number, so it takes the bundle.
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	u.Run("trust", "add", filepath.Join(filepath.Dir(u.Key), "spraycan.pub"))
+	u.Run("install", "again.tar", "--no-start")
+}
+
+func TestAnEnvironmentOfFormat1Deploys(t *testing.T) {
+	t.Parallel()
+	u := withFormat1(t)
+	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	u.Fake("ansible-playbook", "#!/bin/sh\necho \"playing $*\"\n")
+	assert.Regexp(t, `playing .*/cluster\.yml`, u.Run("deploy", "lab", "--skip-preflight").Stdout)
 }
 
 func TestABundleOfFormat1Installs(t *testing.T) {
