@@ -2,4 +2,4 @@
 package version
 
 // Current is the version of this program. A site replaces its service's binary only with a newer one.
-const Current = "v0.1.0"
+const Current = "v0.2.0"
