@@ -31,7 +31,9 @@ func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
 	n.Write("node/etc/apt/sources.list.d/public.sources", "Types: deb\nURIs: http://127.0.0.1:1/more\nSuites: bookworm\nComponents: main\n")
 	n.Write("node/etc/apt/apt.conf.d/10proxy", `Acquire::https::Proxy "http://127.0.0.1:1";`+"\n")
 	// This stands for a systemd on which containerd runs.
-	n.WriteScript("node/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >>/systemctl.log\n")
+	n.WriteScript("node/usr/local/bin/systemctl", systemctlStandIn)
+	n.Write("node/units/active", "containerd\n")
+	n.Write("node/units/containerd", "KillMode=process\n")
 	n.Write("hosts.ini", fmt.Sprintf("[kube_control_plane]\nnode ansible_connection=community.general.chroot ansible_host=%s ansible_become=False\n", n.Path("node")))
 	return n
 }
@@ -117,7 +119,7 @@ func TestNodeRole(t *testing.T) {
 	n.shell(1, fetch)
 	assert.NoFileExists(t, n.Path("node/root/.docker/config.json"))
 	assert.Contains(t, n.Read(helmLogins), "harbor.example", "a login that the node's owner added")
-	assert.Equal(t, 4, n.restarts())
+	assert.Equal(t, 2, n.restarts(), "a CA that goes needs no restart")
 	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))
 	assert.Equal(t, sources, n.shell(0, listSources))
 	assert.Empty(t, n.shell(0, "find /etc /usr/local /var/lib -path /var/lib/dnf -prune -o -path /var/lib/apt/lists -prune -o -name '*spraycan*' -print"))

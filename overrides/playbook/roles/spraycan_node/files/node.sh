@@ -23,16 +23,18 @@ have() { command -v "$1" >/dev/null 2>&1; }
 # mark_stale notes what has to take in a change to a file.
 mark_stale() {
 	case $1 in
-	*/spraycan-site*.crt) touch "$state/stale-trust" "$state/stale-runtime" ;;
+	*/spraycan-site*.crt) touch "$state/stale-trust" ;;
 	/etc/apt/* | /etc/yum.repos.d/* | */vars/spraycan_*) touch "$state/stale-index" ;;
 	esac
 }
+
+has_content() { [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; }
 
 # own FILE TEXT [MODE] gives a file its content, and sets aside what another put there.
 own() {
 	wanted="$wanted$1
 "
-	if [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; then
+	if has_content "$1" "$2"; then
 		if [ -n "${3:-}" ] && [ "$(stat -c %a "$1")" != "$3" ]; then chmod "$3" "$1" && echo "changed: the mode of $1"; fi
 		return
 	fi
@@ -167,6 +169,8 @@ ca_file() {
 own_ca() {
 	[ -n "$pem" ] || return 0
 	has_ca=yes
+	# Only a CA that is new concerns a running containerd. One that goes is forgotten at its next start.
+	if ! has_content "$(ca_file)" "$pem"; then : >"$state/stale-runtime"; fi
 	own "$(ca_file)" "$pem"
 	# Docker and CRI-O read their own directories at each pull. Endpoints may share an address.
 	for target in "/etc/docker/certs.d/$address/spraycan.crt" "/etc/containers/certs.d/$address/spraycan.crt"; do
@@ -298,6 +302,8 @@ install_basics() {
 		have ping || set -- "$@" iputils
 	fi
 	[ $# -gt 0 ] || return 0
+	# Ubuntu's needrestart would restart services after apt, containerd among them.
+	export NEEDRESTART_SUSPEND=1
 	case $manager in
 	apt) DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" ;;
 	*) "$manager" -y --setopt=install_weak_deps=False install "$@" ;;
@@ -306,26 +312,58 @@ install_basics() {
 }
 
 refresh_trust() {
-	if [ -e "$state/stale-trust" ]; then
-		if have update-ca-trust; then
-			update-ca-trust extract
-		elif have update-ca-certificates; then
-			# Only a fresh run drops the links to a certificate that has changed or gone.
-			update-ca-certificates --fresh
-		elif [ -n "$has_ca" ]; then
-			fail "this node has no CA store; install ca-certificates, or add its OS to the spec's nodes and build again"
-		fi
-		rm "$state/stale-trust"
-		echo "changed: the system's CA store"
+	[ -e "$state/stale-trust" ] || return 0
+	if have update-ca-trust; then
+		update-ca-trust extract
+	elif have update-ca-certificates; then
+		# Only a fresh run drops the links to a certificate that has changed or gone.
+		update-ca-certificates --fresh
+	elif [ -n "$has_ca" ]; then
+		fail "this node has no CA store; install ca-certificates, or add its OS to the spec's nodes and build again"
 	fi
-	if [ -e "$state/stale-runtime" ]; then
-		# containerd reads the system's store once. Its containers outlive a restart.
-		if have systemctl && systemctl is-active --quiet containerd 2>/dev/null; then
-			systemctl restart containerd
-			echo "changed: restarted containerd"
-		fi
-		rm "$state/stale-runtime"
+	rm "$state/stale-trust"
+	echo "changed: the system's CA store"
+}
+
+is_active() { have systemctl && systemctl is-active --quiet "$1" 2>/dev/null; }
+
+# containerd_property prints the values of properties of containerd's unit, whose names have commas between them.
+containerd_property() { systemctl show -p "$1" containerd | sed 's/^[^=]*=//'; }
+
+# containerd_has_pods holds if a shim runs in the containerd namespace of Kubernetes.
+containerd_has_pods() { grep -qszx 'k8s[.]io' /proc/[0-9]*/cmdline; }
+
+# restart_harm prints why a restart of containerd would end containers, or nothing.
+restart_harm() {
+	mode=$(containerd_property KillMode)
+	case $mode in process | none) ;; *) echo "its unit has KillMode=$mode" && return ;; esac
+	for unit in $(containerd_property BoundBy,RequiredBy,RequisiteOf,ConsistsOf,PropagatesStopTo); do
+		# Pods outlive the kubelet too.
+		if [ "$unit" != kubelet.service ] && is_active "$unit"; then echo "$unit would stop with it" && return; fi
+	done
+}
+
+# refresh_containerd has containerd read the system's store again, which it does only once after its start.
+# Docker and CRI-O need no restart. While the work is left to do, stale-runtime has the start time of the
+# containerd that lacks the CA, so that a restart by anyone else counts.
+refresh_containerd() {
+	mark=$state/stale-runtime
+	[ -e "$mark" ] || return 0
+	if ! is_active containerd; then rm "$mark" && return; fi
+	started=$(containerd_property ActiveEnterTimestampMonotonic)
+	if [ ! -s "$mark" ]; then echo "$started" >"$mark"; fi
+	if ! has_content "$mark" "$started"; then rm "$mark" && return; fi
+	harm=$(restart_harm)
+	if ! containerd_has_pods; then
+		# This containerd works for another program, such as Docker, which pulls by itself.
+		if [ -n "$harm" ] || is_active docker; then return; fi
+	elif [ -n "$harm" ]; then
+		fail "containerd needs a restart to trust the site, and that would end containers, as $harm;" \
+			"drain this node, run 'systemctl restart containerd' on it, and try again"
 	fi
+	systemctl restart containerd
+	rm "$mark"
+	echo "changed: restarted containerd, whose containers go on running"
 }
 
 prepare() {
@@ -359,6 +397,7 @@ prepare() {
 		install_basics
 	fi
 	refresh_trust
+	refresh_containerd
 }
 
 undo() {
