@@ -17,3 +17,6 @@
     - name: Install packages from the site
       ansible.builtin.package:
         name: "{{ spraycan_addon_packages }}"
+      environment:
+        # Ubuntu's needrestart would restart services after apt, containerd among them.
+        NEEDRESTART_SUSPEND: "1"
