@@ -35,8 +35,9 @@ func (a *app) installCommand() *cobra.Command {
 		Use:   "install BUNDLE",
 		Short: "Verify a bundle, add it to the site and start the service",
 		Long: `Verifies a bundle, or standard input for "-", and adds it to the site. A bundle that is refused
-leaves the site as it was, and one that the site has already is repaired. Of a split bundle,
-name the first part. A delta is refused, with exit code 4, unless the site has what it leaves out.
+leaves the site as it was, and one that the site has already is repaired, which changes no default.
+Of a split bundle, name the first part. A delta is refused, with exit code 4, unless the site has what
+it leaves out. So is a bundle for a site of another architecture, unless its spec waives that gap.
 
 The first install makes the site and its CA, and pins the key in --pub. Later ones keep the site's
 addresses and certificate unless told otherwise.`,
@@ -82,7 +83,7 @@ addresses and certificate unless told otherwise.`,
 }
 
 func (a *app) start(ctx context.Context, s *site.Site, noStart bool) error {
-	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", s.LastInstalled(), s.Dir(), s.URL())
+	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", s.JustInstalled(), s.Dir(), s.URL())
 	host := service.Local()
 	switch obstacle := host.Obstacle(); {
 	case !noStart && obstacle == "":

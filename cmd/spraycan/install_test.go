@@ -64,7 +64,7 @@ func TestStatusPrintsMissesAsASpec(t *testing.T) {
 	assert.Contains(t, expect(0, "", "install", b.Path, "--no-start"), "http://site:80")
 	s, err := site.Open(dir)
 	require.NoError(t, err)
-	require.NoError(t, s.RecordMisses([]site.Miss{{Kind: manifests.KindImage, Ref: "quay.io/a/b:1", Last: time.Now().Add(-time.Hour)}}))
+	require.NoError(t, s.NewMissRecorder().Record(site.Miss{Kind: manifests.KindImage, Ref: "quay.io/a/b:1", Last: time.Now().Add(-time.Hour)}))
 
 	assert.Regexp(t, `(?s)not running.*prod/1.*\nextra:\n  images:\n    - "quay.io/a/b:1"  # once`, expect(0, "", "status"))
 	assert.Empty(t, expect(0, "", "status", "--misses", "--since", "1m"))

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -20,13 +19,16 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show the site's bundles, and what nodes asked for in vain",
-		Long: `Shows the site's bundles, and what nodes asked for in vain. With --json it also lists the content
-that the site holds, so that "build --since" can make a delta with exactly what is lacking.
+		Short: "Show the site's bundles, and what nodes requested and the site lacks",
+		Long: `Shows the site's bundles, whether its server answers, and what nodes requested and the site lacks.
+With --json it also lists the content that the site holds, so that "build --since" can make a delta
+with exactly what is lacking.
 
-With --verify it exits 3 if content is damaged, or 4 if it is only missing; with --json too, that is
-only a warning. Run as the site's owner, it also stops the server from serving that content until an
-install has repaired it.`,
+It exits 3 if content is damaged, 4 if content is only missing, and 1 if a certificate has expired.
+With --json it exits 0 and sets "healthy" to false, as a repair begins with that output.
+
+--verify reads all content. Run as the site's owner, it also stops the server from serving what is
+damaged, until an install has repaired it.`,
 		Example: `  spraycan status
   spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
@@ -42,20 +44,12 @@ install has repaired it.`,
 		if *age > 0 {
 			since = time.Now().Add(-*age)
 		}
-		var holdings *bundle.Holdings
-		var damage []string
-		var failure error
-		if *verify {
-			if holdings, damage, failure = s.Verify(ctx); holdings == nil {
-				return failure
-			}
-		} else if *asJSON {
-			holdings, damage = s.Holdings()
+		status, err := s.Inspect(ctx, site.InspectOptions{Since: since, Verify: *verify, Holdings: *asJSON})
+		if err != nil {
+			return err
 		}
-		status := s.Status(since)
-		status.Holdings, status.Warnings = holdings, append(status.Warnings, damage...)
-		if *asJSON && failure != nil { // A repair begins with this output, so it has to succeed on a damaged site.
-			status.Warnings = append(status.Warnings, failure.Error())
+		if *asJSON && !status.Healthy { // A repair begins with this output, so it has to succeed on a damaged site.
+			status.Warnings = append(status.Warnings, status.Failure.Error())
 		}
 		for _, warning := range status.Warnings {
 			a.log.Warnf("%s", warning)
@@ -65,9 +59,9 @@ install has repaired it.`,
 			return printJSON(a.out, status)
 		case *onlyMisses:
 			_, err := io.WriteString(a.out, site.SpecLines(status.Misses))
-			return errors.Join(failure, err)
+			return errors.Join(status.Failure, err)
 		}
-		return errors.Join(failure, printStatus(a.out, status))
+		return errors.Join(status.Failure, printStatus(a.out, status))
 	})
 }
 
@@ -78,8 +72,11 @@ func printStatus(out io.Writer, status site.Status) error {
 		state = "running"
 	}
 	fmt.Fprintf(table, "site\t%s (%s free)\nserver\t%s\nurl\t%s\n", status.Dir, text.Size(status.FreeSpace), state, strings.Join(status.URLs, ", "))
+	if !status.Healthy {
+		fmt.Fprint(table, "health\tnodes cannot get all that the site should have; see the error\n")
+	}
 	if status.CA != "" {
-		fmt.Fprintf(table, "ca\t%s\n", status.CA)
+		fmt.Fprintf(table, "ca\t%s%s\n", status.CA, describeCADates(status))
 	}
 	if !status.CertificateExpires.IsZero() {
 		fmt.Fprintf(table, "certificate\tvalid until %s\n", status.CertificateExpires.Format(time.DateOnly))
@@ -94,4 +91,15 @@ func printStatus(out io.Writer, status site.Status) error {
 		fmt.Fprint(table, "\n# Misses. Any client can cause one, so read them before you add them to the spec.\n", site.SpecLines(status.Misses))
 	}
 	return table.Flush()
+}
+
+func describeCADates(status site.Status) (dates string) {
+	if !status.CAExpires.IsZero() {
+		dates = ", valid until " + status.CAExpires.Format(time.DateOnly)
+	}
+	if !status.EarlierCAExpires.IsZero() {
+		dates += fmt.Sprintf(" (%s on nodes with no run since it was extended)",
+			status.EarlierCAExpires.Format(time.DateOnly))
+	}
+	return dates
 }

@@ -31,6 +31,11 @@ func Load(path string) (Login, error) {
 	if err != nil {
 		return Login{}, err
 	}
+	return Parse(path, data)
+}
+
+// Parse reads a [Login.Line], which came from the file at path.
+func Parse(path string, data []byte) (Login, error) {
 	user, password, ok := strings.Cut(strings.TrimSuffix(string(data), "\n"), ":")
 	if !ok {
 		return Login{}, fmt.Errorf("%s holds no USER:PASSWORD", path)

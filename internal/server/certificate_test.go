@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,20 +18,21 @@ import (
 )
 
 // zarf-dev/zarf#3367: a certificate from install time ran out, and the cluster broke.
-func TestARunningServerRenewsUnderTheSameCA(t *testing.T) {
+func TestARunningServerStaysTrustedForDecadesWithoutTheCAsKey(t *testing.T) {
 	t.Parallel()
 	s := serve(t, repositories())
-	h, now, roots := s.handler(), time.Now(), s.client.Transport.(*http.Transport).TLSClientConfig.RootCAs
+	require.NoError(t, os.Remove(s.site.CAKeyFile()))
+	h := s.handler()
+	now := time.Now()
+	roots := s.client.Transport.(*http.Transport).TLSClientConfig.RootCAs
 	keeper := &certificateKeeper{server: h.Server, now: func() time.Time { return now }}
-	serials := map[string]bool{}
-	for range 20 {
+	for range 29 {
+		now = now.AddDate(1, 0, 0)
 		certificate, err := keeper.get(&tls.ClientHelloInfo{})
 		require.NoError(t, err)
-		_, err = certificate.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "127.0.0.1", CurrentTime: now.AddDate(0, 11, 0)})
+		_, err = certificate.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "127.0.0.1", CurrentTime: now})
 		require.NoError(t, err)
-		serials[certificate.Leaf.SerialNumber.String()], now = true, now.AddDate(0, 5, 0)
 	}
-	assert.Len(t, serials, 7)
 	assert.NotContains(t, h.log.String(), "warning")
 }
 

@@ -56,7 +56,7 @@ func TestAServerThatCannotMarkDamageRemembersIt(t *testing.T) {
 	s := serve(t, repositories())
 	h := s.handler()
 	require.NoError(t, os.WriteFile(s.site.Store().Path(store.Describe([]byte("0123456789")).Digest), []byte("0123456780"), 0o644))
-	require.NoError(t, os.Remove(filepath.Join(s.dir, "misses"))) // No mode would keep root from writing there.
+	require.NoError(t, os.RemoveAll(filepath.Join(s.dir, "misses"))) // No mode would keep root from writing there.
 	h.scrub(t.Context())
 	assert.Contains(t, h.log.String(), "a restart will forget")
 	assert.Equal(t, 500, h.answer(login.Login{}, "/files/example.org/tool").Code)

@@ -28,7 +28,7 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, now *snapshot
 		}
 	}
 	if !ok {
-		s.notFound(w, r, now, fileMiss(name, r.URL.RawQuery))
+		s.notFound(w, r, fileMiss(name, r.URL.RawQuery))
 		return
 	}
 	// Upstream's files are downloads, and never pages of this origin.
@@ -39,7 +39,7 @@ func (s *Server) serveBundle(w http.ResponseWriter, r *http.Request, now *snapsh
 	match := bundlePath.FindStringSubmatch(whole)
 	b, name := now.bundles.Get(match[1]), match[2]
 	if b == nil {
-		s.notFound(w, r, now, bundleMiss(match[1]))
+		s.notFound(w, r, bundleMiss(match[1]))
 		return
 	}
 	if file, ok := strings.CutPrefix(name, "files/"); ok {
@@ -57,7 +57,7 @@ func (s *Server) serveBundle(w http.ResponseWriter, r *http.Request, now *snapsh
 		// The page's links are relative, so the client has to know that this is a directory.
 		http.Redirect(w, r, (&url.URL{Path: whole + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusMovedPermanently)
 	default:
-		s.notFound(w, r, now, repositoryMiss(b, name))
+		s.notFound(w, r, repositoryMiss(b, name))
 	}
 }
 
@@ -76,9 +76,9 @@ func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, now *snapshot
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
-func (s *Server) notFound(w http.ResponseWriter, r *http.Request, now *snapshot, miss site.Miss) {
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request, miss site.Miss) {
 	if miss.Ref != "" {
-		s.record(r, now, miss)
+		s.record(r, miss)
 	}
 	http.Error(w, "no installed bundle has this; see `spraycan status` on the site", http.StatusNotFound)
 }

@@ -55,6 +55,66 @@ func TestOnlyADownloadMayTakeItsTime(t *testing.T) {
 	})
 }
 
+func TestOnlyAWaitingConnectionIsClosedForAnother(t *testing.T) {
+	t.Parallel()
+	content := strings.Repeat("0123456789", 20_000)
+	h := serve(t, bundletest.Spec{Files: map[string]string{"https://example.org/big": content}}).handler()
+	synctest.Test(t, func(t *testing.T) {
+		listener := make(loopback.Pipes)
+		server := h.httpServer()
+		go func() { _ = server.Serve(listener) }()
+		defer server.Close()
+		ask := func(path string) (*http.Response, error) {
+			client := listener.Dial()
+			go func() { _, _ = io.WriteString(client, "GET "+path+" HTTP/1.1\r\nHost: site\r\n\r\n") }()
+			return http.ReadResponse(bufio.NewReader(client), nil)
+		}
+		var stalled []io.Reader
+		for range connectionQuotas[0].perClient - 1 {
+			response, err := ask("/files/example.org/big")
+			require.NoError(t, err)
+			defer response.Body.Close()
+			stalled = append(stalled, response.Body)
+		}
+		silent := listener.Dial()
+		_, err := ask("/healthz") //nolint:bodyclose // There is no answer.
+		require.Error(t, err, "a new connection has some time to ask")
+
+		time.Sleep(2 * handshakeGrace)
+		response, err := ask("/healthz")
+		require.NoError(t, err)
+		defer response.Body.Close()
+		_, err = silent.Write([]byte("G"))
+		require.ErrorIs(t, err, io.ErrClosedPipe)
+
+		time.Sleep(time.Hour)
+		for _, body := range stalled {
+			size, err := io.Copy(io.Discard, body)
+			require.NoError(t, err)
+			require.EqualValues(t, len(content), size)
+		}
+	})
+}
+
+func TestAPageThatIsNotReadIsGivenUp(t *testing.T) {
+	t.Parallel()
+	h := serve(t, repositories()).handler()
+	synctest.Test(t, func(t *testing.T) {
+		listener := make(loopback.Pipes)
+		server := h.httpServer()
+		go func() { _ = server.Serve(listener) }()
+		defer server.Close()
+		for _, path := range []string{"/", "/metrics"} {
+			client := listener.Dial()
+			_, err := io.WriteString(client, "GET "+path+" HTTP/1.1\r\nHost: site\r\n\r\n")
+			require.NoError(t, err)
+			time.Sleep(time.Minute)
+			_, err = client.Read(make([]byte, 1))
+			assert.ErrorIs(t, err, io.EOF, path)
+		}
+	})
+}
+
 func TestNoMethodOnAnyPathWrites(t *testing.T) {
 	t.Parallel()
 	s := serve(t, repositories(), images(2, "two"))

@@ -1,57 +1,46 @@
 package server
 
 import (
-	"net"
+	"context"
 	"net/http"
 	"net/url"
 	"path"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-var (
-	// This is wider than ref.IsSecretName, as here a false match costs nothing.
-	secretParameter = regexp.MustCompile(`(?i)((?:^|&)[^=&]*(?:token|sig|key|secret|pass|credential|auth)[^=&]*=)[^&]*`)
-	pythonProject   = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
-)
+var pythonProject = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
 
-// recorder writes a miss down before its request is answered. Requests that arrive during one
-// write share the next.
-type recorder struct {
-	queueMu, writeMu sync.Mutex
-	queue            []site.Miss
-}
-
-func (c *recorder) add(s *site.Site, miss site.Miss) error {
-	c.queueMu.Lock()
-	c.queue = append(c.queue, miss)
-	c.queueMu.Unlock()
-
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
-	c.queueMu.Lock()
-	batch := c.queue
-	c.queue = nil
-	c.queueMu.Unlock()
-	if len(batch) == 0 {
-		return nil
-	}
-	return s.RecordMisses(batch)
-}
-
-func (s *Server) record(r *http.Request, now *snapshot, miss site.Miss) {
+// record writes a miss down before its request is answered.
+func (s *Server) record(r *http.Request, miss site.Miss) {
+	miss = miss.Redacted()
 	miss.Last = time.Now().UTC()
-	miss.Client, _, _ = net.SplitHostPort(r.RemoteAddr)
+	miss.Client = hostOf(r.RemoteAddr)
 	s.metrics.misses.Inc()
-	s.log.Printf("miss: %s %s, from %s", miss.Kind, miss.Describe(), miss.Client)
-	if err := s.misses.add(now.site, miss); err != nil {
-		s.log.Warnf("that miss is not recorded: %v", err)
+	s.missLog.printf("miss: %s %s, from %s", miss.Kind, miss.Describe(), miss.Client)
+	if err := s.misses.Record(miss); err != nil {
+		s.missLog.warnf("a miss from %s is not recorded: %v", miss.Client, err)
+	}
+}
+
+func (s *Server) saveMissesRegularly(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			s.saveMisses(s.misses.SaveIfDue)
+		}
+	}
+}
+
+func (s *Server) saveMisses(save func() error) {
+	if err := save(); err != nil {
+		s.missLog.warnf("the misses are not saved: %v", err)
 	}
 }
 
@@ -61,8 +50,8 @@ func fileMiss(name, query string) site.Miss {
 	if !ok {
 		return site.Miss{}
 	}
-	address := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: secretParameter.ReplaceAllString(query, "${1}REDACTED")}).String()
-	return site.Miss{Kind: manifests.KindFile, Ref: ref.WithoutCredentials(address)}
+	address := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: query}).String()
+	return site.Miss{Kind: manifests.KindFile, Ref: address}
 }
 
 func bundleMiss(id string) site.Miss {

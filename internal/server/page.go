@@ -1,14 +1,21 @@
 package server
 
 import (
+	"bytes"
 	_ "embed" // for the template
+	"html/template"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/spraycan/spraycan/internal/page"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/manifests"
+)
+
+const (
+	maxMissRowsSize = 32 << 10
+	// missRowSize is about what a row takes without its text.
+	missRowSize = 100
 )
 
 var (
@@ -22,7 +29,9 @@ type overview struct {
 	HasCA, Damaged bool
 	Bundles        []bundleOverview
 	Size           int64
-	Misses         []site.Miss
+	// Misses are those of MissCount that fit.
+	Misses    []site.Miss
+	MissCount int
 }
 
 type bundleOverview struct {
@@ -37,25 +46,66 @@ type kindCount struct {
 }
 
 func (s *Server) servePage(w http.ResponseWriter, now *snapshot) {
-	misses, err := now.site.MissesOf(now.bundles, time.Time{})
-	if err != nil {
-		s.log.Warnf("%v", err)
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", page.Policy)
+	_, _ = w.Write(s.renderPage(now)) // it fails only if the client has left
+}
+
+// renderPage returns a page that is small, as a client that does not read keeps it in memory.
+func (s *Server) renderPage(now *snapshot) []byte {
+	s.rendering.Lock()
+	defer s.rendering.Unlock()
+	misses := s.misses.List()
+	o := now.overview()
+	o.MissCount = len(misses)
+	o.Misses = missesToShow(misses)
+	var rendered bytes.Buffer
+	_ = statusPage.Write(&rendered, o) // The template fits its data.
+	return rendered.Bytes()
+}
+
+// missesToShow returns as many as fit on the page, the latest first. It takes each client's latest
+// before any client's second, so that one client cannot hide the others'.
+func missesToShow(oldestFirst []site.Miss) []site.Miss {
+	var rounds [][]*site.Miss
+	taken := map[string]int{}
+	for i := range slices.Backward(oldestFirst) {
+		miss := &oldestFirst[i]
+		round := taken[miss.Owner()]
+		taken[miss.Owner()]++
+		if round == len(rounds) {
+			rounds = append(rounds, nil)
+		}
+		rounds[round] = append(rounds[round], miss)
 	}
-	slices.SortStableFunc(misses, func(a, b site.Miss) int { return b.Last.Compare(a.Last) })
-	o := overview{HasCA: now.site.CAFile() != "", Damaged: now.damage != nil, Misses: misses}
+	var shown []site.Miss
+	size := 0
+	for _, miss := range slices.Concat(rounds...) {
+		size += missRowSize + len(template.HTMLEscapeString(miss.Describe()))
+		if size > maxMissRowsSize {
+			break
+		}
+		shown = append(shown, *miss)
+	}
+	slices.SortStableFunc(shown, func(a, b site.Miss) int { return b.Last.Compare(a.Last) })
+	return shown
+}
+
+func (now *snapshot) summarize() overview {
+	o := overview{HasCA: now.site.CAFile() != "", Damaged: now.damage != nil}
 	counted := map[manifests.Blob]bool{}
 	for _, b := range slices.Backward(now.bundles) {
 		shown := bundleOverview{Bundle: b, Kinds: countKinds(b.Lock.Artifacts)}
 		for _, blob := range b.Blobs() {
-			if shown.Size += blob.Size; !counted[blob] {
-				o.Size, counted[blob] = o.Size+blob.Size, true
+			shown.Size += blob.Size
+			if !counted[blob] {
+				o.Size += blob.Size
+				counted[blob] = true
 			}
 		}
 		o.Bundles = append(o.Bundles, shown)
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", page.Policy)
-	_ = statusPage.Write(w, o) // it fails only if the client has left
+	return o
 }
 
 func countKinds(sorted []manifests.Artifact) (counts []kindCount) {

@@ -30,10 +30,10 @@ func TestStatusPageInChromiumKeepsHostileTextAsText(t *testing.T) {
 	missed := []string{browser.Hostile("miss"), strings.Repeat("w", 900), "gpj\u202e.exe"}
 	for _, name := range missed {
 		answer := httptest.NewRecorder()
-		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/files/example.org/x?"+url.QueryEscape(name), nil))
+		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/files/example.org/"+url.PathEscape(name), nil))
 		require.Equal(t, http.StatusNotFound, answer.Code)
 		// A request's own is escaped by the time that it is recorded, and the file of misses could hold anything.
-		require.NoError(t, installed.RecordMisses([]site.Miss{{Kind: site.KindPath, Ref: name}}))
+		require.NoError(t, handler.misses.Record(site.Miss{Kind: site.KindPath, Ref: name}))
 	}
 
 	page := browser.Render(t, handler)

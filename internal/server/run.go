@@ -19,7 +19,9 @@ import (
 )
 
 const (
-	maxHeaderBytes = 32 << 10
+	maxHeaderBytes  = 32 << 10
+	maxHeaderFields = 100
+	// requestTimeout is also how long a client has to read an answer that is no download.
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	stopTimeout    = 10 * time.Second
@@ -53,12 +55,12 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 		}
 		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get})
 	}
-	unmark, err := s.MarkServing()
-	if err != nil {
-		return err
-	}
+	unmark := s.MarkServing(listener.Addr())
 	defer unmark()
+	handler.saveMisses(handler.misses.Save)
+	defer handler.saveMisses(handler.misses.Save)
 
+	go handler.saveMissesRegularly(ctx)
 	go handler.scrubRegularly(ctx)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -85,13 +87,18 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 // httpServer has no write timeout, which would cut a slow download. The read timeout ends with the
 // request. Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
 func (s *Server) httpServer() *http.Server {
+	connectionLog := &limitedLog{out: s.log, subject: "connections"}
+	open := newConnections(func(client string) {
+		s.metrics.refusedConnections.Inc()
+		connectionLog.warnf("refused a connection from %s, as too many are open", client)
+	})
 	return &http.Server{
-		Handler: s, ErrorLog: log.New(logWriter{s.log}, "", 0), DisableGeneralOptionsHandler: true,
+		Handler: s, ErrorLog: log.New(connectionLog, "", 0), DisableGeneralOptionsHandler: true, ConnState: open.track,
 		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
 	}
 }
 
-// certificateKeeper follows the site's certificate, and so renews it.
+// certificateKeeper follows the site's certificate.
 type certificateKeeper struct {
 	server *Server
 	now    func() time.Time
@@ -113,7 +120,7 @@ func (k *certificateKeeper) get(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 	if certificate != nil {
 		k.certificate = certificate
 	} else if k.certificate == nil {
-		return nil, fmt.Errorf("%w; run `serve` as the site's owner", err)
+		return nil, fmt.Errorf("%w; install any bundle again, or run `serve` as the site's owner", err)
 	}
 	if err != nil {
 		k.server.log.Warnf("keeping the present certificate: %v", err)
@@ -124,11 +131,4 @@ func (k *certificateKeeper) get(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 	k.server.metrics.certificateExpiry.Set(float64(k.certificate.Leaf.NotAfter.Unix()))
 	k.site, k.checked = current, now
 	return k.certificate, nil
-}
-
-type logWriter struct{ log *progress.Log }
-
-func (w logWriter) Write(line []byte) (int, error) {
-	w.log.Printf("%s", strings.TrimSpace(string(line)))
-	return len(line), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/progress"
@@ -19,11 +20,14 @@ import (
 
 // Server is the handler of a site.
 type Server struct {
-	log      *progress.Log
-	registry *registry.Registry
-	metrics  *metrics
-	misses   recorder
-	spoiled  atomic.Pointer[spoiled]
+	log                *progress.Log
+	registry           *registry.Registry
+	metrics            *metrics
+	misses             *site.MissRecorder
+	spoiled            atomic.Pointer[spoiled]
+	missLog, damageLog limitedLog
+	// rendering lets one status page be made at a time.
+	rendering sync.Mutex
 	// lastRefusal is when a wrong login was last logged, in Unix time.
 	lastRefusal atomic.Int64
 
@@ -42,6 +46,8 @@ type snapshot struct {
 	damage error
 	// sizes has every blob of the bundles, by digest.
 	sizes map[string]int64
+	// overview is the status page without its misses.
+	overview func() overview
 	// closed is set if the site asks for a login, which gate checks.
 	closed bool
 	gate   site.Gate
@@ -49,7 +55,10 @@ type snapshot struct {
 
 // New returns a handler that follows the site as bundles are installed.
 func New(ctx context.Context, s *site.Site, log *progress.Log) *Server {
-	server := &Server{log: log, registry: registry.New(ctx, s.Dir())}
+	server := &Server{
+		log: log, registry: registry.New(ctx, s.Dir()), misses: s.NewMissRecorder(),
+		missLog: limitedLog{out: log, subject: "misses"}, damageLog: limitedLog{out: log, subject: "damaged blobs"},
+	}
 	server.registry.Damaged = server.logDamage
 	server.spoiled.Store(&spoiled{})
 	server.adopt(s)
@@ -73,6 +82,8 @@ func (s *Server) adopt(opened *site.Site) {
 			now.sizes[blob.Digest] = blob.Size
 		}
 	}
+	now.overview = sync.OnceValue(now.summarize)
+	s.misses.SetBundles(now.bundles)
 	s.log.Printf("bundles: %s", strings.Join(ids, ", "))
 	s.latest, s.problem = now, ""
 }
@@ -99,7 +110,14 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	// apt asks a flat repository for "./InRelease", and joined URLs often have a slash too many.
 	name := path.Clean("/" + r.URL.Path)
+	if name == "/" || name == "/metrics" {
+		// net/http lifts the deadline for the connection's next request.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
+	}
 	switch {
+	case countFields(r.Header) > maxHeaderFields: // Each takes far more memory than its text.
+		w.Header().Set("Connection", "close")
+		http.Error(w, "the request has too many header fields", http.StatusRequestHeaderFieldsTooLarge)
 	case isGuarded(name) && !now.admits(r):
 		s.refuse(w, r)
 	case name == "/v2" || strings.HasPrefix(name, "/v2/"):
@@ -125,6 +143,14 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func countFields(header http.Header) (count int) {
+	for _, values := range header {
+		count += len(values)
+	}
+	// Each range of a download is a part of its own.
+	return count + strings.Count(header.Get("Range"), ",")
+}
+
 func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapshot) {
 	digest := path.Base(r.URL.Path)
 	if size, known := now.sizes[digest]; known && !s.isWhole(now, manifests.Blob{Digest: digest, Size: size}) {
@@ -133,15 +159,16 @@ func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapsho
 	}
 	s.registry.Serve(w, r, now.manifests, func(miss registry.Miss) {
 		if miss.Bundle != "" {
-			s.record(r, now, bundleMiss(miss.Bundle))
+			s.record(r, bundleMiss(miss.Bundle))
 		} else {
-			s.record(r, now, site.Miss{Kind: manifests.KindImage, Ref: miss.Image, Platform: miss.Platform, Of: miss.Of})
+			s.record(r, site.Miss{Kind: manifests.KindImage, Ref: miss.Image, Platform: miss.Platform, Of: miss.Of})
 		}
 	})
 }
 
 func (s *Server) serveHealth(w http.ResponseWriter, now *snapshot) {
-	if now.damage != nil || s.knowsOfDamage(now) {
+	w.Header().Set(site.IDHeader, now.site.ID())
+	if now.damage != nil || now.site.LacksAManifest() || s.knowsOfDamage(now) {
 		http.Error(w, "a bundle is damaged; see `spraycan status` and the server's log", http.StatusServiceUnavailable)
 		return
 	}

@@ -163,7 +163,7 @@ func TestTheServiceAndTheOperatorsGetOnlyWhatIsTheirs(t *testing.T) {
 		require.NoError(t, err)
 		return strings.Fields(string(out))
 	}
-	assert.ElementsMatch(t, []string{"write:misses", "write:tls", "hidden:environments", "hidden:site.lock"}, granted(serviceID, serviceID))
+	assert.ElementsMatch(t, []string{"write:misses", "hidden:ca.key", "hidden:environments", "hidden:site.lock"}, granted(serviceID, serviceID))
 	assert.ElementsMatch(t, []string{"write:environments", "write:tools", "hidden:ca.key", "hidden:tls", "hidden:tls/server.pem", "hidden:site.lock"},
 		granted(operatorID, operatorsID))
 }

@@ -72,7 +72,7 @@ func unitOf(s *site.Site) (string, error) {
 		capability = "CAP_NET_BIND_SERVICE"
 	}
 	return fmt.Sprintf(unitTemplate, s.BinaryDigest(), s.ListenAddress(), !s.PlainHTTP(), words(s.Dir()), execStart(s.Dir()),
-		words(s.ServiceDirs()...), words("-"+s.EnvironmentsDir()), capability), nil
+		words(s.ServiceDir()), words("-"+s.EnvironmentsDir(), "-"+s.CAKeyFile()), capability), nil
 }
 
 // execStart is also how a unit is known for a site's own. Variables expand in arguments only.

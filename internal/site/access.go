@@ -4,11 +4,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
@@ -21,6 +23,7 @@ const (
 	// Passwords lie among the environments, which operators can read and the service cannot.
 	passwordPrefix = environmentsDir + "/.login-"
 	shortest       = 8
+	maxLoginSize   = 16 << 10
 )
 
 var accountName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
@@ -52,7 +55,7 @@ func (s *Site) Login(name string) (login.Login, error) {
 	if _, err := s.findAccount(name); err != nil {
 		return login.Login{}, err
 	}
-	found, err := login.Load(s.LoginFile(name))
+	found, err := s.readLogin(name)
 	if errors.Is(err, fs.ErrPermission) {
 		return found, fmt.Errorf("the site asks for a login: %w; join the group that owns the site's environments directory, and log in again", err)
 	} else if err != nil {
@@ -61,12 +64,55 @@ func (s *Site) Login(name string) (login.Login, error) {
 	return found, nil
 }
 
+func (s *Site) readLogin(name string) (login.Login, error) {
+	file, err := s.openLogin(name)
+	if err != nil {
+		return login.Login{}, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxLoginSize))
+	if err != nil {
+		return login.Login{}, err
+	}
+	return login.Parse(file.Name(), data)
+}
+
+// openLogin refuses a link or a file that an operator has put in the place of a password.
+func (s *Site) openLogin(name string) (*os.File, error) {
+	file, err := openRegular(s.LoginFile(name), os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	var password, state syscall.Stat_t
+	err = errors.Join(syscall.Fstat(int(file.Fd()), &password), syscall.Stat(s.path(stateFile), &state))
+	if err == nil && password.Uid != 0 && password.Uid != state.Uid {
+		err = fmt.Errorf("%s was not written by the site's owner", file.Name())
+	} else if err == nil && password.Nlink != 1 {
+		err = fmt.Errorf("%s is a hard link to another file", file.Name())
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (s *Site) shareLogin(name string, group int) error {
+	file, err := s.openLogin(name)
+	if err != nil {
+		return nil //nolint:nilerr // Whoever needs the login is told why it cannot be read.
+	}
+	defer file.Close()
+	return file.Chown(-1, group)
+}
+
 func (s *Site) findAccount(name string) (int, error) {
 	var names []string
 	for i, account := range s.state.Accounts {
-		if names = append(names, account.Name); account.Name == name {
+		if account.Name == name {
 			return i, nil
 		}
+		names = append(names, account.Name)
 	}
 	return 0, fault.Usage.Errorf("the site has no such login%s; see `spraycan access list`", text.DidYouMean(name, names))
 }
@@ -171,7 +217,7 @@ func (s *Site) ShareLogins(owners Owners) error {
 	}
 	problems := []error{os.Lchown(s.path(gateFile), -1, owners.ServiceGroup)}
 	for _, account := range s.state.Accounts {
-		problems = append(problems, os.Lchown(s.LoginFile(account.Name), -1, owners.OperatorsGroup))
+		problems = append(problems, s.shareLogin(account.Name, owners.OperatorsGroup))
 	}
 	return errors.Join(slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })...)
 }

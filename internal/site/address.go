@@ -32,6 +32,9 @@ type endpoint struct {
 	OwnCA          bool `json:"ownCa,omitempty"`
 	// OwnExpires is when the user's certificate ends, for operators, who may not read its file.
 	OwnExpires time.Time `json:"ownExpires,omitzero"`
+	// EarlierCAExpires is when the site's CA ended before it was extended. Nodes have that copy until
+	// their next run.
+	EarlierCAExpires time.Time `json:"earlierCaExpires,omitzero"`
 }
 
 // Addresses are every HOST:PORT that the site goes by. Nodes are given the first.
@@ -48,15 +51,18 @@ func (s *Site) URL() string { return s.URLs()[0] }
 
 // URLs has the root for each address.
 func (s *Site) URLs() []string {
-	scheme := "https://"
-	if s.PlainHTTP() {
-		scheme = "http://"
-	}
 	var urls []string
 	for _, address := range s.state.Addresses {
-		urls = append(urls, scheme+address)
+		urls = append(urls, s.scheme()+"://"+address)
 	}
 	return urls
+}
+
+func (s *Site) scheme() string {
+	if s.PlainHTTP() {
+		return "http"
+	}
+	return "https"
 }
 
 // ListenAddress is the first address's port on every interface, as an address may be a name or lie

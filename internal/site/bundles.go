@@ -22,7 +22,7 @@ type Bundle struct {
 	Signer string
 }
 
-// Bundles are in the order in which they were installed.
+// Bundles are in the order in which they were first installed.
 type Bundles []*Bundle
 
 // Bundles returns every installed bundle that can be read, and an error for any that cannot.
@@ -39,8 +39,8 @@ func (s *Site) Bundles() (Bundles, error) {
 	return bundles, errors.Join(problems...)
 }
 
-// LastInstalled returns the ID of the bundle that was installed last, and does not read it.
-func (s *Site) LastInstalled() string { return s.state.Bundles[len(s.state.Bundles)-1].id() }
+// JustInstalled returns the ID of the bundle that [Install] has added to this site, or repaired.
+func (s *Site) JustInstalled() string { return s.installed }
 
 // Find returns the bundle "name/3", the newest for "name", and the one installed last for "".
 func (s *Site) Find(name string) (*Bundle, error) {

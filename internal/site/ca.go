@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/progress"
 )
 
 const (
@@ -28,11 +29,15 @@ const (
 	serverFile = "tls/server.pem"
 	ownFile    = "tls/own.pem"
 
-	year       = 365 * 24 * time.Hour
-	caLife     = 30 * year
-	serverLife = 2 * year
-	renewAhead = year
+	year   = 365 * 24 * time.Hour
+	caLife = 30 * year
+	// An install extends a CA that has less than extendAhead left.
+	extendAhead = 10 * year
+	renewAhead  = year
 )
+
+// earliestNow is a date that has passed, whatever the host's clock says.
+var earliestNow = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // CAFile is the path of the CA that nodes must trust. It is empty for plain HTTP, and for a
 // certificate of the user's whose CA the nodes have already.
@@ -54,40 +59,82 @@ func (s *Site) CA() ([]byte, error) {
 	return os.ReadFile(s.CAFile())
 }
 
-// Certificate returns what the server presents. One from the site's CA is issued again first if it
-// is damaged, has under a year left, or is not for the site's addresses. If that fails, the old
-// one, if any, comes back with the error.
+// Certificate returns what the server presents. An install issues one that lasts as long as the CA,
+// so that the service needs no key that can sign. Whoever can read the CA's key also gets a new one
+// here, if it is damaged, has under a year left, or is not for the site's addresses. If that fails,
+// the old one, if any, comes back with the error.
 func (s *Site) Certificate(now time.Time) (*tls.Certificate, error) {
 	if s.state.OwnCertificate {
-		return loadPair(s.path(ownFile), s.path(ownFile))
+		return loadPair(s.path(ownFile))
 	}
-	current, err := loadPair(s.path(serverFile), s.path(serverFile))
-	if err == nil && current.Leaf.NotAfter.Sub(now) > renewAhead && s.isFor(current.Leaf) {
+	return s.certificateUntil(now.Add(renewAhead))
+}
+
+// certificateUntil issues the server's certificate again, unless it lasts until then, or as long as the CA.
+func (s *Site) certificateUntil(end time.Time) (*tls.Certificate, error) {
+	current, currentErr := loadPair(s.path(serverFile))
+	ca, err := s.readCA()
+	if err != nil {
+		return current, err
+	}
+	if ca.NotAfter.Before(end) {
+		end = ca.NotAfter
+	}
+	if currentErr == nil && !current.Leaf.NotAfter.Before(end) && s.isFor(current.Leaf, ca) {
 		return current, nil
 	}
-	if err := s.issueServerCertificate(now); err != nil {
-		return current, fmt.Errorf("issuing the server's certificate: %w", err)
+	if err := s.issueServerCertificate(); err != nil {
+		return current, errors.Join(currentErr, fmt.Errorf("issuing the server's certificate: %w", err))
 	}
-	return loadPair(s.path(serverFile), s.path(serverFile))
+	return loadPair(s.path(serverFile))
 }
 
 // isFor reports whether the site's CA issued the certificate for the site's hosts and no others.
-func (s *Site) isFor(leaf *x509.Certificate) bool {
-	ca, err := firstCertificate(s.path(caFile))
+func (s *Site) isFor(leaf, ca *x509.Certificate) bool {
 	hosts := s.state.hosts()
-	return err == nil && leaf.CheckSignatureFrom(ca) == nil && len(leaf.DNSNames)+len(leaf.IPAddresses) == len(hosts) &&
+	return leaf.CheckSignatureFrom(ca) == nil && len(leaf.DNSNames)+len(leaf.IPAddresses) == len(hosts) &&
 		!slices.ContainsFunc(hosts, func(host string) bool { return leaf.VerifyHostname(host) != nil })
 }
 
-func loadPair(certFile, keyFile string) (*tls.Certificate, error) {
-	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+// loadPair reads a certificate and its key from a file in tls/, which the service of v0.1.0 can write.
+func loadPair(path string) (*tls.Certificate, error) {
+	data, err := readRegular(path, maxPairSize)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", certFile, err)
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(data, data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &pair, nil
 }
 
-func firstCertificate(path string) (*x509.Certificate, error) {
+// loadLeaf is loadPair for the certificate alone.
+func loadLeaf(path string) (*x509.Certificate, error) {
+	pair, err := loadPair(path)
+	if err != nil {
+		return nil, err
+	}
+	return pair.Leaf, nil
+}
+
+func (s *Site) loadCAPair() (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(s.path(caFile), s.path(caKeyFile))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.path(caFile), err)
+	}
+	return &pair, nil
+}
+
+func (s *Site) readCA() (*x509.Certificate, error) {
+	certificates, err := readCertificates(s.path(caFile))
+	if err != nil {
+		return nil, err
+	}
+	return certificates[0], nil
+}
+
+func readCertificates(path string) ([]*x509.Certificate, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -96,7 +143,7 @@ func firstCertificate(path string) (*x509.Certificate, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return certificates[0], nil
+	return certificates, nil
 }
 
 func parseCertificates(data []byte) ([]*x509.Certificate, error) {
@@ -117,20 +164,61 @@ func (s *Site) checkCA() error {
 	if _, err := os.Stat(s.path(caFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if _, err := loadPair(s.path(caFile), s.path(caKeyFile)); err != nil {
+	if _, err := s.loadCAPair(); err != nil {
 		return fmt.Errorf("the site's CA: %w; restore it, or remove %s for a new CA, which every node must then be given", err, caFile)
 	}
 	return nil
 }
 
-func (s *Site) ensureCA(now time.Time) error {
-	if _, err := os.Stat(s.path(caFile)); !errors.Is(err, fs.ErrNotExist) {
+// ensureCA makes the site's CA, or extends one that ends soon, as one made under a wrong clock does.
+// It returns when the CA ends.
+func (s *Site) ensureCA(now time.Time, log *progress.Log) (time.Time, error) {
+	if now.Before(earliestNow) {
+		now = earliestNow
+	}
+	end := now.Add(caLife)
+	ca, err := s.readCA()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		s.state.EarlierCAExpires = time.Time{}
+		return end, s.createCA(end)
+	case err != nil:
+		return end, err
+	case ca.NotAfter.Sub(now) >= extendAhead:
+		return ca.NotAfter, nil
+	}
+	if err := s.extendCA(end); err != nil {
+		return end, err
+	}
+	s.state.EarlierCAExpires = ca.NotAfter
+	log.Printf("the site's CA was valid only until %s, and now is until %s, with the same key; "+
+		"run `spraycan deploy` for each environment, so that its nodes get the new date",
+		ca.NotAfter.Format(time.DateOnly), end.Format(time.DateOnly))
+	return end, nil
+}
+
+// extendCA signs the CA again with a later end. Its name and key stay, so nodes accept the server
+// with either copy, for as long as theirs lasts.
+func (s *Site) extendCA(end time.Time) error {
+	ca, err := s.loadCAPair()
+	if err != nil {
 		return err
 	}
+	template := *ca.Leaf
+	template.SerialNumber = nil // The library picks a new one.
+	template.NotAfter = end
+	der, err := x509.CreateCertificate(rand.Reader, &template, &template, ca.Leaf.PublicKey, ca.PrivateKey)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(s.path(caFile), certificatePEM(der), 0o644)
+}
+
+func (s *Site) createCA(end time.Time) error {
 	certificate, key, err := issue(&x509.Certificate{
 		// Each site's CA has a name of its own, as a node may trust several.
 		Subject:  pkix.Name{CommonName: "spraycan site CA " + rand.Text()[:8]},
-		NotAfter: now.Add(caLife), KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+		NotAfter: end, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		IsCA: true, MaxPathLenZero: true,
 	}, nil)
 	if err != nil {
@@ -142,14 +230,14 @@ func (s *Site) ensureCA(now time.Time) error {
 	return atomicfile.WriteFile(s.path(caFile), certificate, 0o644)
 }
 
-func (s *Site) issueServerCertificate(now time.Time) error {
-	ca, err := loadPair(s.path(caFile), s.path(caKeyFile))
+func (s *Site) issueServerCertificate() error {
+	ca, err := s.loadCAPair()
 	if err != nil {
 		return err
 	}
 	template := &x509.Certificate{
 		Subject:  pkix.Name{CommonName: "spraycan site"},
-		NotAfter: now.Add(serverLife), KeyUsage: x509.KeyUsageDigitalSignature,
+		NotAfter: ca.Leaf.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	for _, host := range s.state.hosts() {

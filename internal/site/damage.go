@@ -15,6 +15,11 @@ func (s *Site) isKnownLost(blob manifests.Blob) bool {
 	return !s.Store().Has(blob) || s.IsMarked(blob.Digest)
 }
 
+// LacksAManifest reports whether a bundle.json is gone, as all are when the store's disk is.
+func (s *Site) LacksAManifest() bool {
+	return slices.ContainsFunc(s.state.Bundles, func(r record) bool { return !s.Store().Has(r.Manifest) })
+}
+
 // damage says what the bundle cannot serve for its lost blobs, and how to get those back.
 func (b *Bundle) damage(isLost func(manifests.Blob) bool) error {
 	lost := map[manifests.Blob]bool{}

@@ -11,10 +11,15 @@ import (
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-const maxPEMSize = 1 << 20
+const (
+	maxPEMSize = 1 << 20
+	// maxPairSize holds a chain, a line end and a key.
+	maxPairSize = 2*maxPEMSize + 1
+)
 
 // Transport is how a site is served.
 type Transport int
@@ -46,11 +51,12 @@ func (s *Site) chooseEndpoint(options InstallOptions) (chosen endpoint, own *own
 		}
 		leaf, chosen.OwnCA = own.leaf, own.ca != nil
 	} else if chosen.OwnCertificate {
-		if leaf, err = firstCertificate(s.path(ownFile)); err != nil {
+		if leaf, err = loadLeaf(s.path(ownFile)); err != nil {
 			return chosen, nil, fmt.Errorf("%w; pass --cert and --key again", err)
 		}
 	}
-	if chosen.OwnExpires = (time.Time{}); leaf != nil {
+	chosen.OwnExpires = time.Time{}
+	if leaf != nil {
 		chosen.OwnExpires = leaf.NotAfter
 	}
 	chosen.Addresses, err = chooseAddresses(options.Addresses, chosen.Addresses, leaf)
@@ -144,7 +150,7 @@ func loadOwnCA(path string, chain []*x509.Certificate) (ca []byte, err error) {
 func (s *Site) OwnCertificateExpires() time.Time { return s.state.OwnExpires }
 
 // writeCertificates makes the files that the site's endpoint needs.
-func (s *Site) writeCertificates(own *ownCertificate, now time.Time) error {
+func (s *Site) writeCertificates(own *ownCertificate, now time.Time, log *progress.Log) error {
 	if own != nil {
 		if own.ca != nil {
 			if err := atomicfile.WriteFile(s.path(ownCAFile), own.ca, 0o644); err != nil {
@@ -156,9 +162,10 @@ func (s *Site) writeCertificates(own *ownCertificate, now time.Time) error {
 	if s.PlainHTTP() || s.state.OwnCertificate {
 		return nil
 	}
-	if err := s.ensureCA(now); err != nil {
+	end, err := s.ensureCA(now, log)
+	if err != nil {
 		return err
 	}
-	_, err := s.Certificate(now)
+	_, err = s.certificateUntil(end)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -41,7 +42,7 @@ func TestANewAddressAndARenewalKeepTheCA(t *testing.T) {
 	assert.NoError(t, verify(t, s, "fd00::5", now))
 	assert.Error(t, verify(t, s, "127.0.0.1", now))
 	assert.NoError(t, verify(t, s, "site.example", now.AddDate(-10, 0, 0)), "a slow clock")
-	assert.NoError(t, verify(t, s, "site.example", now.AddDate(5, 0, 0)), "renewed")
+	assert.NoError(t, verify(t, s, "site.example", now.AddDate(25, 0, 0)), "a long life")
 	kept, err := s.CA()
 	require.NoError(t, err)
 	assert.Equal(t, ca, kept)
@@ -49,6 +50,14 @@ func TestANewAddressAndARenewalKeepTheCA(t *testing.T) {
 	require.NoError(t, os.Remove(s.path(caKeyFile)))
 	_, err = Install(t.Context(), dir, b.Reader(), InstallOptions{})
 	assert.ErrorContains(t, err, "restore it")
+}
+
+func TestASlowClockAtTheFirstInstallDoesNotShortenTheCA(t *testing.T) {
+	dir := t.TempDir()
+	b := release(t, 1, "one")
+	var s *Site
+	synctest.Test(t, func(t *testing.T) { s = install(t, dir, b) }) // Its clock starts in 2000.
+	assert.NoError(t, verify(t, s, "127.0.0.1", time.Date(2055, time.January, 1, 0, 0, 0, 0, time.UTC)))
 }
 
 func TestYourOwnCertificate(t *testing.T) {
@@ -83,8 +92,8 @@ func TestYourOwnCertificate(t *testing.T) {
 	require.NoError(t, err)
 	assert.NoError(t, verify(t, s, "site.example", time.Now()))
 	assert.NoFileExists(t, s.path(caKeyFile))
-	require.Len(t, s.Status(time.Time{}).Warnings, 1)
-	assert.Contains(t, s.Status(time.Time{}).Warnings[0], "valid only until")
+	require.Len(t, s.Status(time.Time{}).Warnings, 2)
+	assert.Regexp(t, "the CA .* valid only until.*the server's certificate is valid only until", s.Status(time.Time{}).Warnings)
 
 	s, err = Install(t.Context(), dir, b.Reader(), InstallOptions{Transport: SiteCA})
 	require.NoError(t, err)

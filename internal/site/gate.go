@@ -5,13 +5,15 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
 )
 
-const gateFile = tlsDir + "/logins.json"
+const (
+	gateFile    = tlsDir + "/logins.json"
+	maxGateSize = 16 << 20
+)
 
 // Gate is what the server checks logins against, by user.
 type Gate map[string]verifier
@@ -41,7 +43,7 @@ func (s *Site) Gate() (Gate, error) {
 	if len(s.state.Accounts) == 0 {
 		return gate, nil
 	}
-	data, err := os.ReadFile(s.path(gateFile))
+	data, err := readRegular(s.path(gateFile), maxGateSize)
 	if err == nil {
 		err = json.Unmarshal(data, &stored)
 	}

@@ -16,6 +16,9 @@ func (s *Site) Holdings() (holdings *bundle.Holdings, warnings []string) {
 	for _, b := range bundles {
 		for _, blob := range b.Blobs() {
 			checked[blob] = b.Installed
+			if b.Installed.After(time.Now()) { // The clock was ahead, so the date proves nothing.
+				checked[blob] = time.Time{}
+			}
 		}
 	}
 	sound := map[manifests.Blob]bool{}

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 )
@@ -99,6 +101,9 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := s.checkSequence(reader, options.AllowOlder); err != nil {
 		return err
 	}
+	if err := checkArchitecture(reader.Manifest, options.Log); err != nil {
+		return err
+	}
 	staged, err := s.stage(reader, options.Log)
 	if err != nil {
 		return err
@@ -106,16 +111,49 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	earlier, _ := s.Bundles() // a damaged bundle serves nothing, so it disagrees with nothing
+	earlier, _ := s.Bundles()           // a damaged bundle serves nothing, so it disagrees with nothing
+	for i, r := range s.state.Bundles { // The records of v0.1.0 cover the prose, and bundle.json may yet be lost.
+		if b := earlier.Get(r.id()); b != nil {
+			s.state.Bundles[i].Lock = b.Lock.Digest()
+		}
+	}
 	s.state.endpoint = chosen
-	if err := s.commit(reader, staged, own); err != nil {
+	isRepair := s.indexOf(reader.Manifest.ID()) >= 0
+	if err := s.commit(reader, staged, own, options.Log); err != nil {
 		return err
 	}
-	earlier.warnOfNewIndexKey(reader.Manifest, options.Log)
+	s.installed = reader.Manifest.ID()
+	if isRepair {
+		earlier.warnOfNewIndexKey(reader.Manifest, options.Log)
+		return nil
+	}
 	for _, difference := range earlier.disagreements(reader.Manifest) {
-		options.Log.Warnf("%s; the short paths now give that of %s, and each bundle's own paths keep theirs", difference, reader.Manifest.ID())
+		options.Log.Warnf("%s; the short paths now give that of %s, and each bundle's own paths keep theirs",
+			difference, s.installed)
 	}
 	return nil
+}
+
+func (s *Site) indexOf(id string) int {
+	return slices.IndexFunc(s.state.Bundles, func(r record) bool { return r.id() == id })
+}
+
+// checkArchitecture refuses a bundle whose spraycan, Python and clients cannot run on this host.
+func checkArchitecture(m *bundle.Manifest, log *progress.Log) error {
+	arch := m.Lock.Site.Arch
+	if arch == "" || arch == runtime.GOARCH {
+		return nil
+	}
+	stopping, tolerated := m.Lock.Judge(gap.List{{
+		ID: "site-arch:" + runtime.GOARCH,
+		What: fmt.Sprintf("%s was built for an %s site and this host is %s, so its programs cannot run here",
+			m.ID(), arch, runtime.GOARCH),
+		Fix: fmt.Sprintf("set `site: {arch: %s}` in the spec, and build again", runtime.GOARCH),
+	}})
+	for _, g := range tolerated {
+		log.Warnf("%s; %s", g.What, g.Fix)
+	}
+	return fault.Missing.Wrap(stopping.Err())
 }
 
 func (s *Site) acceptedKeys(pub string) ([]bundle.PublicKey, error) {
@@ -158,14 +196,15 @@ func (s *Site) checkSameLock(r record, reader *bundle.Reader) error {
 	if r.Manifest == store.Describe(reader.Raw) {
 		return nil
 	}
-	if installed := s.lockDigest(r); installed != "" && installed != reader.Manifest.Lock.Digest() {
+	installed := s.lockDigest(r)
+	if installed != "" && !reader.Manifest.Lock.HasDigest(installed) {
 		return fmt.Errorf("the site has %s already, with another lock; build from the spraycan.lock that made the installed one, so that the sequence number grows, or under another name", r.id())
 	}
 	return nil
 }
 
 // commit moves what is staged into the site. Nothing is in effect before its last step.
-func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificate) error {
+func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificate, log *progress.Log) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	if err := s.makeLayout(); err != nil {
 		return err
@@ -176,7 +215,14 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 			return err
 		}
 	}
-	if err := s.writeCertificates(own, now); err != nil {
+	if err := s.reclaimTLSDir(); err != nil {
+		return err
+	}
+	if err := s.writeCertificates(own, now, log); err != nil {
+		return err
+	}
+	// The certificate now lasts as long as the CA, so no service needs the CA's key.
+	if err := errors.Join(s.reclaimCAKey(), s.redactMisses()); err != nil {
 		return err
 	}
 	if err := staged.moveIn(); err != nil {
@@ -188,10 +234,15 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 			return err
 		}
 	}
-	s.state.Bundles = append(slices.DeleteFunc(s.state.Bundles, func(r record) bool { return r.id() == m.ID() }), record{
+	installed := record{
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
 		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(),
-	})
+	}
+	if i := s.indexOf(m.ID()); i >= 0 { // A repair keeps its place, and so changes no default.
+		s.state.Bundles[i] = installed
+	} else {
+		s.state.Bundles = append(s.state.Bundles, installed)
+	}
 	return s.save()
 }
 

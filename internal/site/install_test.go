@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -204,7 +205,10 @@ func TestOnlyANewerBinaryReplacesTheServices(t *testing.T) {
 	} {
 		s := install(t, dir, bundletest.New(t, bundletest.Spec{
 			Sequence: i + 1, Spraycan: step.brings, Installer: step.brings,
-			Edit: func(lock *manifests.Lock, _ func([]byte) manifests.Blob) { lock.Site.Arch = step.arch },
+			Edit: func(lock *manifests.Lock, _ func([]byte) manifests.Blob) {
+				lock.Site.Arch = step.arch
+				lock.Waive = []manifests.Waiver{{Gap: "site-arch:" + runtime.GOARCH, Reason: "it only serves"}}
+			},
 		}))
 		assert.True(t, holds(s.Binary(), store.Describe([]byte(step.want))), step)
 	}

@@ -43,8 +43,8 @@ func (s *Site) makeLayout() error {
 	return errors.Join(append(problems, s.Reserve())...)
 }
 
-// Share gives the service its misses and its certificate, lets it read the CA's key to renew that,
-// and gives the operators the environments and tools. All else stays root's.
+// Share gives the service its misses, lets it read its certificate, and gives the operators the
+// environments and tools. All else stays root's.
 func (s *Site) Share(owners Owners) error {
 	const unchanged = -1
 	var problems []error
@@ -54,14 +54,12 @@ func (s *Site) Share(owners Owners) error {
 		mode        fs.FileMode
 	}{
 		{missesDir, owners.ServiceUser, owners.ServiceGroup, 0o755},
-		{tlsDir, owners.ServiceUser, owners.ServiceGroup, 0o750 | fs.ModeSetgid},
-		{caKeyFile, unchanged, owners.ServiceGroup, 0o640},
-		{environmentsDir, unchanged, owners.OperatorsGroup, 0o770 | fs.ModeSetgid},
+		{tlsDir, unchanged, owners.ServiceGroup, tlsMode},
+		{environmentsDir, unchanged, owners.OperatorsGroup, 0o770 | fs.ModeSetgid | fs.ModeSticky},
 		{toolsDir, unchanged, owners.OperatorsGroup, 0o775 | fs.ModeSetgid},
 	} {
 		problems = append(problems, os.Chown(s.path(grant.name), grant.user, grant.group), os.Chmod(s.path(grant.name), grant.mode))
 	}
-	// These lie in a directory of the service's, so root follows no link there.
 	for _, name := range []string{serverFile, ownFile} {
 		problems = append(problems, os.Lchown(s.path(name), unchanged, owners.ServiceGroup))
 	}

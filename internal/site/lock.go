@@ -6,8 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/spraycan/spraycan/internal/filelock"
+)
+
+const (
+	lockWait  = 10 * time.Second
+	lockRetry = 10 * time.Millisecond
 )
 
 // lock keeps other commands from changing the site until unlock is called, or the process ends.
@@ -41,26 +47,22 @@ func explainPermission(err error) error {
 	return err
 }
 
-// MarkServing makes [Site.Serving] true until stop is called, or the process ends.
-func (s *Site) MarkServing() (stop func(), err error) { return s.lockDir(missesDir, syscall.LOCK_SH) }
-
-// Serving reports whether a server on this host has the site open.
-func (s *Site) Serving() bool {
-	release, err := s.lockDir(missesDir, syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil {
-		release()
-	}
-	return errors.Is(err, syscall.EWOULDBLOCK)
-}
-
+// lockDir locks a directory of the site. Whoever can read the directory can hold its lock, so even
+// without LOCK_NB it waits only for a short time.
 func (s *Site) lockDir(name string, how int) (release func(), err error) {
 	dir, err := os.Open(s.path(name))
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(dir.Fd()), how); err != nil {
+	for deadline := time.Now().Add(lockWait); ; time.Sleep(lockRetry) {
+		err = syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || how&syscall.LOCK_NB != 0 || time.Now().After(deadline) {
+			break
+		}
+	}
+	if err != nil {
 		dir.Close()
-		return nil, err
+		return nil, fmt.Errorf("locking %s: %w", dir.Name(), err)
 	}
 	return func() { filelock.Release(dir) }, nil
 }

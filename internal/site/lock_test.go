@@ -4,6 +4,7 @@ import (
 	"context"
 	"os/exec"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,9 +25,8 @@ func TestALockIsFreeAtOnceWhileProgramsAreBeingStarted(t *testing.T) {
 		unlock, err := s.lock()
 		require.NoError(t, err)
 		unlock()
-		unmark, err := s.MarkServing()
+		release, err := s.lockDir(missesDir, syscall.LOCK_EX|syscall.LOCK_NB)
 		require.NoError(t, err)
-		unmark()
-		require.False(t, s.Serving())
+		release()
 	}
 }

@@ -1,25 +1,27 @@
 package site
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 const (
 	missesFile = "misses/misses.json"
-	maxMisses  = 1000
-	maxMissRef = 1024
+	// journalFile has a line for each miss that has changed since missesFile was written.
+	journalFile       = "misses/journal.jsonl"
+	maxMissesFileSize = 16 << 20
+	maxMissRef        = 1024
 )
 
 // KindPath is the kind of a miss that no spec line names, such as a repository's index.
@@ -40,56 +42,78 @@ type Miss struct {
 	First  time.Time `json:"first"`
 	Last   time.Time `json:"last"`
 	Client string    `json:"client"` // the last one's address
+	// FirstClient is set once a second client has asked.
+	FirstClient string `json:"firstClient,omitempty"`
+}
+
+// Owner is the client that asked first.
+func (m Miss) Owner() string { return cmp.Or(m.FirstClient, m.Client) }
+
+// Redacted returns the miss without the credentials that its URL may have.
+func (m Miss) Redacted() Miss {
+	m.Ref = strings.ToValidUTF8(m.Ref, "\uFFFD")
+	if m.Kind == manifests.KindFile {
+		m.Ref = redactQueryIn(secret.WithoutCredentials(m.Ref))
+	}
+	return m
+}
+
+func redactQueryIn(url string) string {
+	address, query, _ := strings.Cut(url, "?")
+	if query == "" {
+		return url
+	}
+	return address + "?" + secret.RedactQuery(query)
 }
 
 // Misses returns what was last asked for at or after since and is still absent, by kind and ref.
 func (s *Site) Misses(since time.Time) ([]Miss, error) {
 	bundles, _ := s.Bundles() // what a damaged bundle holds is still absent
-	return s.MissesOf(bundles, since)
+	table, err := s.readMisses()
+	return table.absent(bundles, since), err
 }
 
-// MissesOf is [Site.Misses] for a caller that has read the bundles already.
-func (s *Site) MissesOf(bundles Bundles, since time.Time) ([]Miss, error) {
-	misses, err := s.readMisses()
-	misses = slices.DeleteFunc(misses, func(m Miss) bool { return m.Last.Before(since) || bundles.satisfy(m) })
-	slices.SortFunc(misses, func(a, b Miss) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Ref, b.Ref)) })
-	return misses, err
-}
-
-// RecordMisses counts one request for each miss, made at its Last. Past 1000 different ones, those
-// asked for longest ago are forgotten. Calls must not overlap.
-func (s *Site) RecordMisses(requests []Miss) error {
-	misses, _ := s.readMisses() // a damaged list starts again
-	for _, miss := range requests {
-		if len(miss.Ref) > maxMissRef || len(miss.Path) > maxMissRef {
-			continue
+// readMisses returns what it can read, even with an error. It reads the journal first, as a server
+// removes that once it has written the list.
+func (s *Site) readMisses() (*missTable, error) {
+	journal, journalErr := s.readMissesFile(journalFile)
+	list, err := s.readMissesFile(missesFile)
+	var saved []Miss
+	if list != nil {
+		if err = json.Unmarshal(list, &saved); err != nil {
+			err = fmt.Errorf("%s is damaged: %w; remove it", s.path(missesFile), err)
 		}
-		miss.Ref, miss.Count, miss.First = strings.ToValidUTF8(miss.Ref, "\uFFFD"), 1, miss.Last
-		if i := slices.IndexFunc(misses, func(m Miss) bool { return m.Kind == miss.Kind && m.Ref == miss.Ref }); i >= 0 {
-			miss.Count, miss.First = misses[i].Count+1, misses[i].First
-			misses = slices.Delete(misses, i, i+1)
+	}
+	table := newMissTable()
+	for _, miss := range saved {
+		table.restore(miss)
+	}
+	for line := range bytes.Lines(journal) {
+		var miss Miss
+		if json.Unmarshal(line, &miss) == nil { // The last line may be half written.
+			table.replay(miss)
 		}
-		misses = append(misses, miss)
 	}
-	data, err := json.Marshal(misses[max(0, len(misses)-maxMisses):])
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteFile(s.path(missesFile), data, 0o644)
+	return table, errors.Join(journalErr, err)
 }
 
-func (s *Site) readMisses() ([]Miss, error) {
-	misses := []Miss{}
-	data, err := os.ReadFile(s.path(missesFile))
+// readMissesFile returns nil for a file that does not exist.
+func (s *Site) readMissesFile(name string) ([]byte, error) {
+	data, err := readRegular(s.path(name), maxMissesFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return misses, nil
-	} else if err != nil {
-		return misses, err
+		return nil, nil
 	}
-	if err := json.Unmarshal(data, &misses); err != nil {
-		return []Miss{}, fmt.Errorf("%s is damaged: %w; remove it", s.path(missesFile), err)
+	return data, err
+}
+
+// redactMisses writes the list again if it has credentials, which v0.1.0 recorded under some names.
+func (s *Site) redactMisses() error {
+	table, _ := s.readMisses() // Status reports a list that cannot be read.
+	if !table.redacted {
+		return nil
 	}
-	return misses, nil
+	_, err := s.writeMisses(table)
+	return err
 }
 
 // satisfy reports whether the bundles now have what was missed.
@@ -100,7 +124,7 @@ func (bs Bundles) satisfy(miss Miss) bool {
 	case manifests.KindFile:
 		key, _ := ref.FilePath(miss.Ref)
 		_, ok := bs.File(key)
-		return ok
+		return ok || bs.gainedFileLike(key, miss.Last)
 	}
 	// A bundle's repositories never change, so the thing arrives with another of that name.
 	parts := strings.SplitN(strings.TrimPrefix(miss.Path, "/bundles/"), "/", 3)
@@ -112,4 +136,21 @@ func (bs Bundles) satisfy(miss Miss) bool {
 		_, isDir := b.Paths[strings.TrimSuffix(parts[2], "/")+"/index.html"]
 		return isFile || isDir
 	})
+}
+
+// gainedFileLike reports whether a bundle that was installed after a time has a file whose key,
+// once redacted, is this one. The miss itself no longer tells which file was meant.
+func (bs Bundles) gainedFileLike(key string, after time.Time) bool {
+	path, _, hasQuery := strings.Cut(key, "?")
+	for _, b := range bs {
+		if !hasQuery || !b.Installed.After(after) {
+			continue
+		}
+		for other := range b.Files {
+			if strings.HasPrefix(other, path) && redactQueryIn(other) == key {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -11,27 +12,96 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/bundletest"
 )
 
+func imageMiss(client string, number int, at time.Time) Miss {
+	return Miss{Kind: manifests.KindImage, Ref: fmt.Sprint("docker.io/a/b:", number), Client: client, Last: at}
+}
+
 func TestMissesAreBoundedAndCounted(t *testing.T) {
-	s, start := install(t, t.TempDir(), release(t, 1, "one")), time.Now().UTC()
-	var requests []Miss
-	for i := range 2 * maxMisses {
+	s := install(t, t.TempDir(), release(t, 1, "one"))
+	recorder := s.NewMissRecorder()
+	start := time.Now().UTC()
+	for i := range 2000 {
 		at := start.Add(time.Duration(i) * time.Second)
-		requests = append(requests,
-			Miss{Kind: manifests.KindImage, Ref: fmt.Sprint("docker.io/a/b:", i), Last: at},
-			Miss{Kind: manifests.KindFile, Ref: "https://example.org/often", Last: at})
+		require.NoError(t, recorder.Record(imageMiss("a", i, at)))
+		require.NoError(t, recorder.Record(Miss{Kind: manifests.KindFile, Ref: "https://example.org/often", Client: "a", Last: at}))
 	}
-	require.NoError(t, s.RecordMisses(requests))
+	require.NoError(t, recorder.Save())
 	misses, err := s.Misses(time.Time{})
 	require.NoError(t, err)
-	require.Len(t, misses, maxMisses)
-	assert.Equal(t, 2*maxMisses, misses[0].Count)
+	require.Len(t, misses, 1000)
+	assert.Equal(t, 2000, misses[0].Count)
 	assert.True(t, start.Equal(misses[0].First))
 
 	misses, err = s.Misses(misses[0].Last)
 	require.NoError(t, err)
 	assert.Len(t, misses, 2)
+}
+
+func TestNoClientDisplacesAMissOfAnother(t *testing.T) {
+	now := time.Now()
+	rapid.Check(t, func(t *rapid.T) {
+		table := newMissTable()
+		kept := map[missKey]bool{}
+		for range rapid.IntRange(1, 8).Draw(t, "bursts") {
+			client := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "client")
+			first := rapid.IntRange(0, 3000).Draw(t, "first")
+			for i := range rapid.SampledFrom([]int{3, 1100}).Draw(t, "length") {
+				table.count(imageMiss(client, first+i, now))
+			}
+			for key := range kept {
+				if table.byKey[key] == nil {
+					t.Fatalf("%s displaced %s", client, key.ref)
+				}
+			}
+			miss, result := table.count(imageMiss("node", first, now))
+			require.NotEqual(t, refused, result)
+			kept[miss.key()] = true
+		}
+	})
+}
+
+func TestAFullTableTakesAMissOnlyInThePlaceOfAStaleOne(t *testing.T) {
+	table := newMissTable()
+	now := time.Now()
+	for i := range 2 * maxMisses {
+		table.count(imageMiss(fmt.Sprint(i), i, now))
+	}
+	assert.Len(t, table.order, maxMisses)
+	_, result := table.count(imageMiss("node", -1, now))
+	assert.Equal(t, refused, result)
+	_, result = table.count(imageMiss("node", -1, now.AddDate(0, 4, 0)))
+	assert.Equal(t, updated, result)
+	assert.Len(t, table.order, maxMisses)
+}
+
+func TestMissesOutliveAKilledServerUntilTheirFileIsRemoved(t *testing.T) {
+	s := install(t, t.TempDir(), release(t, 1, "one"))
+	killed := s.NewMissRecorder()
+	for _, number := range []int{1, 2, 1} {
+		require.NoError(t, killed.Record(imageMiss("a", number, time.Now())))
+	}
+	require.NoError(t, killed.appendToJournal([]byte(`{"kind":"ima`)))
+
+	next := s.NewMissRecorder()
+	require.Len(t, next.List(), 2)
+	assert.Equal(t, 2, next.List()[1].Count)
+	require.NoError(t, next.Save())
+	assert.NoFileExists(t, s.path(journalFile))
+	require.NoError(t, os.Remove(s.path(missesFile)))
+	assert.Empty(t, next.List())
+}
+
+func TestARedactedMissEndsWithALaterBundleThatHasItsFile(t *testing.T) {
+	s := install(t, t.TempDir(), bundletest.New(t, bundletest.Spec{Files: map[string]string{toolURL + "?id=5": "five"}}))
+	bundles, err := s.Bundles()
+	require.NoError(t, err)
+	miss := Miss{Kind: manifests.KindFile, Ref: toolURL + "?id=6", Last: time.Now()}.Redacted()
+	assert.False(t, bundles.satisfy(miss))
+	miss.Last = miss.Last.Add(-time.Hour)
+	assert.True(t, bundles.satisfy(miss))
 }
 
 func TestSpecLinesKeepAnyTextAsText(t *testing.T) {

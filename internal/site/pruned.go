@@ -62,7 +62,7 @@ func (s *Site) remember(records []record) error {
 func (s *Site) checkNotReused(reader *bundle.Reader) error {
 	known, err := s.memories()
 	was, pruned := known[reader.Manifest.ID()]
-	if !pruned || was.Manifest == store.Describe(reader.Raw).Digest || was.Lock == reader.Manifest.Lock.Digest() {
+	if !pruned || was.Manifest == store.Describe(reader.Raw).Digest || reader.Manifest.Lock.HasDigest(was.Lock) {
 		return err
 	}
 	return fmt.Errorf("the site had %s until it was pruned, with another lock; build from the newest spraycan.lock, so that the sequence number grows, or under another name", reader.Manifest.ID())

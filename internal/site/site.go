@@ -44,6 +44,8 @@ type Site struct {
 	state state
 	// opened is the site.json that state came from.
 	opened fs.FileInfo
+	// installed is the ID of the bundle that [Install] has added or repaired.
+	installed string
 }
 
 type state struct {
@@ -73,15 +75,13 @@ type record struct {
 	Lock string `json:"lock,omitempty"`
 }
 
-// lockDigest is empty for a record that has none, and whose bundle.json cannot be read.
+// lockDigest identifies the content of a record's lock. If bundle.json cannot be read it is what
+// was recorded, which may be empty, or cover the lock's prose too.
 func (s *Site) lockDigest(r record) string {
-	if r.Lock != "" {
-		return r.Lock
-	}
 	if b, err := s.read(r); err == nil {
 		return b.Lock.Digest()
 	}
-	return ""
+	return r.Lock
 }
 
 func (r record) id() string { return fmt.Sprintf("%s/%d", r.Name, r.Sequence) }
@@ -175,8 +175,11 @@ func (s *Site) EnvironmentsDir() string { return s.path(environmentsDir) }
 // ToolsDir is the operators' cache for unpacked trees and virtualenvs.
 func (s *Site) ToolsDir() string { return s.path(toolsDir) }
 
-// ServiceDirs are the only directories that the server writes to.
-func (s *Site) ServiceDirs() []string { return []string{s.path(missesDir), s.path(tlsDir)} }
+// ServiceDir is the only directory that the service writes to.
+func (s *Site) ServiceDir() string { return s.path(missesDir) }
+
+// CAKeyFile is the path of the key of the site's CA, which only the site's owner may read.
+func (s *Site) CAKeyFile() string { return s.path(caKeyFile) }
 
 // Binary is the path of the spraycan that the service runs.
 func (s *Site) Binary() string { return BinaryIn(s.dir) }

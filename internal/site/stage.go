@@ -150,7 +150,6 @@ func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
 		}
 		return binary{}
 	case arch != "" && arch != runtime.GOARCH:
-		log.Warnf("%s was built for an %s site and this host is %s, so its programs cannot run here; set `site: {arch: %[3]s}` in the spec", m.ID(), arch, runtime.GOARCH)
 		return binary{}
 	case semver.Compare(m.Spraycan, current.Version) <= 0 && holds(s.Binary(), current.Blob):
 		if m.Spraycan == current.Version && blob != current.Blob {

@@ -49,6 +49,7 @@ var groups = []group{
 	{"build", (*bench).measureBuild, []string{"crane", "curl", "tar"}},
 	{"install", (*bench).measureInstall, []string{"crane", "curl", "tar", "du", "docker-registry"}},
 	{"serve", (*bench).measureServing, []string{"crane", "wrk", "nginx", "docker-registry"}},
+	{"misses", (*bench).measureMisses, nil},
 	{"artifacts", (*bench).measureArtifacts, []string{"crane"}},
 	{"tenfold", (*bench).measureTenfold, []string{"crane"}},
 }
@@ -58,7 +59,7 @@ func main() {
 	o := options{size: 1 << 30}
 	flag.StringVar(&o.spraycan, "spraycan", "bin/spraycan", "the `binary` to measure")
 	flag.StringVar(&o.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, with room for 30 times the corpus")
-	flag.StringVar(&o.rows, "rows", "build,install,serve,artifacts,tenfold", "the `groups` of rows to measure")
+	flag.StringVar(&o.rows, "rows", "build,install,serve,misses,artifacts,tenfold", "the `groups` of rows to measure")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is timed")
 	flag.IntVar(&o.artifacts, "artifacts", 10000, "the `number` of artifacts, which is compared with a tenth of it")
 	flag.DurationVar(&o.load, "load", 3*time.Second, "how long each server is loaded in a round, in whole seconds")

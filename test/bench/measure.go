@@ -17,11 +17,13 @@ type sample struct {
 	seconds, cpu float64
 	// memory is the peak resident set, and bytes what was written or sent.
 	memory, bytes float64
+	// written is what a server wrote to its disk and its log.
+	written float64
 }
 
 // then adds a step that followed.
 func (s sample) then(next sample) sample {
-	return sample{s.seconds + next.seconds, s.cpu + next.cpu, max(s.memory, next.memory), s.bytes + next.bytes}
+	return sample{s.seconds + next.seconds, s.cpu + next.cpu, max(s.memory, next.memory), s.bytes + next.bytes, s.written + next.written}
 }
 
 // contestant writes below "work", which is empty when it starts.
@@ -51,7 +53,7 @@ func (b *bench) race(rounds int, contestants ...contestant) ([]sample, error) {
 		for _, s := range all {
 			seconds, cpu, memory, bytes = append(seconds, s.seconds), append(cpu, s.cpu), append(memory, s.memory), append(bytes, s.bytes)
 		}
-		results[i] = sample{median(seconds), median(cpu), slices.Max(memory), median(bytes)}
+		results[i] = sample{seconds: median(seconds), cpu: median(cpu), memory: slices.Max(memory), bytes: median(bytes)}
 	}
 	return results, nil
 }

@@ -7,9 +7,10 @@ import (
 	"net"
 	"os"
 	"os/user"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/spraycan/spraycan/test/flood"
 )
 
 const startTimeout = time.Minute
@@ -86,7 +87,10 @@ func (b *bench) withServer(prepare server, use func(address string) (sample, err
 		used, err = use(address)
 	}
 	if err == nil {
-		own.memory, err = peakMemory(command.Process.Pid)
+		own.memory, err = flood.PeakMemory(command.Process.Pid)
+	}
+	if err == nil {
+		own.written, err = flood.BytesWritten(command.Process.Pid)
 	}
 	_ = command.Process.Signal(syscall.SIGTERM)
 	_ = command.Wait() // Some servers end by the signal.
@@ -94,6 +98,7 @@ func (b *bench) withServer(prepare server, use func(address string) (sample, err
 		return sample{}, failure(argv, err, out.Bytes())
 	}
 	own.cpu = cpuOf(command)
+	own.written += float64(out.Len())
 	return own.then(used), nil
 }
 
@@ -106,15 +111,4 @@ func (b *bench) awaitPort(address string) error {
 			return err
 		}
 	}
-}
-
-func peakMemory(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	var kibibytes float64
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &kibibytes)
-	return kibibytes * 1024, err
 }

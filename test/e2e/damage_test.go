@@ -51,7 +51,7 @@ func TestDamageThatStatusFindsIsNotServedUntilAnInstall(t *testing.T) {
 	server.Stop()
 	server.Start()
 	assert.Equal(t, []int{500, 503, 200}, codes(), "after a restart")
-	assert.Contains(t, u.Run("status").Stderr, warning)
+	assert.Contains(t, u.Fail(3, "status"), warning)
 	assert.NotContains(t, u.Run("status", "--json").Stdout, digest)
 	u.Fail(3, "status", "--misses", "--verify")
 
