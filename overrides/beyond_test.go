@@ -15,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -79,14 +80,24 @@ func TestCiliumWithNoVariableForFlags(t *testing.T) {
 	assert.ErrorContains(t, err, "does not fit")
 }
 
-func TestDockerGetsTheApproversImageByTheSitesName(t *testing.T) {
-	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{
-		Vars: "{container_manager: docker, kubelet_csr_approver_enabled: true, kubelet_csr_approver_values: {image: {tag: v2}}}",
+func TestWithoutHelmDockerStillGetsTheApproversImageByTheSitesName(t *testing.T) {
+	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{Vars: "{container_manager: docker, kubelet_csr_approver_enabled: true, " +
+		"kubelet_csr_approver_values: {image: {tag: v2, repository: ghcr.io/team/approver}}}",
 	})
-	in.Lock.Artifacts = append(in.Lock.Artifacts, manifests.Artifact{Need: manifests.Need{
-		Kind: manifests.KindImage, Ref: "ghcr.io/team/approver:v2", Why: "a; in chart kubelet-csr-approver: b",
-	}})
+	in.RenderChart = func(manifests.Artifact, helm.Release) ([]byte, error) { return nil, helm.ErrNotFound }
+	image := manifests.Need{Kind: manifests.KindImage, Ref: "ghcr.io/team/approver:v2"}
+	in.Lock.Artifacts = append(in.Lock.Artifacts, manifests.Artifact{Need: image})
 	assert.Equal(t, "{'tag': 'v2', 'repository': '"+images+"ghcr.io/team/approver'}", overridden(t, in)("kubelet_csr_approver_values.image"))
+}
+
+func TestDockersDnfRepositoryBypassesTheProxy(t *testing.T) {
+	const template = "roles/container-engine/docker/templates/rh_docker.repo.j2"
+	tree := withFiles(t, "v2.31.0", map[string]string{template: "[docker-ce]\nproxy={{ http_proxy }}\n"})
+	result, err := Generate(inputFor(t, tree, manifests.Lock{
+		Nodes: []manifests.Node{{OS: "rocky-9", Arch: "amd64"}}, Vars: "{container_manager: docker, http_proxy: 'http://proxy:3128'}",
+	}))
+	require.NoError(t, err)
+	assert.Equal(t, "[docker-ce]\nproxy=_none_\n", string(result.Patched[template]))
 }
 
 func TestImagesInsideAManifestCount(t *testing.T) {

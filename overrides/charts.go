@@ -37,6 +37,7 @@ func (h *host) charts() {
 		if h.chartsAreImages() && h.ForImages()[0].plainHTTP() {
 			h.refuseLogin(h.ForFiles(), "the chart "+release.Name+" then has to come from a registry with TLS, which "+h.ForImages()[0].URL+" lacks")
 		}
+		h.renameChartImages(release)
 		switch path.Base(release.Role) {
 		case "cilium":
 			h.cilium(h.chartOnSite(release.Chart))
@@ -44,7 +45,6 @@ func (h *host) charts() {
 			h.helmRelease(release, "custom_cni_chart_repository", "custom_cni_chart_ref")
 		case "kubelet-csr-approver":
 			h.helmRelease(release, "kubelet_csr_approver_repository", "kubelet_csr_approver_chart_ref")
-			h.approverImage(release)
 		}
 	}
 }
@@ -71,21 +71,6 @@ func (h *host) helmRelease(release kubespray.Release, repository, chartRef strin
 		h.set(repository+"_name", "spraycan")
 		h.set(chartRef, text("spraycan/"+release.Name))
 	}
-}
-
-// approverImage renames the chart's one image for Docker.
-func (h *host) approverImage(release kubespray.Release) {
-	const name = "kubelet_csr_approver_values"
-	images := h.imagesOf(release)
-	if !h.uses("docker") || len(images) != 1 {
-		return
-	}
-	var own jinja.Value = jinja.NewDict()
-	if v := h.stated(name); v != nil {
-		own = h.copyOf(v)
-	}
-	renamed := jinja.NewDict("image", jinja.NewDict("repository", h.imageOnSite(images[0])))
-	h.set(name, "{{ "+h.keep(name, own)+" | combine("+jinja.Repr(renamed)+", recursive=True) }}")
 }
 
 const ciliumTasks = "roles/network_plugin/cilium/tasks/apply.yml"

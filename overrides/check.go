@@ -7,26 +7,31 @@ import (
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ref"
-	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 const noMirrors = coverage.Outside + ", as Docker has no mirrors and no variable names it; choose another container_manager"
 
-// check plans again with the overrides, as Ansible will read them, and adds what would leave the site to the report.
-func (g *generator) check(settings []setting) error {
+// override returns the settings, and plans again with them as Ansible will read them.
+func (g *generator) override(cluster *kubespray.Cluster) ([]setting, *kubespray.Plan, error) {
+	settings, err := g.allSettings(cluster)
+	if err != nil {
+		return nil, nil, err
+	}
 	vars, err := marshal("", g.lookups.reveal(settings))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	cluster, err := g.cluster(manifests.Vars(vars))
+	overridden, err := g.cluster(manifests.Vars(vars))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	plan, err := cluster.Plan()
-	if err != nil {
-		return err
-	}
+	plan, err := overridden.Plan()
+	return settings, plan, err
+}
+
+// check adds to the report what the plan with the overrides would fetch from outside the site.
+func (g *generator) check(plan *kubespray.Plan) {
 	for _, need := range plan.Needs {
 		upstream, redirected := g.upstreamOf(need)
 		switch {
@@ -38,9 +43,9 @@ func (g *generator) check(settings []setting) error {
 		}
 	}
 	if g.uses("docker") {
-		g.checkUnnamedImages(plan)
+		g.checkManifestImages(plan)
+		g.checkChartImages(plan)
 	}
-	return nil
 }
 
 // upstreamOf returns a need under its upstream name, and whether nodes would ask the site for it.
@@ -70,30 +75,12 @@ func (g *generator) upstreamOf(need manifests.Need) (manifests.Need, bool) {
 	return need, renamed || patched || !g.uses("docker")
 }
 
-// checkUnnamedImages looks at the images inside manifests and charts, which keep their names unless a value gives another.
-func (g *generator) checkUnnamedImages(plan *kubespray.Plan) {
+// checkManifestImages looks at the images inside manifests, which keep their names unless a variable gives another.
+func (g *generator) checkManifestImages(plan *kubespray.Plan) {
 	for _, need := range g.report.InManifests {
 		inCustomManifest := func(m kubespray.Manifest) bool { return strings.Contains(m.Text, g.imageOnSite(need.Ref)) }
 		if g.report.Lists(need) && !slices.ContainsFunc(plan.Manifests, inCustomManifest) {
 			g.report.AddOutside(need, noMirrors)
 		}
 	}
-	for _, release := range plan.Charts {
-		for _, image := range g.imagesOf(release) {
-			// Cilium's chart adds a suffix to its operator's name.
-			if !strings.Contains(string(release.Values), g.imageOnSite(strings.TrimSuffix(image, "-generic"))) {
-				g.warnf("Docker has no mirrors, so the chart %s may pull %s from outside; name %s in its values", release.Name, image, g.imageOnSite(image))
-			}
-		}
-	}
-}
-
-// imagesOf returns the names of the images that the build found in a chart.
-func (g *generator) imagesOf(release kubespray.Release) (names []string) {
-	for _, artifact := range g.Lock.Artifacts {
-		if image, err := ref.ParseImage(artifact.Ref); err == nil && strings.Contains(artifact.Why, "in chart "+release.Name+":") {
-			names = append(names, image.Name())
-		}
-	}
-	return sorted.Set(names)
 }

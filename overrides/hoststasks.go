@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/gap"
 )
 
 const containerdTasks = "roles/container-engine/containerd/tasks/main.yml"
@@ -28,7 +30,13 @@ func (h *host) hideHostsLogin() {
 		return // A tree without the role's tasks writes nothing.
 	}
 	if !strings.Contains(string(content), path.Base(hostsTemplate)) {
-		h.warnf("%s does not write hosts.toml; see that the task which does has no_log and mode 0640, as the file holds a login", containerdTasks)
+		h.gaps.Add(gap.Gap{
+			ID: "containerd-login",
+			What: containerdTasks + " does not write hosts.toml, so the login in that file may show " +
+				"in Ansible's output and to other users of a node",
+			Fix:    "use an endpoint with no login; or give the task that writes it no_log and mode 0640, then waive this",
+			Always: true,
+		})
 		return
 	}
 	private, quiet := auditHostsTasks(string(content))

@@ -57,9 +57,8 @@ func TestContainerdsLoginIsInNoLogAndNoOpenFile(t *testing.T) {
 	}
 }
 
-func TestAForkThatWritesHostsTomlElsewhereIsWarnedOf(t *testing.T) {
-	result, err := generateWithHostsTasks(t, "- include_tasks: registries.yml", closed(siteURL))
-	require.NoError(t, err)
-	assert.Empty(t, result.Patched)
-	assert.Contains(t, strings.Join(result.Warnings, "\n"), "does not write hosts.toml")
+func TestAForkThatWritesHostsTomlElsewhereIsAGap(t *testing.T) {
+	_, err := generateWithHostsTasks(t, "- include_tasks: registries.yml", closed(siteURL))
+	assert.ErrorIs(t, err, fault.Missing)
+	assert.ErrorContains(t, err, "does not write hosts.toml")
 }

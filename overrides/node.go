@@ -1,9 +1,12 @@
 package overrides
 
 import (
+	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -44,10 +47,13 @@ func (h *host) packages() {
 	if !h.uses("docker") {
 		return
 	}
-	if len(h.packaged) == 0 && !slices.ContainsFunc([]string{"debian", "ubuntu", "rh", "fedora"}, func(family string) bool {
-		return h.stated("docker_"+family+"_repo_base_url") != nil
-	}) {
-		h.warnf("kubespray will install Docker from download.docker.com, as the bundle has no OS packages; give the spec's nodes an os")
+	if len(h.packaged) == 0 && h.installsDockerFromUpstream() {
+		h.gaps.Add(gap.Gap{
+			ID:   "docker-repository",
+			What: "kubespray would install Docker from download.docker.com, as the bundle has no OS packages",
+			Fix: "give the spec's nodes an os, or point docker_ubuntu_repo_base_url (or debian, rh, fedora) " +
+				"and its _gpgkey at a mirror inside the gap",
+		})
 	}
 	if h.packs(manifests.Apt) {
 		// The node role's source has Docker's packages, and its key is in place.
@@ -59,6 +65,19 @@ func (h *host) packages() {
 	if h.packs(manifests.RPM) {
 		h.rpmRepositories("docker_rh", "docker_fedora")
 	}
+}
+
+// installsDockerFromUpstream holds if the tree adds Docker's repository, and the user has moved it for no distribution.
+func (h *host) installsDockerFromUpstream() bool {
+	adds := false
+	for _, family := range []string{"debian", "ubuntu", "rh", "fedora"} {
+		name := "docker_" + family + "_repo_base_url"
+		if v := h.stated(name); v != nil && !strings.Contains(jinja.Str(v.Value), "//download.docker.com") {
+			return false
+		}
+		adds = adds || h.roles[name] != ""
+	}
+	return adds
 }
 
 func (h *host) noAptRepository(name string) {
@@ -98,7 +117,21 @@ func (h *host) rpmRepositories(names ...string) {
 		h.set(name+"_repo_gpgkey", key)
 	}
 	if h.Definition("http_proxy") != nil {
-		h.warnf("kubespray writes http_proxy into Docker's dnf repository, so that proxy has to reach %s", first.host())
+		h.bypassProxyInRepositories()
+	}
+}
+
+var repositoryProxy = regexp.MustCompile(`proxy=\{\{ *http_proxy *\}\}`)
+
+// bypassProxyInRepositories keeps kubespray from writing http_proxy into the dnf repositories that now are the site's.
+func (h *host) bypassProxyInRepositories() {
+	files, _ := fs.Glob(h.Tree, "roles/container-engine/docker/templates/*.repo.j2") // The pattern is valid.
+	for _, file := range files {
+		if content, _ := fs.ReadFile(h.Tree, file); repositoryProxy.Match(content) { // Ansible reports one that cannot be read.
+			h.patch(file, "to let dnf reach the site past the proxy", func(content string) string {
+				return repositoryProxy.ReplaceAllString(content, "proxy=_none_")
+			})
+		}
 	}
 }
 

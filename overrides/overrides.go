@@ -13,6 +13,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
@@ -43,7 +44,13 @@ type Input struct {
 	Vault       *vault.Keyring
 	// Read returns the content of one of the bundle's files.
 	Read func(manifests.Blob) ([]byte, error)
+	// RenderChart returns the manifests of one of the bundle's charts. Where it is nil, the helm that
+	// Read gives is run, so the bundle must be verified.
+	RenderChart func(chart manifests.Artifact, release helm.Release) ([]byte, error)
 }
+
+// AnySite stands for the site of a bundle that is not installed. Nothing connects to it.
+func AnySite() Endpoints { return Endpoints{Sites: []Endpoint{{URL: "https://site.invalid"}}} }
 
 // Result is what to run Ansible with.
 type Result struct {
@@ -70,14 +77,8 @@ func Generate(in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.report, err = coverage.Check(coverage.Bundle{Lock: in.Lock, Read: in.Read}, cluster); err != nil {
-		return nil, err
-	}
-	settings, err := g.allSettings(cluster)
+	settings, err := g.prove(cluster)
 	if err != nil {
-		return nil, err
-	}
-	if err := g.check(settings); err != nil {
 		return nil, err
 	}
 	g.report.Gaps.Add(g.gaps...)
@@ -97,9 +98,40 @@ func Generate(in Input) (*Result, error) {
 	}, nil
 }
 
+// Gaps returns the gaps that only making the overrides shows, for a bundle that is still a plan.
+// It leaves all failures to [Generate].
+func Gaps(in Input) gap.List {
+	in.Endpoints = AnySite()
+	g, err := newGenerator(in)
+	if err != nil {
+		return nil
+	}
+	if cluster, err := g.cluster(in.Lock.Vars); err == nil {
+		_, _ = g.prove(cluster)
+	}
+	return g.gaps
+}
+
+// prove returns the settings, and fills the report from the plans without and with them.
+func (g *generator) prove(cluster *kubespray.Cluster) (settings []setting, err error) {
+	if g.report, err = coverage.Check(g.bundle, cluster); err != nil {
+		return nil, err
+	}
+	settings, plan, err := g.override(cluster)
+	if err == nil && g.uses("docker") && g.findChartRenames(plan) {
+		settings, plan, err = g.override(cluster)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.check(plan)
+	return settings, nil
+}
+
 type generator struct {
 	Input
-	tree *kubespray.Tree
+	bundle coverage.Bundle
+	tree   *kubespray.Tree
 	// images, packaged and digests are worked out from the lock once, as every host asks for them.
 	images   []string
 	packaged []manifests.Node
@@ -117,14 +149,21 @@ type generator struct {
 	statesNoProxy bool
 	// accepted names the entries of downloads that have an accepted checksum on any machine.
 	accepted []string
-	lookups  lookups
-	warnings []string
+	// chartRenames has, for the variable with a chart's values, those that rename its images for Docker.
+	chartRenames map[string]*jinja.Dict
+	lookups      lookups
+	warnings     []string
 	// gaps are judged by the lock, with those of the plan.
 	gaps gap.List
 }
 
 func newGenerator(in Input) (*generator, error) {
 	g := &generator{Input: in, patched: map[string][]byte{}, lookups: lookups{}}
+	g.chartRenames = map[string]*jinja.Dict{}
+	g.bundle = coverage.Bundle{Lock: in.Lock, Read: in.Read, Render: in.RenderChart}
+	if in.RenderChart == nil {
+		g.bundle.Render = helm.Bundled{Lock: in.Lock, Read: in.Read, ReadVerified: in.Read}.Render
+	}
 	err := in.check()
 	if err != nil {
 		return nil, err

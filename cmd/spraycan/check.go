@@ -6,15 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/builder"
 	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/store"
 )
 
 // checkJSON is the output of check --json.
@@ -32,6 +33,9 @@ func (a *app) checkCommand() *cobra.Command {
 standard input, or the name of an installed bundle. A file is not verified unless you give --pub.
 What a delta leaves to its base is read from the site, or from the cache of its build.
 
+kubespray's charts are rendered with the inventory's values and the bundle's helm. No program of
+an unverified file is run: there, and on another platform, helm comes from PATH or the cache.
+
 What is missing is listed with the variable that asks for it and the lines to add to the spec,
 and the exit code is 4. So it is for a gap: something that may make the deployment incomplete or
 wrong, and that the spec did not waive. build, overrides and every run make the same check.`,
@@ -48,7 +52,7 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 		if err != nil {
 			return err
 		}
-		report, err := kit.Check(installed.Manifest, s.Store(), *inventories, a.vault)
+		report, err := kit.Check(kit.Verified(installed.Manifest, s.Store(), nil), *inventories, a.vault)
 		if err != nil {
 			return err
 		}
@@ -58,12 +62,13 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 		if !namesAFile(args[0]) && *pub == "" {
 			return checkInstalled(command, args)
 		}
-		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub, storesAtHand(command.Flag("site").Value.String(), *cache))
+		held := storesAtHand(command.Flag("site").Value.String(), *cache)
+		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub, held)
 		if err != nil {
 			return err
 		}
 		defer excerpt.Close()
-		report, err := kit.Check(excerpt.Manifest, excerpt.Blobs, *inventories, a.vault)
+		report, err := kit.Check(excerpt.Subject, *inventories, a.vault)
 		if err != nil {
 			return err
 		}
@@ -79,17 +84,17 @@ func namesAFile(argument string) bool {
 }
 
 // storesAtHand leaves out a site or cache that this host does not have.
-func storesAtHand(siteDir, cacheDir string) (stores []*store.Store) {
+func storesAtHand(siteDir, cacheDir string) (held kit.Held) {
 	if s, err := site.Open(siteDir); err == nil {
-		stores = append(stores, s.Store())
+		held.Site = s.Store()
 	}
 	if cache, err := builder.Cache(cacheDir); err == nil {
-		stores = append(stores, cache)
+		held.Cache = cache
 	}
-	return stores
+	return held
 }
 
-func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.Store) (excerpt *kit.Excerpt, err error) {
+func (a *app) readExcerpt(ctx context.Context, path, pub string, held kit.Held) (excerpt *kit.Excerpt, err error) {
 	key, err := optionalKey(pub)
 	if err != nil {
 		return nil, err
@@ -99,6 +104,14 @@ func (a *app) readExcerpt(ctx context.Context, path, pub string, held []*store.S
 		return err
 	})
 	return excerpt, err
+}
+
+func idsOf(gaps gap.List) string {
+	var ids []string
+	for _, g := range gaps {
+		ids = append(ids, g.ID)
+	}
+	return strings.Join(ids, ", ")
 }
 
 func (a *app) printCheck(report *coverage.Report, asJSON bool) (err error) {
@@ -113,6 +126,8 @@ func (a *app) printCheck(report *coverage.Report, asJSON bool) (err error) {
 		_, err = io.WriteString(a.out, report.Details())
 	case len(report.Tolerated) > 0:
 		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; the warnings say what could not\n", report.ID)
+	case len(report.Waived) > 0:
+		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; its spec waives %s\n", report.ID, idsOf(report.Waived))
 	default:
 		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", report.ID)
 	}

@@ -70,7 +70,6 @@ func (b *Builder) build(ctx context.Context, target Target, key *bundle.Key) (bu
 			err = errors.Join(err, b.mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
 		}
 		if err == nil {
-			b.scanGalaxy(lock)
 			built, err = b.pack(ctx, lock, key, installer, since, target)
 		}
 		return err

@@ -67,10 +67,10 @@ func (p *Plan) lookLater(c contents, platforms, kubeVersions []string) {
 // lookInside adds the images of the plan's charts and manifests. It goes on after a failure, and
 // takes what failed out of the plan, so that it is reported once.
 func (b *Builder) lookInside(ctx context.Context, plan *Plan) error {
-	looks := slices.DeleteFunc(plan.looks, func(l *look) bool { return !b.prepare(plan, l) })
+	plan.looks = slices.DeleteFunc(plan.looks, func(l *look) bool { return !b.prepare(plan, l) })
 	var group errgroup.Group
 	group.SetLimit(parallelLooks)
-	for _, l := range looks {
+	for _, l := range plan.looks {
 		group.Go(func() error {
 			l.found, l.err = b.search(ctx, l)
 			return nil
@@ -78,14 +78,14 @@ func (b *Builder) lookInside(ctx context.Context, plan *Plan) error {
 	}
 	_ = group.Wait() // each look keeps its own error
 	var failures []error
-	for _, l := range looks {
+	for _, l := range plan.looks {
 		switch {
 		case l.err == nil:
-			b.addFound(plan, l)
+			plan.addFound(l)
 		case errors.Is(l.err, mirror.ErrOffline):
-			plan.warnf("%v, so this plan lacks the images that it names; plan once without --offline", l.err)
+			plan.Gaps.Add(notCached(l.need.Ref, l.err))
 		case l.need.Ref == "" && l.need.Origin == manifests.OriginRole: // a template that only Ansible can render
-			plan.warnf("%v; add its images under extra.images", l.err)
+			plan.Gaps.Add(kubespray.NotSearched(l.name, l.err.Error(), kubespray.ListByHand))
 		case !slices.ContainsFunc(failures, func(known error) bool { return known.Error() == l.err.Error() }):
 			failures = append(failures, l.err)
 			plan.wants.Downloads = slices.DeleteFunc(plan.wants.Downloads, func(need manifests.Need) bool { return need.Ref == l.need.Ref })
@@ -99,8 +99,11 @@ func (b *Builder) prepare(plan *Plan, l *look) bool {
 	if l.need.Ref == "" {
 		return true
 	}
-	if b.spec.IsExternal(l.need) || slices.ContainsFunc(b.spec.Exclude, func(e manifests.Exclusion) bool { return e.Arch == "" && e.Matches(l.need) }) {
-		plan.warnf("%s is left out, so it is not searched for images; add any that it needs under extra.images", l.need.Ref)
+	if b.excludes(l.need) {
+		return false
+	}
+	if b.spec.IsExternal(l.need) {
+		plan.Gaps.Add(kubespray.NotSearched(l.need.Ref, "it is external", kubespray.ListByHand))
 		return false
 	}
 	for _, need := range plan.wants.Downloads {
@@ -132,14 +135,11 @@ func (b *Builder) search(ctx context.Context, l *look) (found []discover.Image, 
 	return found, nil
 }
 
-func (b *Builder) addFound(plan *Plan, l *look) {
+func (p *Plan) addFound(l *look) {
 	for _, image := range l.found {
 		need := manifests.Need{
 			Kind: manifests.KindImage, Ref: image.Ref, Platforms: l.platforms, Origin: l.need.Origin,
 			Why: fmt.Sprintf("%s; in %s: %s", l.need.Why, l.name, image.Where()),
-		}
-		if l.need.Kind == manifests.KindChart {
-			need.Why = b.steadyWhy(need)
 		}
 		reason := ""
 		switch {
@@ -150,9 +150,9 @@ func (b *Builder) addFound(plan *Plan, l *look) {
 			reason = "replaced by "
 		}
 		if reason == "" {
-			plan.wants.Downloads = append(plan.wants.Downloads, need)
-		} else if !slices.ContainsFunc(plan.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
-			plan.LeftOut = append(plan.LeftOut, Omission{need, reason + l.need.Why})
+			p.wants.Downloads = append(p.wants.Downloads, need)
+		} else if !slices.ContainsFunc(p.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
+			p.LeftOut = append(p.LeftOut, Omission{need, reason + l.need.Why})
 		}
 	}
 }
@@ -167,21 +167,6 @@ func sameImage(a, b string) bool {
 	first, firstErr := ref.ParseImage(a)
 	second, secondErr := ref.ParseImage(b)
 	return firstErr == nil && secondErr == nil && first.String() == second.String()
-}
-
-var objectName = regexp.MustCompile(`(: \w+)/\S+`)
-
-// steadyWhy keeps the lock's words where only an object's name differs. Charts give their jobs
-// random names, which must not change the lock.
-func (b *Builder) steadyWhy(need manifests.Need) string {
-	if b.earlier != nil {
-		for _, locked := range b.earlier.Artifacts {
-			if locked.Ref == need.Ref && objectName.ReplaceAllString(locked.Why, "$1") == objectName.ReplaceAllString(need.Why, "$1") {
-				return locked.Why
-			}
-		}
-	}
-	return need.Why
 }
 
 var helmPlatform = regexp.MustCompile(`linux-\w+(\.tar\.gz)$`)

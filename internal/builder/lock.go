@@ -27,9 +27,6 @@ func (b *Builder) pin(ctx context.Context) (lock *manifests.Lock, err error) {
 		lock, err = b.resolve(ctx)
 		return err
 	})
-	if err == nil {
-		b.scanGalaxy(lock)
-	}
 	return lock, err
 }
 

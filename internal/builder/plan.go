@@ -95,7 +95,9 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 	if err := errors.Join(b.planAddons(ctx, plan), b.planExtras(plan)); err != nil {
 		return nil, err
 	}
+	b.planHelm(plan)
 	b.applyAccept(plan)
+	b.checkOfflineServers(plan)
 	failures := b.lookInside(ctx, plan)
 	if err := b.settle(plan); err != nil {
 		return nil, errors.Join(failures, fault.Usage.Wrap(err))
@@ -108,6 +110,7 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	plan.warnOfLooseEnds(b.spec.Policy)
+	failures = errors.Join(failures, b.findGaps(ctx, plan, source))
 	b.sortGaps(plan)
 	for _, warning := range plan.Warnings {
 		b.warnOnce(warning)

@@ -15,7 +15,7 @@ func (b *Builder) prove(manifest *bundle.Manifest) error {
 	}
 	var failures []error
 	for _, inventories := range b.inventories() {
-		report, err := kit.Check(manifest, b.cache, inventories, b.vault)
+		report, err := kit.Check(kit.Verified(manifest, b.cache, b.cache), inventories, b.vault)
 		if err == nil {
 			err = report.Err()
 		}

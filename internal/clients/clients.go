@@ -46,7 +46,7 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 		return err
 	}
 	var failures []error
-	if blob, ok := find(lock, "kubectl", wanted.Kubectl); ok {
+	if blob, ok := Find(lock, "kubectl", wanted.Kubectl); ok {
 		failures = append(failures, link(dir, "kubectl", blob, "kubectl", func(own string) error {
 			if _, err := os.Stat(filepath.Join(own, "kubectl")); err == nil {
 				return nil
@@ -59,7 +59,7 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 			}))
 		}))
 	}
-	if blob, ok := find(lock, "helm", wanted.Helm); ok {
+	if blob, ok := Find(lock, "helm", wanted.Helm); ok {
 		failures = append(failures, link(dir, "helm", blob, "linux-"+runtime.GOARCH+"/helm", func(own string) error {
 			return archive.ExtractOnce(own, func(use func(io.Reader) error) error { return blobs.Read(blob, use) })
 		}))
@@ -67,7 +67,8 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 	return errors.Join(failures...)
 }
 
-func find(lock *manifests.Lock, client, wanted string) (blob manifests.Blob, found bool) {
+// Find returns a client for this machine's architecture: the wanted version, or else the newest.
+func Find(lock *manifests.Lock, client, wanted string) (blob manifests.Blob, found bool) {
 	newest := ""
 	for _, file := range lock.Find(manifests.KindFile) {
 		switch version := Version(client, runtime.GOARCH, file.Ref); {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/discover"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -17,6 +18,8 @@ import (
 type Bundle struct {
 	*manifests.Lock
 	Read func(manifests.Blob) ([]byte, error)
+	// Render returns the manifests of one of its charts.
+	Render func(chart manifests.Artifact, release helm.Release) ([]byte, error)
 }
 
 // Check plans a cluster, and reports on all that it needs under its upstream name.
@@ -31,7 +34,7 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	}
 	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
 		ID: fmt.Sprintf("%s/%d", bundle.Name, bundle.Sequence), Missing: []Shortfall{},
-		Gaps: slices.Clone(plan.Gaps), Warnings: plan.Warnings, Plan: plan, carried: map[string]bool{},
+		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()), Plan: plan, carried: map[string]bool{},
 	}}
 	for _, artifact := range bundle.Artifacts {
 		for _, name := range servedAs(artifact) {
@@ -41,12 +44,12 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	for _, need := range plan.Needs {
 		c.check(need)
 	}
-	for _, release := range plan.Charts {
-		c.checkValues(release)
-	}
 	var failures []error
 	for _, manifest := range plan.Manifests {
 		failures = append(failures, c.checkInside(manifest))
+	}
+	for _, release := range plan.Charts {
+		c.checkChart(release)
 	}
 	for _, node := range nodes {
 		c.checkPackages(node)
@@ -92,12 +95,8 @@ func (c *checker) wanted(need *manifests.Need) bool {
 	if c.IsExternal(*need) {
 		return false
 	}
-	all := len(need.Platforms)
 	for _, exclusion := range c.Exclude {
 		need.Platforms, _ = exclusion.Apply(*need)
-	}
-	if len(need.Platforms) < all {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%s is excluded from the bundle, and kubespray may ask for it (%s)", need.Ref, need.Why))
 	}
 	return len(need.Platforms) > 0
 }
@@ -122,25 +121,7 @@ func (c *checker) check(need manifests.Need) {
 		})
 		if len(need.Platforms) > 0 {
 			problem := Absent + " for " + Problem(strings.Join(need.Platforms, ", "))
-			c.Missing = append(c.Missing, Shortfall{need, problem, addToNodes})
-		}
-	}
-}
-
-// checkValues can only warn, as it takes helm to tell whether a chart runs what its values name.
-func (c *checker) checkValues(release kubespray.Release) {
-	for _, name := range release.Named {
-		need := manifests.Need{Kind: manifests.KindImage, Ref: name}
-		image, _ := ref.ParseImage(name) // One that is malformed is not held.
-		// A chart may add to the name, as Cilium's does to its operator's.
-		held := slices.ContainsFunc(c.Find(manifests.KindImage), func(a manifests.Artifact) bool {
-			have, _ := ref.ParseImage(a.Ref)
-			return image.Tag != "" && have.Tag == image.Tag && strings.HasPrefix(have.Name(), image.Name()+"-")
-		})
-		leftOut := c.IsExternal(need) || slices.ContainsFunc(c.Exclude, func(e manifests.Exclusion) bool { return e.Matches(need) })
-		if !held && !leftOut && len(c.held[key(need)]) == 0 {
-			c.Warnings = append(c.Warnings, fmt.Sprintf(
-				"the values of the chart %s name %s, which is not in the bundle; if they changed after the build, build again", release.Name, name))
+			c.add(need, problem, addToNodes)
 		}
 	}
 }
@@ -159,7 +140,7 @@ func (c *checker) checkInside(manifest kubespray.Manifest) (err error) {
 	}
 	images, err := discover.Images(content)
 	if err != nil && manifest.URL == "" { // Only Ansible can render it.
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%s is not searched for images: %v", manifest.Name, err))
+		c.Gaps.Add(kubespray.NotSearched(manifest.Name, err.Error(), kubespray.ListByHand))
 		return nil
 	}
 	if err != nil {

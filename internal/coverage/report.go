@@ -2,11 +2,13 @@ package coverage
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -43,6 +45,8 @@ type Report struct {
 	// Gaps are those of the inventory. [Report.Judge] leaves the ones that stop a command.
 	Gaps     gap.List `json:"gaps"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Waived are the gaps that the lock waives.
+	Waived gap.List `json:"waived,omitempty"`
 	// Tolerated are the gaps that pass only because the lock predates gaps.
 	Tolerated gap.List        `json:"-"`
 	Plan      *kubespray.Plan `json:"-"`
@@ -64,17 +68,23 @@ func (r *Report) LeavesOut(need manifests.Need) bool {
 
 // Add notes a need that the bundle does not meet.
 func (r *Report) Add(need manifests.Need, problem Problem) {
-	r.Missing = append(r.Missing, Shortfall{need, problem, addToExtra})
+	r.add(need, problem, addToExtra)
 }
 
 // AddOutside notes a need that nodes would not ask the site for, so that no line of the spec helps.
 func (r *Report) AddOutside(need manifests.Need, problem Problem) {
-	r.Missing = append(r.Missing, Shortfall{need, problem, notInSpec})
+	r.add(need, problem, notInSpec)
+}
+
+func (r *Report) add(need manifests.Need, problem Problem, cure cure) {
+	need.Ref = secret.Redact(need.Ref)
+	r.Missing = append(r.Missing, Shortfall{need, problem, cure})
 }
 
 // Judge drops the gaps that the lock waives, and turns those that it tolerates into warnings.
 func (r *Report) Judge(lock *manifests.Lock) {
 	stopping, tolerated := lock.Judge(r.Gaps)
+	r.Waived = slices.DeleteFunc(slices.Clone(r.Gaps), func(g gap.Gap) bool { return !lock.Waives(g.ID) })
 	r.Gaps = append(gap.List{}, stopping...)
 	r.Tolerated = tolerated
 	for _, g := range tolerated {

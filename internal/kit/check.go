@@ -4,20 +4,43 @@ import (
 	"errors"
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/overrides"
 )
 
-// anySite stands for the site of a bundle that is not installed. Nothing connects to it.
-const anySite = "https://site.invalid"
+// Subject is a bundle to check.
+type Subject struct {
+	*bundle.Manifest
+	Blobs *store.Store
+	// verified holds only what a signature covers, so its helm may be run. It and cache may be nil.
+	verified, cache *store.Store
+}
 
-// Check makes the proof that [Make] does, for a bundle whose content is in blobs, and returns its report.
+// Verified returns a bundle whose content in blobs is known to be its signer's. The cache may be nil.
+func Verified(manifest *bundle.Manifest, blobs, cache *store.Store) Subject {
+	return Subject{Manifest: manifest, Blobs: blobs, verified: blobs, cache: cache}
+}
+
+func (s Subject) helm() helm.Bundled {
+	bundled := helm.Bundled{Lock: s.Lock, Read: s.Blobs.ReadAll}
+	if s.verified != nil {
+		bundled.ReadVerified = s.verified.ReadAll
+	}
+	if s.cache != nil {
+		bundled.Cache = s.cache.Dir()
+	}
+	return bundled
+}
+
+// Check makes the proof that [Make] does, and returns its report.
 // The error is for a proof that could not be made.
-func Check(manifest *bundle.Manifest, blobs *store.Store, inventories []string, keys *vault.Keyring) (*coverage.Report, error) {
-	k := &Kit{bundle: manifest, blobs: blobs}
-	endpoints := overrides.Endpoints{Sites: []overrides.Endpoint{{URL: anySite}}}
-	err := k.generate(overrides.Input{Endpoints: endpoints, Inventories: inventories, Vault: keys})
+func Check(subject Subject, inventories []string, keys *vault.Keyring) (*coverage.Report, error) {
+	k := &Kit{bundle: subject.Manifest, blobs: subject.Blobs}
+	err := k.generate(overrides.Input{
+		Endpoints: overrides.AnySite(), Inventories: inventories, Vault: keys, RenderChart: subject.helm().Render,
+	})
 	if report, ok := errors.AsType[*coverage.Report](err); ok {
 		return report, nil
 	}

@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/discover"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
@@ -16,24 +18,28 @@ import (
 )
 
 // Excerpt is as much of a bundle's file as [Check] reads.
-type Excerpt struct {
-	*bundle.Manifest
-	Blobs *store.Store
-}
+type Excerpt struct{ Subject }
 
-// ReadExcerpt keeps a bundle's kubespray and manifests in a temporary directory, until Close.
-// With a key it verifies the whole bundle. Without one it skips all else, by seeking if it can.
+// Held are the stores of this host. Either may be nil.
+type Held struct{ Site, Cache *store.Store }
+
+// ReadExcerpt keeps a bundle's kubespray, charts and manifests in a temporary directory, until Close.
+// With a key it verifies the whole bundle, and keeps its helm too.
+// Without one it skips all else, by seeking if it can.
 // What a delta leaves to its base comes from the held stores.
-func ReadExcerpt(r io.Reader, key *bundle.PublicKey, held []*store.Store) (*Excerpt, error) {
+func ReadExcerpt(r io.Reader, key *bundle.PublicKey, held Held) (*Excerpt, error) {
 	dir, err := os.MkdirTemp("", "spraycan-check-")
 	if err != nil {
 		return nil, err
 	}
-	e := &Excerpt{Blobs: store.New(dir)}
+	e := &Excerpt{Subject{Blobs: store.New(dir), cache: held.Cache}}
+	stores := slices.DeleteFunc([]*store.Store{held.Site, held.Cache}, func(s *store.Store) bool { return s == nil })
 	if key == nil {
-		err = e.readUnverified(r, held)
+		e.verified = held.Site
+		err = e.readUnverified(r, stores)
 	} else {
-		err = e.readVerified(r, *key, held)
+		e.verified = e.Blobs
+		err = e.readVerified(r, *key, stores)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -47,11 +53,21 @@ func (e *Excerpt) Close() error { return os.RemoveAll(e.Blobs.Dir()) }
 func (e *Excerpt) wanted() (artifacts []manifests.Artifact) {
 	for _, artifact := range e.Lock.Artifacts {
 		mayBeManifest := artifact.Origin == manifests.OriginRole || slices.Contains([]string{".yaml", ".yml"}, path.Ext(artifact.Ref))
-		if artifact.Kind == manifests.KindSource || artifact.Kind == manifests.KindFile && mayBeManifest && artifact.Size <= discover.MaxSize {
+		wanted := artifact.Kind == manifests.KindSource || artifact.Kind == manifests.KindChart
+		if isHelm(artifact) {
+			wanted = e.verified == e.Blobs
+		} else if artifact.Kind == manifests.KindFile {
+			wanted = mayBeManifest && artifact.Size <= discover.MaxSize
+		}
+		if wanted {
 			artifacts = append(artifacts, artifact)
 		}
 	}
 	return artifacts
+}
+
+func isHelm(artifact manifests.Artifact) bool {
+	return clients.Version("helm", runtime.GOARCH, artifact.Ref) != ""
 }
 
 // lacking returns whether a blob is wanted and still to be read.
@@ -123,6 +139,9 @@ func (e *Excerpt) borrow(held []*store.Store) error {
 		entry, isCarried := carried[artifact.Blob]
 		if isCarried && !entry.IsPatch() || copied(artifact.Blob) || isCarried && copied(entry.Base) {
 			continue
+		}
+		if isHelm(artifact) || artifact.Kind == manifests.KindChart && artifact.Origin != manifests.OriginRole {
+			continue // The check may do without, and else names a gap.
 		}
 		return fault.Missing.Errorf("%s leaves %s to its base, which neither the site nor the cache has; install the base, or name the build's cache with --cache",
 			e.Describe(), artifact.Ref)

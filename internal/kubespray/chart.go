@@ -1,16 +1,14 @@
 package kubespray
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
-	"github.com/spraycan/spraycan/internal/discover"
 	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -26,23 +24,29 @@ type chartRule struct {
 
 func (a *application) addChart() {
 	repo, name, version := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false), a.text(a.Chart.Version, false)
-	base := a.templateValues()
-	values := a.withOwnValues(base)
-	for _, flag := range a.flags() {
+	values := a.withOwnValues(a.templateValues())
+	flags := a.flags()
+	for _, flag := range flags { // helm reads all files before any setting.
+		if flag.name == "-f" || flag.name == "--values" {
+			values = a.withValuesFiles(values, flag.value)
+		}
+	}
+	for _, flag := range flags {
 		switch flag.name {
 		case "--repository":
-			if repo, name = flag.value, path.Base(name); strings.HasPrefix(repo, "oci://") {
+			repo = flag.value
+			name = path.Base(name)
+			if strings.HasPrefix(repo, "oci://") {
 				name = repo
 			}
 		case "--version":
 			version = flag.value
 		case "--set", "--set-string", "--set-file", "--set-json", "--set-literal":
-			values = mergeValues(values, a.settingsOf(flag))
+			values = MergeValues(values, a.settingsOf(flag))
 		case "--chart-directory":
-			a.warnf("%s: a chart in a directory on the node is not carried, nor searched for images; add those under extra.images", a.why)
+			cause := "--chart-directory names a chart on the node"
+			a.gaps.Add(NotSearched(path.Base(a.Role)+"-chart-directory", cause, ListByHand))
 			return
-		case "-f", "--values":
-			a.warnf("%s: the values file %s is on the node, so images that it switches on are not planned; use %s", a.why, flag.value, a.Chart.Values)
 		}
 	}
 	if strings.HasPrefix(name, "oci://") {
@@ -56,10 +60,9 @@ func (a *application) addChart() {
 		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"), Name: path.Base(name), Version: version, Values: a.valuesFile(values),
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
-	usual := imagesOf(a.valuesFile(base))
 	a.charts = append(a.charts, Release{
-		Named: slices.DeleteFunc(imagesOf(chart.Values), func(image string) bool { return slices.Contains(usual, image) }),
-		Chart: chart, Role: a.Role, Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false), Why: a.why,
+		Chart: chart, Role: a.Role, Variable: a.Chart.Values, Why: a.why,
+		Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false),
 	})
 }
 
@@ -69,33 +72,24 @@ func (a *application) reads(variable string) bool {
 	return defaults[variable] != nil
 }
 
-// mergeValues lays one set of values over another, as helm does.
-func mergeValues(base, top *jinja.Dict) *jinja.Dict {
+// MergeValues lays one set of values over another, as helm does.
+func MergeValues(base, top *jinja.Dict) *jinja.Dict {
 	merged := base.Clone()
 	for key, value := range top.All() {
 		old, _ := merged.Get(key)
 		below, belowIsDict := old.(*jinja.Dict)
 		if above, ok := value.(*jinja.Dict); ok && belowIsDict {
-			value = mergeValues(below, above)
+			value = MergeValues(below, above)
 		}
 		merged.Set(key, value)
 	}
 	return merged
 }
 
-// imagesOf returns the images that a values file spells.
-func imagesOf(values manifests.Vars) (images []string) {
-	found, _ := discover.Images([]byte(values)) // Rendering the chart reports values past the limits.
-	for _, image := range found {
-		images = append(images, image.Ref)
-	}
-	return sorted.Set(images)
-}
-
 func (a *application) withOwnValues(values *jinja.Dict) *jinja.Dict {
 	if a.reads(a.Chart.Values) {
 		if own, ok := a.evaluable(a.role.Definition(a.Chart.Values).Value, a.Chart.Values).(*jinja.Dict); ok {
-			values = mergeValues(values, own)
+			values = MergeValues(values, own)
 		}
 	}
 	return values
@@ -110,17 +104,14 @@ func (a *application) templateValues() *jinja.Dict {
 	// The API server's address takes facts, and decides no image.
 	scope := a.role.With(nil, []ansible.Vars{ansible.Facts(map[string]jinja.Value{"kube_apiserver_global_endpoint": "https://localhost:6443"})})
 	rendered, err := renderFile(scope, source)
-	var parsed jinja.Value
+	values := jinja.NewDict()
 	if err == nil {
-		parsed, err = evaluate("{{ text | from_yaml }}", jinja.Vars{"text": rendered})
-	}
-	if values, ok := parsed.(*jinja.Dict); ok {
-		return values
+		values, err = ParseValues(rendered)
 	}
 	if err != nil {
 		a.failf("%s: %w", name, err)
 	}
-	return jinja.NewDict()
+	return values
 }
 
 var decidesImages = regexp.MustCompile(`(?i)^\w+$|image|\.(enabled|tag|repository|registry)$`)
@@ -160,6 +151,18 @@ func (a *application) valuesFile(values *jinja.Dict) manifests.Vars {
 		a.failf("%s: %w", a.Chart.Values, err)
 	}
 	return manifests.Vars(jinja.Str(file))
+}
+
+// ParseValues reads a chart's values file.
+func ParseValues(content string) (*jinja.Dict, error) {
+	parsed, err := evaluate("{{ text | from_yaml }}", jinja.Vars{"text": content})
+	if values, ok := parsed.(*jinja.Dict); ok {
+		return values, nil
+	}
+	if err == nil && jinja.Truthy(parsed) {
+		err = errors.New("it is not a YAML mapping")
+	}
+	return jinja.NewDict(), err
 }
 
 func evaluate(source string, scope jinja.Scope) (jinja.Value, error) {

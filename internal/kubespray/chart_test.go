@@ -46,9 +46,19 @@ func TestCiliumsFlagsAreReadAsHelmReadsThem(t *testing.T) {
 	assert.Equal(t, "https://helm.cilium.io cilium 1.19.4", plan.Charts[0].Ref())
 	assert.JSONEq(t, `{"host": "localhost", "operator": {"replicas": 1}, "hubble": {"relay": null, "ui": {"enabled": true}},
 		"id": "007", "image": {"tag": "2"}}`, string(plan.Charts[0].Values))
-	require.Len(t, plan.Warnings, 2)
-	assert.Contains(t, plan.Warnings[0], "--set extraContainers[0].image is not read")
-	assert.Contains(t, plan.Warnings[1], "--set-file envoy.image.tag is not read")
+	assert.Equal(t, []string{"chart-values:cilium:extraContainers[0].image", "chart-values:cilium:envoy.image.tag"}, ids(plan.Gaps))
+}
+
+func TestCiliumsValuesFilesGoBeneathItsSettings(t *testing.T) {
+	plan, err := planOf(ciliumTree(t), Input{
+		Inventories: inventory(t, twoHosts+"-- host_vars/none/a.yml --\n{a: file, b: file}\n-- host_vars/none/bad.yml --\n[hunter2\n"),
+		Vars:        "cilium_install_extra_flags: --set a=flag -f host_vars/none/a.yml,host_vars/none/bad.yml --values=/absent/c.yml",
+	})
+	require.NoError(t, err)
+	assert.Contains(t, string(plan.Charts[0].Values), `"a": "flag"`)
+	assert.Contains(t, string(plan.Charts[0].Values), `"b": "file"`)
+	assert.Equal(t, []string{"chart-values:cilium:bad.yml", "chart-values:cilium:c.yml"}, ids(plan.Gaps))
+	assert.NotContains(t, plan.Gaps.Error(), "hunter2")
 }
 
 func TestAValueThatDecidesAnImageIsNeverGuessed(t *testing.T) {

@@ -1,11 +1,18 @@
 package kubespray
 
 import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/text"
 )
 
 // flag is from the command line of Cilium's CLI.
@@ -25,7 +32,8 @@ func (a *application) flags() (flags []flag) {
 	return flags
 }
 
-// settingsOf reads helm's a.b=c,d=e. It leaves out lists, escapes and the rarer flags, and warns where they may decide an image.
+// settingsOf reads helm's a.b=c,d=e. It leaves out lists, escapes and the rarer flags,
+// which are gaps where they may decide an image.
 func (a *application) settingsOf(f flag) *jinja.Dict {
 	all := jinja.NewDict()
 	for setting := range strings.SplitSeq(f.value, ",") {
@@ -35,7 +43,7 @@ func (a *application) settingsOf(f flag) *jinja.Dict {
 		}
 		if f.name != "--set" && f.name != "--set-string" || strings.ContainsAny(setting, `[{\`) {
 			if decidesImages.MatchString(a.Chart.Values+"."+key) || strings.Contains(written, "image") {
-				a.warnf("%s: %s %s is not read, so an image that it decides is not planned; use %s", a.why, f.name, key, a.Chart.Values)
+				a.addUnreadValues(key, f.name+" "+key+" is not read")
 			}
 			continue
 		}
@@ -47,9 +55,47 @@ func (a *application) settingsOf(f flag) *jinja.Dict {
 		for i := len(keys) - 1; i > 0; i-- {
 			value = jinja.NewDict(keys[i], value)
 		}
-		all = mergeValues(all, jinja.NewDict(keys[0], value))
+		all = MergeValues(all, jinja.NewDict(keys[0], value))
 	}
 	return all
+}
+
+// withValuesFiles lays files over values. The flag names them on the node, so this takes a copy
+// on this machine: at the same path, or for a relative one in the inventory's directory.
+func (a *application) withValuesFiles(values *jinja.Dict, names string) *jinja.Dict {
+	for name := range strings.SplitSeq(names, ",") {
+		file := name
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(a.text("{{ inventory_dir | default('') }}", false), file)
+		}
+		more, err := readValuesFile(file)
+		if err != nil { // The error is left out, as it may quote the file.
+			shown, _, _ := strings.Cut(ref.WithoutCredentials(name), "?")
+			a.addUnreadValues(path.Base(shown), "the values file "+shown+" has no copy here that reads as YAML")
+			continue
+		}
+		values = MergeValues(values, more)
+	}
+	return values
+}
+
+func readValuesFile(file string) (*jinja.Dict, error) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(file) {
+		return nil, fs.ErrNotExist
+	}
+	content, err := text.ReadFile(file, maxManifestSize)
+	if err != nil {
+		return nil, err
+	}
+	return ParseValues(string(content))
+}
+
+func (a *application) addUnreadValues(subject, cause string) {
+	a.gaps.Add(gap.Gap{
+		ID:   "chart-values:" + path.Base(a.Role) + ":" + subject,
+		What: a.Chart.Flags + ": " + cause + ", so an image that it decides is not planned",
+		Fix:  "move these values into " + a.Chart.Values,
+	})
 }
 
 // helmValue types a value as helm's --set does.

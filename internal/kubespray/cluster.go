@@ -2,6 +2,7 @@ package kubespray
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -79,6 +80,9 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	if err := c.assignMachines(); err != nil {
 		return nil, err
 	}
+	if err := c.noteOverruledVersions(inv, pattern, extra); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
@@ -90,12 +94,16 @@ func (c *Cluster) assumeHosts(inv *ansible.Inventory, paths []string) {
 	if !c.tree.derivesCluster {
 		inv.Add(groups.cluster, "control-plane", "worker")
 	}
-	cause := "there is no inventory"
-	if len(paths) > 0 {
-		cause = strings.Join(paths, ", ") + " has no hosts"
-	}
 	c.assumed = true
-	c.warnings = append(c.warnings, cause+", so the plan is for one control plane host and one worker")
+	if len(paths) == 0 {
+		c.warnings = append(c.warnings, "there is no inventory, so the plan is for one control plane host and one worker")
+		return
+	}
+	c.gaps.Add(gap.Gap{
+		ID:   "no-hosts:" + filepath.Base(paths[0]),
+		What: strings.Join(paths, ", ") + " has no hosts, so the plan is for one made-up control plane host and one worker",
+		Fix:  "name the file or directory that lists the cluster's machines",
+	})
 }
 
 // deriveGroups does what the playbooks do first: it maps old names to new, and may fill the cluster's group.
@@ -130,7 +138,6 @@ func (c *Cluster) deriveGroups(inv *ansible.Inventory) error {
 func (c *Cluster) assignMachines() error {
 	c.machines = map[string][]*machine{}
 	byFacts := map[string][]*machine{}
-	namesAnOS := slices.ContainsFunc(c.nodes, func(node manifests.Node) bool { return node.OS != "" })
 	for _, host := range c.play.Hosts {
 		stated, err := statedFacts(c.play.Scope(host, ansible.Context{}))
 		if err != nil {
@@ -139,10 +146,6 @@ func (c *Cluster) assignMachines() error {
 		key := fmt.Sprint(stated)
 		if byFacts[key] == nil {
 			byFacts[key] = machinesFor(c.nodes, stated)
-			if namesAnOS && !byFacts[key][0].listed {
-				c.warnings = append(c.warnings, fmt.Sprintf(
-					"the facts that host %s states match no entry of nodes, so no OS packages are planned for it; add an entry", host))
-			}
 		}
 		c.machines[host] = byFacts[key]
 	}
@@ -168,5 +171,8 @@ func (c *Cluster) FirstControlPlane() string { return c.firstControlPlane }
 // .ini files are among them, as kubespray's ansible.cfg ignores those.
 func (c *Cluster) Sources() []string { return c.sources }
 
-// Warnings returns what was doubtful in the inventory. A [Plan] has them too.
+// InstallsCluster reports whether the tree has the roles that install Kubernetes, and not only downloads.
+func (c *Cluster) InstallsCluster() bool { return c.tree.has("roles/kubernetes") }
+
+// Warnings returns the advice on the inventory. A [Plan] has it too, with that for the build.
 func (c *Cluster) Warnings() []string { return c.warnings }

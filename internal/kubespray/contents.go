@@ -17,8 +17,8 @@ import (
 type Release struct {
 	manifests.Chart
 	Role, Release, Namespace string
-	// Named are the images that the inventory's values spell, beyond the role's own.
-	Named []string
+	// Variable is the one in which the user gives the chart values.
+	Variable string
 	// Platforms and Why are for the images that the chart names.
 	Platforms []string
 	Why       string
@@ -86,7 +86,7 @@ func (a *application) addTemplates() {
 		}
 		rendered, err := renderFile(a.role.Scope, source)
 		if err != nil {
-			a.warnf("%s is searched for images as it is written, as it cannot be rendered here: %v", path.Base(name), err)
+			a.gaps.Add(NotSearched(path.Base(name), "only Ansible can render it: "+err.Error(), ListByHand))
 			rendered = string(source)
 		}
 		a.manifests = append(a.manifests, Manifest{Name: path.Base(name), Text: rendered, Why: a.why})

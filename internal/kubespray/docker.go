@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -101,7 +102,7 @@ func (t *Target) aptRepositories() ([]Repository, error) {
 		line = ref.WithoutCredentials(strings.Join(strings.Fields(line), " "))
 		match := aptLine.FindStringSubmatch(line)
 		if match == nil {
-			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"", line)
+			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"", secret.Redact(line))
 		}
 		repos = append(repos, Repository{
 			URL: match[1], Suite: match[2], Components: strings.Fields(match[3]),

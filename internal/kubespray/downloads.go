@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -84,10 +86,10 @@ func (d Download) fileNeed(arch string) (manifests.Need, error) {
 	switch {
 	case strings.TrimPrefix(need.Checksum, "sha256:") == "0":
 		return need, fmt.Errorf("downloads.%s: kubespray has the checksum 0 for %s, which means that there is no such build for %s; "+
-			"choose another version, or turn it off", d.Name, need.Ref, arch)
+			"choose another version, or turn it off", d.Name, secret.Redact(need.Ref), arch)
 	case need.Checksum != "" && !checksumForm.MatchString(need.Checksum):
 		return need, fmt.Errorf("downloads.%s: the checksum %q is not sha256: with 64 hex digits, or sha512: with 128",
-			d.Name, ref.WithoutCredentials(need.Checksum))
+			d.Name, secret.Redact(need.Checksum))
 	}
 	return need, nil
 }
@@ -113,12 +115,12 @@ func (d Download) imageNeeds() ([]manifests.Need, error) {
 
 func (d Download) check(reference string) error {
 	if d.Err == nil && doubledV.MatchString(reference) {
-		return fmt.Errorf(`downloads.%s: %s has a "v" too many, as this kubespray adds its own; write the version without it`, d.Name, reference)
+		return fmt.Errorf(`downloads.%s: %s has a "v" too many, as this kubespray adds its own; write the version without it`, d.Name, secret.Redact(reference))
 	}
 	return d.Err
 }
 
-// why names the entry and the variables that switch it on. It warns of one that was meant to switch it off.
+// why names the entry and the variables that switch it on. One that was meant to switch it off is a gap.
 func (c *collector) why(d Download) string {
 	causes := c.causes(d.rawEnabled)
 	for _, name := range causes {
@@ -127,7 +129,11 @@ func (c *collector) why(d Download) string {
 			continue
 		}
 		if text, _ := jinja.AsString(v.Value); text != "False" && slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text)) {
-			c.warnings = append(c.warnings, fmt.Sprintf("%s is the text %q, which Ansible takes for on; write False, without quotes", name, text))
+			c.gaps.Add(gap.Gap{
+				ID:   "text-switch:" + name,
+				What: fmt.Sprintf("%s is the text %q, which Ansible takes for on", name, text),
+				Fix:  "write False, without quotes; after -e, write JSON such as '{\"" + name + "\": false}'",
+			})
 		}
 	}
 	return "downloads." + d.Name + ": " + strings.Join(causes, ", ")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -31,12 +32,18 @@ func (l loop) origin(d Download) manifests.Origin {
 	return manifests.OriginDownloads
 }
 
+// doubts are what a plan says beside its needs. [Plan] explains them.
+type doubts struct {
+	warnings       []string
+	gaps, treeGaps gap.List
+}
+
 // collector gathers one target's needs, and all its failures.
 type collector struct {
 	*Target
 	contents
+	doubts
 	needs    []manifests.Need
-	warnings []string
 	failures []error
 }
 
@@ -73,8 +80,8 @@ func (c *collector) fail(err error) {
 // hostPlan is what one target needs.
 type hostPlan struct {
 	contents
+	doubts
 	needs     []manifests.Need
-	warnings  []string
 	inCluster bool
 	// delegate is the host that fetches for all the others, under download_run_once.
 	delegate string
@@ -82,7 +89,7 @@ type hostPlan struct {
 
 func (c *collector) plan() (hostPlan, error) {
 	return hostPlan{
-		contents: c.contents, needs: c.needs, warnings: c.warnings, inCluster: c.in(c.cluster.tree.groups.cluster),
+		contents: c.contents, needs: c.needs, doubts: c.doubts, inCluster: c.in(c.cluster.tree.groups.cluster),
 	}, errors.Join(c.failures...)
 }
 
@@ -109,6 +116,8 @@ func planHost(t *Target) (hostPlan, error) {
 		}
 	})
 	c.addRoleFetches(downloads)
+	c.addHostGaps()
+	c.addPackageGaps()
 	delegate, err := t.Render("{{ download_delegate if download_run_once | default(false) else '' }}")
 	c.fail(err)
 	plan, err := c.plan()
@@ -138,6 +147,15 @@ func planWorkloads(t *Target) (hostPlan, error) {
 	return c.plan()
 }
 
+func (c *collector) noteUnknownKubeadmImages(undefined string) {
+	what := "nothing defines " + undefined + ", so kubeadm's images are not planned"
+	if !c.cluster.InstallsCluster() {
+		c.warnings = append(c.warnings, what+"; this tree has no role that runs kubeadm")
+		return
+	}
+	c.treeGaps.Add(gap.Gap{ID: "kubeadm-images", What: what, Fix: ListByHand})
+}
+
 func (c *collector) addKubeadmImages() error {
 	if err := c.checkMinimumVersion(); err != nil {
 		return err
@@ -148,7 +166,7 @@ func (c *collector) addKubeadmImages() error {
 	}
 	for _, name := range []string{repoVariable, "kube_version"} {
 		if c.Definition(name) == nil {
-			c.warnings = append(c.warnings, "nothing defines "+name+", so kubeadm's images are not planned; add any that it pulls under extra.images")
+			c.noteUnknownKubeadmImages(name)
 			return nil
 		}
 	}

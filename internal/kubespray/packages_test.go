@@ -25,7 +25,10 @@ odd ansible_distribution=Ubuntu
 	assertPackages(t, []string{"conntrack", "curl", "python3-yaml"}, nodes[0])
 	assertPackages(t, []string{"curl", "nss"}, nodes[1])
 	assert.Contains(t, nodes[0].Packages, Package{Name: "python3-apt", Why: "Ansible's modules", Precaution: true})
-	assert.Equal(t, []string{"the facts that host odd states match no entry of nodes, so no OS packages are planned for it; add an entry"}, cluster.Warnings())
+	plan, err := cluster.Plan()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"os-packages:ubuntu/amd64", "os-packages:ubuntu/arm64"}, ids(plan.Gaps))
+	assert.Empty(t, plan.TreeGaps)
 }
 
 func TestStatedFactsPickTheNodeHoweverTheyAreWritten(t *testing.T) {
@@ -37,7 +40,7 @@ func TestStatedFactsPickTheNodeHoweverTheyAreWritten(t *testing.T) {
 	} {
 		cluster, err := miniature(t).Cluster(Input{Nodes: nodes, Inventories: inventory(t, "[kube_control_plane]\ncp "+facts)})
 		require.NoError(t, err)
-		assert.Empty(t, cluster.Warnings(), facts)
+		assert.True(t, cluster.Targets("cp")[0].machine.listed, facts)
 		require.Len(t, cluster.Targets("cp"), 1, facts)
 		assert.Equal(t, want, cluster.Targets("cp")[0].Node.Platform(), facts)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -25,7 +26,7 @@ type Plan struct {
 	Literals  []Literal
 	Warnings  []string
 	// Gaps come from the inventory, and are asked again inside the air gap. TreeGaps come from
-	// the tree alone, and are settled at the build.
+	// the tree and the spec alone, and are settled at the build.
 	Gaps, TreeGaps gap.List
 }
 
@@ -36,6 +37,7 @@ func (c *Cluster) Plan() (*Plan, error) {
 		return nil, err
 	}
 	u := &union{needs: map[needKey]manifests.Need{}}
+	u.gaps.Add(c.gaps...)
 	var platforms, delegates []string
 	for _, host := range hosts {
 		u.add(host.Value)
@@ -61,8 +63,8 @@ func (c *Cluster) Plan() (*Plan, error) {
 		KubeVersion: version,
 		Needs:       slices.SortedFunc(maps.Values(u.needs), manifests.Need.Compare),
 		Charts:      u.charts, Manifests: u.manifests, Literals: u.literals,
-		Warnings: slices.Concat(c.warnings, sorted.Set(u.warnings), c.tree.uncovered()),
-		Gaps:     c.gaps,
+		Warnings: slices.Concat(c.warnings, sorted.Set(u.warnings)),
+		Gaps:     u.gaps, TreeGaps: u.treeGaps,
 	}, err
 }
 
@@ -74,8 +76,8 @@ type needKey struct {
 // union merges the needs of hosts.
 type union struct {
 	contents
+	doubts
 	needs    map[needKey]manifests.Need
-	warnings []string
 	failures []error
 }
 
@@ -99,6 +101,8 @@ func (u *union) addHost(c *Cluster, host string, plan func(*Target) (hostPlan, e
 
 func (u *union) add(plan hostPlan) {
 	u.warnings = append(u.warnings, plan.warnings...)
+	u.gaps.Add(plan.gaps...)
+	u.treeGaps.Add(plan.treeGaps...)
 	for _, need := range plan.needs {
 		key := needKey{need.Kind, need.Ref}
 		merged, known := u.needs[key]
@@ -117,9 +121,10 @@ func (u *union) add(plan hostPlan) {
 }
 
 func (u *union) conflict(a, b manifests.Need) {
+	name := secret.Redact(a.Ref)
 	err := fmt.Errorf("%s has two checksums, %s for %s and %s for %s; if it differs by architecture, put {{ image_arch }} in the URL",
-		a.Ref, a.Checksum, a.Platforms[0], b.Checksum, b.Platforms[0])
-	if !slices.ContainsFunc(u.failures, func(known error) bool { return strings.HasPrefix(known.Error(), a.Ref+" ") }) {
+		name, a.Checksum, a.Platforms[0], b.Checksum, b.Platforms[0])
+	if !slices.ContainsFunc(u.failures, func(known error) bool { return strings.HasPrefix(known.Error(), name+" ") }) {
 		u.failures = append(u.failures, err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -102,14 +103,32 @@ func TestPlan(t *testing.T) {
 	}
 }
 
-func TestASwitchThatOnlyLooksOffIsWarnedOf(t *testing.T) {
-	for value, warnings := range map[string]int{"false": 1, "FALSE": 1, "no": 1, "False": 0, "true": 0} {
-		plan, err := planOf(miniature(t), Input{Inventories: inventory(t, twoHosts+"[all:vars]\nregistry_enabled="+value)})
+func ids(gaps gap.List) (all []string) {
+	for _, g := range gaps {
+		all = append(all, g.ID)
+	}
+	return all
+}
+
+func TestSettingsThatAreGaps(t *testing.T) {
+	for setting, want := range map[string]string{
+		"registry_enabled=false":                                   "text-switch:registry_enabled",
+		"registry_enabled=FALSE":                                   "text-switch:registry_enabled",
+		"registry_enabled=no":                                      "text-switch:registry_enabled",
+		"registry_enabled=False":                                   "",
+		"registry_enabled=true":                                    "",
+		"system_upgrade=True":                                      "system-upgrade",
+		"system_upgrade=False":                                     "",
+		"system_upgrade={{ lookup('env', 'UP') }}":                 "system-upgrade",
+		"ansible_distribution=Flatcar":                             "flatcar-python",
+		"ansible_python_interpreter=/opt/bin/python":               "flatcar-python",
+		"bin_dir=/opt/bin":                                         "flatcar-python",
+		"ansible_python_interpreter={{ lookup('env', 'PYTHON') }}": "",
+	} {
+		plan, err := planOf(miniature(t), Input{Inventories: inventory(t, twoHosts+"[kube_node:vars]\n"+setting)})
 		require.NoError(t, err)
-		require.Len(t, plan.Warnings, warnings, value)
-		for _, warning := range plan.Warnings {
-			assert.Contains(t, warning, `registry_enabled is the text "`+value+`", which Ansible takes for on`)
-		}
+		assert.Equal(t, want, strings.Join(ids(plan.Gaps), " "), setting)
+		assert.Equal(t, []string{"os-packages"}, ids(plan.TreeGaps), setting)
 	}
 }
 

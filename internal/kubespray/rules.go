@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
@@ -42,9 +43,9 @@ type rule struct {
 	// Templates is a variable that lists the user's own manifests.
 	Templates string
 	Chart     *chartRule
-	// Warning is for what a site cannot serve.
-	Warning string
-	// Ignore has the starts of images and URLs that the scan need not warn of.
+	// Gap is for what a site cannot serve.
+	Gap *gap.Gap
+	// Ignore has the starts of images and URLs that the scan need not report.
 	Ignore []string
 }
 
@@ -132,13 +133,9 @@ func (a *application) apply() {
 	if a.Chart != nil {
 		a.addChart()
 	}
-	if a.Warning != "" {
-		a.warnf("%s", a.Warning)
+	if a.Gap != nil {
+		a.gaps.Add(*a.Gap)
 	}
-}
-
-func (a *application) warnf(format string, args ...any) {
-	a.warnings = append(a.warnings, fmt.Sprintf(format, args...))
 }
 
 func (a *application) failf(format string, args ...any) {
@@ -198,7 +195,8 @@ func (a *application) addFile(spelling string) string {
 
 func (a *application) withoutCredentials(url string) string {
 	if ref.WithoutCredentials(url) != url {
-		a.warnf("a URL of the role %s holds credentials, which the plan leaves out; put them in .netrc for the build", a.Role)
+		a.warnings = append(a.warnings, "a URL of the role "+a.Role+
+			" holds credentials, which the plan leaves out; put them in .netrc for the build")
 	}
 	return ref.WithoutCredentials(url)
 }

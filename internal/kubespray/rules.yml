@@ -113,7 +113,10 @@
 - role: kubernetes-apps/krew
   when: krew_enabled
   only: "'//github.com/' in krew_default_index_uri"
-  warning: krew clones its index with git, which a site does not serve; set krew_default_index_uri to a clone inside the gap
+  gap:
+    id: git-clone:krew
+    what: krew clones its index with git, which a site does not serve
+    fix: set krew_default_index_uri to a clone inside the gap
   ignore: ["https://krew.sigs.k8s.io/"]
 
 # NVIDIA. A host with no known OS may be any that has an installer.
@@ -216,7 +219,10 @@
 - role: kubernetes-apps/cloud_controller/oci
   when: cloud_provider == 'oci'
   only: oci_cloud_controller_pull_source is undefined
-  warning: this release fetches Oracle's manifests from a fixed URL; change that with kubespray.patches, and carry them under extra
+  gap:
+    id: fixed-url:oci-cloud-controller
+    what: this release fetches Oracle's manifests from a fixed URL
+    fix: change that with kubespray.patches and carry them under extra, then waive this
   ignore: &oracle ["https://raw.githubusercontent.com/oracle/"]
 - role: kubernetes-apps/cluster_roles
   ignore: *oracle
@@ -249,8 +255,13 @@
 # Package repositories, which the overrides replace or switch off, and systems that a spec cannot name.
 - role: network_plugin/calico
   when: kube_network_plugin == 'calico' and calico_wireguard_enabled
-  only: ansible_os_family == 'RedHat' and ansible_distribution != 'Fedora' and ansible_distribution_major_version | int < 9
-  warning: before EL 9, Calico's WireGuard adds a repository on copr.fedorainfracloud.org; set calico_wireguard_repo to a copy inside the gap
+  only: >-
+    ansible_os_family == 'RedHat' and ansible_distribution != 'Fedora' and ansible_distribution_major_version | int < 9
+    and 'copr.fedorainfracloud.org' in calico_wireguard_repo | default('copr.fedorainfracloud.org')
+  gap:
+    id: wireguard-repository
+    what: before EL 9, Calico's WireGuard adds a repository on copr.fedorainfracloud.org
+    fix: set calico_wireguard_repo to a copy inside the gap
   ignore: ["https://download.copr.fedorainfracloud.org/results/jdoss/"]
 - role: bootstrap_os
   ignore: &bootstrap
@@ -260,7 +271,7 @@
     - http://yum.oracle.com/
     - https://yum.oracle.com/
     - https://mirrors.openeuler.org/
-    - https://downloads.python.org/pypy/
+    - https://downloads.python.org/pypy/ # For Flatcar and CoreOS, which hostgaps.go looks for.
     - https://bitbucket.org/pypy/
     - https://bitbucket.org/squeaky/portable-pypy/
 - role: bootstrap-os
@@ -269,7 +280,11 @@
   ignore: ["http://archive.debian.org/debian"]
 - role: container-engine/docker-storage
   when: docker_container_storage_setup
-  warning: docker_container_storage_setup clones with git, which a site does not serve; set docker_container_storage_setup_repository to a clone inside the gap
+  only: "'//github.com/' in docker_container_storage_setup_repository | default('//github.com/')"
+  gap:
+    id: git-clone:docker-storage
+    what: docker_container_storage_setup clones with git, which a site does not serve
+    fix: set docker_container_storage_setup_repository to a clone inside the gap
   ignore: ["https://github.com/projectatomic/container-storage-setup.git"]
 - role: system_packages
   ignore: &backports ["http://deb."] # Debian 10 alone.

@@ -1,23 +1,65 @@
 package kubespray
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/ansible"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// Scan warns of each image and URL in tasks and templates that no rule covers. The root of
-// fsys is a kubespray tree, a Galaxy role or a collection. [Cluster.Plan] scans its own tree.
-func Scan(fsys fs.FS) []string {
-	if tree, err := Open(fsys); err == nil {
-		return tree.uncovered()
+// Finding is an image or a URL that a role names, and that no rule plans.
+type Finding struct {
+	// Need has the name with its variables filled in, where they are known.
+	Need manifests.Need
+	// Gap is for a bundle that lacks it.
+	Gap gap.Gap
+}
+
+// ScanGalaxy searches the Galaxy role or the collection's roles at the root of fsys.
+// Nothing else evaluates such a role, so what its defaults name counts too.
+func ScanGalaxy(name string, fsys fs.FS) (findings []Finding, err error) {
+	inv, err := ansible.LoadInventory(nil)
+	if err != nil {
+		return nil, err
 	}
-	// Nothing evaluates such a role, so what its defaults name counts too.
-	return warningsOf(findMentions(fsys, ".", true))
+	inv.Add("any", "host")
+	play, err := ansible.NewPlay(inv, "any", ansible.Dir{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	dir := ansible.Dir{FS: fsys, Source: ansible.FromRole}
+	scopes := map[string]*ansible.Scope{}
+	for _, m := range findMentions(fsys, ".", true) {
+		if scopes[m.role] == nil {
+			// Without its variables, a name stays as it is written.
+			defaults, _ := dir.LoadMain(path.Join(m.role, "defaults"))
+			vars, _ := dir.LoadMain(path.Join(m.role, "vars"))
+			scopes[m.role] = play.Scope("host", ansible.Context{Defaults: []ansible.Vars{defaults.Vars, vars.Vars}})
+		}
+		need := m.need(scopes[m.role])
+		m.spelling = need.Ref
+		m.role = path.Join(name, m.role)
+		findings = append(findings, Finding{need, m.gap("Galaxy's " + name)})
+	}
+	return findings, nil
+}
+
+// Scan searches the tasks and templates of the cluster's tree.
+func (c *Cluster) Scan() (findings []Finding) {
+	first := c.Targets(c.firstControlPlane)[0]
+	for _, m := range c.tree.uncovered() {
+		role, _ := first.InRole(m.role) // Without its variables, a name stays as it is written.
+		findings = append(findings, Finding{m.need(cmp.Or(role, first).Scope), m.gap("kubespray")})
+	}
+	return findings
 }
 
 // Spelled returns the images and URLs that a script, playbook or template writes out in full.
@@ -30,37 +72,57 @@ func Spelled(content string) (needs []manifests.Need) {
 	return needs
 }
 
-func (t *Tree) uncovered() []string {
+// uncovered returns the mentions that neither the download loop nor a rule accounts for.
+func (t *Tree) uncovered() []mention {
 	downloads := t.definition("downloads").Value
 	var inLoop []string
 	for _, name := range keysOf(downloads) {
 		entry := fields{dict: downloads}
 		inLoop = append(inLoop, tidy(entry.text(name, "repo")+":"+entry.text(name, "tag")), tidy(entry.text(name, "url")))
 	}
-	return warningsOf(slices.DeleteFunc(slices.Clone(t.mentions()), func(m mention) bool {
+	return slices.DeleteFunc(slices.Clone(t.mentions()), func(m mention) bool {
 		return slices.Contains(inLoop, m.spelling) || slices.ContainsFunc(t.rules, func(r rule) bool { return r.covers(m) })
-	}))
+	})
 }
 
-// warningsOf warns once of each thing that a role names.
-func warningsOf(mentions []mention) (warnings []string) {
-	seen := map[[2]string]bool{}
-	for _, m := range mentions {
-		if seen[[2]string{m.role, m.spelling}] {
-			continue
+func (m mention) need(scope *ansible.Scope) manifests.Need {
+	need := manifests.Need{Kind: m.kind, Ref: m.spelling}
+	if value, err := scope.Render(m.spelling); err == nil {
+		need.Ref = jinja.Str(value)
+	}
+	return need
+}
+
+func (m mention) gap(owner string) gap.Gap {
+	name := secret.Redact(m.spelling)
+	place := fmt.Sprintf("%s: %s:%d", owner, m.file, m.line)
+	switch m.kind {
+	case manifests.KindImage:
+		return gap.Gap{
+			ID:   "unplanned-image:" + m.role + ":" + name,
+			What: fmt.Sprintf("%s names the image %s, which the bundle lacks", place, name),
+			Fix:  "if your cluster runs it, add it under extra.images",
 		}
-		seen[[2]string{m.role, m.spelling}] = true
-		name := ref.WithoutCredentials(m.spelling)
-		switch m.kind {
-		case manifests.KindImage:
-			warnings = append(warnings, fmt.Sprintf(
-				"%s:%d names the image %s, which no rule plans; if your cluster runs it, add it under extra.images", m.file, m.line, name))
-		case manifests.KindFile:
-			warnings = append(warnings, fmt.Sprintf(
-				"%s:%d names the URL %s, which no rule plans; if it is fetched, add it under extra.files and point the role at the site", m.file, m.line, name))
-		default:
-			warnings = append(warnings, fmt.Sprintf("%s cannot be searched for images and URLs: %s", m.file, name))
+	case manifests.KindFile:
+		return gap.Gap{
+			ID:   "unplanned-url:" + m.role + ":" + name,
+			What: fmt.Sprintf("%s names the URL %s, which the bundle lacks", place, name),
+			Fix:  "if it is fetched, add it under extra.files and point the role at the site",
 		}
 	}
-	return warnings
+	return NotSearched(path.Join(m.role, m.file), name, "make the file readable")
 }
+
+// NotSearched is the gap for a chart, a manifest or a file whose images could not be listed.
+func NotSearched(name, cause, fix string) gap.Gap {
+	name = secret.Redact(name)
+	cause = secret.Redact(cause)
+	return gap.Gap{
+		ID:   "not-searched:" + name,
+		What: fmt.Sprintf("%s could not be searched, so the bundle may lack what it names: %s", name, cause),
+		Fix:  fix,
+	}
+}
+
+// ListByHand is the cure for what only its author can search.
+const ListByHand = "add its images under extra.images, then waive this"

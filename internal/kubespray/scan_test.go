@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/spraycan/spraycan/internal/gap"
 )
 
 const (
@@ -27,7 +29,23 @@ func smallTree(files map[string]string) fs.FS {
 	return tree
 }
 
-func TestScanWarnsOfWhatNoRuleCovers(t *testing.T) {
+// scan returns what each gap of a tree's scan says.
+func scan(t *testing.T, fsys fs.FS) (said []string) {
+	tree, err := Open(fsys)
+	require.NoError(t, err)
+	cluster, err := tree.Cluster(Input{})
+	require.NoError(t, err)
+	var gaps gap.List
+	for _, finding := range cluster.Scan() {
+		gaps.Add(finding.Gap)
+	}
+	for _, g := range gaps {
+		said = append(said, g.What)
+	}
+	return said
+}
+
+func TestScanFindsWhatNoRuleCovers(t *testing.T) {
 	for line, want := range map[string]string{
 		`      - image: nginx`:                                 "image nginx,",
 		"image: 'quay.io/new/app:v1'\r":                        "image quay.io/new/app:v1,",
@@ -41,16 +59,16 @@ func TestScanWarnsOfWhatNoRuleCovers(t *testing.T) {
 		"kind: CustomResourceDefinition\n---\n  image: b/c:v1": "image b/c:v1,",
 	} {
 		for _, file := range []string{"roles/new/tasks/main.yml", helperRole + "templates/a.j2"} {
-			warnings := Scan(smallTree(map[string]string{file: line + "\n"}))
-			require.Len(t, warnings, 1, line)
-			assert.Contains(t, warnings[0], want)
-			assert.Contains(t, warnings[0], file+":")
+			found := scan(t, smallTree(map[string]string{file: line + "\n"}))
+			require.Len(t, found, 1, line)
+			assert.Contains(t, found[0], want)
+			assert.Contains(t, found[0], file+":")
 		}
 	}
 }
 
 func TestScanIsQuietAboutWhatIsPlannedOrNeverFetched(t *testing.T) {
-	assert.Empty(t, Scan(smallTree(map[string]string{helperRole + "templates/a.j2": `image: "{{app_image_repo | d}}:{{ app_tag | d }}"
+	assert.Empty(t, scan(t, smallTree(map[string]string{helperRole + "templates/a.j2": `image: "{{app_image_repo | d}}:{{ app_tag | d }}"
 image: "{{ local_path_provisioner_helper_image_repo }}:{{ local_path_provisioner_helper_image_tag }}"
 # image: old/app:v1, from https://example.org
 {# https://example.org
@@ -65,12 +83,13 @@ kind: CustomResourceDefinition
 }
 
 func TestScanReadsAGalaxyRolesDefaults(t *testing.T) {
-	warnings := Scan(fstest.MapFS{
-		"defaults/main.yml": {Data: []byte("go_url: https://dl.example/go{{ go_version }}.tgz\n")},
+	findings, err := ScanGalaxy("go", fstest.MapFS{
+		"defaults/main.yml": {Data: []byte("go_url: https://dl.example/go{{ go_version }}.tgz\ngo_version: 1.2.3\n")},
 		"meta/main.yml":     {Data: []byte("issue_tracker_url: https://example.org/issues\n")},
 	})
-	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], "defaults/main.yml:1 names the URL https://dl.example/go{{ go_version }}.tgz")
+	require.NoError(t, err)
+	require.Len(t, findings, 1)
+	assert.Equal(t, "unplanned-url:go:https://dl.example/go1.2.3.tgz", findings[0].Gap.ID)
 }
 
 func TestAnImageIsFoundAmongAnyLines(t *testing.T) {
@@ -85,15 +104,9 @@ func TestAnImageIsFoundAmongAnyLines(t *testing.T) {
 	})
 }
 
-func TestAPlanHasItsTreesWarnings(t *testing.T) {
-	tree, err := Open(smallTree(map[string]string{"roles/new/templates/a.j2": "image: new/app:v1"}))
-	require.NoError(t, err)
-	assert.Contains(t, setup{hosts: twoHosts}.plan(t, tree).Warnings[0], "new/app:v1")
-}
-
 func TestScanOfWholeTrees(t *testing.T) {
-	for _, version := range []string{"v2.8.2", "v2.11.0", "v2.29.1", "v2.30.0", newest} {
-		assert.Empty(t, Scan(os.DirFS(wholeTree(t, version))), version)
+	for _, version := range []string{"v2.8.2", "v2.11.0", "v2.24.3", "v2.25.1", "v2.26.1", "v2.27.1", "v2.28.1", "v2.29.1", "v2.30.0", newest} {
+		assert.Empty(t, scan(t, os.DirFS(wholeTree(t, version))), version)
 	}
 	fork := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(fork, "roles"), os.DirFS(wholeTree(t, newest)+"/roles")))
@@ -101,9 +114,9 @@ func TestScanOfWholeTrees(t *testing.T) {
 	content, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, append(content, "        image: quay.io/new/app:v1\n"...), 0o644))
-	warnings := Scan(os.DirFS(fork))
-	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], "quay.io/new/app:v1")
+	found := scan(t, os.DirFS(fork))
+	require.Len(t, found, 1)
+	assert.Contains(t, found[0], "quay.io/new/app:v1")
 }
 
 func BenchmarkWholeTree(b *testing.B) {

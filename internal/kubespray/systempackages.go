@@ -10,9 +10,22 @@ import (
 
 const preinstallRole = "kubernetes/preinstall"
 
+func (t *Target) inPackageRoles() (*Target, error) {
+	return t.InRole(preinstallRole, "bootstrap_os", "system_packages")
+}
+
+// listsPackages reports whether the tree installs OS packages at all.
+func (t *Target) listsPackages() bool {
+	role, err := t.inPackageRoles()
+	return err != nil || slices.ContainsFunc([]string{"pkgs", "required_pkgs", "common_required_pkgs"},
+		func(name string) bool { return role.Definition(name) != nil })
+}
+
+func hasOS(node manifests.Node) bool { return node.OS != "" }
+
 // systemPackages evaluates the tree's main list, in whichever of its three formats it has.
 func (t *Target) systemPackages() ([]Package, error) {
-	role, err := t.InRole(preinstallRole, "bootstrap_os", "system_packages")
+	role, err := t.inPackageRoles()
 	if err != nil {
 		return nil, err
 	}

@@ -221,7 +221,7 @@ func TestWithoutHelmOnPathKubespraysIsUsed(t *testing.T) {
 
 	lines += "vars:\n  helm_version: 3.18.4\n  helm_download_url: https://get.helm.sh/helm-v{{ helm_version }}-linux-s390x.tar.gz\n"
 	p.spec(lines)
-	assert.Contains(t, p.Run("plan", "--offline").Stderr, "helm is not on PATH")
+	assert.Contains(t, p.Run("plan", "--offline").Stdout, "helm is not on PATH")
 	assert.Contains(t, planOf(p.User).refs("image"), "a.io/web:1")
 	assert.Contains(t, planOf(p.User, "--offline").refs("image"), "a.io/web:1")
 	if runtime.GOOS == "linux" {

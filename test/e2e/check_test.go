@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -92,16 +91,4 @@ func TestATreeOfNothingButDownloadsBuildsAndChecks(t *testing.T) {
 	p.spec("controller: false\nkubespray: {source: tree}\ninventories: [hosts.ini]")
 	assert.Contains(t, p.build("prod.tar").Stderr, "nothing defines kube_image_repo, so kubeadm's images are not planned")
 	p.Run("check", "prod.tar", "-i", "hosts.ini")
-}
-
-func TestCheckWarnsOfAnImageThatNewValuesName(t *testing.T) {
-	t.Parallel()
-	const vars = "kubelet_csr_approver_enabled: true\nkubelet_csr_approver_values: {image: {repository: ghcr.io/acme/approver, tag: %s}}"
-	p := newReleaseProject(t, "v2.31.0", groupedHosts, fmt.Sprintf(vars, "v1"))
-	p.addOnePodChart("https://postfinance.github.io/kubelet-csr-approver", "kubelet-csr-approver", "1.1.0", "ghcr.io/acme/approver:v1")
-	p.addImage("ghcr.io/acme/approver:v1")
-	p.buildWithStandIns()
-	assert.NotContains(t, p.Run("check", "prod.tar", "-i", "inventory").Stderr, "ghcr.io/acme/approver")
-	p.Write("inventory/group_vars/all.yml", fmt.Sprintf(vars, "v2"))
-	assert.Contains(t, p.Run("check", "prod.tar", "-i", "inventory").Stderr, "name ghcr.io/acme/approver:v2, which is not in the bundle")
 }

@@ -142,9 +142,9 @@ func TestGalaxyRolesAreScannedForWhatTheyFetch(t *testing.T) {
 	role := mockgalaxy.Role("go").With(mockgalaxy.Files{"tasks/main.yml": "- get_url: {url: '" + url + "', dest: /tmp}\n"})
 	p.Write("galaxy.yml", fmt.Sprintf("roles: [{name: go, src: %q}]", galaxy.AddFile("go.tar.gz", role.Archive("go/"))))
 	p.spec("galaxy: galaxy.yml\ncontroller: false")
-	warning := "Galaxy's go: tasks/main.yml:1 names the URL " + url
-	assert.Contains(t, p.Run("lock").Stderr, warning)
-	assert.Contains(t, p.build("prod.tar", "--cache", "cold").Stderr, warning)
+	found := "Galaxy's go: tasks/main.yml:1 names the URL " + url
+	assert.Contains(t, p.Fail(2, "lock"), found)
+	assert.Contains(t, p.failBuild(2, "--cache", "cold"), found)
 	p.spec("galaxy: galaxy.yml\ncontroller: false\nextra: {files: [" + url + "]}")
 	assert.NotContains(t, p.Run("lock").Stderr, "names the URL")
 }

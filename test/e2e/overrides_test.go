@@ -143,7 +143,7 @@ inventories: [prod]
 nodes: [{arch: amd64}, {arch: arm64}]
 controller: false
 vars: {helm_enabled: yes}
-`
+` + waiveOS
 	u.Write("spraycan.yaml", spec)
 	var plan struct{ Artifacts []manifests.Need }
 	require.NoError(t, json.Unmarshal([]byte(u.Run("plan", "--json", "--offline").Stdout), &plan))

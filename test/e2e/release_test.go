@@ -18,7 +18,8 @@ import (
 const (
 	groupedHosts = mini.Inventory + "[k8s_cluster:children]\nkube_control_plane\nkube_node\n"
 	oldHosts     = "[kube-master]\ncp\n[etcd]\ncp\n[kube-node]\nworker\n[k8s-cluster:children]\nkube-master\nkube-node\n"
-	releaseSpec  = "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n"
+	releaseSpec  = "kubespray: {source: kubespray}\ninventories: [inventory]\ncontroller: false\n" + waiveOS
+	waiveOS      = "waive:\n  - {gap: os-packages, reason: no repository is simulated}\n  - {gap: docker-repository, reason: the same}\n"
 	argoImage    = "quay.io/argoproj/argocd:v2.14.5"
 )
 
