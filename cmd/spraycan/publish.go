@@ -16,7 +16,9 @@ func (a *app) publishCommand() *cobra.Command {
 to a registry, and files and repositories to a directory or a bucket. With --pub, each BUNDLE is a
 file, which is verified first, and no site is needed.
 
-It sends only what a target lacks, reads back what it sends, and deletes nothing.
+It sends only what a target lacks, reads back what it sends, and deletes nothing. If a directory
+or bucket has another file where one belongs, nothing is written there. Only its own indexes, and
+what it put under files/ for an earlier bundle, are replaced unasked.
 
 The registry's login comes from the Docker config. The bucket's comes from AWS_ACCESS_KEY_ID and
 AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
@@ -31,7 +33,9 @@ AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
 	flags.StringVar(&options.Bucket, "bucket", "", "copy files and repositories to S3, at the `URL` https://HOST/BUCKET[/PREFIX]")
 	flags.BoolVar(&options.PlainHTTP, "plain-http", false, "reach a server that is named without https:// with no TLS")
 	flags.StringVar(&options.CAFile, "ca", "", "also trust the CA in this PEM `file`")
-	flags.BoolVar(&options.MoveTags, "move-tags", false, "change a tag that the registry has with another digest")
+	flags.BoolVar(&options.MoveTags, "move-tags", false,
+		"change a tag that the registry has with another digest, or that two bundles disagree on")
+	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace files of a directory or bucket that have other content")
 	flags.BoolVar(&options.Verify, "verify", false, "also read back all that the targets already have")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would be written, and write nothing")
 	command.MarkFlagsMutuallyExclusive("pub", "site")

@@ -84,7 +84,8 @@ func Recycle(spare, path string, data []byte) error {
 }
 
 // temporary is how renameio names a pending file: a dot, the name, and a random 63-bit number.
-var temporary = regexp.MustCompile(`^\..+\d{10}$`)
+// That has more digits than a date which a user may give a backup.
+var temporary = regexp.MustCompile(`^\..+\d{15}$`)
 
 // IsTemporary reports whether name is that of a file which a killed Write would leave behind.
 func IsTemporary(name string) bool { return temporary.MatchString(name) }

@@ -142,6 +142,20 @@ func (b *bucket) look(ctx context.Context, it item, thorough bool) (state, error
 	return compare(content, it.blob)
 }
 
+// checkReplaceable goes by the metadata, which an object loses when somebody else writes it.
+func (b *bucket) checkReplaceable(ctx context.Context, it item, _ map[string]bool) error {
+	info, err := b.client.StatObject(ctx, b.name, b.key(it.place), minio.StatObjectOptions{})
+	if err != nil {
+		return err
+	}
+	published := info.UserMetadata[digestKey]
+	isDamaged := published == it.blob.Digest
+	if isDamaged || published != "" && (isShortPath(it.place) || isGenerated(it.place)) {
+		return nil
+	}
+	return errOccupied
+}
+
 func (b *bucket) upload(ctx context.Context, it item, content io.Reader) error {
 	_, err := b.client.PutObject(ctx, b.name, b.key(it.place), content, it.blob.Size, minio.PutObjectOptions{
 		ContentType: contentType(it.place), UserMetadata: map[string]string{digestKey: it.blob.Digest},

@@ -8,12 +8,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // worthTidying is the size from which a killed run's part of a file is looked for. That takes a
@@ -60,7 +63,10 @@ func (d *directory) placeFor(name, query string, isParent bool) (string, error) 
 	if strings.Contains(query, "/") {
 		return "", errors.New("only its query tells it from another file, and a file's name cannot hold that query's slash; serve files from the site")
 	}
-	if info, err := os.Stat(d.path(name)); query != "" || isParent || err == nil && info.IsDir() {
+	// A server looks for such a name only among files, and not in a repository.
+	info, err := os.Stat(d.path(name))
+	isTaken := err == nil && info.IsDir() && repositoryOf(name) == ""
+	if query != "" || isParent || isTaken {
 		return name + "?" + query, nil
 	}
 	return name, nil
@@ -70,6 +76,8 @@ func (d *directory) placeFor(name, query string, isParent bool) (string, error) 
 func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
 	info, err := os.Stat(d.path(it.place))
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && d.isLink(it.place):
+		return different, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return absent, nil
 	case errors.Is(err, syscall.ENOTDIR):
@@ -95,6 +103,51 @@ func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
 	return found, err
 }
 
+func (d *directory) isLink(place string) bool {
+	_, err := os.Readlink(d.path(place))
+	return err == nil
+}
+
+// checkReplaceable lets a short path move on if its content is not lost by that: the site has it,
+// or a bundle's own path in the directory does.
+func (d *directory) checkReplaceable(ctx context.Context, it item, ours map[string]bool) error {
+	info, err := os.Lstat(d.path(it.place))
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errOccupied
+	case isGenerated(it.place):
+		return nil
+	case !isShortPath(it.place):
+		return errOccupied
+	}
+	present, err := d.describeFile(ctx, it.place)
+	if err != nil || ours[present.Digest] {
+		return err
+	}
+	bundles, _ := fs.Glob(os.DirFS(d.root), "bundles/*/*") // the pattern is valid
+	for _, bundle := range bundles {
+		kept := item{path.Join(bundle, it.place), present}
+		if found, err := d.look(ctx, kept, true); err == nil && found == same && !d.isLink(kept.place) {
+			return nil
+		}
+	}
+	return errOccupied
+}
+
+func (d *directory) describeFile(ctx context.Context, place string) (manifests.Blob, error) {
+	file, err := os.Open(d.path(place))
+	if err != nil {
+		return manifests.Blob{}, err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	sum := store.NewDigester()
+	err = store.Copy(sum, file)
+	return sum.Blob(), err
+}
+
 func (d *directory) upload(_ context.Context, it item, content io.Reader) error {
 	if err := d.makeParent(it.place); err != nil {
 		return err
@@ -109,6 +162,9 @@ func (d *directory) upload(_ context.Context, it item, content io.Reader) error 
 }
 
 func (d *directory) link(_ context.Context, it item, from string) error {
+	if d.isLink(from) {
+		return errors.New("a symbolic link is the user's, and may change")
+	}
 	dir := filepath.Dir(d.path(it.place))
 	if err := d.makeParent(it.place); err != nil {
 		return err

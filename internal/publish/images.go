@@ -32,7 +32,19 @@ type repository struct {
 }
 
 // claim is the digest that a bundle has for a tag.
-type claim struct{ digest, bundle string }
+type claim struct {
+	digest, bundle string
+	// rival is an earlier bundle that has another digest for it.
+	rival string
+}
+
+// passTo returns the claim of a bundle that was installed after that of c.
+func (c claim) passTo(bundle, digest string) claim {
+	if c.digest != digest {
+		c.rival = c.bundle
+	}
+	return claim{digest: digest, bundle: bundle, rival: c.rival}
+}
 
 func (r *registry) fill(ctx context.Context, j *job) {
 	repositories := r.gather(j)
@@ -80,10 +92,7 @@ func (r *registry) gather(j *job) []*repository {
 				repo.manifests[digest] = manifests.Part{Blob: blobs[digest], MediaType: mediaType}
 			}
 			for tag, digest := range carried.Tags {
-				if other, taken := repo.tags[tag]; taken && other.digest != digest {
-					j.Log.Warnf("%s and %s disagree on %s:%s, and a registry has room for one; to keep both, publish each under a prefix of its own", other.bundle, b.ID(), upstream, tag)
-				}
-				repo.tags[tag] = claim{digest, b.ID()}
+				repo.tags[tag] = repo.tags[tag].passTo(b.ID(), digest)
 			}
 		}
 	}
@@ -163,6 +172,10 @@ func (p pusher) tag(ctx context.Context, tag string) error {
 	if had != "" && had != want.digest && !p.MoveTags {
 		return fmt.Errorf("the registry has it as %s and %s as %s, and a cluster may be running the former; "+
 			"publish under another prefix, or pass --move-tags", had, want.bundle, want.digest)
+	}
+	if had == "" && want.rival != "" && !p.MoveTags {
+		return fmt.Errorf("%s and %s have different images under this tag, and a registry has room for one; "+
+			"publish each under a prefix of its own, or pass --move-tags to take that of %[2]s", want.rival, want.bundle)
 	}
 	return p.put(ctx, tag, want.digest, had, Change{Action: actionTag, Name: p.repo.name + ":" + tag})
 }

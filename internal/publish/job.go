@@ -25,6 +25,8 @@ type job struct {
 	Options
 	blobs   *store.Store
 	bundles site.Bundles
+	// surveyed is what a directory or bucket held before anything was written.
+	surveyed map[item]state
 	// exhausted counts the operations in a row that ran out of attempts.
 	exhausted atomic.Int32
 
@@ -56,7 +58,7 @@ func (j *job) found() {
 
 func (j *job) changed(change Change) {
 	if change.Replaced && !j.DryRun {
-		j.Log.Warnf("%s differed, and was replaced", text.Printable(change.Name))
+		j.Log.Printf("replaced %s", text.Printable(change.Name))
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -21,6 +21,9 @@ type tree interface {
 	// placeFor returns where the file at a path goes. query is set only if it alone tells this
 	// file from another, and isParent if other files lie below the path.
 	placeFor(name, query string, isParent bool) (string, error)
+	// checkReplaceable returns errOccupied unless the other content at an item's place is known to
+	// come from publish, and may change. ours has the digests of all that is being published.
+	checkReplaceable(ctx context.Context, it item, ours map[string]bool) error
 }
 
 // layout is the site's URLs: by path and then by query, the blob that is served.
@@ -135,10 +138,14 @@ func stageOf(place string) int {
 func (j *job) fillTree(ctx context.Context, t tree) {
 	broken := map[string]bool{}
 	var stages [rootStage + 1][]item
-	for _, it := range layoutOf(j.bundles).items(t, func(name string, err error) {
+	all := layoutOf(j.bundles).items(t, func(name string, err error) {
 		j.fail(name, err)
 		broken[repositoryOf(name)] = true
-	}) {
+	})
+	if !j.survey(ctx, t, all) {
+		return
+	}
+	for _, it := range all {
 		stages[stageOf(it.place)] = append(stages[stageOf(it.place)], it)
 	}
 	for stage, items := range stages {

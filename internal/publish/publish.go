@@ -1,6 +1,6 @@
 // Package publish copies bundles to servers that a site already runs: images to an OCI registry,
-// and files and repositories to a directory or an S3 bucket. It only adds and repairs.
-// docs/publish.md has the layout.
+// and files and repositories to a directory or an S3 bucket. It replaces nothing unasked but its
+// own indexes and short paths.
 package publish
 
 import (
@@ -24,6 +24,8 @@ type Options struct {
 	CAFile string
 	// MoveTags lets a tag that the registry has change its digest.
 	MoveTags bool
+	// Overwrite lets a directory or bucket lose a file that publish did not write there.
+	Overwrite bool
 	// Verify reads back what a target already has, as well as what is written to it.
 	Verify bool
 	DryRun bool

@@ -102,7 +102,9 @@ func TestADirectoryIsFilledOnceAndRepaired(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/files/theirs", []byte("not ours"), 0o644))
 	flip(t, dir+"/files/a.org/kept")
 	assert.Equal(t, "kepu", filesIn(t, dir)["bundles/prod/1/files/a.org/kept"], "they are one file")
-	repaired, _ := run(t, 0, s, Options{Dir: dir})
+	refused, _ := run(t, 1, s, Options{Dir: dir})
+	assert.Empty(t, refused.Changes, "damage cannot be told from an edit")
+	repaired, _ := run(t, 0, s, Options{Dir: dir, Overwrite: true})
 	assert.Equal(t, [2]int{1, 2}, [2]int{repaired.Uploaded, repaired.Linked})
 	assert.True(t, repaired.Changes[0].Replaced)
 	assert.Equal(t, want, filesIn(t, dir))
@@ -111,6 +113,49 @@ func TestADirectoryIsFilledOnceAndRepaired(t *testing.T) {
 	run(t, 0, s, Options{Dir: only}, "prod/1")
 	assert.Equal(t, "one", filesIn(t, only)["files/a.org/latest"])
 	assert.NoDirExists(t, only+"/bundles/prod/2")
+}
+
+func TestWhatPublishWroteEarlierMovesOn(t *testing.T) {
+	t.Parallel()
+	spec := func(sequence int, content string) bundletest.Spec {
+		return bundletest.Spec{
+			Sequence: sequence, Files: map[string]string{"https://a.org/latest": content},
+			Paths: map[string]string{"apt/key.asc": content, "apt/d/InRelease": content},
+		}
+	}
+	s, dir := install(t, spec(1, "one"), spec(2, "two")), t.TempDir()
+	run(t, 0, s, Options{Dir: dir}, "prod/1")
+	require.NoError(t, os.RemoveAll(dir+"/bundles/prod/1"))
+	run(t, 0, s, Options{Dir: dir})
+	assert.Equal(t, "two", filesIn(t, dir)["files/a.org/latest"])
+
+	resigned := spec(2, "two")
+	resigned.Paths = spec(2, "signed again").Paths
+	run(t, 0, install(t, resigned), Options{Dir: dir})
+	assert.Equal(t, "signed again", filesIn(t, dir)["bundles/prod/2/apt/key.asc"])
+
+	before := filesIn(t, dir)
+	_, message := run(t, 1, install(t, spec(2, "a namesake")), Options{Dir: dir})
+	assert.Contains(t, message, "bundles/prod/2/files/a.org/latest: the target has other content")
+	assert.Equal(t, before, filesIn(t, dir))
+}
+
+func TestADirectoryOrABackupOfTheUsersStays(t *testing.T) {
+	t.Parallel()
+	s := install(t, bundletest.Spec{
+		Files: map[string]string{"https://a.org/large": strings.Repeat("x", worthTidying)},
+		Paths: map[string]string{"charts/index.yaml": "index"},
+	})
+	dir := t.TempDir()
+	mine := map[string]string{"bundles/prod/1/charts/index.yaml/notes": "1", "bundles/prod/1/files/a.org/.large20260102030405": "2"}
+	for name, content := range mine {
+		require.NoError(t, os.MkdirAll(filepath.Dir(dir+"/"+name), 0o755))
+		require.NoError(t, os.WriteFile(dir+"/"+name, []byte(content), 0o644))
+	}
+	run(t, 1, s, Options{Dir: dir})
+	assert.Equal(t, mine, filesIn(t, dir))
+	run(t, 1, s, Options{Dir: dir, Overwrite: true})
+	assert.Subset(t, filesIn(t, dir), mine)
 }
 
 func TestDamagedContentHoldsBackItsIndexAndNothingElse(t *testing.T) {

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"bytes"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -26,7 +25,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
@@ -150,11 +148,8 @@ func TestATagMovesOnlyWhenAsked(t *testing.T) {
 	newer.Sequence = 2
 	s, d := install(t, images(bundletest.Image{Ref: "nginx:1"}), newer), newDistribution(t, nil)
 	run(t, 0, s, d.options, "prod/1")
-	var said bytes.Buffer
-	d.options.Log = progress.New(&said)
 	_, message := run(t, 1, s, d.options)
 	assert.Contains(t, message, "docker.io/library/nginx:1: the registry has it as "+imageOf(t, s, "prod/1").Digest+" and prod/2 as ")
-	assert.Contains(t, said.String(), "prod/1 and prod/2 disagree on docker.io/library/nginx:1")
 	assert.Equal(t, imageOf(t, s, "prod/1").Digest, d.tag("docker.io/library/nginx", "1"))
 	assert.NotEmpty(t, d.tag("docker.io/library/nginx", "2"))
 
@@ -162,6 +157,13 @@ func TestATagMovesOnlyWhenAsked(t *testing.T) {
 	moved, _ := run(t, 0, s, d.options)
 	assert.Equal(t, []Change{{Action: actionTag, Name: "docker.io/library/nginx:1", Replaced: true}}, moved.Changes)
 	assert.Equal(t, imageOf(t, s, "prod/2").Digest, d.tag("docker.io/library/nginx", "1"))
+	d.options.MoveTags = false
+	run(t, 0, s, d.options)
+
+	empty := newDistribution(t, nil)
+	_, message = run(t, 1, s, empty.options)
+	assert.Contains(t, message, "nginx:1: prod/1 and prod/2 have different images under this tag")
+	assert.Empty(t, empty.tag("docker.io/library/nginx", "1"))
 }
 
 func TestARefusedSparseIndexGetsSettingsThatExist(t *testing.T) {

@@ -72,7 +72,7 @@ func (j *job) spreadBlob(ctx context.Context, s shelf, items []item, fail func(i
 	slices.SortFunc(items, func(a, b item) int { return strings.Compare(a.place, b.place) })
 	holder, lacking := "", map[item]state{}
 	for _, it := range items {
-		switch found, err := j.look(ctx, s, it, j.Verify); {
+		switch found, err := j.lookAgain(ctx, s, it); {
 		case err != nil:
 			fail(it, err)
 		case found == same:

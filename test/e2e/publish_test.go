@@ -205,7 +205,10 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 		// The second keeps the metadata, as rot does.
 		g.expect(0, put(base+"/files/a.org%3A8443/page.html", "-d", "CONTENT of page.html")...)
 		g.expect(0, put(base+"/files/a.org%3A8443/plain.tgz", "-d", "CONTENT of plain.tgz", "-H", "x-amz-meta-spraycan-digest: "+odd.Manifest.Files["a.org:8443/plain.tgz"].Digest)...)
-		for _, flag := range []string{"--verify=false", "--verify"} {
+		_, said = g.publish(1, "--bucket", base)
+		assert.Regexp(t, "page.html: .*--overwrite", said)
+		assert.Equal(t, "CONTENT of page.html", g.get(base+"/files/a.org%3A8443/page.html"))
+		for _, flag := range []string{"--overwrite", "--verify"} {
 			repaired, _ := g.publish(0, "--bucket", base, flag)
 			require.Len(t, repaired.Changes, 1)
 			assert.True(t, repaired.Changes[0].Replaced)
