@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,7 +42,11 @@ func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) erro
 			downloads = append(downloads, download{&artifacts[i], parts})
 		}
 	}
-	return fetch.Each(ctx, downloads, func(_ int, d download) error { return m.fetchParts(ctx, *d.artifact, d.parts) })
+	err := fetch.Each(ctx, downloads, func(_ int, d download) error { return m.fetchParts(ctx, *d.artifact, d.parts) })
+	if ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, m.checkPinned(ctx, artifacts))
 }
 
 // isCached also requires that a file's SHA-512, which no digest in the lock implies, was seen to hold.
@@ -83,7 +88,8 @@ func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, par
 	case artifact.Kind == manifests.KindSource:
 		_, err = m.pinPatchedSource(ctx)
 	case artifact.Kind == manifests.KindFile:
-		_, err = m.fetchFile(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
+		_, err = m.client.File(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
+		err = fetch.OfferAccept(err, artifact.Ref)
 	case artifact.Kind == manifests.KindGalaxy:
 		err = galaxy.Fetch(ctx, m.client, m.spec.Path(m.spec.Galaxy), artifact)
 	case store.Describe(metadata) == artifact.Blob: // small enough for the lock itself, as keys are

@@ -51,6 +51,9 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 		return err
 	})}
 	lock.Artifacts = append(lock.Artifacts, slices.DeleteFunc(pinned, func(a manifests.Artifact) bool { return a.Digest == "" })...)
+	for _, need := range wants.Downloads {
+		m.recordGaps(need.Ref, lock)
+	}
 	for _, set := range sets {
 		failures = append(failures, m.lockSet(ctx, set, lock))
 	}
@@ -70,8 +73,12 @@ func (m *Mirror) lockDownload(ctx context.Context, need manifests.Need) (manifes
 
 func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
 	earlier, isPinned := m.earlier(need)
-	if isPinned && stillServes(earlier, need) {
-		earlier.Need = need
+	isPinned = isPinned && stillServes(earlier, need)
+	earlier.Need = need
+	if isPinned && !m.dropIfBad(ctx, earlier) {
+		if hasNoChecksum(need) {
+			m.reportRecorded(need.Ref)
+		}
 		return earlier, nil
 	}
 	if m.options.Frozen {
@@ -83,8 +90,10 @@ func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifa
 	if need.Kind == manifests.KindChart {
 		return m.charts.Lock(ctx, need)
 	}
-	blob, err := m.fetchFile(ctx, need.Ref, need.Checksum)
-	return manifests.Artifact{Need: need, Blob: blob}, err
+	client, done := m.pinning(need.Ref)
+	defer done()
+	blob, err := client.File(ctx, need.Ref, need.Checksum)
+	return manifests.Artifact{Need: need, Blob: blob}, fetch.OfferAccept(err, need.Ref)
 }
 
 func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
@@ -95,9 +104,4 @@ func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
 		return need.Checksum == earlier.Checksum // Fetch checks it against the bytes
 	}
 	return need.Checksum == "" || need.Checksum == earlier.Digest
-}
-
-func (m *Mirror) fetchFile(ctx context.Context, url, checksum string) (manifests.Blob, error) {
-	blob, err := m.client.File(ctx, url, checksum)
-	return blob, fetch.OfferAccept(err, url)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/apt"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 	"github.com/spraycan/spraycan/mirror/internal/pypi"
@@ -25,12 +26,21 @@ const (
 	galaxySet = "galaxy"
 )
 
-// Requests lists what is asked of the solvers, before dependencies. It fetches nothing.
+// Requests lists what is asked of the solvers, before dependencies. It fetches nothing, and reports
+// the gaps that the earlier lock has for what stays pinned.
 func (m *Mirror) Requests(wants Wants) ([]manifests.Need, error) {
 	sets, _, err := m.sets(wants)
 	var needs []manifests.Need
 	for _, set := range sets {
 		needs = append(needs, set.needs...)
+		if m.staysPinned(set) {
+			m.reportRecorded(set.name)
+		}
+	}
+	for _, need := range wants.Downloads {
+		if _, isPinned := m.earlier(need); isPinned && hasNoChecksum(need) {
+			m.reportRecorded(need.Ref)
+		}
 	}
 	return needs, err
 }
@@ -45,7 +55,9 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 	if python != "" {
 		sets = append(sets, set{
 			name: pythonSet, needs: wheels, settings: []string{python, request.Arch, ref.WithoutCredentials(request.Controller.Index)},
-			resolve: func(ctx context.Context) ([]manifests.Artifact, error) { return pypi.Lock(ctx, m.client, request) },
+			resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
+				return pypi.Lock(ctx, client, request)
+			},
 		})
 	}
 	if err != nil || m.spec.Galaxy == "" {
@@ -53,10 +65,15 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 	}
 	requirements := m.spec.Path(m.spec.Galaxy)
 	content, err := galaxy.Plan(requirements)
+	if err != nil {
+		return sets, python, err
+	}
+	found, err := galaxy.Gaps(requirements)
+	m.client.Gaps.Add(found...)
 	return append(sets, set{
 		name: galaxySet, needs: content,
-		resolve: func(ctx context.Context) ([]manifests.Artifact, error) {
-			return galaxy.Lock(ctx, m.client, requirements)
+		resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
+			return galaxy.Lock(ctx, client, requirements)
 		},
 	}), python, err
 }
@@ -74,7 +91,9 @@ func (m *Mirror) packageSet(p Packages) set {
 	if p.Node.Packaging() == manifests.RPM {
 		lock = rpm.Lock
 	}
-	s.resolve = func(ctx context.Context) ([]manifests.Artifact, error) { return lock(ctx, m.client, request) }
+	s.resolve = func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
+		return lock(ctx, client, request)
+	}
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
 // set is a group of artifacts that a solver picks together.
@@ -17,10 +18,11 @@ type set struct {
 	needs []manifests.Need
 	// settings are what else decides the result. Mirrors and credentials do not.
 	settings []string
-	resolve  func(context.Context) ([]manifests.Artifact, error)
+	resolve  func(context.Context, *fetch.Client) ([]manifests.Artifact, error)
 }
 
-// request is a digest of what is asked for, leaving out the reasons.
+// request is a digest of what is asked for, leaving out the reasons. Locks hold it, so neither
+// its form nor that of a Ref or a setting may change.
 func (s set) request() string {
 	asked := append([]string(nil), s.settings...)
 	for _, need := range s.needs {
@@ -57,18 +59,28 @@ func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error
 		lock.Sets = map[string]string{}
 	}
 	lock.Sets[s.name] = s.request()
+	m.recordGaps(s.name, lock)
 	return nil
 }
 
 func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, error) {
-	if earlier := m.options.Earlier; earlier != nil && !m.options.Update && earlier.Sets[s.name] == s.request() {
-		return inSets(earlier, s.name), nil
+	if m.staysPinned(s) {
+		m.reportRecorded(s.name)
+		return inSets(m.options.Earlier, s.name), nil
 	}
 	if m.options.Frozen {
 		return nil, fault.Usage.Errorf("the lock was made for another list")
 	}
 	m.client.Log.Printf("resolving %s", s.name)
-	return s.resolve(ctx)
+	client, done := m.pinning(s.name)
+	defer done()
+	return s.resolve(ctx, client)
+}
+
+// staysPinned reports whether the earlier lock's artifacts answer the set.
+func (m *Mirror) staysPinned(s set) bool {
+	earlier := m.options.Earlier
+	return earlier != nil && !m.options.Update && earlier.Sets[s.name] == s.request()
 }
 
 // inSets returns the artifacts of the set with this name, and of those below it.

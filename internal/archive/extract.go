@@ -33,6 +33,21 @@ func (b *budget) spend(size int64) error {
 	return nil
 }
 
+// NewTarReader returns a reader that ends cleanly only at the archive's end marker. The standard one
+// takes an archive that is cut between two files for a whole one.
+func NewTarReader(r io.Reader) *tar.Reader { return tar.NewReader(endless{r}) }
+
+// endless reports the end of its input as an error.
+type endless struct{ io.Reader }
+
+func (e endless) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
 // Extract unpacks a tar or tar.gz into dir, and can write nowhere else. It reads r to its end, so
 // that a reader that verifies has its say.
 func Extract(r io.Reader, dir string) error {
@@ -55,7 +70,7 @@ func Extract(r io.Reader, dir string) error {
 	defer root.Close()
 
 	var spent budget
-	for entries := tar.NewReader(r); ; {
+	for entries := NewTarReader(r); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, io.LimitReader(r, maxBytes))

@@ -113,7 +113,7 @@ func (p *Partial) Size() int64 { return p.sum.size }
 func (p *Partial) Blob() manifests.Blob { return p.sum.Blob() }
 
 // Content reads the bytes so far.
-func (p *Partial) Content() io.Reader { return io.NewSectionReader(p.file, 0, p.Size()) }
+func (p *Partial) Content() *io.SectionReader { return io.NewSectionReader(p.file, 0, p.Size()) }
 
 // Version is what was given to Restart, by this process or an earlier one.
 func (p *Partial) Version() string { return p.version }

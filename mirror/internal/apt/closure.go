@@ -11,12 +11,14 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 // closure is the packages to carry, each with its reason.
 type closure struct {
 	*universe
-	warn    func(format string, args ...any)
+	report  distro.Report
 	order   []*deb
 	reasons map[*deb]reason
 	carried map[string][]*deb
@@ -44,8 +46,8 @@ func goals(requests ...request) []goal {
 }
 
 // resolve returns all that it takes to install wanted, on an empty machine or an outdated one.
-func (u *universe) resolve(wanted []manifests.Need, warn func(string, ...any)) (*closure, error) {
-	c := &closure{universe: u, warn: warn, reasons: map[*deb]reason{}, carried: map[string][]*deb{}}
+func (u *universe) resolve(wanted []manifests.Need, report distro.Report) (*closure, error) {
+	c := &closure{universe: u, report: report, reasons: map[*deb]reason{}, carried: map[string][]*deb{}}
 	requests, err := u.requests(wanted)
 	if err != nil {
 		return nil, err
@@ -124,16 +126,13 @@ func (c *closure) groups(requests []request) (groups [][]request, contested map[
 	contested = map[string][]*deb{}
 	for _, r := range requests {
 		mine := r.candidates[0]
-		i := slices.IndexFunc(requests, func(other request) bool { return c.areRivals(r, other) })
-		if i < 0 {
+		if !slices.ContainsFunc(requests, func(other request) bool { return c.areRivals(r, other) }) {
 			common = append(common, r)
 			continue
 		}
 		rivals, contested[mine.name] = append(rivals, r), append(contested[mine.name], r.candidates...)
-		if mine.name < requests[i].candidates[0].name {
-			c.warn("%s and %s conflict: both are carried, but a node can install only one", r, requests[i])
-		}
 	}
+	c.reportConflicts(rivals, contested)
 	if len(rivals) == 0 {
 		return [][]request{common}, nil
 	}
@@ -141,6 +140,21 @@ func (c *closure) groups(requests []request) (groups [][]request, contested map[
 		groups = append(groups, append(slices.Clone(common), r))
 	}
 	return groups, contested
+}
+
+// reportConflicts names each pair of packages that no host can have. Two versions of one package
+// are no such pair, as no host asks for both.
+func (c *closure) reportConflicts(rivals []request, contested map[string][]*deb) {
+	for _, a := range rivals {
+		for _, b := range rivals {
+			if a.candidates[0].name >= b.candidates[0].name {
+				continue
+			}
+			if _, err := c.solve(goals(a, b), contested); err != nil {
+				c.report(gaps.PackageConflict, a.Ref+","+b.Ref, err.Error())
+			}
+		}
+	}
 }
 
 func (u *universe) areRivals(a, b request) bool {

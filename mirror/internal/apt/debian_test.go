@@ -15,9 +15,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -50,8 +52,14 @@ func TestKubesprayListInstallsFromNothing(t *testing.T) {
 	wanted := slices.Concat(always, optional)
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
-			artifacts, err := realDebian(t, arch, wanted...).lock(t.Context())
+			b := realDebian(t, arch, wanted...)
+			b.client.Gaps = &gap.Collector{}
+			artifacts, err := b.lock(t.Context())
 			require.NoError(t, err)
+			for _, g := range b.client.Gaps.Take() {
+				assert.NotContains(t, g.ID, string(gaps.PackageUpgrade), g.What)
+				t.Log(g.ID)
+			}
 			out, err := simulate(t.TempDir(), arch, "", artifacts, wanted...)
 			require.NoError(t, err)
 			assert.Regexp(t, `(?m)^Inst libc6 .*\[`+arch+`\]`, out)
@@ -69,7 +77,7 @@ func TestSeededClosuresSatisfyApt(t *testing.T) {
 
 	closures := make([][]manifests.Artifact, len(names))
 	for i, name := range names {
-		c, err := u.resolve(needs(name), t.Logf)
+		c, err := u.resolve(needs(name), ignoreGaps)
 		require.NoError(t, err)
 		closures[i], err = c.artifacts(b.Node)
 		require.NoError(t, err)

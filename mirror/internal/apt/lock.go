@@ -31,11 +31,12 @@ func (b builder) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := b.ToSolve(b.client.Log, func(ref string) bool {
+	report := b.Reporter(b.client.Gaps)
+	wanted := b.ToSolve(report, func(ref string) bool {
 		_, err := u.lookUp(ref)
 		return err == nil
 	})
-	c, err := u.resolve(wanted, b.Warner(b.client.Log))
+	c, err := u.resolve(wanted, report)
 	if err != nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func TestOnlyOptionalPackagesMayBeAbsent(t *testing.T) {
 	artifacts, err := a.want("a", "absent", "present")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a 1", "present 1"}, locked(artifacts))
-	assert.Contains(t, a.log.String(), "warning: debian-12/amd64: absent (extra.packages) is not carried, as no repository has it\n")
+	assert.Equal(t, []string{"package-missing:debian-12/amd64:absent"}, a.gapIDs())
 	for _, name := range []string{"required", "broken"} {
 		_, err = a.want(name)
 		assert.ErrorContains(t, err, name)
@@ -134,8 +134,7 @@ func TestStaleMirrorIsReported(t *testing.T) {
 	a.addSuite("bookworm-updates", "Valid-Until: Fri, 01 Jan 2100 10:00:00 UTC\n")
 	_, err := a.want("a")
 	require.NoError(t, err)
-	assert.Contains(t, a.log.String(), "/dists/bookworm expired on 2020-01-04")
-	assert.Equal(t, 1, strings.Count(a.log.String(), "expired"))
+	assert.Equal(t, []string{"expired-repository:" + a.url + "/dists/bookworm"}, a.gapIDs())
 }
 
 func TestBadUpstream(t *testing.T) {

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
@@ -41,9 +43,9 @@ func (b builder) release(ctx context.Context, repo manifests.Repo, suite string,
 			r.digests[words[2]] = strings.ToLower(words[0])
 		}
 	}
-	// Mirrors inside companies are often frozen on purpose, so age alone is no error.
+	// Mirrors inside companies are often frozen on purpose, so age is a gap that can be waived.
 	if until, ok := r.validUntil(); ok && time.Now().After(until) {
-		b.Warner(b.client.Log)("%s expired on %s: the mirror is stale, and may lack security updates", r.url, until.Format(time.DateOnly))
+		b.client.Gaps.Add(gaps.ExpiredRepository.About(ref.Redact(r.url), "valid until "+until.Format(time.DateOnly)))
 	}
 	return r, r.checkOS(b.Node)
 }

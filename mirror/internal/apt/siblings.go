@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 // A node from older media has older versions of what the bundle carries. When apt upgrades one of
@@ -56,11 +57,27 @@ func (c *closure) addSibling(sibling, of *deb, why string) []*deb {
 		r := request{manifests.Need{Ref: sibling.name, Origin: c.reasons[of].origin, Why: why + of.name}, []*deb{sibling}}
 		if picks, err := c.solve(goals(r), c.carried); err == nil {
 			c.keep([]request{r}, picks)
-		} else {
-			c.warn("%s is left out, so apt may remove it from a node that has an older one: %v", sibling.name, err)
+		} else if !c.isBrokenUpstream(r) {
+			c.report(gaps.PackageUpgrade, sibling.name, "apt may remove it from a node that has an older one", err.Error())
 		}
 	}
 	return c.carried[sibling.name]
+}
+
+// isBrokenUpstream reports whether a package of the distribution does not fit the distribution's own
+// newest packages. A node with a network would lose it too, and there is nothing to carry for it.
+func (c *closure) isBrokenUpstream(r request) bool {
+	if !r.candidates[0].official {
+		return false
+	}
+	newest := map[string][]*deb{}
+	for name, carried := range c.carried {
+		if preferred := c.versions[name][0]; preferred.official && slices.Contains(carried, preferred) {
+			newest[name] = []*deb{preferred}
+		}
+	}
+	_, err := c.solve(goals(r), newest)
+	return err != nil
 }
 
 func isDebugSymbols(d *deb) bool {

@@ -22,7 +22,7 @@ func universeOf(lines ...string) *universe {
 }
 
 func resolveAll(t *testing.T, index []string, wanted ...string) ([]manifests.Artifact, error) {
-	c, err := universeOf(index...).resolve(needs(wanted...), t.Logf)
+	c, err := universeOf(index...).resolve(needs(wanted...), ignoreGaps)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,29 @@ func TestRequestsForDifferentHostsAreAllCarried(t *testing.T) {
 	artifacts, err := a.want("docker=1", "docker=2", "chrony", "ntp")
 	require.NoError(t, err)
 	assert.Len(t, artifacts, 6)
-	assert.Equal(t, 1, strings.Count(a.log.String(), "warning: debian-12/amd64: chrony and ntp conflict"))
+	assert.Equal(t, []string{"package-conflict:debian-12/amd64:chrony,ntp"}, a.gapIDs())
+}
+
+func TestPinsThatNoHostCanCombineAreAGap(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("bookworm", "", "docker 26", "docker 28; Depends: containerd (>= 7)", "containerd 6", "containerd 7")
+	_, err := a.want("docker=26", "docker=28", "containerd=6", "containerd=7")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"package-conflict:debian-12/amd64:containerd=6,docker=28"}, a.gapIDs())
+}
+
+func TestASiblingThatIsLeftOutIsAGapUnlessTheDistributionBrokeIt(t *testing.T) {
+	for origin, want := range map[string][]string{
+		"Debian": {"package-upgrade:debian-12/amd64:pinned-out"},
+		"Vendor": {"package-upgrade:debian-12/amd64:broken", "package-upgrade:debian-12/amd64:pinned-out"},
+	} {
+		a := newArchive(t)
+		a.addSuite("bookworm", "Origin: "+origin+"\n", "lib 1", "lib 2", "tool 1", "tool 2",
+			"broken 2; Depends: lib (= 2), gone", "pinned-out 2; Depends: lib (= 2), tool (>= 2)")
+		_, err := a.want("lib", "tool=1")
+		require.NoError(t, err)
+		assert.Equal(t, want, a.gapIDs())
+	}
 }
 
 // kubespray pins Docker's engine, its client and containerd apart, and a host installs them at once.
@@ -126,7 +148,7 @@ func TestUnrelatedChoicesAreNotRetried(t *testing.T) {
 
 func TestReasons(t *testing.T) {
 	wanted := append([]manifests.Need{{Ref: "z", Origin: manifests.OriginRole, Why: "kubespray"}}, needs("a")...)
-	c, err := universeOf("a 1; Depends: shared", "z 1; Depends: lib", "lib 1; Depends: shared", "shared 1", "dev 1; Depends: lib (= 1)").resolve(wanted, t.Logf)
+	c, err := universeOf("a 1; Depends: shared", "z 1; Depends: lib", "lib 1; Depends: shared", "shared 1", "dev 1; Depends: lib (= 1)").resolve(wanted, ignoreGaps)
 	require.NoError(t, err)
 	reasons := map[string]reason{}
 	for d, why := range c.reasons {
@@ -244,7 +266,7 @@ func TestAnyIndexTextResolvesOrFailsCleanly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		u := newUniverse("amd64")
 		u.add(strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "file"), ""), suite{})
-		if c, err := u.resolve(needs("a"), t.Logf); err == nil {
+		if c, err := u.resolve(needs("a"), ignoreGaps); err == nil {
 			require.NotEmpty(t, c.order)
 		} else {
 			require.ErrorIs(t, err, fault.Usage)

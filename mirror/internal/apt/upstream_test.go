@@ -20,11 +20,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/ulikunitz/xz"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/pgp"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -90,6 +92,7 @@ func newArchive(t *testing.T) *archive {
 	t.Cleanup(server.Close)
 	a.url, a.Dir, a.root = server.URL, a.dir, t.TempDir()
 	a.client, a.log = newClient(t, t.TempDir(), nil)
+	a.client.Gaps = &gap.Collector{}
 	a.write("key.asc", must(must(testKey()).Public()))
 	a.Node = manifests.Node{OS: "debian-12", Arch: "amd64", Repos: []manifests.Repo{{URL: a.url, Keys: []string{"key.asc"}}}}
 	return a
@@ -144,4 +147,14 @@ func (a *archive) addSuite(name, fields string, lines ...string) {
 func (a *archive) want(refs ...string) ([]manifests.Artifact, error) {
 	a.Wanted = needs(refs...)
 	return a.lock(a.t.Context())
+}
+
+func ignoreGaps(gaps.Kind, string, ...string) {}
+
+// gapIDs returns the gaps that were found since the last call.
+func (a *archive) gapIDs() (ids []string) {
+	for _, g := range a.client.Gaps.Take() {
+		ids = append(ids, g.ID)
+	}
+	return ids
 }

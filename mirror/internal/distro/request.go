@@ -3,11 +3,11 @@
 package distro
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 // Request asks for the packages of one kind of node.
@@ -17,26 +17,29 @@ type Request struct {
 	Dir string
 	// Wanted have as their Ref an argument of `apt-get install` or `dnf install`.
 	Wanted []manifests.Need
-	// Optional are the refs among Wanted that the repositories may lack.
+	// Optional are the refs among Wanted that the repositories may lack. Each that they lack is a gap.
 	Optional []string
 	// Repos are used besides the node's own or its distribution's.
 	Repos []manifests.Repo
 }
 
-// Warner returns a function that warns about this kind of node.
-func (r Request) Warner(log *progress.Log) func(format string, args ...any) {
-	return func(format string, args ...any) {
-		log.Warnf("%s: %s", r.Node.Platform(), fmt.Sprintf(format, args...))
+// Report tells of a gap about packages of one kind of node.
+type Report func(kind gaps.Kind, packages string, details ...string)
+
+// Reporter returns the Report that adds to found.
+func (r Request) Reporter(found *gap.Collector) Report {
+	return func(kind gaps.Kind, packages string, details ...string) {
+		found.Add(kind.About(r.Node.Platform()+":"+packages, details...))
 	}
 }
 
 // ToSolve returns what is wanted, less the optional packages that the repositories lack. They come
 // in the order of their origins, as a dependency is put down to the first request that reaches it.
-func (r Request) ToSolve(log *progress.Log, exists func(ref string) bool) []manifests.Need {
+func (r Request) ToSolve(report Report, exists func(ref string) bool) []manifests.Need {
 	var wanted []manifests.Need
 	for _, need := range r.Wanted {
 		if slices.Contains(r.Optional, need.Ref) && !exists(need.Ref) {
-			r.Warner(log)("%s (%s) is not carried, as no repository has it", need.Ref, need.Why)
+			report(gaps.PackageMissing, need.Ref, need.Why)
 		} else {
 			wanted = append(wanted, need)
 		}

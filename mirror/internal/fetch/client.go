@@ -58,6 +58,13 @@ func New(cache *store.Store, upstreams map[string]string, log *progress.Log) (*C
 	return c, nil
 }
 
+// WithGaps returns a client that is the same but for where its gaps go.
+func (c *Client) WithGaps(found *gap.Collector) *Client {
+	scoped := *c
+	scoped.Gaps = found
+	return &scoped
+}
+
 // Transport retries, but neither applies upstreams nor logs in. It is for protocols with logins
 // of their own, whose downloads resume by way of a [Request].
 func (c *Client) Transport() http.RoundTripper { return c.retrier }
@@ -139,7 +146,14 @@ func (c *Client) File(ctx context.Context, rawURL, checksum string) (manifests.B
 
 // FileWith is File with headers, such as a token.
 func (c *Client) FileWith(ctx context.Context, rawURL string, header http.Header, checksum string) (manifests.Blob, error) {
-	blob, err := c.Save(ctx, c.request(rawURL, header), Want{Label: ref.Redact(rawURL), Checksum: checksum})
+	blob, err := c.Save(ctx, c.request(rawURL, header), Want{Label: ref.Redact(rawURL), Checksum: checksum, URL: rawURL})
+	return blob, c.failure(rawURL, err)
+}
+
+// FileToVerify is File for a caller that has a checksum of another algorithm, and compares it itself.
+func (c *Client) FileToVerify(ctx context.Context, rawURL string) (manifests.Blob, error) {
+	want := Want{Label: ref.Redact(rawURL), URL: rawURL, CallerVerifies: true}
+	blob, err := c.Save(ctx, c.request(rawURL, nil), want)
 	return blob, c.failure(rawURL, err)
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/filetype"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 const (
@@ -32,6 +34,10 @@ type Want struct {
 	Checksum string
 	// Size is known if it is positive.
 	Size int64
+	// URL is upstream's own. Its name tells what format a download without a checksum should have.
+	URL string
+	// CallerVerifies is set if the caller has a checksum of another algorithm.
+	CallerVerifies bool
 }
 
 // ChecksumError says that upstream served other bytes than were expected.
@@ -106,15 +112,17 @@ type download struct {
 	partial  *store.Partial
 	transfer transfer
 	bar      *progress.Transfer
+	// noLength is set if only the end of the connection marked the end of the content.
+	noLength bool
+	// maybeCut is set if neither a checksum nor the format makes up for that.
+	maybeCut bool
 }
 
 func (d *download) begin(response *http.Response) error {
 	if d.bar == nil {
 		d.bar = d.client.Log.Start(d.want.Label, response.ContentLength)
 	}
-	if d.want.Checksum == "" && response.ContentLength < 0 && response.ProtoMajor == 1 && response.TransferEncoding == nil {
-		d.client.Log.Warnf("%s comes with no length, so a cut would go unnoticed; give its checksum", d.want.Label)
-	}
+	d.noLength = response.ContentLength < 0 && response.ProtoMajor == 1 && response.TransferEncoding == nil
 	body := io.TeeReader(response.Body, d.bar)
 	// A portal's login page must not cost the bytes so far.
 	if response.StatusCode == http.StatusOK && d.partial.Size() > 0 && !isPage(response.Header, head(d.partial.Content())) {
@@ -135,11 +143,18 @@ func (d *download) begin(response *http.Response) error {
 // could not write its lock. A date would not do, as an older file may have taken its place.
 func (d *download) runIfChanged(ctx context.Context) (manifests.Blob, error) {
 	key := "download " + d.key
-	var earlier manifests.Blob
-	earlier, d.transfer.known = d.client.Cache.RecallVersion(key)
+	earlier, version := d.client.Cache.RecallVersion(key)
+	// An older spraycan kept whatever the server sent.
+	if version != "" && d.client.CheckCached(ctx, d.want.URL, earlier) == nil {
+		d.transfer.known = version
+	}
 	blob, err := d.run(ctx)
 	if errors.Is(err, errUnchanged) {
 		return earlier, d.partial.Restart("")
+	}
+	if err == nil && d.maybeCut {
+		d.client.Gaps.Add(gaps.NoLength.About(d.want.Label))
+		return blob, nil
 	}
 	if etag := d.transfer.header.Get("ETag"); err == nil && etag != "" && etag == versionOf(d.transfer.header) {
 		err = d.client.Cache.RememberVersion(key, blob, etag)
@@ -185,7 +200,7 @@ func (d *download) judge(ctx context.Context, certain bool) (manifests.Blob, err
 	if err != nil {
 		return manifests.Blob{}, err
 	}
-	if err := d.reject(content, got, certain); err != nil {
+	if err := d.reject(ctx, content, got, certain); err != nil {
 		return manifests.Blob{}, cmp.Or(content.Restart(""), err)
 	}
 	blob, err := content.Commit()
@@ -199,7 +214,7 @@ func (d *download) judge(ctx context.Context, certain bool) (manifests.Blob, err
 }
 
 // reject says why content is not even worth keeping.
-func (d *download) reject(content *store.Partial, got string, certain bool) error {
+func (d *download) reject(ctx context.Context, content *store.Partial, got string, certain bool) error {
 	if got == d.want.Checksum {
 		return nil
 	}
@@ -210,7 +225,7 @@ func (d *download) reject(content *store.Partial, got string, certain bool) erro
 	case d.want.Checksum == "" && page:
 		return fmt.Errorf("%w; if that is the file, give its checksum", errPage)
 	case d.want.Checksum == "":
-		return nil
+		return d.rejectUnverified(ctx, content)
 	case !certain:
 		return errMixed
 	case page:
@@ -218,7 +233,24 @@ func (d *download) reject(content *store.Partial, got string, certain bool) erro
 	case d.want.Size > 0:
 		return &ChecksumError{Want: d.want.Checksum, Got: got}
 	}
+	// Nobody should be offered to accept a broken file.
+	if _, err := filetype.Check(ctx, d.want.URL, content.Content()); errors.Is(err, filetype.ErrBroken) {
+		return fault.Mismatch.Errorf("checksum mismatch: expected %s, got %s; %w", d.want.Checksum, got, err)
+	}
 	return nil
+}
+
+// rejectUnverified refuses a download without a checksum that cannot be the file.
+func (d *download) rejectUnverified(ctx context.Context, content *store.Partial) error {
+	if d.want.CallerVerifies {
+		return nil
+	}
+	whole, err := d.client.checkContent(ctx, d.want.URL, content.Blob(), content.Content())
+	if errors.Is(err, filetype.ErrBroken) || errors.Is(err, filetype.ErrUnverified) {
+		return fmt.Errorf("%w; check the URL, or if these bytes are the file, give its checksum", err)
+	}
+	d.maybeCut = d.noLength && !whole
+	return err
 }
 
 // checksumOf uses the algorithm of the wanted checksum.

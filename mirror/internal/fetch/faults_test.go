@@ -29,7 +29,15 @@ var (
 )
 
 // altered differs in both halves, and is still a manifest if the content is one.
-func altered(content []byte) []byte { return bytes.ReplaceAll(content, []byte("7"), []byte("8")) }
+// altered returns other content of the same kind.
+func altered(content []byte) []byte {
+	if bytes.Equal(content, tarball) {
+		return otherTarball
+	}
+	return bytes.ReplaceAll(content, []byte("7"), []byte("8"))
+}
+
+var otherTarball = upstream.TarGzip(upstream.Noise(3, size))
 
 func TestPassingFaultsCostNoBytes(t *testing.T) {
 	t.Parallel()

@@ -29,7 +29,7 @@ func serve(t *testing.T, handle func(n int, w http.ResponseWriter, r *http.Reque
 	t.Cleanup(server.Close)
 	client, err := New(store.New(t.TempDir()), nil, nil)
 	require.NoError(t, err)
-	return client, server.URL + "/a.tgz"
+	return client, server.URL + "/a.bin"
 }
 
 func send(w http.ResponseWriter, r *http.Request, etag string) {

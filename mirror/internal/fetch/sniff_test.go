@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"testing"
@@ -9,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/test/upstream"
 )
@@ -45,16 +44,34 @@ func TestWhatIsNotTheFileIsNotLocked(t *testing.T) {
 	}
 }
 
-func TestAFileWithNoLengthAndNoChecksumIsWarnedOf(t *testing.T) {
-	client, url := serve(t, func(_ int, w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Transfer-Encoding", "identity")
-		_, _ = w.Write(content)
-	})
-	var log bytes.Buffer
-	client.Log = progress.New(&log)
-	_, err := client.File(t.Context(), url, "")
+func TestAFileWithNoLengthIsAGapUnlessItsFormatShowsItsEnd(t *testing.T) {
+	for body, isGap := range map[string]bool{"#!/bin/sh": true, string(upstream.TarGzip(content)): false} {
+		client, url := serve(t, func(_ int, w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Transfer-Encoding", "identity")
+			w.Header().Set("ETag", `"1"`)
+			if r.Header.Get("If-None-Match") != "" {
+				w.WriteHeader(http.StatusNotModified)
+				return
+			}
+			fmt.Fprint(w, body)
+		})
+		client.Gaps = &gap.Collector{}
+		for range 2 {
+			_, err := client.File(t.Context(), url, "")
+			require.NoError(t, err)
+			assert.Equal(t, isGap, client.Gaps.Take().Has("no-length:"+url))
+		}
+	}
+}
+
+func TestABadAnswerThatAnOlderVersionCachedIsFetchedAgain(t *testing.T) {
+	client, url := serve(t, func(_ int, w http.ResponseWriter, r *http.Request) { send(w, r, "1") })
+	bad, err := client.Cache.PutBytes([]byte(`{"error": "try later"}`))
 	require.NoError(t, err)
-	assert.Contains(t, log.String(), "a cut would go unnoticed")
+	require.NoError(t, client.Cache.RememberVersion("download "+url, bad, `"1"`))
+	blob, err := client.File(t.Context(), url, "")
+	require.NoError(t, err)
+	assert.Equal(t, store.Describe(content), blob)
 }
 
 func TestAMalformedRedirectShowsNoSignature(t *testing.T) {

@@ -38,7 +38,7 @@ const (
 )
 
 var (
-	tarball  = upstream.Gzip(upstream.Noise(1, size))
+	tarball  = upstream.TarGzip(upstream.Noise(1, size))
 	index    = mutate.Annotations(empty.Index, map[string]string{"padding": fmt.Sprintf("%x", upstream.Noise(2, size/2))}).(remote.Taggable)
 	manifest = func() []byte { raw, _ := index.RawManifest(); return raw }()
 )

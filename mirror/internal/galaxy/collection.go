@@ -39,9 +39,6 @@ func (s *session) lockCollections(ctx context.Context, wanted []requirement) ([]
 	var roots []demand
 	var problems []error
 	for _, r := range wanted {
-		if r.signed {
-			s.client.Log.Warnf("collection %s: its `signatures` are not checked; it is pinned by its SHA-256", r)
-		}
 		demands, err := c.demandsOf(r, nil)
 		if roots = append(roots, demands...); err != nil {
 			problems = append(problems, fmt.Errorf("collection %s (%s): %w", r, r.why, err))

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -28,6 +29,7 @@ type (
 )
 
 type builder struct {
+	gaps gap.Collector
 	*mockgalaxy.Server
 	t         *testing.T
 	dir, file string
@@ -51,6 +53,7 @@ func newBuilder(t *testing.T) *builder {
 func (b *builder) client() *fetch.Client {
 	client, err := fetch.New(store.New(b.t.TempDir()), b.upstreams, progress.New(&b.log))
 	require.NoError(b.t, err)
+	client.Gaps = &b.gaps
 	return client
 }
 
@@ -134,8 +137,14 @@ func TestRolesThatAreLeftOutAreNamed(t *testing.T) {
 		b.AddRole(name, "2", mockgalaxy.Role(name))
 	}
 	assert.Equal(t, []string{"a.top 1", "a.base 1", "a.side 2"}, b.lock("- a.top\n- a.base,1"))
-	assert.Contains(t, b.log.String(), "role common (a dependency of role a.top) has no source")
-	assert.Contains(t, b.log.String(), "role a.base,2 (a dependency of role a.top) gives way to a.base,1")
+	found := b.gaps.Take()
+	assert.Len(t, found, 2)
+	assert.True(t, found.Has("role-source:common"))
+	assert.True(t, found.Has("role-version:a.base,2"))
+
+	// The version that is asked for is the newest, and the file gives the other role its source.
+	b.lock("- a.top\n- a.base\n- a.side,1,common")
+	assert.Empty(t, b.gaps.Take())
 }
 
 func TestEveryFormOfCollection(t *testing.T) {

@@ -28,8 +28,12 @@ const maxRoles = 2000
 func (s *session) lockRoles(ctx context.Context) (artifacts []manifests.Artifact, collections []requirement, err error) {
 	taken := map[string]requirement{}
 	var problems []error
+	var passedOver []requirement
 	for wave := s.roles; len(wave) > 0; {
-		if wave = s.take(wave, taken); len(taken) > maxRoles {
+		fresh, others := take(wave, taken)
+		wave = fresh
+		passedOver = append(passedOver, others...)
+		if len(taken) > maxRoles {
 			return nil, nil, fmt.Errorf("the roles' dependencies go past the limit of %d roles", maxRoles)
 		}
 		locked := make([]manifests.Artifact, len(wave))
@@ -47,25 +51,25 @@ func (s *session) lockRoles(ctx context.Context) (artifacts []manifests.Artifact
 			}
 		}
 	}
+	s.client.Gaps.Add(roleGaps(passedOver, taken, artifacts)...)
+	s.client.Gaps.Add(signatureGaps(collections)...)
 	return artifacts, collections, errors.Join(problems...)
 }
 
-// take returns the roles that are new, and warns of those that it passes over.
-func (s *session) take(wave []requirement, taken map[string]requirement) (fresh []requirement) {
+// take returns the roles that are new, and those that have no source or whose name is taken.
+func take(wave []requirement, taken map[string]requirement) (fresh, passedOver []requirement) {
 	for _, r := range wave {
 		first, seen := taken[r.name]
 		switch {
-		case seen && r.version+r.revision != "" && r.String() != first.String():
-			s.client.Log.Warnf("role %s (%s) gives way to %s (%s), as a name has one version", r, r.why, first, first.why)
-		case seen:
-		case r.isSibling():
-			s.client.Log.Warnf("role %s (%s) has no source and is not bundled; list it, unless your playbooks bring it", r.name, r.why)
+		case seen && r.String() == first.String():
+		case seen || r.isSibling():
+			passedOver = append(passedOver, r)
 		default:
 			taken[r.name] = r
 			fresh = append(fresh, r)
 		}
 	}
-	return fresh
+	return fresh, passedOver
 }
 
 func (s *session) lockRole(ctx context.Context, r requirement) (artifact manifests.Artifact, wanted *requirements, err error) {

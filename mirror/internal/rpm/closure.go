@@ -8,6 +8,8 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 // reason says why a package is carried.
@@ -20,7 +22,7 @@ type reason struct {
 // because of the packages that it has already.
 type closure struct {
 	*solver
-	warnf func(format string, args ...any)
+	report distro.Report
 
 	carried  map[*pkg]reason
 	order    []*pkg
@@ -28,8 +30,8 @@ type closure struct {
 	core     solution
 }
 
-func resolve(pl *pool, wanted []manifests.Need, warnf func(string, ...any)) (*closure, error) {
-	c := &closure{warnf: warnf, carried: map[*pkg]reason{}, requests: map[*clause]reason{}}
+func resolve(pl *pool, wanted []manifests.Need, report distro.Report) (*closure, error) {
+	c := &closure{report: report, carried: map[*pkg]reason{}, requests: map[*clause]reason{}}
 	c.solver = newSolver(pl, c.carries)
 	goals, err := c.goalsFor(wanted)
 	c.holdPinned(goals)
@@ -114,7 +116,7 @@ func (c *closure) solveRequests(goals []*clause) error {
 			joint, end = c.solve(solution{}, append(slices.Clone(together), goal)...)
 		}
 		if end != nil {
-			c.warnf("package %s is carried, but no node can have it together with all the others:%s", goal.subject, c.explain(end))
+			c.reportConflict(goal, together)
 			c.carry(alone)
 			continue
 		}
@@ -122,6 +124,17 @@ func (c *closure) solveRequests(goals []*clause) error {
 	}
 	c.carry(c.core)
 	return errors.Join(problems...)
+}
+
+// reportConflict names a request that excludes others. Other versions of its own package do not
+// count, as no host asks for two.
+func (c *closure) reportConflict(goal *clause, others []*clause) {
+	others = slices.DeleteFunc(slices.Clone(others), func(other *clause) bool {
+		return other.then[0].name == goal.then[0].name
+	})
+	if _, end := c.solve(solution{}, append(others, goal)...); end != nil {
+		c.report(gaps.PackageConflict, goal.subject.String(), c.story(end)...)
+	}
 }
 
 // holdRequested keeps out versions newer than those chosen for a request, as dnf insists on the newest.
@@ -183,8 +196,19 @@ func (c *closure) addExtra(p *pkg, e extra) {
 		switch {
 		case end == nil:
 			c.carry(found)
-		case e.warn:
-			c.warnf("%s may fail to install on some nodes:%s", p.name, c.explain(end))
+		case e.needed && !c.isBrokenUpstream(goal):
+			c.report(gaps.PackageUpgrade, e.name, c.story(end)...)
 		}
 	}
+}
+
+// isBrokenUpstream reports whether the distribution's own repositories cannot meet what one of its
+// packages calls for, whatever is requested. A node with a network would fail too.
+func (c *closure) isBrokenUpstream(goal *clause) bool {
+	isForeign := func(p *pkg) bool { return !p.repo.isDefault }
+	if isForeign(goal.owner) || slices.ContainsFunc(goal.then, isForeign) {
+		return false
+	}
+	_, end := newSolver(c.pool, c.carries).solve(solution{}, goal)
+	return end != nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
 
@@ -36,7 +37,7 @@ func TestWhatIsCarried(t *testing.T) {
 	for name, c := range map[string]struct {
 		repo         packages
 		wanted, want list
-		warning      string
+		gap          string
 	}{
 		"a dependency settles for a pinned version": {
 			repo:   packages{{Name: "app", Requires: list{"cli"}}, {Name: "cli", Version: "2-1"}, {Name: "cli"}},
@@ -57,7 +58,7 @@ func TestWhatIsCarried(t *testing.T) {
 		},
 		"a conditional that cannot be met": {
 			repo: packages{{Name: "app", Requires: list{"(gone if c)"}}, {Name: "c"}},
-			want: list{"app"}, warning: "app may fail to install on some nodes:\n  app-1-1.x86_64 needs gone\n  nothing provides gone",
+			want: list{"app"}, gap: "(app-1-1.x86_64 needs gone; nothing provides gone)",
 		},
 		"siblings and theirs, but no user of an interface and no 32-bit one": {
 			repo: packages{
@@ -73,11 +74,15 @@ func TestWhatIsCarried(t *testing.T) {
 		},
 		"requests that exclude each other": {
 			repo:   packages{{Name: "containerd", Obsoletes: list{"runc"}}, {Name: "runc"}},
-			wanted: list{"containerd", "runc"}, want: list{"containerd", "runc"}, warning: "containerd-1-1.x86_64 obsoletes runc",
+			wanted: list{"containerd", "runc"}, want: list{"containerd", "runc"}, gap: "containerd-1-1.x86_64 obsoletes runc",
+		},
+		"two versions, for different hosts": {
+			repo:   packages{{Name: "app"}, {Name: "app", Version: "2-1"}},
+			wanted: list{"app-1", "app-2"}, want: list{"app", "app 2-1"},
 		},
 		"nothing newer than a request": {
 			repo:   packages{{Name: "app", Requires: list{"(cli > 1 if c)"}}, {Name: "cli"}, {Name: "cli", Version: "2-1"}, {Name: "c"}},
-			wanted: list{"app", "cli-1"}, want: list{"app", "cli"}, warning: "cli-2-1.x86_64 would displace the requested cli-1-1.x86_64",
+			wanted: list{"app", "cli-1"}, want: list{"app", "cli"}, gap: "cli-2-1.x86_64 would displace the requested cli-1-1.x86_64",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,10 +91,9 @@ func TestWhatIsCarried(t *testing.T) {
 				c.wanted = list{"app"}
 			}
 			assert.Equal(t, c.want, names(b.lock(c.wanted...)))
-			if c.warning == "" {
-				assert.NotContains(t, b.log.String(), "warning")
-			}
-			assert.Contains(t, b.log.String(), c.warning)
+			found := b.client.Gaps.Take()
+			assert.Equal(t, c.gap == "", len(found) == 0, found)
+			assert.Contains(t, found.Error(), c.gap)
 		})
 	}
 }
@@ -110,6 +114,25 @@ func TestPinsAreMetOnlyByOtherPins(t *testing.T) {
 	assert.ErrorContains(t, err, `
   docker-28-1.x86_64 needs containerd >= 7
   containerd-8-1.x86_64 would displace the requested containerd-6-1.x86_64`)
+}
+
+func TestWhatTheDistributionItselfCannotInstallIsNoGap(t *testing.T) {
+	b := builderOf(t, rpmrepo.Sketch(t, packages{
+		{Name: "lib"}, {Name: "tool"}, {Name: "tool", Version: "2-1"},
+		{Name: "broken", Requires: list{"lib = 1-1", "gone"}}, {Name: "pinned-out", Requires: list{"lib = 1-1", "tool >= 2"}},
+	}))
+	repos, err := openRepositories(t.Context(), b.client, b.request)
+	require.NoError(t, err)
+	for isDefault, want := range map[bool]list{true: {"pinned-out"}, false: {"broken", "pinned-out"}} {
+		repos[0].isDefault = isDefault
+		var reported list
+		pool := newPool(repos[0].packages, func(*pkg) string { return "" })
+		_, err := resolve(pool, []manifests.Need{{Ref: "lib"}, {Ref: "tool-1"}}, func(_ gaps.Kind, name string, _ ...string) {
+			reported = append(reported, name)
+		})
+		require.NoError(t, err)
+		assert.Equal(t, want, reported)
+	}
 }
 
 func TestArtifactsSayWhy(t *testing.T) {

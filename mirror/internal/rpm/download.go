@@ -32,7 +32,7 @@ func download(ctx context.Context, client *fetch.Client, address, hash, sum stri
 	if blob, ok := client.Cache.Recall(want); ok {
 		return blob, nil
 	}
-	blob, err := client.File(ctx, address, "")
+	blob, err := client.FileToVerify(ctx, address)
 	if err != nil {
 		return blob, err
 	}

@@ -12,8 +12,10 @@ type extra struct {
 	verb    string
 	subject fmt.Stringer
 	why     string
-	// warn is set where a node is known to be stuck if the extra cannot be had.
-	warn bool
+	// name is the subject without a version of the moment, for the ID of a gap.
+	name string
+	// needed is set where a node is known to be stuck if the extra cannot be had.
+	needed bool
 }
 
 // ties finds the packages that have to move together.
@@ -51,10 +53,10 @@ func (t *ties) conditionals(p *pkg) (extras []extra) {
 			condition := d.operands[1]
 			for _, branch := range slices.Delete(slices.Clone(d.operands), 1, 2) {
 				extras = append(extras, extra{
-					clauses: t.pool.formula(branch, true), verb: verbNeeds, subject: branch,
+					clauses: t.pool.formula(branch, true), verb: verbNeeds, subject: branch, name: branch.String(),
 					why: fmt.Sprintf("needed by %s, depending on whether a node has %s", p.name, condition),
 					// A condition that nothing in the repositories meets is about another distribution.
-					warn: !slices.ContainsFunc(t.pool.formula(condition, true), func(c clause) bool { return len(c.then)+len(c.when) == 0 }),
+					needed: !slices.ContainsFunc(t.pool.formula(condition, true), func(c clause) bool { return len(c.then)+len(c.when) == 0 }),
 				})
 			}
 		}
@@ -105,7 +107,7 @@ func (t *ties) upgrades(p *pkg) []extra {
 }
 
 // eachName asks for the best of each name among packages. Only a 32-bit p asks for 32-bit ones.
-func eachName(p *pkg, packages []*pkg, verb, why string, warn bool) (extras []extra) {
+func eachName(p *pkg, packages []*pkg, verb, why string, needed bool) (extras []extra) {
 	packages = keep(packages, func(other *pkg) bool { return other.name != p.name && (p.isMultilib() || !other.isMultilib()) })
 	slices.SortFunc(packages, comparePackages)
 	for packages = slices.Compact(packages); len(packages) > 0; {
@@ -113,7 +115,7 @@ func eachName(p *pkg, packages []*pkg, verb, why string, warn bool) (extras []ex
 		for count < len(packages) && packages[count].name == best.name && packages[count].isMultilib() == best.isMultilib() {
 			count++
 		}
-		extras = append(extras, extra{[]clause{{then: packages[:count]}}, verb, best, why, warn})
+		extras = append(extras, extra{[]clause{{then: packages[:count]}}, verb, best, why, best.name, needed})
 		packages = packages[count:]
 	}
 	return extras

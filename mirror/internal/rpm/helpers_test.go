@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/pgp"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
@@ -40,6 +41,7 @@ func newBuilder(t testing.TB, upstreams map[string]string) *builder {
 	var err error
 	b.client, err = fetch.New(store.New(t.TempDir()), upstreams, progress.New(&b.log))
 	require.NoError(t, err)
+	b.client.Gaps = &gap.Collector{}
 	return b
 }
 

@@ -46,11 +46,12 @@ func lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]
 	}
 	modules := newStreams(repos, targetOf(request.Node))
 	pool := newPool(packages, modules.hides)
-	wanted := request.ToSolve(client.Log, func(ref string) bool {
+	report := request.Reporter(client.Gaps)
+	wanted := request.ToSolve(report, func(ref string) bool {
 		found, _ := pool.match(ref) // what is malformed is not found
 		return len(found) > 0
 	})
-	found, err := resolve(pool, wanted, request.Warner(client.Log))
+	found, err := resolve(pool, wanted, report)
 	if err != nil {
 		return nil, err
 	}

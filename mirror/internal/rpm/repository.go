@@ -13,9 +13,11 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
@@ -54,6 +56,8 @@ type repository struct {
 	keys   keyring.Keyring
 	signed bool // whether its keys vouch for repomd.xml
 	index  repomd
+	// isDefault is set for one of the distribution's own.
+	isDefault bool
 
 	packages []*pkg
 	modules  []*module
@@ -61,7 +65,7 @@ type repository struct {
 
 // openRepository reads the packages that the target can install, and the modules.
 func openRepository(ctx context.Context, client *fetch.Client, keys keyring.Keyring, s source, t target) (*repository, error) {
-	r := &repository{client: client, url: s.url, keys: keys}
+	r := &repository{client: client, url: s.url, keys: keys, isDefault: s.fingerprints != nil}
 	if err := r.loadIndex(ctx, s); err != nil {
 		return nil, err
 	}
@@ -113,7 +117,7 @@ func (r *repository) loadIndex(ctx context.Context, s source) error {
 	if err != nil {
 		return fmt.Errorf("%s/%s: %w", r.url, repomdPath, err)
 	}
-	if err := r.authenticate(ctx, data, isOverTLS(response), s.fingerprints != nil); err != nil {
+	if err := r.authenticate(ctx, data, isOverTLS(response)); err != nil {
 		return err
 	}
 	if err := xml.Unmarshal(data, &r.index); err != nil {
@@ -124,7 +128,7 @@ func (r *repository) loadIndex(ctx context.Context, s source) error {
 
 // authenticate checks the signature of repomd.xml. Where there is none, each package's own
 // signature has to vouch for it.
-func (r *repository) authenticate(ctx context.Context, index []byte, overTLS, isDefault bool) error {
+func (r *repository) authenticate(ctx context.Context, index []byte, overTLS bool) error {
 	indexURL := r.url + "/" + repomdPath
 	signature, err := r.client.Bytes(ctx, indexURL+".asc", maxRepomdSize)
 	switch {
@@ -135,12 +139,12 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS, is
 		r.signed = true
 	case !distro.IsAbsent(err):
 		return err
-	case overTLS:
-		r.client.Log.Warnf("%s does not sign its metadata (%v); trusting HTTPS for that, and checking each package's own signature", r.url, err)
-	case isDefault: // The distribution signs it, so someone has taken the signature away.
+	case overTLS: // TLS vouches for it, as it does for dnf by default.
+		r.client.Log.Printf("%s does not sign its metadata, so each package's own signature is checked now", r.url)
+	case r.isDefault: // The distribution signs it, so someone has taken the signature away.
 		return fault.Mismatch.Errorf("%s has lost its signature (repomd.xml.asc) and comes over plain HTTP; use an https mirror, or to rely on each package's own signature give the node `repos` with a `key`", indexURL)
 	default:
-		r.client.Log.Warnf("%s does not sign its metadata (%v) and comes over plain HTTP; each package's own signature is checked, but whoever is on the way can hold back updates", r.url, err)
+		r.client.Gaps.Add(gaps.UnsignedRepository.About(ref.Redact(r.url)))
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func TestOnlyOptionalPackagesMayBeAbsent(t *testing.T) {
 	b := builderOf(t, rpmrepo.Sketch(t, packages{{Name: "app"}, {Name: "present"}, {Name: "broken", Requires: list{"absent"}}}))
 	b.request.Optional = list{"absent", "present", "broken"}
 	assert.Equal(t, list{"app", "present"}, names(b.lock("app", "absent", "present")))
-	assert.Contains(t, b.log.String(), "warning: rocky-8/amd64: absent (extra.packages) is not carried, as no repository has it\n")
+	assert.True(t, b.client.Gaps.Take().Has("package-missing:rocky-8/amd64:absent"))
 	for _, name := range (list{"required", "broken"}) {
 		_, err := b.tryLock(name)
 		assert.ErrorContains(t, err, name)

@@ -91,14 +91,15 @@ func TestUnsignedMetadataRestsOnEachPackagesSignature(t *testing.T) {
 
 	b := publish(genuine)
 	assert.Equal(t, list{"app"}, names(b.lock("app")))
-	assert.Contains(t, b.log.String(), "does not sign its metadata")
+	assert.Empty(t, b.client.Gaps.Take())
+	assert.NotContains(t, b.log.String(), "warning")
 
 	detour := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, server.URL+r.URL.Path, http.StatusFound)
 	}))
 	plain := newBuilder(t, nil).use(detour, repo)
 	assert.Equal(t, list{"app"}, names(plain.lock("app")))
-	assert.Contains(t, plain.log.String(), "comes over plain HTTP", "a redirect from plain HTTP does not count as HTTPS")
+	assert.True(t, plain.client.Gaps.Take().Has("unsigned-repository:"+detour), "a redirect from plain HTTP does not count as HTTPS")
 	_, err = openRepository(t.Context(), plain.client, vendorKeys(t), source{url: detour, fingerprints: list{"a default"}}, target{})
 	assert.ErrorIs(t, err, fault.Mismatch)
 	assert.ErrorContains(t, err, "has lost its signature")

@@ -167,17 +167,25 @@ func (s *solver) demandsOf(p *pkg) []*clause {
 }
 
 // explain tells a dead end's chain, one step on each line.
-func (s *solver) explain(end *deadEnd) (story string) {
+func (s *solver) explain(end *deadEnd) (indented string) {
+	for _, line := range s.story(end) {
+		indented += "\n  " + line
+	}
+	return indented
+}
+
+// story returns the steps that lead to a dead end.
+func (s *solver) story(end *deadEnd) (lines []string) {
 	if len(end.chain) == 0 {
-		return fmt.Sprintf("\n  the search gave up after %d steps", maxSteps)
+		return []string{fmt.Sprintf("the search gave up after %d steps", maxSteps)}
 	}
 	for _, c := range end.chain {
 		if c.owner != nil {
-			story += "\n  " + c.String()
+			lines = append(lines, c.String())
 		}
 	}
 	if last := end.chain[len(end.chain)-1]; len(last.then) == 0 && (last.owner == nil || last.verb == verbNeeds) {
-		story += "\n  " + s.pool.explainAbsence(last.subject.String())
+		lines = append(lines, s.pool.explainAbsence(last.subject.String()))
 	}
-	return story
+	return lines
 }
