@@ -58,6 +58,14 @@ also kept in the environment's logs.`,
 	}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
 	command.Flags().BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
+	if options.Action != deploy.Reset {
+		command.Long += `
+
+It refuses to take Kubernetes or kubespray back, or past a minor version. It asks the cluster for
+its versions, and goes by the environment's history where the cluster does not answer.`
+		command.Flags().BoolVar(&options.ForceVersion, "force-version", false,
+			"go on even if the cluster would go back or skip a minor version, which can destroy it")
+	}
 	if options.Action == deploy.Deploy || options.Action == deploy.Upgrade {
 		command.Flags().BoolVar(&options.SkipAddons, "skip-addons", false, "do not apply the bundle's addons at the end")
 	}

@@ -47,6 +47,8 @@ type Options struct {
 	Confirmed bool
 	// RestoreNodes has a reset end by undoing the node role.
 	RestoreNodes bool
+	// ForceVersion lets a cluster go back, or skip a minor version.
+	ForceVersion bool
 }
 
 // run is one action in progress.
@@ -55,6 +57,8 @@ type run struct {
 	*Workspace
 	*journal
 	args arguments
+	// target is what the run installs. It is set by checkVersions.
+	target *environment.Versions
 }
 
 func newRun(env *environment.Environment, options Options, console Console) (*run, error) {
@@ -78,7 +82,8 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 		return err
 	}
 	if r.Action == Upgrade && options.Bundle == "" && env.Upgrading != "" {
-		return fault.Usage.Errorf("the upgrade of %s to %s is not finished; pass --bundle %[2]s to go on, or --bundle %s to go back", env.Name, env.Upgrading, env.Bundle)
+		return fault.Usage.Errorf("the upgrade of %s to %s is not finished; pass --bundle %[2]s to go on",
+			env.Name, env.Upgrading)
 	}
 	if r.DryRun {
 		return r.printCommands(ctx, console)
@@ -100,8 +105,9 @@ func (r *run) perform(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		r.prepare,
 		r.checkNodes,
-		r.noteUpgrade,
+		r.noteBeginning,
 		r.runPlaybooks,
+		r.noteCompletion,
 		r.movePin,
 		r.applyAddons,
 	} {
@@ -185,7 +191,7 @@ func (r *run) refreshForAction(ctx context.Context, log *progress.Log) error {
 	if !exists(filepath.Join(r.tree(), r.Action.playbook())) {
 		return fault.Missing.Errorf("the kubespray of bundle %s has no %s; build it from a whole tree", r.bundle.ID(), r.Action.playbook())
 	}
-	if err := r.refuseJump(); err != nil {
+	if err := r.checkVersions(ctx, log); err != nil {
 		return err
 	}
 	return r.env.ClaimArtifacts()
@@ -193,12 +199,25 @@ func (r *run) refreshForAction(ctx context.Context, log *progress.Log) error {
 
 func (r *run) movesPin() bool { return r.bundle.ID() != r.env.Bundle && !r.args.changeNothing() }
 
-// noteUpgrade keeps the new bundle from being pruned once nodes may depend on it.
-func (r *run) noteUpgrade(context.Context) error {
-	if !r.movesPin() {
+// noteBeginning saves that nodes may reach the run's versions, and depend on its bundle, from now on.
+func (r *run) noteBeginning(context.Context) error {
+	if r.args.changeNothing() {
 		return nil
 	}
-	r.env.Upgrading = r.bundle.ID()
+	if r.movesPin() {
+		r.env.Upgrading = r.bundle.ID()
+	}
+	r.env.LastRun().Effect = environment.PartialEffect
+	r.env.LastRun().Target = r.target
+	return r.env.Save()
+}
+
+// noteCompletion saves that every host has come through, whatever becomes of the addons.
+func (r *run) noteCompletion(context.Context) error {
+	if r.args.changeNothing() || r.args.partial() {
+		return nil
+	}
+	r.env.LastRun().Effect = environment.CompleteEffect
 	return r.env.Save()
 }
 
@@ -206,8 +225,8 @@ func (r *run) noteUpgrade(context.Context) error {
 func (r *run) movePin(context.Context) error {
 	switch {
 	case r.movesPin() && r.args.partial():
-		r.log.Warnf("%s stays pinned to %s until an upgrade of all its hosts and tasks succeeds; if nothing is left to do, run `spraycan env update %[1]s --bundle %[3]s`",
-			r.env.Name, r.env.Bundle, r.bundle.ID())
+		r.log.Warnf("%s stays pinned to %s until an upgrade of all its hosts and tasks succeeds; "+
+			"finish with `spraycan upgrade %[1]s --bundle %[3]s`", r.env.Name, r.env.Bundle, r.bundle.ID())
 	case r.movesPin():
 		r.env.Bundle, r.env.Upgrading = r.bundle.ID(), ""
 		r.step("%s is now pinned to %s", r.env.Name, r.env.Bundle)

@@ -23,7 +23,34 @@ type Run struct {
 	Partial bool `json:"partial,omitempty"`
 	// Log is the name of a file in the environment's logs directory.
 	Log string `json:"log"`
+
+	// Effect says how far the run took the nodes to its Target. Runs of spraycan v0.1 have neither.
+	Effect Effect    `json:"effect,omitempty"`
+	Target *Versions `json:"target,omitempty"`
+	// Found are the versions of Kubernetes that the cluster reported before the run.
+	Found []string `json:"found,omitempty"`
+	// Assumed are the versions of the pinned bundle, for the upgrade of a cluster that has no history.
+	Assumed *Versions `json:"assumed,omitempty"`
 }
+
+// Versions are those of a cluster. Its hosts may differ in Kubernetes.
+type Versions struct {
+	Kubespray  string   `json:"kubespray"`
+	Kubernetes []string `json:"kubernetes"`
+}
+
+// Effect is what a run did to the nodes.
+type Effect string
+
+// The effects.
+const (
+	// NoEffect is that of a run that started no playbook, or only one that changes nothing.
+	NoEffect Effect = "none"
+	// PartialEffect is that of a run that failed, or left out hosts or tasks.
+	PartialEffect Effect = "partial"
+	// CompleteEffect is that of a playbook that succeeded with all its hosts and tasks.
+	CompleteEffect Effect = "complete"
+)
 
 // Result is how the run ended, in a word or two.
 func (r Run) Result() string {
@@ -48,7 +75,7 @@ func (e *Environment) logOf(r Run) string { return e.Path("logs", r.Log) }
 
 // BeginRun adds a run to the history, and returns its log. The caller holds the lock.
 func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
-	run := Run{Action: action, Bundle: bundle, User: operator(), Started: time.Now().UTC()}
+	run := Run{Action: action, Bundle: bundle, User: operator(), Started: time.Now().UTC(), Effect: NoEffect}
 	run.Log = fmt.Sprintf("%04d-%s-%s.log", len(e.Runs)+1, run.Started.Format("20060102T150405Z"), action)
 	if err := os.MkdirAll(e.Path("logs"), 0o770); err != nil {
 		return nil, err
