@@ -24,15 +24,20 @@ func (h *host) containerd() {
 	prefixes := append(registriesOf(h.images), anyRegistry)
 	for _, raw := range h.statedList("containerd_registries_mirrors") {
 		entry := h.dict(raw)
-		prefix, err := h.field(entry, "prefix")
-		h.fail(err)
-		own[prefix], prefixes = entry, append(prefixes, prefix)
+		if prefix := h.address(entry, "prefix"); prefix != "" {
+			own[prefix] = entry
+			prefixes = append(prefixes, prefix)
+		}
 	}
 	// A login is for a registry that the user means to reach. Only its name is read, and no template is kept.
 	if v := h.stated("containerd_registry_auth"); v != nil {
 		before := len(h.settings)
 		for _, raw := range h.list(v.Value) {
-			if registry, _ := h.field(h.dict(raw), "registry"); registry != "" && !h.isPublic(registry) && !h.carries(registryOf(registry)) {
+			login := h.dict(raw)
+			registry := h.optionalField(login, "registry")
+			written, _ := login.Get("registry")
+			h.noteRegistry(written, registry)
+			if registry != "" && !h.isPublic(registry) && !h.carries(registryOf(registry)) {
 				inside = append(inside, registryOf(registry))
 			}
 		}
@@ -68,7 +73,7 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 		raw, _ := own.Get("mirrors")
 		mirrors = append(mirrors, h.withoutPublic(h.list(raw), "host")...)
 	}
-	server, _ := h.field(entry, "server") // One that cannot be read is replaced.
+	server := h.optionalField(entry, "server") // One that cannot be read is replaced.
 	last := "https://" + prefix
 	if h.Registry != nil && prefix == h.Registry.host() && len(mirrors) == 0 {
 		mirror := hostsMirror(h.Registry.origin())
@@ -107,7 +112,7 @@ func hostsMirror(url string) *jinja.Dict {
 // withoutPublic drops the mirrors whose address, under key, is outside the gap.
 func (h *host) withoutPublic(mirrors []jinja.Value, key string) []jinja.Value {
 	return slices.DeleteFunc(mirrors, func(raw jinja.Value) bool {
-		address, _ := h.field(h.dict(raw), key) // A vaulted address is not a public one.
+		address, _ := h.field(h.dict(raw), key) // One that cannot be read is kept.
 		return h.isPublic(address)
 	})
 }

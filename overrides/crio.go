@@ -32,10 +32,8 @@ func (h *host) crio() {
 	}
 	for _, raw := range h.statedList("crio_registries") {
 		entry := h.dict(raw)
-		prefix, prefixErr := h.field(entry, "prefix")
-		location, locationErr := h.field(entry, "location")
-		h.fail(cmp.Or(prefixErr, locationErr))
-		prefix = cmp.Or(prefix, location)
+		location := h.address(entry, "location")
+		prefix := cmp.Or(h.address(entry, "prefix"), location)
 		entries[prefix] = h.ownCrioEntry(entry, prefix, location)
 	}
 	list := []jinja.Value{}
@@ -76,7 +74,8 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	}
 	raw, _ := entry.Get("mirrors")
 	mirrors := h.withoutPublic(h.list(raw), "location")
-	if blocked, _ := h.field(entry, "blocked"); location != "" && !h.isPublic(location) && blocked != "True" {
+	blocked := h.optionalField(entry, "blocked")
+	if location != "" && !h.isPublic(location) && blocked != "True" {
 		insecure, _ := entry.Get("insecure")
 		mirrors = append(mirrors, jinja.NewDict("location", text(location), "insecure", cmp.Or[jinja.Value](insecure, false)))
 	}

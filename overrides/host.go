@@ -12,6 +12,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // host collects the settings of one host.
@@ -25,7 +26,12 @@ type host struct {
 	sendsHeader bool
 }
 
-func (h *host) fail(err error) { h.failures = append(h.failures, err) }
+// fail notes a failure. One for want of a vault's password is a gap.
+func (h *host) fail(err error) {
+	if err != nil && !h.NoteUnread(err) {
+		h.failures = append(h.failures, err)
+	}
+}
 
 func (h *host) err() error { return errors.Join(h.failures...) }
 
@@ -38,6 +44,17 @@ func (h *host) set(name string, value jinja.Value) {
 
 // keep puts a definition that an override hides under another name, and returns that name.
 func (h *host) keep(name string, raw jinja.Value) string {
+	// A URL comes here without its login, and may still have a token.
+	if source, ok := jinja.AsString(raw); ok && secret.InValue("", source) {
+		if v := h.stated(name); v != nil {
+			raw = h.copyOf(v)
+		} else if table := h.stated("downloads"); table != nil {
+			entry := *table
+			entry.Name = name
+			entry.Value = raw
+			raw = h.copyOf(&entry)
+		}
+	}
 	kept := keptPrefix + nonWord.ReplaceAllString(name, "_")
 	h.set(kept, raw)
 	return kept

@@ -63,6 +63,9 @@ type Result struct {
 	Warnings []string
 	// Report is the proof that the bundle covers the cluster.
 	Report *coverage.Report
+
+	// unread has the vaults that were needed, and not read.
+	unread gap.List
 }
 
 // Generate makes the variables, and plans the cluster without and with them. It fails, naming
@@ -79,7 +82,7 @@ func Generate(in Input) (*Result, error) {
 	}
 	settings, err := g.prove(cluster)
 	if err != nil {
-		return nil, err
+		return nil, in.Vault.MaskError(err)
 	}
 	g.report.Gaps.Add(g.gaps...)
 	g.report.Judge(in.Lock)
@@ -94,7 +97,7 @@ func Generate(in Input) (*Result, error) {
 	}
 	return &Result{
 		Vars: vars, Inventories: cluster.Sources(), Patched: g.patched, Warnings: g.report.Warnings,
-		Report: g.report,
+		Report: g.report, unread: cluster.UnreadVaults(),
 	}, nil
 }
 
@@ -153,6 +156,8 @@ type generator struct {
 	chartRenames map[string]*jinja.Dict
 	lookups      lookups
 	warnings     []string
+	// vaultedRegistries has the key of each registry whose name came from a vault.
+	vaultedRegistries map[string]*vault.Key
 	// gaps are judged by the lock, with those of the plan.
 	gaps gap.List
 }
@@ -160,6 +165,7 @@ type generator struct {
 func newGenerator(in Input) (*generator, error) {
 	g := &generator{Input: in, patched: map[string][]byte{}, lookups: lookups{}}
 	g.chartRenames = map[string]*jinja.Dict{}
+	g.vaultedRegistries = map[string]*vault.Key{}
 	g.bundle = coverage.Bundle{Lock: in.Lock, Read: in.Read, Render: in.RenderChart}
 	if in.RenderChart == nil {
 		g.bundle.Render = helm.Bundled{Lock: in.Lock, Read: in.Read, ReadVerified: in.Read}.Render

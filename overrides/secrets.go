@@ -9,6 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // lookups has each credential that the overrides leave in the inventory, by the template that reads it from there.
@@ -16,8 +17,9 @@ type lookups map[string]jinja.Value
 
 // hide returns a definition with each credential that the inventory spells out replaced by a lookup.
 // Vaulted values stay as they are, and so do templates, which are never rendered here.
+// A file that is a vault is left to encryptAgain.
 func (l lookups) hide(v *ansible.Variable) (jinja.Value, error) {
-	if v.Source != ansible.FromInventory {
+	if v.Source != ansible.FromInventory || v.Decrypted {
 		return v.Value, nil
 	}
 	refused := false
@@ -27,11 +29,11 @@ func (l lookups) hide(v *ansible.Variable) (jinja.Value, error) {
 		renders = renders && jinja.IsTemplate(s)
 		underSecretKey := slices.ContainsFunc(path, holdsSecret)
 		if renders { // Ansible would not render what a lookup returns.
-			refused = refused || templateHasSecret(s, underSecretKey)
+			refused = refused || secret.InTemplate(s, underSecretKey)
 			return leaf
 		}
-		sure := underSecretKey || hasSecret(s)
-		if !sure && !mayHaveSecret(s) {
+		sure := underSecretKey || secret.InValue("", s)
+		if !sure && !secret.MayBeInText(s) {
 			return leaf
 		}
 		file, err := filepath.Abs(v.File)
@@ -51,6 +53,20 @@ func (l lookups) hide(v *ansible.Variable) (jinja.Value, error) {
 		return nil, fmt.Errorf("%s: %s: the overrides would have to repeat a credential in it; give that a variable of its own", v.Position(), v.Name)
 	}
 	return value, nil
+}
+
+// holdsSecret reports whether what lies under a key may be a credential.
+func holdsSecret(key jinja.Value) bool { return secret.MayBeName(jinja.Str(key)) }
+
+// withoutLogin drops the credentials of an upstream, which are not for the site.
+func withoutLogin(raw jinja.Value) jinja.Value {
+	switch raw := raw.(type) {
+	case string:
+		return secret.TemplateWithoutCredentials(raw)
+	case jinja.Unsafe:
+		return jinja.Unsafe(secret.WithoutCredentials(string(raw)))
+	}
+	return raw
 }
 
 // reveal returns settings as Ansible has them once it has read the files, which a plan does not do.

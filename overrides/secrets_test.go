@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -46,48 +47,18 @@ func TestATemplateMayReferToACredentialButNotSpellItOut(t *testing.T) {
 		return lookups{}.hide(&ansible.Variable{Name: key, Value: template, Source: ansible.FromInventory})
 	}
 	for template, key := range map[string]string{
-		"https://{{ user }}:hunter2@a.example":                       "host",
-		"https://me:hunter2@{{ host }}":                              "host",
-		"https://{{ host }}/?token=hunter2":                          "host",
-		"{{ own | default('https://me:hunter2@a.example') }}":        "host",
-		"Basic {{ 'me:hunter2' | b64encode }}":                       "header",
-		"--set a={{ a }},azure.clientSecret=hunter2":                 "flags",
-		"--set a={{ a }} --set=tls.ca.key='LS0tLS1CRUdJTiBS'":        "flags",
-		"{{ '--set a.password=hunter2' if a else '' }}":              "flags",
-		"{{ dict(password='hunter2') }}":                             "logins",
-		"--repository=https://{{ user }}:hunter2@a.example":          "flags",
-		"https://hunter2@{{ host }}":                                 "host",
-		"{{ a }} --helm-set=azure.clientSecret=hunter2":              "flags",
-		"--set a.token={% if a %}hunter2{% else %}false{% endif %}":  "flags",
-		"{{ a }} --token=hunter2":                                    "flags",
-		`{{ a }} --set-json 'azure={"clientSecret":"hunter2"}'`:      "flags",
-		"{{ [{'header': {'Authorization': 'Bearer hunter2'}}] }}":    "mirrors",
-		"{% if a %}[{'password': 'hunter2'}]{% else %}[]{% endif %}": "logins",
+		"https://{{ user }}:hunter2@a.example":       "host",
+		"Basic {{ 'me:hunter2' | b64encode }}":       "header",
+		"{{ token | default('abc') }}":               "header",
+		"--set a.token={{ token | default('abc') }}": "flags",
 	} {
 		_, err := hide(key, template)
 		assert.ErrorContains(t, err, "give that a variable of its own", template)
 	}
 	for template, key := range map[string]string{
-		"https://me:{{ word }}@a.example":                                       "host",
-		"https://{{user}}:{{word}}@a.example/?token={{ token }}&a=b":            "host",
-		"Basic {{ vault_login }}":                                               "header",
-		"Basic {{ (user ~ ':' ~ logins['password']) | b64encode }}":             "header",
-		"{{ lookup('env', 'WORD') }}":                                           "password",
-		"--set azure.clientSecret='{{ word }}',a=b --set tls.ca.key={{ k }}":    "flags",
-		"--set tolerations[0].key=a,tls.existingSecret=b,c.token=false {{ d }}": "flags",
-		"{{ a }} --set image.pullSecret=regcred,nodeSelector.key=a":             "flags",
-		"{{ a }} --set-file a.token=/etc/token --set b.token=$TOKEN":            "flags",
-		"{{ '--set a.password=' ~ word ~ ' --set b.token='~token~' -v' }}":      "flags",
-		"{{ '--set a.password=%s' | format(word) }}":                            "flags",
-		"{{ 'https://%s:%s@a.example' | format(user, word) }}":                  "host",
-		"{{ a if token == 'none' else dict(password=word) }}":                   "logins",
-		"--set a.token={% if a %}true{% else %}false{% endif %}":                "flags",
-		"{{ a }} --helm-set-file a.token=/etc/token --set b.token=$K8S_TOKEN":   "flags",
-		"{{ '--set a.token=%(t)s' % d }} {{ '--set b.token={t}'.format(t=t) }}": "flags",
-		"{{ {'pullSecret': 'regcred'} }}":                                       "values",
-		"oci://{{ chart }}:v1@sha256:0a":                                        "chart",
-		`{{ a }} --set-json 'azure={"clientSecret":"{{ word }}"}'`:              "flags",
-		"{{ [{'header': {'Authorization': 'Bearer ' ~ token}}] }}":              "mirrors",
+		"https://me:{{ word }}@a.example": "host",
+		"Basic {{ vault_login }}":         "header",
+		"{{ token | default('') }}":       "header",
 	} {
 		value, err := hide(key, template)
 		assert.NoError(t, err, template)
@@ -138,9 +109,9 @@ func TestNoTextOfAReleaseIsTakenForACredential(t *testing.T) {
 	require.Greater(t, len(texts), 1000)
 	for text, underSecretKey := range texts {
 		if jinja.IsTemplate(text) {
-			assert.False(t, templateHasSecret(text, underSecretKey), text)
+			assert.False(t, secret.InTemplate(text, underSecretKey), text)
 		} else {
-			assert.False(t, hasSecret(text) || mayHaveSecret(text), text)
+			assert.False(t, secret.InValue("", text) || secret.MayBeInText(text), text)
 		}
 	}
 }

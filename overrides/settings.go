@@ -27,6 +27,7 @@ const (
 	networkSection
 	loginsSection
 	oldSection
+	vaultSection
 )
 
 func (s section) title() string {
@@ -40,6 +41,7 @@ func (s section) title() string {
 		"Proxies and name servers.",
 		"Logins. Ansible reads each password from its own file.",
 		"For an old release.",
+		"Texts from the inventory's vaults, encrypted again with the same passwords.",
 	}[s]
 }
 
@@ -92,7 +94,10 @@ func (g *generator) combine(cluster *kubespray.Cluster, results []*kubespray.Sha
 		variants, err := g.variantsOf(cluster, hosts, s.name, values[s.name])
 		settings, failures = append(settings, byHost(s, variants)...), append(failures, err)
 	}
-	return settings, fault.Usage.Wrap(errors.Join(failures...))
+	if err := errors.Join(failures...); err != nil {
+		return nil, fault.Usage.Wrap(err)
+	}
+	return g.encryptAgain(settings)
 }
 
 // variantsOf groups hosts by their value, the largest group last. A host with no override keeps its own definition.

@@ -1,6 +1,7 @@
 package overrides
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 const keptTemplate = "template_"
@@ -123,4 +125,23 @@ func (h *host) field(dict *jinja.Dict, key string) (string, error) {
 		return "", fmt.Errorf("a registry's %s: %w", key, err)
 	}
 	return jinja.Str(value), nil
+}
+
+// address evaluates the item of a raw dict that names a registry. It is empty if that fails.
+func (h *host) address(dict *jinja.Dict, key string) string {
+	address, err := h.field(dict, key)
+	h.fail(err)
+	raw, _ := dict.Get(key)
+	h.noteRegistry(raw, address)
+	return address
+}
+
+// optionalField is field for an item that can be done without, unless a vault's password would tell it.
+func (h *host) optionalField(dict *jinja.Dict, key string) string {
+	value, err := h.field(dict, key)
+	if errors.Is(err, vault.ErrWrongPassword) {
+		h.fail(err)
+	}
+	h.NoteUnread(err)
+	return value
 }

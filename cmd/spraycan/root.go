@@ -49,6 +49,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.uninstallCommand())
 	addGroup(root, "For a cluster:", a.envCommand(), a.preflightCommand(), a.deployCommand(), a.smokeCommand(), a.addonCommand(), a.execCommand(),
 		a.scaleCommand(), a.upgradeCommand(), a.resetCommand())
+	a.addVaultFlags(root)
 	return root
 }
 

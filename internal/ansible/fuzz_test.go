@@ -40,7 +40,7 @@ func FuzzINI(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		if inv := newInventory(); inv.parseINI("hosts.ini", content) == nil {
+		if inv := newInventory(); inv.parseINI(&file{name: "hosts.ini", content: content}) == nil {
 			requireSound(t, inv)
 		}
 	})
@@ -56,7 +56,7 @@ func FuzzYAML(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		_, _, _ = ParseVars("all.yml", content, FromInventory)
-		if inv := newInventory(); inv.parseYAML("hosts.yml", content) == nil {
+		if inv := newInventory(); inv.parseYAML(&file{name: "hosts.yml", content: content}) == nil {
 			requireSound(t, inv)
 		}
 	})
@@ -78,6 +78,6 @@ func FuzzHostRange(f *testing.F) {
 
 func TestAHostInTwoGroupsCountsOnceTowardsTheLimit(t *testing.T) {
 	inv := newInventory()
-	require.NoError(t, inv.parseINI("hosts.ini", "[a]\nh[1:51000]\n[b]\nh[1:51000]\n"))
+	require.NoError(t, inv.parseINI(&file{name: "hosts.ini", content: "[a]\nh[1:51000]\n[b]\nh[1:51000]\n"}))
 	require.Len(t, inv.hosts, 51000)
 }

@@ -14,12 +14,15 @@ import (
 var (
 	iniSection = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
 	iniChild   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+	// lineBreaks are those of Python's splitlines.
+	lineBreaks = strings.NewReplacer("\r", "\n", "\v", "\n", "\f", "\n", "\x1c", "\n", "\x1d", "\n", "\x1e", "\n",
+		"\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 )
 
 // iniParser reads an INI inventory. Its errors never quote a line, which may hold a password.
 type iniParser struct {
 	inv   *Inventory
-	file  string
+	file  *file
 	line  int
 	group *group
 	kind  string
@@ -32,9 +35,12 @@ type forwardGroup struct {
 	parents []*group
 }
 
-func (inv *Inventory) parseINI(file, content string) error {
-	p := &iniParser{inv: inv, file: file, group: inv.group("ungrouped"), undeclared: map[string]*forwardGroup{}}
-	for line := range strings.Lines(strings.ReplaceAll(content, "\r", "\n")) { // Ansible ends a line at a lone CR too.
+func (inv *Inventory) parseINI(f *file) error {
+	if strings.HasPrefix(f.content, byteOrderMark) {
+		return fmt.Errorf("%s: %w", f.name, errByteOrderMark)
+	}
+	p := &iniParser{inv: inv, file: f, group: inv.group("ungrouped"), undeclared: map[string]*forwardGroup{}}
+	for line := range strings.Lines(lineBreaks.Replace(f.content)) {
 		p.line++
 		if err := p.parseLine(strings.TrimSpace(line)); err != nil {
 			return err
@@ -49,7 +55,7 @@ func (inv *Inventory) parseINI(file, content string) error {
 }
 
 func (p *iniParser) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", p.file, p.line, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s:%d: %s", p.file.name, p.line, fmt.Sprintf(format, args...))
 }
 
 func (p *iniParser) parseLine(line string) error {
@@ -133,7 +139,7 @@ func (p *iniParser) parseHost(line string) error {
 		}
 		vars[name] = p.variable(name, value)
 	}
-	return p.inv.addHosts(p.group, words[0], vars, p.file, p.line)
+	return p.inv.addHosts(p.group, words[0], vars, p.file.name, p.line)
 }
 
 // variable types a value as a Python literal: False is a bool, and false a string.
@@ -142,7 +148,7 @@ func (p *iniParser) variable(name, text string) *Variable {
 	if !ok {
 		value = text
 	}
-	return &Variable{Name: name, Value: value, Source: FromInventory, File: p.file, Line: p.line}
+	return p.file.variable(name, value, FromInventory, p.line)
 }
 
 // shellWords splits as Python's shlex does, where # starts a comment even within a word.

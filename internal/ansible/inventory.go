@@ -24,6 +24,8 @@ var (
 	errTooManyHosts   = fmt.Errorf("the inventory has more than the limit of %d hosts", maxHosts)
 	errTooManyGroups  = fmt.Errorf("the inventory has more than the limit of %d groups", maxGroups)
 	errTooManyEntries = fmt.Errorf("the inventory is past the limit of %d entries, counting each host and variable of a range", maxEntries)
+	errTooManyMembers = fmt.Errorf("the inventory is past the limit of %d entries, counting each host in each group "+
+		"above it; nest the groups less deeply", maxEntries)
 )
 
 // Inventory holds hosts and groups, with the variables written beside them.
@@ -33,6 +35,11 @@ type Inventory struct {
 	Warnings []string
 
 	keys *vault.Keyring
+	// roots are the directories of the paths that were given.
+	roots []string
+	// encrypted names the sources that are vaults, and were not read.
+	encrypted []string
+	omissions []omission
 
 	hosts      map[string]*host
 	groups     map[string]*group
@@ -47,7 +54,9 @@ type host struct {
 }
 
 type group struct {
-	name     string
+	name string
+	// index is the place in groupOrder.
+	index    int
 	vars     Vars
 	priority int
 	hosts    []*host
@@ -66,7 +75,7 @@ func newInventory() *Inventory {
 func (inv *Inventory) group(name string) *group {
 	g := inv.groups[name]
 	if g == nil {
-		g = &group{name: name, vars: Vars{}, priority: 1}
+		g = &group{name: name, index: len(inv.groupOrder), vars: Vars{}, priority: 1}
 		inv.groups[name] = g
 		inv.groupOrder = append(inv.groupOrder, g)
 	}
@@ -98,12 +107,20 @@ func (g *group) addChild(child *group) error {
 	if slices.Contains(child.parents, g) {
 		return nil
 	}
-	if child.name == "all" || slices.Contains(reachable([]*group{g}, parentsOf), child) {
+	if child.name == "all" || child.contains(g) {
 		return fmt.Errorf("the group %s cannot be a child of %s, which it contains", child.name, g.name)
 	}
 	g.children = append(g.children, child)
 	child.parents = append(child.parents, g)
 	return nil
+}
+
+// contains reports whether other is the group itself, or below it.
+func (g *group) contains(other *group) bool {
+	if len(g.children) == 0 || len(other.parents) == 0 {
+		return g == other
+	}
+	return slices.Contains(reachable([]*group{other}, parentsOf), g)
 }
 
 // set defines a variable inline. Only here does ansible_group_priority count; in group_vars it is too late.
@@ -146,13 +163,21 @@ func childrenOf(g *group) []*group { return g.children }
 // reachable returns the given groups and all that next leads to, breadth first.
 func reachable(start []*group, next func(*group) []*group) []*group {
 	var found []*group
-	seen := map[*group]bool{}
-	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
-		if g := queue[0]; !seen[g] {
-			seen[g] = true
-			found = append(found, g)
-			queue = append(queue, next(g)...)
+	var seen []bool // A map would take most of the time in a deep inventory.
+	visit := func(groups []*group) {
+		for _, g := range groups {
+			if g.index >= len(seen) {
+				seen = append(seen, make([]bool, g.index+1)...)
+			}
+			if !seen[g.index] {
+				seen[g.index] = true
+				found = append(found, g)
+			}
 		}
+	}
+	visit(start)
+	for i := 0; i < len(found); i++ {
+		visit(next(found[i]))
 	}
 	return found
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,12 +36,13 @@ func TestBadInventoriesNameTheCause(t *testing.T) {
 		{"inv/a.ini", "h[0:99999999999]", "limit of 100000 hosts"},
 		{"inv/a.ini", "h[0:999][0:999]", "limit of 100000 hosts"},
 		{"inv/a.ini", "[all:vars]\nansible_group_priority=high", "must be a whole number"},
-		{"inv/a.ini", "$ANSIBLE_VAULT;1.1;AES256\n00", "encrypted with ansible-vault"},
+		{"inv/a.ini", "\ufeff[a]\nh", "inv/a.ini: the file starts with a byte order mark"},
+		{"inv/more", "\ufeff[a]\nh", "inv/more: the file starts with a byte order mark"},
 		{"inv/a.yml", "all:\n  hosts: [a, b]", "inv/a.yml:2: hosts of the group all is a list"},
 		{"inv/a.yml", "all:\n  hosts:\n a: [", "inv/a.yml: yaml: line"},
 		{"inv/a.yml", "plugin: amazon.aws.aws_ec2", "inv/a.yml: this is a dynamic inventory"},
 		{"inv/a.py", "#!/bin/sh\necho {}", "inv/a.py: this is a dynamic inventory"},
-		{"inv/a.toml", "[all.hosts.a]", "does not read TOML"},
+		{"inv/a.toml", "[all.hosts.a]\nword = hunter2", "inv/a.toml:2: this is not valid TOML"},
 		{vars, "a: 1\nb: {{ a }}", vars + `:2: a key is itself a mapping or list; quote a value that starts with "{{"`},
 		{vars, "- a", "expected a mapping"},
 		{vars, "a: 1\n---\nb: 2", "a second YAML document"},
@@ -59,12 +61,17 @@ func TestBadInventoriesNameTheCause(t *testing.T) {
 	}
 }
 
-func TestWhatAnsibleSkipsIsAWarning(t *testing.T) {
+func TestWhatAnsibleSkipsIsAGapIfItMayLoseHostsOrVariables(t *testing.T) {
 	unpack(t, `
 -- inv/hosts.yml --
 all:
   host: {typo: }
   hosts: {h: }
+b: {hosts: {lost: }}
+b: {hosts: {h: , h: }}
+c: 1
+-- inv/workers --
+w1 oops
 -- inv/patches/pod.yaml --
 apiVersion: v1
 -- inv/cluster.tfvars --
@@ -78,28 +85,46 @@ $ANSIBLE_VAULT;1.1;AES256
 -- inv/group_vars/all.yml --
 b: 1
 `)
+	require.NoError(t, os.Symlink("gone", "inv/group_vars/all/z.yml"))
+	require.NoError(t, os.Symlink("gone", "inv/group_vars/b.yml"))
+	require.NoError(t, os.Symlink("gone", "inv/host_vars"))
 	play, err := loadPlay("", "inv")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"h"}, play.Hosts)
-	assert.Len(t, play.Warnings, 5)
-	for _, want := range []string{
-		"inv/hosts.yml:2: Ansible skips host in the group all",
-		"cannot be read as an inventory: inv/cluster.tfvars:1",
-		"inv/group_vars/all/a.yml:2: a is also set on line 1",
-		"inv/group_vars/all/vault.yml: the file is encrypted",
-		"inv/group_vars/all.yml: Ansible ignores it because inv/group_vars/all exists",
-	} {
-		assert.Contains(t, strings.Join(play.Warnings, "\n"), want)
+	require.Len(t, play.Warnings, 2)
+	assert.Contains(t, strings.Join(play.Warnings, "\n"), "cannot be read as an inventory: inv/cluster.tfvars:1")
+	assert.Contains(t, strings.Join(play.Warnings, "\n"), "inv/group_vars/all/a.yml:2: a is also set on line 1")
+	var skipped []string
+	for _, g := range play.Gaps {
+		skipped = append(skipped, strings.TrimPrefix(g.ID, "inventory-skipped:"))
 	}
+	assert.ElementsMatch(t, []string{
+		"hosts.yml#all.host", "hosts.yml#b", "hosts.yml#c", "workers",
+		"group_vars/all.yml", "group_vars/all/z.yml", "group_vars/b.yml", "host_vars",
+	}, skipped)
+	assert.True(t, play.Unread().Has("vault:group_vars/all/vault.yml"))
 }
 
-func TestAByteOrderMarkIsAWarningInINIAlone(t *testing.T) {
-	unpack(t, "-- inv/hosts --\n\ufeff[a]\nh1\n-- inv/more --\n\ufeffb: {hosts: {h2: }}\n")
-	inv, err := LoadInventory(nil, "inv")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"h1", "h2"}, inv.Members("all"))
-	require.Len(t, inv.Warnings, 1)
-	assert.Contains(t, inv.Warnings[0], "inv/hosts: Ansible cannot read an INI file that starts with a byte order mark")
+func TestDeeplyNestedGroupsAreQuick(t *testing.T) {
+	const depth = 9000
+	var downwards, upwards, crowded strings.Builder
+	for i := range depth {
+		fmt.Fprintf(&downwards, "[g%d:children]\ng%d\n", i, i+1)
+		fmt.Fprintf(&upwards, "[g%d:children]\ng%d\n", depth-i-1, depth-i)
+		fmt.Fprintf(&crowded, "[g%d]\nh%[1]d\n", i)
+	}
+	last := fmt.Sprintf("[g%d]\nh\n", depth)
+	began := time.Now()
+	for _, content := range []string{downwards.String() + last, last + upwards.String()} {
+		unpack(t, "-- hosts.ini --\n"+content)
+		play, err := loadPlay("", "hosts.ini")
+		require.NoError(t, err)
+		assert.Len(t, play.Groups("h"), depth+1)
+	}
+	unpack(t, "-- hosts.ini --\n"+crowded.String()+last+downwards.String())
+	_, err := loadPlay("", "hosts.ini")
+	require.ErrorContains(t, err, "nest the groups less deeply")
+	assert.Less(t, time.Since(began), 8*time.Second)
 }
 
 func TestALinkToAParentDirectoryEnds(t *testing.T) {
@@ -148,7 +173,8 @@ func TestAnyINIGivesAnErrorOrHostsUnderAll(t *testing.T) {
 	pieces := []string{"[a]", "[b:children]", "[a:children]", "[all]", "[ungrouped]", "[all:children]", "[ungrouped:children]", "[a:vars]", "a", "b", "all", "ungrouped", "h[1:2]", "x=1", "''", "\\", "[", "h:22"}
 	rapid.Check(t, func(t *rapid.T) {
 		inv := newInventory()
-		if inv.parseINI("f", strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, "lines"), "\n")) != nil {
+		lines := rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, "lines")
+		if inv.parseINI(&file{name: "f", content: strings.Join(lines, "\n")}) != nil {
 			return
 		}
 		inv.reconcile()

@@ -12,8 +12,9 @@ import (
 // playMagic returns the magic variables that are the same for every host.
 func playMagic(inv *Inventory, selected []string, playbook Dir) map[string]jinja.Value {
 	groups := jinja.NewDict()
+	members := map[*group]jinja.Value{}
 	for _, g := range inv.groupOrder {
-		groups.Set(g.name, jinja.Strings(inv.Members(g.name)))
+		groups.Set(g.name, inv.memberList(g, members))
 	}
 	hosts := jinja.Strings(selected)
 	return map[string]jinja.Value{
@@ -28,6 +29,18 @@ func playMagic(inv *Inventory, selected []string, playbook Dir) map[string]jinja
 		"ansible_diff_mode":         false,
 		"omit":                      "__omit_place_holder__",
 	}
+}
+
+// memberList returns a group's hosts. A group that only holds another shares its list.
+func (inv *Inventory) memberList(g *group, known map[*group]jinja.Value) jinja.Value {
+	switch {
+	case known[g] != nil:
+	case len(g.hosts) == 0 && len(g.children) == 1:
+		known[g] = inv.memberList(g.children[0], known)
+	default:
+		known[g] = jinja.Strings(inv.Members(g.name))
+	}
+	return known[g]
 }
 
 // magic returns a variable that Ansible itself defines.

@@ -52,7 +52,7 @@ func (s *Scope) renderDict(raw *jinja.Dict, owner *Variable) (jinja.Value, error
 // onlyAnsibleKnows reports whether Ansible, with the vault's password and real hosts, may well succeed.
 func (s *Scope) onlyAnsibleKnows(err error) bool {
 	if undefined, ok := errors.AsType[*jinja.UndefinedError](err); ok {
-		return strings.HasPrefix(undefined.Name, "ansible_") || undefined.Name != "" && len(s.play.encrypted) > 0
+		return strings.HasPrefix(undefined.Name, "ansible_") || s.play.vaultMayDefine(undefined.Name)
 	}
 	_, unsupported := errors.AsType[*jinja.UnsupportedError](err)
 	return unsupported || errors.Is(err, ErrVaulted)

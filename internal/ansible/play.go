@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -21,15 +20,23 @@ type Play struct {
 	// Hosts are those that the play's pattern selects, in order.
 	Hosts    []string
 	Warnings []string
-	Gaps     gap.List
+	// Gaps are of what Ansible passes over. Those of vaults are in [Play.Unread].
+	Gaps gap.List
 
-	all   []string
-	hosts map[string]*playHost
+	inventory *Inventory
+	all       []string
+	hosts     map[string]*playHost
 	// hostLevel holds every name that some host sets for itself.
 	hostLevel map[string]bool
 	extra     Vars
 	magic     map[string]jinja.Value
+	// encrypted names the files that were not read, and unread has their gaps and those of inline values.
 	encrypted []string
+	unread    gap.List
+	// dropped has the definitions that count as absent, as they depend on a vault that was not read.
+	dropped map[*Variable]bool
+	// decrypted has the texts from vaults that evaluations have read.
+	decrypted map[*Variable]string
 	templates map[string]*jinja.Template
 	plain     map[*Variable]bool
 }
@@ -56,13 +63,19 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 	p := &Play{
 		Hosts: selected, all: inv.Members("all"), extra: extra, hosts: map[string]*playHost{},
 		templates: map[string]*jinja.Template{}, plain: map[*Variable]bool{}, hostLevel: map[string]bool{},
+		inventory: inv, dropped: map[*Variable]bool{}, decrypted: map[*Variable]string{},
 	}
-	files := newVarsFiles(inv.Sources, playbook)
+	files := newVarsFiles(inv, playbook)
 	ranks := inv.ranks()
+	entries := 0
 	memberships := map[string]*membership{}
 	for _, name := range p.all {
 		h := inv.hosts[name]
 		groups := reachable(h.parents, parentsOf)
+		entries += len(groups)
+		if entries > maxEntries {
+			return nil, errTooManyMembers
+		}
 		slices.SortFunc(groups, func(a, b *group) int { return ranks[a] - ranks[b] })
 		key := strings.Join(namesOf(groups), "\x00")
 		if memberships[key] == nil {
@@ -78,10 +91,13 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 	if err := errors.Join(files.failures...); err != nil {
 		return nil, err
 	}
-	p.encrypted = unique(files.encrypted)
+	p.encrypted = unique(slices.Concat(inv.encrypted, files.encrypted))
 	p.Warnings = unique(slices.Concat(inv.Warnings, files.warnings))
 	for _, file := range p.encrypted {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s: %v; the plan misses any version, URL or switch that it sets", file, ErrEncryptedFile))
+		p.unread.Add(inv.unreadFileGap(file))
+	}
+	for _, o := range slices.Concat(inv.omissions, files.omissions) {
+		p.Gaps.Add(inv.omissionGap(o))
 	}
 	p.magic = playMagic(inv, selected, playbook)
 	return p, nil
@@ -103,6 +119,7 @@ type varsFiles struct {
 	dirs      []*varsDir
 	encrypted []string
 	warnings  []string
+	omissions []omission
 	failures  []error
 }
 
@@ -112,9 +129,9 @@ type varsDir struct {
 	loaded map[string]Vars
 }
 
-func newVarsFiles(sources []string, playbook Dir) *varsFiles {
+func newVarsFiles(inv *Inventory, playbook Dir) *varsFiles {
 	var dirs []Dir
-	for _, source := range sources {
+	for _, source := range inv.Sources {
 		if info, err := os.Stat(source); err == nil && !info.IsDir() {
 			source = filepath.Dir(source)
 		}
@@ -126,6 +143,7 @@ func newVarsFiles(sources []string, playbook Dir) *varsFiles {
 	}
 	files := &varsFiles{}
 	for _, dir := range dirs {
+		dir.keys = inv.keys
 		files.dirs = append(files.dirs, files.list(dir))
 	}
 	return files
@@ -138,6 +156,7 @@ func (f *varsFiles) list(dir Dir) *varsDir {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			f.failures = append(f.failures, dir.pathError(kind, err))
 		}
+		f.omissions = append(f.omissions, dir.danglingLink(kind)...)
 		for _, entry := range entries {
 			for _, extension := range varsExtensions() {
 				listed.loaded[path.Join(kind, strings.TrimSuffix(entry.Name(), extension))] = nil
@@ -158,6 +177,7 @@ func (f *varsFiles) copyInto(vars Vars, kind string, names ...string) {
 				maps.Copy(dir.loaded[key], loaded.Vars)
 				f.encrypted = append(f.encrypted, loaded.Encrypted...)
 				f.warnings = append(f.warnings, loaded.Warnings...)
+				f.omissions = append(f.omissions, loaded.omissions...)
 				f.failures = append(f.failures, err)
 			}
 			maps.Copy(vars, dir.loaded[key])

@@ -97,7 +97,11 @@ func TestWindowsLineEndsAndByteOrderMarksChangeNothing(t *testing.T) {
 			if err != nil || entry.IsDir() || filepath.Dir(name) == "." {
 				return err
 			}
-			return os.WriteFile(name, []byte("\ufeff"+strings.ReplaceAll(contents(name), "\n", "\r\n")), 0o600)
+			mark := ""
+			if filepath.Ext(name) == ".yml" { // Ansible takes one only in YAML.
+				mark = "\ufeff"
+			}
+			return os.WriteFile(name, []byte(mark+strings.ReplaceAll(contents(name), "\n", "\r\n")), 0o600)
 		}))
 		assert.Equal(t, contents(wantFile), probeHosts(t, probe))
 	})

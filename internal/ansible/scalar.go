@@ -1,10 +1,13 @@
 package ansible
 
 import (
+	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spraycan/spraycan/internal/jinja"
 )
@@ -14,6 +17,31 @@ var (
 	intPattern   = regexp.MustCompile(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
 	floatPattern = regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)$`)
 )
+
+// timestampPattern matches what YAML 1.1 takes for a date, with any time after it.
+var timestampPattern = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)$|^(\d{4}-\d\d?-\d\d?)(?:[Tt]|[ \t]+)(\d\d?:\d\d:\d\d)` +
+	`(?:\.\d*)?(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?$`)
+
+// plainProblem says why Ansible refuses an unquoted scalar, or returns "".
+func plainProblem(text string) string {
+	switch {
+	case text == "=" || text == "<<":
+		return "Ansible cannot read " + text + " as a value"
+	case len(text) < len("0x_") || !strings.ContainsRune("+-0123456789", rune(text[0])):
+		return ""
+	case slices.Contains([]string{"0x", "0b"}, strings.Trim(text, "+-_")) && intPattern.MatchString(text):
+		return "Ansible takes the value for a number, and it has no digits"
+	}
+	match := timestampPattern.FindStringSubmatch(text)
+	if match == nil {
+		return ""
+	}
+	moment, err := time.Parse("2006-1-2 15:04:05", match[1]+match[2]+" "+cmp.Or(match[3], "00:00:00"))
+	if err != nil || moment.Year() == 0 {
+		return "Ansible takes the value for a date, and there is no such date"
+	}
+	return ""
+}
 
 // plainScalar types an unquoted scalar by YAML 1.1, as Ansible does.
 func plainScalar(text string) jinja.Value {

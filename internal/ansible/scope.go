@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 const (
@@ -76,7 +77,7 @@ func (s *Scope) With(defaults, vars []Vars) *Scope {
 func (s *Scope) Definition(name string) *Variable {
 	s.reads.note(name)
 	for _, layer := range slices.Backward(s.layers) {
-		if v := layer[name]; v != nil {
+		if v := layer[name]; v != nil && !s.play.dropped[v] {
 			return v
 		}
 	}
@@ -110,6 +111,7 @@ func (s *Scope) Lookup(name string) (jinja.Value, bool, error) {
 		s.results[name] = r
 		r.value, r.err = s.evaluate(v)
 		r.done = true
+		s.play.noteDecrypted(v, r.value)
 	}
 	if !r.done {
 		return nil, true, &Error{s.Definition(name), errors.New("it is defined in terms of itself")}
@@ -196,7 +198,7 @@ func (s *Scope) render(raw jinja.Value, owner *Variable) (jinja.Value, error) {
 	case string:
 		return s.renderString(raw)
 	case Vaulted:
-		return nil, ErrVaulted
+		return s.decrypt(raw, owner)
 	case *jinja.Dict:
 		return s.renderDict(raw, owner)
 	}
@@ -249,8 +251,7 @@ func (s *Scope) rootCause(err error) error {
 		return last
 	}
 	if undefined.Name != "" && len(s.play.encrypted) > 0 {
-		return fmt.Errorf("%w; if %s sets it, give it a plain value elsewhere, as spraycan does not decrypt vault files",
-			err, strings.Join(s.play.encrypted, " or "))
+		return fmt.Errorf("%w; if %s sets it, %s", err, strings.Join(s.play.encrypted, " or "), vault.HowToGive)
 	}
 	return err
 }

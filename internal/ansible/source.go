@@ -19,9 +19,7 @@ var (
 		`(~|\.(orig|bak|cfg|retry|pyc|pyo|creds|gpg|swp|rpm|md|txt|rst))$`)
 	// kubernetesObject matches files such as the patches of kubespray's sample, in which Ansible finds no host.
 	kubernetesObject = regexp.MustCompile(`(?m)^apiVersion: `)
-	inventoryLike    = regexp.MustCompile(`(?m)^\s*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:|all:\s*$)`)
-
-	errTOML = errors.New("spraycan does not read TOML inventories; convert it with `ansible-inventory --list --yaml --export`")
+	inventoryLike    = regexp.MustCompile(`(?m)^[\s\x{feff}]*(\[[^\]\s]+\]\s*$|"?(hosts|children)"?:|all:\s*$)`)
 )
 
 // LoadInventory reads files and directories as Ansible does when given each with -i,
@@ -37,8 +35,10 @@ func LoadInventory(keys *vault.Keyring, paths ...string) (*Inventory, error) {
 			err = fmt.Errorf("the inventory %s does not exist", path)
 		case err != nil:
 		case info.IsDir():
+			inv.roots = append(inv.roots, path)
 			err = inv.loadDirectory(path)
 		default:
+			inv.roots = append(inv.roots, filepath.Dir(path))
 			inv.Sources = append(inv.Sources, path)
 			err = inv.loadFile(path, false)
 		}
@@ -108,66 +108,82 @@ func inventoryFiles(dir string, depth int) ([]string, error) {
 // loadFile reads one file. Ansible only warns of a file that it cannot parse. That is
 // right for a stray one in a directory, but a broken inventory would lose hosts.
 func (inv *Inventory) loadFile(path string, mayBeStray bool) error {
-	dir := Dir{FS: os.DirFS(filepath.Dir(path)), Name: filepath.Dir(path)}
-	content, err := dir.read(filepath.Base(path))
-	if mayBeStray && kubernetesObject.MatchString(content) {
+	dir := Dir{FS: os.DirFS(filepath.Dir(path)), Name: filepath.Dir(path), keys: inv.keys}
+	f, err := dir.read(filepath.Base(path))
+	switch {
+	case errors.Is(err, ErrEncryptedFile):
+		inv.encrypted = append(inv.encrypted, path)
+		return nil
+	case mayBeStray && errors.Is(err, fs.ErrNotExist):
+		inv.skip(path, err)
+		return nil
+	case mayBeStray && !namedAsInventory(path) && err != nil && !errors.Is(err, fs.ErrPermission):
+		inv.skip(path, err)
+		return nil
+	case err != nil:
+		return err
+	case mayBeStray && kubernetesObject.MatchString(f.content):
 		return nil
 	}
-	var parse parser
+	parse, err := chooseParser(f)
 	if err == nil {
-		parse, err = chooseParser(path, content)
+		return parse(inv, f)
 	}
-	if err == nil {
-		if (filepath.Ext(path) == ".ini" || hasINISection(content)) && startsWithMark(path) {
-			inv.Warnings = append(inv.Warnings, path+": Ansible cannot read an INI file that starts with a byte order mark; save it without one")
-		}
-		return parse(inv, path, content)
-	}
-	if !mayBeStray || errors.Is(err, errDynamic) || errors.Is(err, fs.ErrPermission) || inventoryLike.MatchString(content) ||
-		errors.Is(err, errTOML) {
+	if !mayBeStray || errors.Is(err, errDynamic) || inventoryLike.MatchString(f.content) {
 		return err
 	}
-	inv.Warnings = append(inv.Warnings, fmt.Sprintf("skipped a file that cannot be read as an inventory: %v", err))
+	inv.skip(path, err)
 	return nil
 }
 
+func namedAsInventory(path string) bool {
+	return slices.Contains(append(varsExtensions(), ".toml"), filepath.Ext(path))
+}
+
+// skip passes over a file of a directory that is no inventory. By its name it may be meant as one.
+func (inv *Inventory) skip(path string, cause error) {
+	what := fmt.Sprintf("skipped a file that cannot be read as an inventory: %v", cause)
+	if !namedAsInventory(path) {
+		inv.Warnings = append(inv.Warnings, what)
+		return
+	}
+	inv.omissions = append(inv.omissions, omission{
+		file: path, what: what,
+		fix: "mend the file if it lists hosts, or else move it out of the inventory's directory",
+	})
+}
+
 func hasINISection(content string) bool {
-	lines := strings.FieldsFunc(content, func(r rune) bool { return r == '\n' || r == '\r' })
+	lines := strings.Split(lineBreaks.Replace(strings.TrimPrefix(content, byteOrderMark)), "\n")
 	return slices.ContainsFunc(lines, iniSection.MatchString)
 }
 
-func startsWithMark(path string) bool {
-	data, _ := os.ReadFile(path) // It was read a moment ago.
-	return strings.HasPrefix(string(data), "\ufeff") || strings.HasPrefix(string(data), "\xff\xfe")
-}
-
-type parser func(inv *Inventory, file, content string) error
+type parser func(inv *Inventory, f *file) error
 
 // chooseParser tries the formats in Ansible's order, on an inventory that it throws away.
-func chooseParser(path, content string) (parser, error) {
-	extension := filepath.Ext(path)
-	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 != 0 && strings.HasPrefix(content, "#!") {
-		return nil, fmt.Errorf("%s: %w", path, errDynamic)
-	}
-	if strings.HasPrefix(content, "$ANSIBLE_VAULT") {
-		return nil, fmt.Errorf("%s: %w; keep hosts and groups in a plain file", path, ErrEncryptedFile)
+func chooseParser(f *file) (parser, error) {
+	extension := filepath.Ext(f.name)
+	if info, err := os.Stat(f.name); err == nil && info.Mode()&0o111 != 0 && strings.HasPrefix(f.content, "#!") {
+		return nil, fmt.Errorf("%s: %w", f.name, errDynamic)
 	}
 	if extension == ".toml" {
-		return nil, fmt.Errorf("%s: %w", path, errTOML)
+		return (*Inventory).parseTOML, newInventory().parseTOML(f)
 	}
 	var yamlErr error
 	if slices.Contains(varsExtensions(), extension) {
-		if yamlErr = newInventory().parseYAML(path, content); yamlErr == nil {
+		yamlErr = newInventory().parseYAML(f)
+		if yamlErr == nil {
 			return (*Inventory).parseYAML, nil
 		}
 	}
-	hasSection := hasINISection(content)
-	if errors.Is(yamlErr, errDynamic) || yamlErr != nil && !hasSection && (extension != "" || inventoryLike.MatchString(content)) {
+	hasSection := hasINISection(f.content)
+	meantAsYAML := !hasSection && (extension != "" || inventoryLike.MatchString(f.content))
+	if errors.Is(yamlErr, errDynamic) || yamlErr != nil && meantAsYAML {
 		return nil, yamlErr
 	}
 	if extension == ".ini" || hasSection {
 		// No trial, as its sections may name groups that an earlier source defines.
 		return (*Inventory).parseINI, nil
 	}
-	return (*Inventory).parseINI, newInventory().parseINI(path, content)
+	return (*Inventory).parseINI, newInventory().parseINI(f)
 }

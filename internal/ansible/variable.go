@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 // Source says what kind of place defines a variable.
@@ -31,6 +32,8 @@ type Variable struct {
 	Source Source
 	File   string
 	Line   int
+	// Decrypted holds if the whole file is a vault.
+	Decrypted bool
 }
 
 // Position returns "file:line".
@@ -56,12 +59,11 @@ func Facts(values map[string]jinja.Value) Vars {
 // Vaulted is a value tagged !vault.
 type Vaulted struct{ Ciphertext string }
 
-// ErrVaulted is the cause when a value that is needed is encrypted.
-var ErrVaulted = errors.New("its value is encrypted with ansible-vault, which spraycan does not decrypt; " +
-	"give it a plain value in the inventory or in the spec's vars")
+// ErrVaulted is the cause when a value that is needed is encrypted, and there is no password.
+var ErrVaulted = errors.New("its value is encrypted with ansible-vault; " + vault.HowToGive)
 
-// ErrEncryptedFile is the cause when a whole file is encrypted.
-var ErrEncryptedFile = errors.New("the file is encrypted with ansible-vault, which spraycan does not decrypt")
+// ErrEncryptedFile is the cause when a whole file is encrypted, and there is no password.
+var ErrEncryptedFile = errors.New("the file is encrypted with ansible-vault")
 
 // Error is a failure to evaluate a variable. It names the innermost variable
 // that failed, which is the one to mend.

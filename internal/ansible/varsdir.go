@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 // Dir is a directory that holds files of variables.
@@ -18,6 +18,8 @@ type Dir struct {
 	// Name is how messages spell the directory; it may be empty.
 	Name   string
 	Source Source
+
+	keys *vault.Keyring
 }
 
 // Loaded is what one or more files of variables hold.
@@ -26,6 +28,8 @@ type Loaded struct {
 	// Encrypted names the files that cannot be seen into.
 	Encrypted []string
 	Warnings  []string
+
+	omissions []omission
 }
 
 func (l *Loaded) add(other Loaded) {
@@ -35,6 +39,7 @@ func (l *Loaded) add(other Loaded) {
 	maps.Copy(l.Vars, other.Vars)
 	l.Encrypted = append(l.Encrypted, other.Encrypted...)
 	l.Warnings = append(l.Warnings, other.Warnings...)
+	l.omissions = append(l.omissions, other.omissions...)
 }
 
 // varsExtensions returns the extensions of variable files, in the order that Ansible tries them.
@@ -51,22 +56,43 @@ func (d Dir) LoadMain(dir string) (Loaded, error) {
 
 func (d Dir) loadFirst(name string, extensions []string) (Loaded, error) {
 	var found []string
+	var omissions []omission
 	for _, extension := range extensions {
 		if _, err := fs.Stat(d.FS, name+extension); err == nil {
 			found = append(found, name+extension)
 		} else if errors.Is(err, fs.ErrPermission) {
 			return Loaded{}, d.pathError(name+extension, err)
 		}
+		omissions = append(omissions, d.danglingLink(name+extension)...)
 	}
 	if len(found) == 0 {
-		return Loaded{}, nil
+		return Loaded{omissions: omissions}, nil
 	}
 	loaded, err := d.load(found[0], 0)
+	loaded.omissions = append(loaded.omissions, omissions...)
 	for _, hidden := range found[1:] {
-		loaded.Warnings = append(loaded.Warnings,
-			fmt.Sprintf("%s: Ansible ignores it because %s exists; merge the two", d.spell(hidden), d.spell(found[0])))
+		loaded.omissions = append(loaded.omissions, omission{
+			file: d.spell(hidden),
+			what: fmt.Sprintf("%s: Ansible ignores it because %s exists", d.spell(hidden), d.spell(found[0])),
+			fix:  "merge the two",
+		})
 	}
 	return loaded, err
+}
+
+// danglingLink returns an omission if name is a link to nothing.
+func (d Dir) danglingLink(name string) []omission {
+	if _, err := fs.Stat(d.FS, name); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := fs.Lstat(d.FS, name); err != nil {
+		return nil
+	}
+	return []omission{{
+		file: d.spell(name),
+		what: d.spell(name) + ": the link leads nowhere, so Ansible reads no variables from it",
+		fix:  "restore what it points to, or remove the link",
+	}}
 }
 
 func (d Dir) spell(name string) string { return path.Join(d.Name, name) }
@@ -82,8 +108,9 @@ func (d Dir) load(name string, depth int) (Loaded, error) {
 	info, err := fs.Stat(d.FS, name)
 	extension := path.Ext(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && slices.Contains(varsExtensions(), extension):
+		return Loaded{omissions: d.danglingLink(name)}, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return Loaded{Warnings: []string{d.spell(name) + ": the link leads nowhere, so Ansible ignores it"}}, nil
 	case err != nil:
 		return Loaded{}, d.pathError(name, err)
 	case info.IsDir() && (depth == 0 || extension == ""):
@@ -119,28 +146,24 @@ func (d Dir) loadDirectory(name string, depth int) (Loaded, error) {
 }
 
 func (d Dir) loadFile(name string) (Loaded, error) {
-	content, err := d.read(name)
-	if err != nil {
-		return Loaded{}, err
-	}
-	vars, warnings, err := ParseVars(d.spell(name), content, d.Source)
+	f, err := d.read(name)
 	if errors.Is(err, ErrEncryptedFile) {
 		return Loaded{Encrypted: []string{d.spell(name)}}, nil
 	}
+	if err != nil {
+		return Loaded{}, err
+	}
+	vars, warnings, err := f.parseVars(d.Source)
 	return Loaded{Vars: vars, Warnings: warnings}, err
 }
 
-func (d Dir) read(name string) (string, error) {
-	file, err := d.FS.Open(name)
+func (d Dir) read(name string) (*file, error) {
+	r, err := d.FS.Open(name)
 	if err != nil {
-		return "", d.pathError(name, err)
+		return nil, d.pathError(name, err)
 	}
-	defer file.Close()
-	content, err := text.Read(file, maxFileSize)
-	if err != nil {
-		return "", d.pathError(name, err)
-	}
-	return string(content), nil
+	defer r.Close()
+	return readFile(d.spell(name), r, d.keys)
 }
 
 const maxDirectoryDepth = 16

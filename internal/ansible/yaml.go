@@ -1,12 +1,8 @@
 package ansible
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,7 +11,6 @@ import (
 )
 
 const (
-	maxFileSize = 16 << 20
 	// maxValues and maxText count a file with every alias expanded.
 	maxValues   = yamlcheck.MaxValues
 	maxText     = 64 << 20
@@ -25,7 +20,7 @@ const (
 
 // document turns one file's YAML nodes into values.
 type document struct {
-	file         string
+	file         *file
 	source       Source
 	values, text int
 	warnings     []string
@@ -36,9 +31,13 @@ type pair struct{ key, value *yaml.Node }
 
 // ParseVars reads the text of a YAML or JSON file of variables, and returns
 // warnings of keys that it sets twice. The file name is for messages.
-func ParseVars(file, content string, source Source) (Vars, []string, error) {
-	doc := &document{file: file, source: source}
-	root, err := doc.parse(content)
+func ParseVars(name, content string, source Source) (Vars, []string, error) {
+	return (&file{name: name, content: content}).parseVars(source)
+}
+
+func (f *file) parseVars(source Source) (Vars, []string, error) {
+	doc := &document{file: f, source: source}
+	root, err := f.parse()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +46,8 @@ func ParseVars(file, content string, source Source) (Vars, []string, error) {
 }
 
 func (d *document) errorf(node *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", d.file, node.Line, fmt.Sprintf(format, args...))
+	position := (&Variable{File: d.file.name, Line: node.Line}).Position()
+	return fmt.Errorf("%s: %s", position, fmt.Sprintf(format, args...))
 }
 
 func (d *document) warnf(node *yaml.Node, format string, args ...any) {
@@ -56,36 +56,20 @@ func (d *document) warnf(node *yaml.Node, format string, args ...any) {
 	}
 }
 
-// parse returns the root node, which is null for an empty file.
-func (d *document) parse(content string) (*yaml.Node, error) {
-	if strings.HasPrefix(content, "$ANSIBLE_VAULT") {
-		return nil, fmt.Errorf("%s: %w", d.file, ErrEncryptedFile)
+// isEmpty holds for null, "", [], 0 and false, which Ansible takes for no variables.
+func (d *document) isEmpty(node *yaml.Node) bool {
+	if node.Kind != yaml.ScalarNode {
+		return node.Kind == yaml.SequenceNode && len(node.Content) == 0
 	}
-	if err := yamlcheck.Size([]byte(content)); err != nil {
-		return nil, fmt.Errorf("%s: %w", d.file, err)
-	}
-	if json.Valid([]byte(content)) {
-		return jsonNode(content)
-	}
-	decoder := yaml.NewDecoder(strings.NewReader(content))
-	var first, second yaml.Node
-	err := decoder.Decode(&first)
-	if errors.Is(err, io.EOF) {
-		return &yaml.Node{Kind: yaml.ScalarNode}, nil
-	}
-	if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) {
-			return first.Content[0], nil
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.file, yamlcheck.Explain([]byte(content), err))
-	}
-	return nil, d.errorf(&second, "a second YAML document starts here, and Ansible reads only one; remove the ---")
+	value, err := d.scalar(node)
+	return err == nil && !jinja.Truthy(value)
 }
 
-// vars reads a mapping of variables; null stands for none.
+// vars reads a mapping of variables.
 func (d *document) vars(node *yaml.Node) (Vars, error) {
+	if d.isEmpty(node) {
+		return Vars{}, nil
+	}
 	pairs, err := d.pairs(node, 0)
 	if err != nil {
 		return nil, err
@@ -96,7 +80,7 @@ func (d *document) vars(node *yaml.Node) (Vars, error) {
 		if err != nil {
 			return nil, err
 		}
-		vars[p.key.Value] = &Variable{Name: p.key.Value, Value: value, Source: d.source, File: d.file, Line: p.key.Line}
+		vars[p.key.Value] = d.file.variable(p.key.Value, value, d.source, p.key.Line)
 	}
 	return vars, nil
 }
@@ -227,6 +211,9 @@ func (d *document) dict(node *yaml.Node, depth int, unsafe bool) (jinja.Value, e
 
 func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
 	if node.Style == 0 {
+		if problem := plainProblem(node.Value); problem != "" {
+			return nil, d.errorf(node, "%s; put the value in quotes", problem)
+		}
 		return plainScalar(node.Value), nil
 	}
 	switch node.Tag {
@@ -238,6 +225,9 @@ func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
 		return parseFloat(node.Value), nil
 	case "!!int", "!!bool", "!!null":
 		return plainScalar(node.Value), nil
+	}
+	if d.file.key != nil { // The tag may be a password that lacks its quotes.
+		return nil, d.errorf(node, "Ansible does not know this tag; quote a value that starts with !")
 	}
 	return nil, d.errorf(node, "Ansible does not know the tag %s; quote a value that starts with !", node.Tag)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/vault"
 )
 
 // The options of ansible-playbook that take a value, and those others that spraycan acts on.
@@ -15,7 +16,8 @@ const (
 		"--connection-password-file --extra-vars --forks --inventory --inventory-file --key-file --limit --module-path " +
 		"--private-key --scp-extra-args --sftp-extra-args --skip-tags --ssh-common-args --ssh-extra-args --start-at-task " +
 		"--tags --timeout --user --vault-id --vault-pass-file --vault-password-file"
-	namesWithoutValue = "--become --check --help --list-hosts --list-tags --list-tasks --step --syntax-check --version"
+	namesWithoutValue = "--ask-vault-pass --ask-vault-password --become --check --help --list-hosts --list-tags " +
+		"--list-tasks --step --syntax-check --version"
 )
 
 // option is one of ansible-playbook's.
@@ -119,12 +121,42 @@ func (a arguments) skipTasks() bool {
 // partial holds if hosts or tasks are left out.
 func (a arguments) partial() bool { return len(a.limits()) > 0 || a.skipTasks() }
 
+// splitVault returns the options that give vault passwords, and all the others.
+func (a arguments) splitVault() (vault.Options, arguments) {
+	var options vault.Options
+	var others arguments
+	for _, o := range a {
+		switch o.name {
+		case "--vault-id":
+			options.IDs = append(options.IDs, o.value)
+		case "--vault-password-file", "--vault-pass-file":
+			options.PasswordFiles = append(options.PasswordFiles, o.value)
+		case "-J", "--ask-vault-pass", "--ask-vault-password":
+			options.Ask = true
+		default:
+			others = append(others, o)
+		}
+	}
+	return options, others
+}
+
+// takeArguments reads the words after "--". The vault's passwords among them join spraycan's own,
+// and each playbook gets them all from the keyring.
 func (r *run) takeArguments(words []string) error {
 	args, err := parseArguments(words)
 	if err != nil {
 		return err
 	}
-	r.args, r.moreInventories = args, args.values("-i", "--inventory", "--inventory-file")
-	r.extraVars, err = readExtraVars(args.values("-e", "--extra-vars"))
+	passwords, args := args.splitVault()
+	if err := r.vault.Take(passwords); err != nil {
+		return err
+	}
+	if r.DryRun {
+		args = append(args, option{words: r.vault.Words()})
+	}
+	r.args = args
+	r.moreInventories = args.values("-i", "--inventory", "--inventory-file")
+	r.extraVars, err = readExtraVars(args.values("-e", "--extra-vars"), r.vault)
+	r.extraVars.lock = r.bundle.Lock
 	return err
 }

@@ -73,7 +73,7 @@ func TestAWordThatAnsibleWouldRunIsRefused(t *testing.T) {
 func TestExtraVarsAreReadAsAnsibleDoes(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "vars.yml")
 	require.NoError(t, os.WriteFile(file, []byte("\ufeff---\r\na: &on yes\r\nb: *on\r\ne: first\r\n"), 0o600))
-	extra, err := readExtraVars([]string{"@" + file, `c="x y" d={{ a }} e=1.30`, `{"a": [1]}`})
+	extra, err := readExtraVars([]string{"@" + file, `c="x y" d={{ a }} e=1.30`, `{"a": [1]}`}, nil)
 	require.NoError(t, err)
 	merged, err := extra.merged()
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -29,23 +30,39 @@ type journal struct {
 	// log is for spraycan's own lines.
 	log     *progress.Log
 	colours bool
+	tees    []*tee
 }
 
 func newJournal(c Console, file io.Writer) *journal {
 	out, isFile := c.Out.(*os.File)
-	j := &journal{colours: isFile && term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == ""}
+	j := &journal{Console: c, colours: isFile && term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == ""}
 	shared := &sync.Mutex{}
-	j.Console = Console{c.In, &tee{screen: c.Out, file: file, mutex: shared}, &tee{screen: c.Err, file: file, mutex: shared}, c.Vault}
+	for _, screen := range []io.Writer{c.Out, c.Err} {
+		j.tees = append(j.tees, &tee{screen: screen, file: file, mutex: shared, vault: c.Vault})
+	}
+	j.Out = j.tees[0]
+	j.Err = j.tees[1]
 	j.log = progress.New(j.Err)
 	return j
 }
 
-// stream runs a command, and shows its output as it comes. Ansible sees a pipe, so it is told to do as on a terminal.
+// stream runs ansible-playbook with the vault's passwords, and shows its output as it comes.
+// Ansible sees a pipe, so it is told to do as on a terminal.
 func (j *journal) stream(command *exec.Cmd, out io.Writer) error {
-	command.Stdin, command.Stdout, command.Stderr = j.In, out, j.Err
+	done, err := j.Vault.Give(command)
+	if err != nil {
+		return err
+	}
+	defer done()
+	command.Stdin = j.In
+	command.Stdout = out
+	command.Stderr = j.Err
 	command.Env = append(command.Environ(), "PYTHONUNBUFFERED=1")
 	if j.colours && os.Getenv("ANSIBLE_NOCOLOR") == "" {
 		command.Env = append(command.Env, "ANSIBLE_FORCE_COLOR=1")
+	}
+	for _, t := range j.tees {
+		defer t.flush()
 	}
 	return process.Run(command)
 }
@@ -54,17 +71,18 @@ func (j *journal) step(format string, args ...any) {
 	j.log.Printf("==> %s", fmt.Sprintf(format, args...))
 }
 
-var (
-	colour           = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-	unfinishedColour = regexp.MustCompile(`\x1b(\[[0-9;]{0,16})?$`)
-)
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
-// tee copies to the screen, and without colours to a file.
+// maxHeld is the longest line that is written to the log as a whole.
+const maxHeld = 4 << 20
+
+// tee copies to the screen, and without colours and decrypted values to a file.
 type tee struct {
 	screen, file io.Writer
 	mutex        *sync.Mutex
-	// held is the start of a colour code, whose end comes with the next write.
-	held string
+	vault        *vault.Keyring
+	// held is the unfinished line, as a colour code or a value may end in the next write.
+	held []byte
 }
 
 // Write never fails: neither a closed terminal nor a full disk should stop Ansible halfway.
@@ -72,8 +90,24 @@ func (t *tee) Write(p []byte) (int, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	_, _ = t.screen.Write(p)
-	text := t.held + string(p)
-	t.held = unfinishedColour.FindString(text)
-	_, _ = io.WriteString(t.file, colour.ReplaceAllString(text[:len(text)-len(t.held)], ""))
+	t.held = append(t.held, p...)
+	if len(t.held) > maxHeld {
+		t.release(len(t.held))
+	} else if bytes.Contains(p, []byte("\n")) {
+		t.release(bytes.LastIndexByte(t.held, '\n') + 1)
+	}
 	return len(p), nil
+}
+
+func (t *tee) flush() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.release(len(t.held))
+}
+
+// release writes the first n bytes that are held.
+func (t *tee) release(n int) {
+	plain := colour.ReplaceAllString(string(t.held[:n]), "")
+	_, _ = io.WriteString(t.file, t.vault.Masker().Mask(plain))
+	t.held = t.held[n:]
 }

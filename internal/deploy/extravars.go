@@ -2,7 +2,10 @@ package deploy
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,57 +14,65 @@ import (
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/vault"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-const maxVarsFile = 16 << 20
-
 // extraVars are the mappings given with -e. They change what kubespray fetches as the inventory
-// does, so the bundle has to cover them too.
-type extraVars []*yaml.Node
+// does, so the bundle has to cover them too. They may be decrypted, and are never written.
+type extraVars struct {
+	mappings []*yaml.Node
+	// lock judges their gaps.
+	lock *manifests.Lock
+}
 
 // readExtraVars takes the values of -e. No error quotes one, which may be a password.
-func readExtraVars(values []string) (extraVars, error) {
+func readExtraVars(values []string, keys *vault.Keyring) (extraVars, error) {
 	var all extraVars
 	for _, value := range values {
-		name, content := "-e", value
-		if path, isFile := strings.CutPrefix(value, "@"); isFile {
-			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-				continue // A pipe can be read only once, and Ansible reports a file that is missing.
-			}
-			data, err := text.ReadFile(path, maxVarsFile)
-			if err != nil {
-				return nil, fault.Usage.Wrap(err)
-			}
-			name, content = path, string(data)
-		} else if !strings.HasPrefix(value, "{") {
-			all = append(all, assignments(value))
-			continue
-		}
-		_, _, err := ansible.ParseVars(name, content, ansible.FromExtraVars)
+		mapping, err := readExtra(value, keys)
 		if errors.Is(err, ansible.ErrEncryptedFile) {
-			continue
-		}
-		if err == nil {
-			all, err = all.with(content)
+			return all, fault.Missing.Errorf("%w, and may set any version, URL or switch; %s", err, vault.HowToGive)
 		}
 		if err != nil {
-			return nil, fault.Usage.Errorf("the extra variables cannot be read: %w", err)
+			return all, fault.Usage.Errorf("the extra variables cannot be read: %w", err)
+		}
+		if mapping != nil {
+			all.mappings = append(all.mappings, mapping)
 		}
 	}
 	return all, nil
 }
 
-func (e extraVars) with(content string) (extraVars, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(content), &document); err != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		return e, err
+func readExtra(value string, keys *vault.Keyring) (*yaml.Node, error) {
+	path, isFile := strings.CutPrefix(value, "@")
+	switch {
+	case strings.HasPrefix(value, "{") || strings.HasPrefix(value, "["):
+		return ansible.ReadExtraVars("-e", strings.NewReader(value), keys)
+	case !isFile:
+		return assignments(value), nil
 	}
-	return append(e, document.Content[0]), nil
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome { // A shell leaves the ~ after an @.
+		path = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is no plain file, and spraycan and each playbook of the run have to read it; "+
+			"put the variables in a file, which ansible-vault may encrypt", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ansible.ReadExtraVars(path, file, keys)
 }
 
 var assignment = regexp.MustCompile(`(?s)(\w+)=(?:"((?:\\.|[^"])*)"|'([^']*)'|((?:\{\{.*?\}\}|\{%.*?%\}|\S)*))`)
@@ -79,7 +90,7 @@ func assignments(s string) *yaml.Node {
 
 // merged returns one YAML mapping, in which the last definition of a name counts.
 func (e extraVars) merged() (string, error) {
-	lastFirst := slices.Clone(e)
+	lastFirst := slices.Clone(e.mappings)
 	slices.Reverse(lastFirst)
 	data, err := yaml.Marshal(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{
 		{Kind: yaml.ScalarNode, Value: "<<"}, {Kind: yaml.SequenceNode, Content: lastFirst},
@@ -89,23 +100,28 @@ func (e extraVars) merged() (string, error) {
 
 // over returns a bundle as if its spec had these variables too.
 func (e extraVars) over(installed *site.Bundle) (*site.Bundle, error) {
-	if len(e) == 0 {
+	if len(e.mappings) == 0 {
 		return installed, nil
 	}
-	fromSpec, err := extraVars{}.with(string(installed.Lock.Vars))
+	fromSpec, err := ansible.ReadExtraVars("vars", strings.NewReader(string(installed.Lock.Vars)), nil)
 	if err != nil {
 		return nil, err
 	}
-	vars, err := append(fromSpec, e...).merged()
-	manifest, lock := *installed.Manifest, *installed.Lock
-	manifest.Lock, lock.Vars = &lock, manifests.Vars(vars)
+	if fromSpec != nil {
+		e.mappings = append([]*yaml.Node{fromSpec}, e.mappings...)
+	}
+	vars, err := e.merged()
+	lock := *installed.Lock
+	lock.Vars = manifests.Vars(vars)
+	manifest := *installed.Manifest
+	manifest.Lock = &lock
 	return &site.Bundle{Manifest: &manifest}, err
 }
 
 // removeFrom takes these variables out of the overrides, where they would be of no use, as the
 // user's -e comes last, and would leave passwords on disk.
 func (e extraVars) removeFrom(overrides []byte, log *progress.Log) ([]byte, error) {
-	if len(e) == 0 {
+	if len(e.mappings) == 0 {
 		return overrides, nil
 	}
 	merged, mergeErr := e.merged()
@@ -116,13 +132,40 @@ func (e extraVars) removeFrom(overrides []byte, log *progress.Log) ([]byte, erro
 		return nil, err
 	}
 	var kept []*yaml.Node
+	var gaps gap.List
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		if name := pair[0].Value; given[name] == nil {
+		name := pair[0].Value
+		original, isCopy := strings.CutPrefix(name, "spraycan_original_")
+		switch {
+		case given[name] != nil && !sameValue(given[name].Value, made[name].Value):
+			gaps.Add(replacedGap(name))
+		case given[name] == nil && (!isCopy || given[original] == nil):
 			kept = append(kept, pair...)
-		} else if !ansible.HasVaulted(given[name].Value) && !jinja.Equal(given[name].Value, made[name].Value) {
-			log.Warnf("-e replaces %s, by which the overrides point kubespray at the site; set it in the inventory, where they build on it", name)
 		}
+	}
+	stopping, tolerated := e.lock.Judge(gaps)
+	if len(stopping) > 0 {
+		return nil, fault.Missing.Wrap(stopping)
+	}
+	for _, g := range tolerated {
+		log.Warnf("%s; %s", g.What, g.Fix)
 	}
 	document.Content[0].Content = kept
 	return yaml.Marshal(&document)
+}
+
+// sameValue takes the text false, which is all that -e name=false can give, for the switch.
+func sameValue(given, made jinja.Value) bool {
+	if on, isSwitch := made.(bool); isSwitch {
+		return strings.EqualFold(jinja.Str(given), jinja.Str(on))
+	}
+	return reflect.DeepEqual(given, made)
+}
+
+func replacedGap(name string) gap.Gap {
+	return gap.Gap{
+		ID:   "extra-var:" + name,
+		What: "-e replaces " + name + ", by which the overrides point kubespray at the site",
+		Fix:  "set it in the inventory, where they build on it",
+	}
 }

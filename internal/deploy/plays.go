@@ -65,7 +65,7 @@ func (r *run) playLocked(p play) error {
 		command.Env = append(command.Env, r.impatientSSH()...)
 	}
 	if err := r.stream(command, r.Out); err != nil && p.optional {
-		r.log.Warnf("%s: %v", p.purpose, err)
+		r.log.Warnf("%s: %v; kubespray stops by itself if it needs what is missing", p.purpose, err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", p.purpose, err)
 	}

@@ -77,12 +77,13 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	}
 	c.warnings = append(c.warnings, c.play.Warnings...)
 	c.gaps.Add(c.play.Gaps...)
-	if err := c.assignMachines(); err != nil {
+	if err := c.play.DespiteVaults(c.assignMachines); err != nil {
 		return nil, err
 	}
 	if err := c.noteOverruledVersions(inv, pattern, extra); err != nil {
 		return nil, err
 	}
+	c.gaps.Add(c.UnreadVaults()...)
 	return c, nil
 }
 
