@@ -2,7 +2,7 @@ package server
 
 import (
 	"container/list"
-	"crypto/tls"
+	"context"
 	"net"
 	"net/http"
 	"sync"
@@ -50,15 +50,33 @@ func (cs *connections) track(conn net.Conn, state http.ConnState) {
 	case state == http.StateNew:
 		cs.admit(conn)
 	case c == nil: // It was turned away, or closed for another.
-	case state == http.StateActive:
-		cs.stopWaiting(c)
 	case state == http.StateIdle:
 		cs.stopWaiting(c)
 		c.safeUntil = time.Time{}
 		c.place = cs.waiting.PushBack(c)
-	default:
+	case state == http.StateClosed:
 		cs.forget(c)
 	}
+}
+
+// markBusy protects a connection as next begins to answer. StateActive would not do, as net/http
+// skips it for a request that came together with the one before, as apt's do.
+func (cs *connections) markBusy(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cs.mutex.Lock()
+		if c := cs.open[r.Context().Value(connKey{}).(net.Conn)]; c != nil {
+			cs.stopWaiting(c)
+		}
+		cs.mutex.Unlock()
+		next.ServeHTTP(w, r)
+	})
+}
+
+type connKey struct{}
+
+// withConn is an [http.Server.ConnContext].
+func withConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
 }
 
 func (cs *connections) admit(conn net.Conn) {
@@ -116,7 +134,7 @@ func (cs *connections) forget(c *connection) {
 
 // closeAtOnce skips the last message of TLS, which would wait for a client that does not read.
 func closeAtOnce(conn net.Conn) {
-	if secure, ok := conn.(*tls.Conn); ok {
+	if secure, ok := conn.(*secureConn); ok {
 		conn = secure.NetConn()
 	}
 	conn.Close()

@@ -66,8 +66,16 @@ func TestOnlyAWaitingConnectionIsClosedForAnother(t *testing.T) {
 		defer server.Close()
 		ask := func(path string) (*http.Response, error) {
 			client := listener.Dial()
-			go func() { _, _ = io.WriteString(client, "GET "+path+" HTTP/1.1\r\nHost: site\r\n\r\n") }()
-			return http.ReadResponse(bufio.NewReader(client), nil)
+			// Two requests travel together, as apt sends them.
+			const rest = " HTTP/1.1\r\nHost: site\r\n\r\n"
+			go func() { _, _ = io.WriteString(client, "HEAD /healthz"+rest+"GET "+path+rest) }()
+			answers := bufio.NewReader(client)
+			first, err := http.ReadResponse(answers, &http.Request{Method: http.MethodHead})
+			if err != nil {
+				return nil, err
+			}
+			first.Body.Close()
+			return http.ReadResponse(answers, nil)
 		}
 		var stalled []io.Reader
 		for range connectionQuotas[0].perClient - 1 {

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/spraycan/spraycan/internal/page"
 	"github.com/spraycan/spraycan/internal/site"
@@ -51,17 +52,32 @@ func (s *Server) servePage(w http.ResponseWriter, now *snapshot) {
 	_, _ = w.Write(s.renderPage(now)) // it fails only if the client has left
 }
 
-// renderPage returns a page that is small, as a client that does not read keeps it in memory.
+// pageCache has the status page as it was last made. Clients that do not read keep it in memory, so
+// they share it, and it is small.
+type pageCache struct {
+	mutex    sync.Mutex
+	snapshot *snapshot
+	revision int
+	content  []byte
+}
+
 func (s *Server) renderPage(now *snapshot) []byte {
-	s.rendering.Lock()
-	defer s.rendering.Unlock()
+	s.page.mutex.Lock()
+	defer s.page.mutex.Unlock()
+	revision := s.misses.Revision()
+	if s.page.snapshot == now && s.page.revision == revision {
+		return s.page.content
+	}
 	misses := s.misses.List()
 	o := now.overview()
 	o.MissCount = len(misses)
 	o.Misses = missesToShow(misses)
 	var rendered bytes.Buffer
 	_ = statusPage.Write(&rendered, o) // The template fits its data.
-	return rendered.Bytes()
+	s.page.snapshot = now
+	s.page.revision = revision
+	s.page.content = rendered.Bytes()
+	return s.page.content
 }
 
 // missesToShow returns as many as fit on the page, the latest first. It takes each client's latest

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	maxHeaderBytes  = 32 << 10
-	maxHeaderFields = 100
+	maxHeaderBytes = 32 << 10
+	maxRanges      = 100
 	// requestTimeout is also how long a client has to read an answer that is no download.
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
@@ -48,12 +48,13 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 	defer listener.Close()
 	handler := New(ctx, s, out)
 	server := handler.httpServer()
+	limited := limitedListener{Listener: listener, log: &handler.connectionLog}
 	if !s.PlainHTTP() {
 		keeper := &certificateKeeper{server: handler, now: time.Now}
 		if _, err := keeper.get(nil); err != nil {
 			return err
 		}
-		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get})
+		limited.config = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get}
 	}
 	unmark := s.MarkServing(listener.Addr())
 	defer unmark()
@@ -63,7 +64,7 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 	go handler.saveMissesRegularly(ctx)
 	go handler.scrubRegularly(ctx)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(limited) }()
 	out.Printf("serving %s, listening on %s", strings.Join(s.URLs(), ", "), listener.Addr())
 	ready()
 	select {
@@ -87,13 +88,13 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *progress
 // httpServer has no write timeout, which would cut a slow download. The read timeout ends with the
 // request. Without ALPN it speaks HTTP/1.1, which is the cheaper for large files.
 func (s *Server) httpServer() *http.Server {
-	connectionLog := &limitedLog{out: s.log, subject: "connections"}
 	open := newConnections(func(client string) {
 		s.metrics.refusedConnections.Inc()
-		connectionLog.warnf("refused a connection from %s, as too many are open", client)
+		s.connectionLog.warnf("refused a connection from %s, as too many are open", client)
 	})
 	return &http.Server{
-		Handler: s, ErrorLog: log.New(connectionLog, "", 0), DisableGeneralOptionsHandler: true, ConnState: open.track,
+		Handler: open.markBusy(s), ConnState: open.track, ConnContext: withConn,
+		ErrorLog: log.New(&s.connectionLog, "", 0), DisableGeneralOptionsHandler: true,
 		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
 	}
 }

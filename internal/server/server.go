@@ -20,14 +20,13 @@ import (
 
 // Server is the handler of a site.
 type Server struct {
-	log                *progress.Log
-	registry           *registry.Registry
-	metrics            *metrics
-	misses             *site.MissRecorder
-	spoiled            atomic.Pointer[spoiled]
-	missLog, damageLog limitedLog
-	// rendering lets one status page be made at a time.
-	rendering sync.Mutex
+	log                               *progress.Log
+	registry                          *registry.Registry
+	metrics                           *metrics
+	misses                            *site.MissRecorder
+	spoiled                           atomic.Pointer[spoiled]
+	missLog, damageLog, connectionLog limitedLog
+	page                              pageCache
 	// lastRefusal is when a wrong login was last logged, in Unix time.
 	lastRefusal atomic.Int64
 
@@ -58,6 +57,7 @@ func New(ctx context.Context, s *site.Site, log *progress.Log) *Server {
 	server := &Server{
 		log: log, registry: registry.New(ctx, s.Dir()), misses: s.NewMissRecorder(),
 		missLog: limitedLog{out: log, subject: "misses"}, damageLog: limitedLog{out: log, subject: "damaged blobs"},
+		connectionLog: limitedLog{out: log, subject: "connections"},
 	}
 	server.registry.Damaged = server.logDamage
 	server.spoiled.Store(&spoiled{})
@@ -115,9 +115,8 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
 	}
 	switch {
-	case countFields(r.Header) > maxHeaderFields: // Each takes far more memory than its text.
-		w.Header().Set("Connection", "close")
-		http.Error(w, "the request has too many header fields", http.StatusRequestHeaderFieldsTooLarge)
+	case strings.Count(r.Header.Get("Range"), ",") >= maxRanges:
+		http.Error(w, "the request has too many ranges", http.StatusBadRequest)
 	case isGuarded(name) && !now.admits(r):
 		s.refuse(w, r)
 	case name == "/v2" || strings.HasPrefix(name, "/v2/"):
@@ -141,14 +140,6 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	default:
 		http.NotFound(w, r)
 	}
-}
-
-func countFields(header http.Header) (count int) {
-	for _, values := range header {
-		count += len(values)
-	}
-	// Each range of a download is a part of its own.
-	return count + strings.Count(header.Get("Range"), ",")
 }
 
 func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapshot) {

@@ -149,6 +149,7 @@ func TestCurlAndStrictPythonAcceptTheSite(t *testing.T) {
 	url, ca := s.site.URL()+"/files/example.org/tool", s.site.CAFile()
 	assert.Equal(t, "3456789", s.mustRun("curl", "-sSf", "--cacert", ca, "--range", "3-", url))
 	assert.Equal(t, "431", s.mustRun("curl", "-s", "--cacert", ca, "-o", os.DevNull, "-w", "%{http_code}", "-H", "X: "+strings.Repeat("x", 60<<10), url))
+	assert.Contains(t, s.mustRun("curl", "-s", "http://"+s.address), "HTTP request to an HTTPS server")
 	// These are the flags that Python sets by default from 3.13.
 	assert.Equal(t, "0123456789\n", s.mustRun("python3", "-c", `import ssl, sys, urllib.request
 context = ssl.create_default_context(cafile=sys.argv[1])

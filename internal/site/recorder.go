@@ -32,9 +32,10 @@ const (
 type MissRecorder struct {
 	site *Site
 
-	mutex   sync.Mutex
-	table   *missTable
-	bundles Bundles
+	mutex    sync.Mutex
+	table    *missTable
+	bundles  Bundles
+	revision int
 	// files describes the two files as the recorder left them, to notice another writer.
 	files string
 	// spent is what each client has used of its budget, and spentInAll their sum.
@@ -54,6 +55,7 @@ func (r *MissRecorder) SetBundles(bundles Bundles) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.bundles = bundles
+	r.revision++
 	r.refresh()
 	if r.table.dropSatisfied(bundles) {
 		r.unsaved = true
@@ -82,6 +84,7 @@ func (r *MissRecorder) Record(request Miss) error {
 		return r.site.errMissesFull()
 	}
 	r.unsaved = true
+	r.revision++
 	line := encodeMiss(miss)
 	if result == updated && !r.spend(miss.Client, len(line)) {
 		return nil
@@ -89,6 +92,14 @@ func (r *MissRecorder) Record(request Miss) error {
 	err := r.appendToJournal(line)
 	r.files = r.describeFiles()
 	return err
+}
+
+// Revision changes whenever the result of List may.
+func (r *MissRecorder) Revision() int {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.refresh()
+	return r.revision
 }
 
 // List returns the misses, the latest last.
@@ -154,6 +165,7 @@ func (r *MissRecorder) refresh() {
 	}
 	var err error
 	r.files = files
+	r.revision++
 	r.table, err = r.site.readMisses()
 	r.table.dropSatisfied(r.bundles)
 	// A journal that was left behind may end in half a line, or belong to another user.

@@ -104,16 +104,33 @@ func TestSilentConnectionsAreBoundedAndKeepNoOtherNodeOut(t *testing.T) {
 	assert.Less(t, strings.Count(s.Read("serve.log"), "\n"), 150)
 }
 
+func TestUnfinishedRequestsWithCountlessHeadersCostLittleMemory(t *testing.T) {
+	t.Parallel()
+	s := newLoadedSite(t)
+	request := []byte("GET / HTTP/1.1\r\n")
+	for i := 0; len(request) < 32_000; i++ {
+		request = fmt.Appendf(request, "%x:\n", i)
+	}
+	for range 200 {
+		conn, err := tls.Dial("tcp", s.Address, s.TLS)
+		require.NoError(t, err)
+		defer conn.Close()
+		_, _ = conn.Write(request) // The server may hang up first.
+	}
+	require.NoError(t, s.Miss(s.Client("127.0.0.2"), "/files/example.org/absent"))
+	assert.Less(t, s.peakMemory(), 100e6)
+}
+
 func TestARequestWithCountlessHeadersOrRangesIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newLoadedSite(t)
-	for _, header := range []http.Header{{"X": make([]string, 2000)}, {"Range": {"bytes=0-0" + strings.Repeat(",0-0", 2000)}}} {
+	for _, header := range []http.Header{{"X": make([]string, 200)}, {"Range": {"bytes=0-0" + strings.Repeat(",0-0", 2000)}}} {
 		request, err := http.NewRequest(http.MethodGet, "https://"+s.Address+"/ca.crt", nil)
 		require.NoError(t, err)
 		request.Header = header
 		response, err := s.Client("127.0.0.1").Do(request)
 		require.NoError(t, err)
 		response.Body.Close()
-		assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, response.StatusCode)
+		assert.Equal(t, http.StatusBadRequest, response.StatusCode)
 	}
 }
