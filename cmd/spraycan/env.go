@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/text"
 )
 
 // onEnvironment makes a command whose first argument names an environment.
@@ -73,7 +74,10 @@ func (a *app) envCreateCommand() *cobra.Command {
 		Short: "Make an environment for one cluster",
 		Long: `Makes an environment and pins it to a bundle, which has to cover the inventory.
 
-The environment links to the inventory, and never writes to it. Go on editing it where it is.`,
+The environment links to the inventory, and never writes to it. Go on editing it where it is.
+
+On a site with operators, an environment that root makes is root's alone: operators can read it,
+and use exec and smoke. One that an operator makes is for all operators, and root runs nothing for it.`,
 		Example: `  spraycan env create prod -i inventory/prod
   spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2
   spraycan env create edge -i inventory/edge --mirror https://10.0.0.6:8443,ca=site2.crt`,
@@ -96,7 +100,11 @@ func (a *app) envUpdateCommand() *cobra.Command {
 		Use:   "update NAME",
 		Short: "Change an environment's inventory, pin or endpoints, or read Terraform's outputs again",
 		Long: `Changes what an environment is made of, and touches no node. To move a running cluster to other
-versions, use upgrade.`,
+versions, use upgrade. It also puts back the bundle's own kubespray, kubectl and helm where they were
+changed, and keeps the changed files in the environment's directory "changed".
+
+With sudo, --owner USER hands root's environment to the operators. --owner root makes one of theirs
+root's alone: name its inventory, Terraform and endpoints again, as an operator may have changed them.`,
 		Example: `  spraycan env update prod -i /srv/inventory/prod
   spraycan env update prod --bundle prod/4
   spraycan env update prod --registry https://harbor.example.org/k8s,user=nodes,password-file=harbor.txt
@@ -104,6 +112,7 @@ versions, use upgrade.`,
 		Args: cobra.ExactArgs(1),
 	}
 	setup := setupFlags(command, "the pinned one")
+	command.Flags().StringVar(&setup.Owner, "owner", "", "make the environment root's alone, or give it to this `user` and all operators")
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, _ []string) error {
 		if err := deploy.Update(ctx, env, *setup, a.console()); err != nil {
 			return err
@@ -127,7 +136,7 @@ func (a *app) envListCommand() *cobra.Command {
 			if run := env.LastRun(); run != nil {
 				last = fmt.Sprintf("%s %s, %s", run.Action, run.Result(), run.Started.Format(time.RFC3339))
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", env.Name, strings.Join(env.Pins(), " -> "), last)
+			fmt.Fprintf(table, "%s\t%s\t%s\n", env.Name, pinsOf(env), text.Printable(last))
 		}
 		return errors.Join(table.Flush(), err)
 	})
@@ -149,19 +158,25 @@ func (a *app) envShowCommand() *cobra.Command {
 	})
 }
 
+// pinsOf, like all that is printed of an environment, escapes what another operator may have written.
+func pinsOf(env *environment.Environment) string {
+	return text.Printable(strings.Join(env.Pins(), " -> "))
+}
+
 func printEnvironment(out io.Writer, env *environment.Environment) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "name\t%s\ndirectory\t%s\nbundle\t%s\ninventory\t%s\nkubeconfig\t%s\n",
-		env.Name, env.Path(), strings.Join(env.Pins(), " -> "), strings.Join(env.Inventories(), ", "), env.Kubeconfig())
+		env.Name, env.Path(), pinsOf(env), text.Printable(strings.Join(env.Inventories(), ", ")), env.Kubeconfig())
 	if env.Terraform != "" {
-		fmt.Fprintf(table, "terraform\t%s\n", env.Terraform)
+		fmt.Fprintf(table, "terraform\t%s\n", text.Printable(env.Terraform))
 	}
 	env.Endpoints.Print(table)
 	if len(env.Runs) > 0 {
 		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
 	}
 	for _, run := range env.Runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", run.Action, run.Bundle, run.User, run.Result(), run.Log)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", text.Printable(run.Action), text.Printable(run.Bundle),
+			text.Printable(run.User), run.Result(), text.Printable(run.Log))
 	}
 	return table.Flush()
 }
@@ -171,9 +186,9 @@ func (a *app) envRemoveCommand() *cobra.Command {
 		Use: "remove NAME", Short: "Delete an environment, and leave its cluster and inventory alone",
 		Example: "  spraycan env remove test --destroy-credentials", Args: cobra.ExactArgs(1),
 	}
-	force := command.Flags().Bool("destroy-credentials", false, "also delete its kubeconfig, kubespray's credentials and Terraform's state")
+	force := command.Flags().Bool("destroy-credentials", false, "also delete its kubeconfig, kubespray's credentials, Terraform's state and your own files")
 	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
-		if err := env.Lock(); err != nil {
+		if err := env.LockToRemove(); err != nil {
 			return err
 		}
 		defer env.Unlock()

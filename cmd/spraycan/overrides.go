@@ -21,7 +21,9 @@ With --dir they go to overrides.yml in that directory, beside the bundle's kubes
 the playbook that gives nodes the site's CA and packages. The commands to run are printed instead.
 
 If kubespray would fetch anything from outside, or anything that the bundle lacks, each is named
-and the exit code is 4.`,
+and the exit code is 4.
+
+The site notes that the bundle is in use, and prune keeps it until "prune --release" names it.`,
 		Example: `  spraycan overrides -i inventory/prod --dir run
   spraycan overrides -i inventory/prod --bundle prod/2 > overrides.yml`,
 		Args: cobra.NoArgs,
@@ -29,6 +31,7 @@ and the exit code is 4.`,
 	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
 	name := command.Flags().String("bundle", "", "the installed bundle, as `NAME[/SEQUENCE]` (default the one installed last)")
 	dir := command.Flags().String("dir", "", "write the vars, kubespray and the node role into this `directory`")
+	untracked := command.Flags().Bool("untracked", false, "do not have the site keep the bundle for this cluster")
 	_ = command.MarkFlagRequired("inventory") // The flag exists.
 	var endpoints endpoint.Flags
 	endpointFlags(command, &endpoints)
@@ -41,6 +44,10 @@ and the exit code is 4.`,
 		if err != nil {
 			return err
 		}
-		return kit.ByHand{Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Vault: a.vault, Dir: *dir}.Deliver(a.out, a.log)
+		byHand := kit.ByHand{
+			Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Vault: a.vault,
+			Dir: *dir, Untracked: *untracked,
+		}
+		return byHand.Deliver(a.out, a.log)
 	})
 }

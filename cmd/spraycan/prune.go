@@ -18,7 +18,8 @@ trees and virtualenvs, and whatever killed commands have left. It prints why eac
 stays. It works on a full disk, and the server needs no restart.
 
 A bundle also stays where an environment may need it: as a step of an upgrade that lies ahead, or
-for what an earlier run left in the cluster. --release lets such a bundle go.`,
+for what an earlier run left in the cluster. So does one that "overrides" has given out. --release
+lets such a bundle go. Files of your own in a freed bundle's kit stay where they are.`,
 		Example: `  spraycan prune --dry-run
   sudo spraycan prune
   sudo spraycan prune --keep prod/3 --release prod/1`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/interrupt"
+	"github.com/spraycan/spraycan/internal/prune"
 	"github.com/spraycan/spraycan/internal/service"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -19,7 +20,10 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove the service, and with --purge the site's data",
 		Long: `Stops and removes the site's service, after which nodes can pull nothing from it. The bundles, the
-CA and the environments stay for a later install, unless you pass --purge.`,
+CA and the environments stay for a later install, unless you pass --purge.
+
+--purge refuses while a command is changing an environment. It also refuses, and names the files,
+if the site holds a kubeconfig, credentials, Terraform state or any file of your own.`,
 		Example: `  sudo spraycan uninstall
   sudo spraycan uninstall --purge --yes`,
 		Args: cobra.NoArgs,
@@ -27,9 +31,14 @@ CA and the environments stay for a later install, unless you pass --purge.`,
 	dir := siteFlag(command)
 	purge := command.Flags().Bool("purge", false, "also delete the bundles, the CA and the environments")
 	yes := command.Flags().BoolP("yes", "y", false, "purge without asking")
+	force := command.Flags().Bool("destroy-credentials", false,
+		"with --purge, also delete kubeconfigs, credentials, Terraform state and your own files")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *purge {
-			return a.purge(command.Context(), *dir, *yes)
+			return a.purge(command.Context(), *dir, *yes, *force)
+		}
+		if *force {
+			return fault.Usage.Errorf("--destroy-credentials goes with --purge")
 		}
 		located, err := site.Locate(*dir)
 		if err != nil {
@@ -54,11 +63,16 @@ func (a *app) removeService(ctx context.Context, dir string) error {
 	return err
 }
 
-func (a *app) purge(ctx context.Context, dir string, yes bool) error {
+func (a *app) purge(ctx context.Context, dir string, yes, force bool) error {
 	s, err := site.Open(dir)
 	if err != nil {
 		return fmt.Errorf("nothing is purged: %w", err)
 	}
+	release, err := prune.PreparePurge(s, force)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if !yes && !a.confirmPurge(ctx, s.Dir()) {
 		return fault.Usage.Errorf("nothing is purged; answer yes, or pass --yes")
 	}
@@ -73,7 +87,7 @@ func (a *app) purge(ctx context.Context, dir string, yes bool) error {
 }
 
 func (a *app) confirmPurge(ctx context.Context, dir string) bool {
-	a.log.Printf("Delete %s, with its bundles, the CA that nodes trust, and every environment's credentials? [y/N]", dir)
+	a.log.Printf("Delete %s, with its bundles, the CA that nodes trust, and every environment? [y/N]", dir)
 	line, _ := interrupt.Await(ctx, func() (string, error) { return bufio.NewReader(a.in).ReadString('\n') }) // no answer is a no
 	word := strings.ToLower(strings.TrimSpace(line))
 	return word == "y" || word == "yes"

@@ -49,3 +49,14 @@ func Unused(ctx context.Context, dir string, bundles []*bundle.Manifest) ([]stri
 	}
 	return unused, nil
 }
+
+// Strays returns what [Prepare] did not put into dir.
+func Strays(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // There need be none.
+	for _, entry := range entries {
+		if !pieceName.MatchString(entry.Name()) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

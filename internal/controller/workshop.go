@@ -84,7 +84,7 @@ func (w *workshop) ensure(ctx context.Context, p piece) (string, error) {
 
 // lock waits for the tools directory, which is the caller's until it closes the result.
 func (w *workshop) lock(ctx context.Context) (io.Closer, error) {
-	if err := os.MkdirAll(w.dir, 0o775); err != nil {
+	if err := os.MkdirAll(w.dir, 0o755); err != nil {
 		return nil, err
 	}
 	dir, err := os.Open(w.dir)

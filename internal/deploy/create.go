@@ -13,6 +13,7 @@ import (
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/interrupt"
+	"github.com/spraycan/spraycan/internal/operators"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/terraform"
@@ -27,6 +28,8 @@ type Setup struct {
 	// Apply runs Terraform first, which asks unless Approved.
 	Apply, Approved bool
 	Endpoints       endpoint.Flags
+	// Owner is root, to make the environment root's alone, or the user who gets it for all operators.
+	Owner string
 }
 
 // Create makes an environment, if the bundle covers its inventory.
@@ -53,10 +56,20 @@ func Create(ctx context.Context, s *site.Site, name string, setup Setup, console
 // Update changes an environment's inventories or pin, and reads Terraform's outputs again.
 // It touches no node, and a change that the bundle does not cover is taken back.
 func Update(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if setup.Owner != "" {
+		return changeOwner(env, setup, console, func(rest Setup) error { return update(ctx, env, rest, console) })
+	}
 	if err := env.Lock(); err != nil {
 		return err
 	}
 	defer env.Unlock()
+	return update(ctx, env, setup, console)
+}
+
+func update(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if err := moveChangesAside(env, progress.New(console.Err)); err != nil {
+		return err
+	}
 	if setup.Bundle != "" {
 		bundle, err := env.Site().Find(setup.Bundle)
 		if err != nil {
@@ -83,6 +96,9 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 		return err
 	}
 	env.Endpoints = chosen
+	if len(setup.Inventories) > 0 || setup.Terraform != "" {
+		env.Admin = cmp.Or(operators.SudoUser(), env.Admin)
+	}
 	if err := link(env, setup.Inventories); err != nil {
 		return err
 	}
@@ -111,18 +127,25 @@ func link(env *environment.Environment, inventories []string) error {
 	if len(inventories) == 0 {
 		return nil
 	}
-	var paths []string
+	paths, err := absoluteInventories(inventories)
+	if err != nil {
+		return err
+	}
+	return env.Link(paths)
+}
+
+func absoluteInventories(inventories []string) (paths []string, err error) {
 	for _, inventory := range inventories {
 		path, err := filepath.Abs(inventory)
 		if err == nil {
 			_, err = os.Stat(path)
 		}
 		if err != nil {
-			return fault.Usage.Errorf("the inventory cannot be read: %w", err)
+			return nil, fault.Usage.Errorf("the inventory cannot be read: %w", err)
 		}
 		paths = append(paths, path)
 	}
-	return env.Link(paths)
+	return paths, nil
 }
 
 func exists(path string) bool {
@@ -133,6 +156,9 @@ func exists(path string) bool {
 func readTerraform(env *environment.Environment, path string, setup Setup, console Console) (err error) {
 	before := env.Terraform
 	if env.Terraform, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if err := env.CheckSources(env.Terraform); err != nil {
 		return err
 	}
 	project := terraform.Project{Path: env.Terraform, State: env.TerraformState(), In: console.In, Log: console.Err}

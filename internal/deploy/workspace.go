@@ -5,24 +5,28 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/controller"
 	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/listpath"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/vault"
@@ -56,13 +60,20 @@ func Open(ctx context.Context, env *environment.Environment, log *progress.Log) 
 }
 
 func (w *Workspace) reopen(ctx context.Context, log *progress.Log) error {
+	if err := w.prepareTools(ctx, log); err != nil {
+		return err
+	}
 	if inventory, err := ansible.LoadInventory(w.vault, w.sources...); err == nil {
 		w.sources = inventory.Sources
 	}
-	return w.prepareTools(ctx, log)
+	return nil
 }
 
+// newWorkspace is the only way to a program of an environment, so it keeps root from those of operators.
 func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, error) {
+	if err := env.Admit(); err != nil {
+		return nil, err
+	}
 	bundle, err := env.Site().Find(bundleName)
 	if err != nil {
 		return nil, fmt.Errorf("environment %s: %w", env.Name, err)
@@ -72,21 +83,68 @@ func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, 
 
 // path is below a directory of the bundle's own, so that a failed upgrade leaves the pin's untouched.
 func (w *Workspace) path(names ...string) string {
-	return w.env.Path(append([]string{"bundles", w.bundle.ID()}, names...)...)
+	return filepath.Join(w.env.KitDir(w.bundle.ID()), filepath.Join(names...))
 }
 
 func (w *Workspace) tree() string { return w.path("kubespray") }
 
-func (w *Workspace) prepareTools(ctx context.Context, log *progress.Log) (err error) {
+// prepareTools readies the workspace for a command that does not refresh it.
+func (w *Workspace) prepareTools(ctx context.Context, log *progress.Log) error {
+	w.tellTakeover(log)
+	if err := w.env.CheckSources(slices.Concat(w.env.Inventories(), w.moreInventories)...); err != nil {
+		return err
+	}
+	if !exists(w.path("overrides.yml")) && w.bundle.ID() == w.env.Bundle && w.env.Writable() {
+		if err := w.rebuild(ctx, log); err != nil {
+			return err
+		}
+	}
+	return w.loadTools(ctx, log)
+}
+
+// rebuild makes the kit again after a takeover. Where the inventory is broken, kubectl and helm still come.
+func (w *Workspace) rebuild(ctx context.Context, log *progress.Log) error {
+	if w.env.LockFile() == nil {
+		if err := w.env.Lock(); err != nil {
+			return err
+		}
+		defer w.env.Unlock()
+	}
+	err := w.refresh(ctx, log)
+	if err == nil || errors.Is(err, fault.Mismatch) {
+		return err
+	}
+	log.Printf("%s has only kubectl and helm until `spraycan env update %s` succeeds: %v", w.path(), w.env.Name, err)
+	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{})
+}
+
+func (w *Workspace) tellTakeover(log *progress.Log) {
+	if notice := w.env.TakeNotice(); notice != "" {
+		log.Printf("%s", notice)
+	}
+}
+
+func (w *Workspace) loadTools(ctx context.Context, log *progress.Log) error {
 	s := w.env.Site()
-	w.tools, err = controller.Prepare(ctx, w.bundle.Manifest, s.Store(), s.ToolsDir(), log)
+	dir, err := controller.Dir(s)
+	if err != nil {
+		return err
+	}
+	if err := w.env.Operators().CheckFile(s.RootToolsDir()); err != nil {
+		return err
+	}
+	w.tools, err = controller.Prepare(ctx, w.bundle.Manifest, s.Store(), dir, log)
 	return err
 }
 
 // refresh brings the workspace up to date with the inventory, which the bundle has to cover.
 // The caller holds the environment's lock.
 func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
-	if err := w.env.CheckInventories(); err != nil {
+	w.tellTakeover(log)
+	if err := errors.Join(w.env.CheckInventories(), w.env.CheckSources(w.moreInventories...)); err != nil {
+		return err
+	}
+	if err := checkKit(w.env, w.bundle.ID()); err != nil {
 		return err
 	}
 	planned, err := w.extraVars.over(w.bundle)
@@ -112,11 +170,22 @@ func (w *Workspace) refresh(ctx context.Context, log *progress.Log) error {
 	if _, err := k.Write(w.path()); err != nil {
 		return err
 	}
+	if err := w.carryCredentials(); err != nil {
+		return err
+	}
 	if err := w.readCluster(kubespray.Input{Inventories: inventories, Vault: w.vault, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}); err != nil {
 		return err
 	}
 	first := w.firstControlPlane()
-	return errors.Join(w.writeVars(first), w.writeClients(first), w.prepareTools(ctx, log))
+	return errors.Join(w.writeVars(first), w.writeClients(first), w.loadTools(ctx, log))
+}
+
+func (w *Workspace) carryCredentials() error {
+	var kits []string
+	for _, id := range w.env.Kits() {
+		kits = append(kits, w.env.KitDir(id))
+	}
+	return kit.CarryCredentials(w.path(), kits)
 }
 
 func (w *Workspace) readCluster(in kubespray.Input) error {
@@ -147,7 +216,7 @@ func (w *Workspace) writeVars(first *kubespray.Target) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(w.path("environment.yml"), data, 0o660)
+	return atomicfile.WriteFile(w.path("environment.yml"), data, 0o640)
 }
 
 // Command prepares a program to run, in the caller's directory, with the workspace's Ansible,
@@ -157,12 +226,23 @@ func (w *Workspace) Command(program string, args ...string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Most of these variables are lists, which cannot hold every path.
+	kitDir, kitErr := listpath.Safe(w.path())
+	kubeconfig, kubeconfigErr := listpath.Safe(w.env.Kubeconfig())
+	if err := cmp.Or(kitErr, kubeconfigErr); err != nil {
+		return nil, err
+	}
+	tree := filepath.Join(kitDir, "kubespray")
+	cache := "jsonfile"
+	if !w.env.Writable() {
+		cache = "memory"
+	}
 	command := exec.Command(path, args...)
 	command.Env = append(os.Environ(),
-		"PATH="+w.path("bin")+":"+os.Getenv("PATH"),
-		"KUBECONFIG="+w.env.Kubeconfig(),
-		"ANSIBLE_CONFIG="+filepath.Join(w.tree(), "ansible.cfg"),
-		"ANSIBLE_CACHE_PLUGIN=jsonfile",
+		"PATH="+filepath.Join(kitDir, "bin")+":"+os.Getenv("PATH"),
+		"KUBECONFIG="+kubeconfig,
+		"ANSIBLE_CONFIG="+filepath.Join(tree, "ansible.cfg"),
+		"ANSIBLE_CACHE_PLUGIN="+cache,
 		"ANSIBLE_CACHE_PLUGIN_CONNECTION="+w.env.FactsDir(),
 		// A run with --limit needs the facts of the other hosts, however long ago they were gathered.
 		"ANSIBLE_CACHE_PLUGIN_TIMEOUT=0",
@@ -170,10 +250,10 @@ func (w *Workspace) Command(program string, args ...string) (*exec.Cmd, error) {
 	// Either would hide what ansible.cfg names, and could put another kubespray in the place of the bundle's.
 	for _, search := range [][2]string{{"ANSIBLE_ROLES_PATH", "roles"}, {"ANSIBLE_LIBRARY", "library"}} {
 		if own := os.Getenv(search[0]); own != "" {
-			command.Env = append(command.Env, search[0]+"="+filepath.Join(w.tree(), search[1])+":"+own)
+			command.Env = append(command.Env, search[0]+"="+filepath.Join(tree, search[1])+":"+own)
 		}
 	}
-	command.Env, err = w.tools.Environ(command.Env, w.tree())
+	command.Env, err = w.tools.Environ(command.Env, tree)
 	return command, err
 }
 
@@ -183,8 +263,14 @@ func (w *Workspace) Interactive(program string, args ...string) (*exec.Cmd, erro
 	if err != nil {
 		return nil, err
 	}
+	inventories := make([]string, len(w.sources))
+	for i, source := range w.sources {
+		if inventories[i], err = listpath.Inventory(source); err != nil {
+			return nil, err
+		}
+	}
 	command.Env = append(command.Env,
-		"ANSIBLE_INVENTORY="+strings.Join(w.sources, ","),
+		"ANSIBLE_INVENTORY="+strings.Join(inventories, ","),
 		"SPRAYCAN_SITE="+w.env.Site().Dir(), "SPRAYCAN_ENV="+w.env.Name, "SPRAYCAN_KIT="+w.path())
 	return command, nil
 }

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/text"
 )
 
 // New returns a locked, empty environment. Others see it once it is saved.
@@ -19,55 +19,93 @@ func New(s *site.Site, name, bundle string) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A directory without a state file is left from a command that was killed.
-	if err := os.MkdirAll(e.Path(), 0o770); err != nil {
+	if err := e.makeDir(); err != nil {
 		return nil, explainPermission(err)
 	}
 	if err := e.acquire(); err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(e.Path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
+	if err := e.checkVacant(); err != nil {
 		e.Unlock()
-		return nil, fault.Usage.Errorf("environment %s exists already; change it with `spraycan env update`, or choose another name", name)
+		return nil, err
 	}
-	e.Bundle, e.Created = bundle, time.Now().UTC()
+	e.Bundle = bundle
+	e.Created = time.Now().UTC()
 	return e, nil
+}
+
+// makeDir accepts a directory that is there, as a command that was killed leaves one.
+func (e *Environment) makeDir() error {
+	if err := e.protect(); err != nil {
+		return err
+	}
+	if !e.Operators().Outranked() {
+		return os.MkdirAll(e.Path(), 0o770)
+	}
+	if !e.isRoots() {
+		_ = syscall.Rmdir(e.Path()) // An operator's `env remove` may have left it empty.
+	}
+	if err := os.Mkdir(e.Path(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (e *Environment) checkVacant() error {
+	if _, err := os.Lstat(e.Path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
+		return fault.Usage.Errorf("environment %s exists already; change it with `spraycan env update`, "+
+			"or choose another name", e.Name)
+	}
+	if !e.Operators().Outranked() {
+		return nil
+	}
+	if !e.isRoots() {
+		return fault.Usage.Errorf("%s is in the way, and operators can write it; move it, or choose another name", e.Path())
+	}
+	e.share(e.Path()) // New files must not inherit the operators' group.
+	return e.checkContent()
+}
+
+// LockToRemove is [Environment.Lock] for [Environment.Remove], which root may call on any environment.
+func (e *Environment) LockToRemove() error {
+	if e.Operators().Outranked() {
+		return e.acquire()
+	}
+	return e.Lock()
 }
 
 // Remove deletes the directory, and never what its links point to. Unless forced, it refuses to
 // delete what cannot be made again. The caller holds the lock.
 func (e *Environment) Remove(force bool) error {
-	precious, err := e.irreplaceable()
-	if !force && err != nil {
-		return err
+	if !force {
+		files, err := e.UsersFiles()
+		if err != nil {
+			return err
+		}
+		if len(files) > 0 {
+			return RefuseToDelete("environment "+e.Name, files)
+		}
 	}
-	if !force && len(precious) > 0 {
-		return fault.Usage.Errorf("environment %s holds credentials or state that cannot be made again:\n%s\n"+
-			"copy what you need, then pass --destroy-credentials", e.Name, strings.Join(precious, "\n"))
+	err := os.RemoveAll(e.Path())
+	// Only its owner can remove the directory itself, and an empty one is no environment.
+	if left, readErr := os.ReadDir(e.Path()); readErr == nil && len(left) == 0 {
+		return nil
 	}
-	return os.RemoveAll(e.Path())
+	return err
 }
 
-// irreplaceable lists every file that spraycan does not make anew, as a user may keep keys here too.
-func (e *Environment) irreplaceable() ([]string, error) {
-	disposable := []string{e.Path(stateFile), e.Path("bundles"), e.Path("logs"), e.LoginsDir(), e.FactsDir(), e.oldFactsDir(),
-		e.TerraformHosts(), filepath.Join(e.TerraformDir(), "data")}
-	var found []string
-	err := filepath.WalkDir(e.Path(), func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case slices.Contains(disposable, path) && entry.IsDir():
-			return fs.SkipDir
-		case !slices.Contains(disposable, path) && entry.Type().IsRegular():
-			found = append(found, path)
-		}
-		return nil
-	})
-	return found, err
+// RefuseToDelete is the error for a place that holds files of the user's.
+func RefuseToDelete(place string, files []string) error {
+	return fault.Usage.Errorf("%s holds credentials, state or files of yours that cannot be made again:\n%s\n"+
+		"copy what you need, then pass --destroy-credentials", place, strings.Join(printable(files), "\n"))
+}
+
+func printable(names []string) (shown []string) {
+	for _, name := range names {
+		shown = append(shown, text.Printable(name))
+	}
+	return shown
 }
 
 // TerraformState is the state of the machines that were made for this environment.
-func (e *Environment) TerraformState() string {
-	return filepath.Join(e.TerraformDir(), "terraform.tfstate")
-}
+func (e *Environment) TerraformState() string { return e.Path(terraformState) }

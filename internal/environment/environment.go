@@ -16,11 +16,22 @@ import (
 	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kit"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-const stateFile = "environment.json"
+// Paths in an environment's directory.
+const (
+	stateFile      = "environment.json"
+	kitsDir        = "bundles"
+	loginsDir      = "logins"
+	kubeconfigFile = "artifacts/admin.conf"
+	terraformHosts = "terraform/hosts.yml"
+	terraformState = "terraform/terraform.tfstate"
+)
+
+const maxState = 16 << 20
 
 // Environment is one cluster.
 type Environment struct {
@@ -33,11 +44,15 @@ type Environment struct {
 	Terraform string `json:"terraform,omitempty"`
 	// Endpoints are what nodes fetch from besides the site.
 	Endpoints endpoint.Choice `json:"endpoints,omitzero"`
-	Created   time.Time       `json:"created"`
-	Runs      []Run           `json:"runs"`
+	// Admin is the user who ran sudo to name the inventories or Terraform, and whose files root accepts.
+	Admin   int       `json:"admin,omitempty"`
+	Created time.Time `json:"created"`
+	Runs    []Run     `json:"runs"`
 
 	site *site.Site
 	lock *os.File
+	// notice is what the user has yet to be told of a takeover.
+	notice string
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
@@ -82,7 +97,8 @@ func names(s *site.Site) ([]string, error) {
 	entries, err := os.ReadDir(s.EnvironmentsDir())
 	var known []string
 	for _, entry := range entries {
-		if _, err := os.Stat(filepath.Join(s.EnvironmentsDir(), entry.Name(), stateFile)); entry.IsDir() && !errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Lstat(filepath.Join(s.EnvironmentsDir(), entry.Name(), stateFile))
+		if entry.IsDir() && !setAsideName.MatchString(entry.Name()) && !errors.Is(err, fs.ErrNotExist) {
 			known = append(known, entry.Name())
 		}
 	}
@@ -97,7 +113,7 @@ func explainPermission(err error) error {
 }
 
 func (e *Environment) load() error {
-	data, err := text.ReadFile(e.Path(stateFile), 16<<20)
+	data, err := e.readState()
 	if err != nil {
 		return explainPermission(err)
 	}
@@ -106,18 +122,38 @@ func (e *Environment) load() error {
 		return fmt.Errorf(`%s is damaged; restore it, or write {"bundle": "NAME/SEQUENCE"} into it`, e.Path(stateFile))
 	}
 	// The directory gives the name, so that an environment can be renamed by moving it.
-	read.Name, read.site, read.lock = e.Name, e.site, e.lock
+	read.Name = e.Name
+	read.site = e.site
+	read.lock = e.lock
+	read.notice = e.notice
 	*e = read
 	return nil
 }
 
+func (e *Environment) readState() ([]byte, error) {
+	dir, err := e.openDir()
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	file, err := kit.OpenRegular(dir, stateFile)
+	if err != nil {
+		return nil, fmt.Errorf("environment %s: %w", e.Name, err)
+	}
+	defer file.Close()
+	return text.Read(file, maxState)
+}
+
 // Save writes the environment's fields. The caller holds the lock.
-func (e *Environment) Save() error {
+func (e *Environment) Save() error { return e.saveIn(e.Path()) }
+
+func (e *Environment) saveIn(dir string) error {
 	data, err := json.MarshalIndent(e, "", "  ")
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(e.Path(stateFile), append(data, '\n'), 0o660)
+	// Whoever may enter the directory may read it, also while a run goes on.
+	return atomicfile.WriteFile(filepath.Join(dir, stateFile), append(data, '\n'), 0o644)
 }
 
 // Site is the site that the environment belongs to.
@@ -134,13 +170,13 @@ func (e *Environment) Path(names ...string) string {
 }
 
 // Kubeconfig is where kubespray leaves the cluster administrator's kubeconfig.
-func (e *Environment) Kubeconfig() string { return e.Path("artifacts", "admin.conf") }
+func (e *Environment) Kubeconfig() string { return e.Path(kubeconfigFile) }
 
 // CredentialsDir is kubespray's credentials_dir.
 func (e *Environment) CredentialsDir() string { return e.Path("credentials") }
 
 // LoginsDir has a copy of the login of each of the Endpoints.
-func (e *Environment) LoginsDir() string { return e.Path("logins") }
+func (e *Environment) LoginsDir() string { return e.Path(loginsDir) }
 
 // FactsDir is Ansible's fact cache.
 func (e *Environment) FactsDir() string { return e.Path("facts") }

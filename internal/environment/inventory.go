@@ -24,7 +24,7 @@ func (e *Environment) link(i int) string {
 }
 
 // TerraformHosts is the inventory that is made from Terraform's outputs.
-func (e *Environment) TerraformHosts() string { return filepath.Join(e.TerraformDir(), "hosts.yml") }
+func (e *Environment) TerraformHosts() string { return e.Path(terraformHosts) }
 
 // Linked returns the absolute paths of the user's inventories. A file or directory that has been
 // put in a link's place stands for itself.
@@ -52,8 +52,11 @@ func (e *Environment) Inventories() []string {
 	return append([]string{e.TerraformHosts()}, e.Linked()...)
 }
 
-// CheckInventories fails if one has been moved, or is closed to this user.
+// CheckInventories fails if one has been moved, or is closed to this user, or is not safe for root.
 func (e *Environment) CheckInventories() error {
+	if err := e.CheckSources(e.Inventories()...); err != nil {
+		return err
+	}
 	var failures []error
 	for _, path := range e.Inventories() {
 		if _, err := os.Stat(path); err != nil {
@@ -92,8 +95,11 @@ func (e *Environment) AdoptCredentials() error {
 			dir = filepath.Dir(dir)
 		}
 		names, _ := fs.Glob(os.DirFS(dir), "credentials/*.creds") // The pattern is valid.
-		for _, name := range append(names, "artifacts/admin.conf") {
-			data, err := os.ReadFile(filepath.Join(dir, name))
+		for _, name := range append(names, kubeconfigFile) {
+			if _, err := os.Lstat(e.Path(name)); err == nil {
+				continue
+			}
+			data, err := e.readBeside(dir, name)
 			if err == nil {
 				err = os.MkdirAll(filepath.Dir(e.Path(name)), 0o770)
 			}
@@ -106,4 +112,23 @@ func (e *Environment) AdoptCredentials() error {
 		}
 	}
 	return nil
+}
+
+// readBeside reads a file from an inventory's directory. Root follows no link out of there, as
+// operators can read the kubeconfig that it becomes.
+func (e *Environment) readBeside(dir, name string) ([]byte, error) {
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil || !e.Operators().Outranked() {
+		return os.ReadFile(path)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	data, err := root.ReadFile(name)
+	if err != nil {
+		return nil, fault.Usage.Errorf("root does not copy %s: %w\nput the file itself in the place of a link", path, err)
+	}
+	return data, nil
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/spraycan/spraycan/internal/filelock"
 )
 
-// Lock keeps other runs out until [Environment.Unlock], and reads the environment afresh.
+// Lock keeps other runs out until [Environment.Unlock], and reads the environment afresh. It fails
+// if the environment is not this user's to change.
 func (e *Environment) Lock() error {
 	if err := e.acquire(); err != nil {
 		return err
 	}
-	err := e.load()
+	err := e.admitLocked()
 	if err != nil {
 		e.Unlock()
 	}
@@ -22,11 +23,18 @@ func (e *Environment) Lock() error {
 }
 
 func (e *Environment) acquire() error {
-	dir, err := os.Open(e.Path())
+	if err := e.protect(); err != nil {
+		return err
+	}
+	dir, err := e.openToLock()
 	if err != nil {
 		return explainPermission(err)
 	}
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil && !stillNamed(dir) {
+		err = syscall.EWOULDBLOCK
+	}
+	if err == nil {
 		if err := e.site.CheckNotFrozen(); err != nil {
 			filelock.Release(dir)
 			return err
@@ -43,6 +51,17 @@ func (e *Environment) acquire() error {
 		holder = fmt.Sprintf("%s's %s, which logs to %s", last.User, last.Action, e.logOf(*last))
 	}
 	return fmt.Errorf("environment %s is in use by %s; run this again when that has ended", e.Name, holder)
+}
+
+func (e *Environment) openToLock() (*os.File, error) {
+	return os.OpenFile(e.Path(), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
+
+// stillNamed is false for a directory that a takeover has replaced meanwhile.
+func stillNamed(dir *os.File) bool {
+	held, heldErr := dir.Stat()
+	named, namedErr := os.Stat(dir.Name())
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
 }
 
 // LockFile is the held lock. A child that inherits it keeps others out even if spraycan is killed.

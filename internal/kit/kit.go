@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -153,7 +152,7 @@ func (k *Kit) Write(dir string) (Files, error) {
 	if err := k.writeTree(files.Tree); err != nil {
 		return files, err
 	}
-	if err := writePlaybook(dir); err != nil {
+	if err := errors.Join(writePlaybook(dir), k.completeHelm(dir), carryFromTrees(dir)); err != nil {
 		return files, err
 	}
 	return files, atomicfile.WriteFile(files.Vars, k.Vars, 0o640)
@@ -176,10 +175,11 @@ func (k *Kit) writeTree(link string) error {
 	source, _ := k.bundle.Source() // Make has read it.
 	tree := fmt.Sprintf("%s-%.12s", link, source.Digest[len("sha256:"):])
 	read := k.readTree
-	if len(k.Patched) > 0 { // fmt prints a map in the order of its keys.
-		tree, read = fmt.Sprintf("%s-patched-%.4x", tree, sha256.Sum256(fmt.Append(nil, k.Patched))), k.readPatchedTree
+	if len(k.Patched) > 0 {
+		tree += "-patched-" + patchHash(k.Patched)
+		read = k.readPatchedTree
 	}
-	if err := archive.ExtractOnce(tree, read); err != nil {
+	if err := unpack(tree, read); err != nil {
 		return err
 	}
 	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {

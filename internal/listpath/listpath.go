@@ -14,10 +14,10 @@ import (
 	"github.com/spraycan/spraycan/internal/operators"
 )
 
-// special has the separators of such lists, and the sign with which Ansible expands a variable in a path.
-const special = ":,$"
+// special has the separators of such lists.
+const special = ":,"
 
-// Safe returns an absolute path as it is if a list can hold it, and else another path to the same
+// Safe returns a path as it is if a list can hold it, and else another path to the same
 // file, through a link that only this user can change. The file need not exist.
 func Safe(path string) (string, error) {
 	last := strings.LastIndexAny(path, special)
@@ -25,7 +25,10 @@ func Safe(path string) (string, error) {
 		return path, nil
 	}
 	_, rest, _ := strings.Cut(path[last:], "/")
-	target := filepath.Clean(strings.TrimSuffix(path, rest))
+	target, err := filepath.Abs(strings.TrimSuffix(path, rest))
+	if err != nil {
+		return "", err
+	}
 	dir, err := dirFor(target)
 	if err != nil {
 		return "", err
@@ -39,6 +42,9 @@ func Inventory(path string) (string, error) {
 	safe, err := Safe(path)
 	if err != nil || !strings.ContainsAny(filepath.Base(path), special) {
 		return safe, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return "", err
 	}
 	for _, name := range []string{"group_vars", "host_vars"} {
 		err := ensureLink(filepath.Join(filepath.Dir(path), name), filepath.Join(filepath.Dir(safe), name))

@@ -40,6 +40,10 @@ func decide(s *site.Site, environments []*environment.Environment, options Optio
 		if newest, _ := j.find(b.Name); newest == b {
 			note(j.certain, b.ID, "the newest of its name")
 		}
+		if s.IsGivenOut(b.ID) {
+			note(j.doubts, b.ID, "`overrides` gave it out for a cluster with no environment; --release lets it go")
+			j.keepSteps("the cluster of "+b.ID, b)
+		}
 	}
 	for _, env := range environments {
 		problems = append(problems, j.hear(env))
@@ -105,7 +109,7 @@ func (j *judge) hear(env *environment.Environment) error {
 		note(j.certain, next.ID, "environment "+env.Name+" has an unfinished upgrade to it")
 	}
 	j.hearHistory(env, pin)
-	j.keepSteps(env, pin)
+	j.keepSteps("environment "+env.Name, pin)
 	return nil
 }
 
@@ -149,12 +153,12 @@ func (j *judge) addonsBeyond(id, otherID string) (names []string) {
 
 // keepSteps keeps the newest bundle of each release between the pin and the newest of its name, as
 // an upgrade can skip none.
-func (j *judge) keepSteps(env *environment.Environment, pin site.Listed) {
+func (j *judge) keepSteps(cluster string, pin site.Listed) {
 	covered := map[string]bool{j.release(pin.ID): true}
 	for _, b := range slices.Backward(j.listed) {
 		if release := j.release(b.ID); b.Name == pin.Name && b.Sequence > pin.Sequence && !covered[release] {
 			covered[release] = true
-			note(j.doubts, b.ID, "a step that environment "+env.Name+" has yet to take")
+			note(j.doubts, b.ID, "a step that "+cluster+" has yet to take")
 		}
 	}
 }

@@ -24,9 +24,12 @@ type Plan struct {
 	Tools     Heap  `json:"tools"`
 	Leftovers Heap  `json:"leftovers"`
 	Bytes     int64 `json:"bytes"`
+	// Left are the user's files in the kits of the freed bundles. They stay where they are.
+	Left []string `json:"left"`
 
-	// trees are those of the tools that lie in environments.
-	trees []string
+	// The tools are pieces in the site's tools directories, and kits in environments.
+	pieces Heap
+	kits   []unusedKit
 }
 
 // Heap is some files and directories to remove, in order.
@@ -78,6 +81,9 @@ func (p *Plan) Print(out io.Writer) error {
 		} else {
 			fmt.Fprintf(table, "free\t%s\tnothing needs it\n", verdict.Bundle)
 		}
+	}
+	for _, path := range p.Left {
+		fmt.Fprintf(table, "keep\t%s, which is not known to be spraycan's\n", text.Printable(path))
 	}
 	verb := "freed"
 	if p.DryRun {

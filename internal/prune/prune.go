@@ -7,18 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/controller"
 	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/listpath"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 )
-
-// doomed ends the name of a tree that is being removed.
-const doomed = ".pruned"
 
 // Options are the choices of a prune.
 type Options struct {
@@ -30,6 +28,10 @@ type Options struct {
 
 // Run plans a prune and, unless that is a dry run, carries it out. A dry run takes no lock.
 func Run(ctx context.Context, s *site.Site, options Options) (*Plan, error) {
+	toolsDirs, err := toolsDirs(s)
+	if err != nil {
+		return nil, err
+	}
 	if !options.DryRun {
 		thaw, err := s.Freeze()
 		if err != nil {
@@ -39,13 +41,15 @@ func Run(ctx context.Context, s *site.Site, options Options) (*Plan, error) {
 		if err := environment.CheckIdle(s); err != nil {
 			return nil, err
 		}
-		tools, err := controller.Lock(ctx, s.ToolsDir(), options.Log)
-		if err != nil {
-			return nil, err
+		for _, dir := range toolsDirs {
+			tools, err := controller.Lock(ctx, dir, options.Log)
+			if err != nil {
+				return nil, err
+			}
+			defer tools.Close()
 		}
-		defer tools.Close()
 	}
-	plan, err := makePlan(ctx, s, options)
+	plan, err := makePlan(ctx, s, toolsDirs, options)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was freed:\n%w", err)
 	}
@@ -61,12 +65,27 @@ func Run(ctx context.Context, s *site.Site, options Options) (*Plan, error) {
 	return plan, nil
 }
 
-func makePlan(ctx context.Context, s *site.Site, options Options) (*Plan, error) {
+// toolsDirs returns those that exist, each by the path that its virtualenvs are made under.
+func toolsDirs(s *site.Site) (dirs []string, err error) {
+	for _, dir := range []string{s.ToolsDir(), s.RootToolsDir()} {
+		if _, err := os.Stat(dir); err != nil {
+			continue
+		}
+		safe, err := listpath.Safe(dir)
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, safe)
+	}
+	return dirs, nil
+}
+
+func makePlan(ctx context.Context, s *site.Site, toolsDirs []string, options Options) (*Plan, error) {
 	environments, err := environment.Census(s)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{DryRun: options.DryRun}
+	plan := &Plan{DryRun: options.DryRun, Left: []string{}}
 	if plan.Bundles, err = decide(s, environments, options); err != nil {
 		return nil, err
 	}
@@ -79,18 +98,20 @@ func makePlan(ctx context.Context, s *site.Site, options Options) (*Plan, error)
 	orphans, _ := s.BlobsBeyond(slices.Concat(kept, freed))
 	blobs = slices.DeleteFunc(blobs, func(path string) bool { _, found := slices.BinarySearch(orphans, path); return found })
 	leftovers, leftoversErr := s.Leftovers()
-	tools, toolsErr := unusedTools(ctx, s, kept)
-	trees, treesErr := unusedTrees(s, environments, plan)
-	plan.Blobs, plan.Tools, plan.Leftovers = measure(blobs), measure(append(tools, trees...)), measure(append(leftovers, orphans...))
-	plan.trees = trees
+	tools, toolsErr := unusedTools(ctx, s, toolsDirs, kept)
+	plan.Blobs = measure(blobs)
+	plan.Leftovers = measure(append(leftovers, orphans...))
+	plan.pieces = measure(tools)
+	plan.Tools = measure(append(tools, plan.addKits(environments)...))
 	plan.Bytes = plan.Blobs.Bytes + plan.Tools.Bytes + plan.Leftovers.Bytes
 	if len(environments) == 0 && len(freed) > 0 {
-		options.Log.Warnf("the site has no environment, so only the newest bundles count as needed; a cluster that was deployed by hand needs --keep")
+		options.Log.Printf("The site keeps the bundles that `overrides` has given out. " +
+			"Any other cluster that was deployed by hand needs --keep.")
 	}
-	return plan, errors.Join(leftoversErr, toolsErr, treesErr)
+	return plan, errors.Join(leftoversErr, toolsErr)
 }
 
-func unusedTools(ctx context.Context, s *site.Site, kept []string) ([]string, error) {
+func unusedTools(ctx context.Context, s *site.Site, dirs, kept []string) ([]string, error) {
 	var manifests []*bundle.Manifest
 	for _, id := range kept {
 		b, err := s.Find(id)
@@ -99,46 +120,72 @@ func unusedTools(ctx context.Context, s *site.Site, kept []string) ([]string, er
 		}
 		manifests = append(manifests, b.Manifest)
 	}
-	return controller.Unused(ctx, s.ToolsDir(), manifests)
+	var all []string
+	for _, dir := range dirs {
+		unused, err := controller.Unused(ctx, dir, manifests)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, unused...)
+	}
+	return all, nil
 }
 
-// unusedTrees are the environments' copies of kubespray, kubectl and helm from pruned bundles.
-func unusedTrees(s *site.Site, environments []*environment.Environment, plan *Plan) (trees []string, err error) {
-	earlier, err := s.Pruned()
-	kept := plan.ids(true)
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(earlier, plan.ids(false)...)))) {
-		for _, env := range environments {
-			if _, err := os.Lstat(env.Path("bundles", id+doomed)); err == nil {
-				trees = append(trees, env.Path("bundles", id+doomed))
+// unusedKit is an environment's copy of kubespray, kubectl and helm from a bundle that is freed.
+type unusedKit struct {
+	env    *environment.Environment
+	bundle string
+	// own are the files that spraycan put there.
+	own []string
+}
+
+// addKits plans to clear the kits of the freed bundles, and returns the paths that go.
+func (p *Plan) addKits(environments []*environment.Environment) (paths []string) {
+	for _, env := range environments {
+		for _, id := range env.Kits() {
+			if !slices.Contains(p.ids(false), id) {
+				continue
 			}
-			if _, err := os.Lstat(env.Path("bundles", id)); err == nil && !slices.Contains(kept, id) {
-				trees = append(trees, env.Path("bundles", id))
+			contents, err := env.InspectKit(id)
+			if err != nil { // With a damaged bundle, no file is known to be spraycan's.
+				p.Left = append(p.Left, env.KitDir(id))
+				continue
+			}
+			p.kits = append(p.kits, unusedKit{env, id, contents.Own})
+			p.Left = append(p.Left, below(env.KitDir(id), contents.Users())...)
+			if len(contents.Users()) == 0 {
+				paths = append(paths, env.KitDir(id))
+			} else {
+				paths = append(paths, below(env.KitDir(id), contents.Own)...)
 			}
 		}
 	}
-	return trees, err
+	return paths
+}
+
+func below(dir string, names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
 }
 
 // execute removes a bundle's content only once site.json is without it. So whatever is listed is
-// whole at every moment, and the next prune takes what a killed one left for leftovers.
+// whole at every moment, and the next prune takes what a killed one left for leftovers. Kits go
+// first, as only their bundle tells its files from the user's, and a run completes a partial one.
 func (p *Plan) execute(ctx context.Context, s *site.Site) error {
-	early := p.Leftovers.remove(ctx)
+	problems := []error{p.Leftovers.remove(ctx)}
+	for _, kit := range p.kits {
+		problems = append(problems, kit.env.ClearKit(kit.bundle, kit.own))
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	for _, id := range p.ids(false) {
+		problems = append(problems, s.TakeBack(id))
+	}
 	if err := s.Forget(p.ids(false)); err != nil {
-		return errors.Join(early, err)
+		return errors.Join(append(problems, err)...)
 	}
-	return errors.Join(early, p.Blobs.remove(ctx), removeTrees(p.trees), p.Tools.remove(ctx))
-}
-
-// removeTrees renames first, as half a tree would pass for a whole one if its bundle came back.
-func removeTrees(trees []string) error {
-	var problems []error
-	for _, tree := range trees {
-		aside := strings.TrimSuffix(tree, doomed) + doomed
-		_ = os.Rename(tree, aside) // If there is no room even for that, the tree goes with the other tools.
-		problems = append(problems, os.RemoveAll(aside))
-	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, p.Blobs.remove(ctx), p.pieces.remove(ctx))...)
 }

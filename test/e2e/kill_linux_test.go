@@ -36,8 +36,8 @@ func (k *upkeep) litter(dir string) {
 	for name, content := range map[string]string{
 		"staging/blobs/sha256/" + strings.Repeat("a", 64): "staged", "blobs/sha256/" + strings.Repeat("b", 64): "moved in",
 		".site.json1234567890123456789": "{", "tools/virtualenv-0123456789abcdef.42/bin/python": "",
-		"environments/a/environment.json":               `{"bundle": "prod/2"}`,
-		"environments/a/bundles/prod/1/kubespray/a.yml": "", "environments/a/bundles/prod/1/bin/kubectl": "",
+		"environments/a/environment.json":             `{"bundle": "prod/2"}`,
+		"environments/a/bundles/prod/1/overrides.yml": "", "environments/a/bundles/prod/1/nodes.yml": "",
 	} {
 		require.NoError(k.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 		require.NoError(k.t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
