@@ -124,6 +124,7 @@ func (g *generator) prove(cluster *kubespray.Cluster) (settings []setting, err e
 	if err == nil && g.uses("docker") && g.findChartRenames(plan) {
 		settings, plan, err = g.override(cluster)
 	}
+	g.gaps.Add(cluster.UnreadVaults()...)
 	if err != nil {
 		return nil, err
 	}

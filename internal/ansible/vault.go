@@ -73,6 +73,9 @@ func (p *Play) dropUnread(err error) {
 	}
 }
 
+// Mask returns text for a message, with a mark in place of each decrypted value.
+func (s *Scope) Mask(text string) string { return s.play.inventory.keys.Masker().Mask(text) }
+
 // NoteUnread reports whether the cause of a failure is a vault that was not read, and then notes its gap.
 func (s *Scope) NoteUnread(err error) bool { return s.play.noteUnread(err) }
 

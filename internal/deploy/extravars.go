@@ -3,6 +3,7 @@ package deploy
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,6 +17,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/vault"
@@ -131,6 +133,7 @@ func (e extraVars) removeFrom(overrides []byte, log *progress.Log) ([]byte, erro
 	if err := errors.Join(mergeErr, givenErr, madeErr, yaml.Unmarshal(overrides, &document)); err != nil {
 		return nil, err
 	}
+	e.tellVersions(given, log)
 	var kept []*yaml.Node
 	var gaps gap.List
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
@@ -152,6 +155,16 @@ func (e extraVars) removeFrom(overrides []byte, log *progress.Log) ([]byte, erro
 	}
 	document.Content[0].Content = kept
 	return yaml.Marshal(&document)
+}
+
+// tellVersions names each version of the spec's vars that -e replaces. It shows no value of -e, which may be decrypted.
+func (e extraVars) tellVersions(given ansible.Vars, log *progress.Log) {
+	fromSpec, _, _ := ansible.ParseVars("vars", string(e.lock.Vars), ansible.FromExtraVars) // The plan has read them.
+	for _, name := range slices.Sorted(maps.Keys(fromSpec)) {
+		if kubespray.IsVersion(name) && given[name] != nil && !sameValue(given[name].Value, fromSpec[name].Value) {
+			log.Printf("%s comes from -e, which wins over %s in the spec's vars", name, jinja.Str(fromSpec[name].Value))
+		}
+	}
 }
 
 // sameValue takes the text false, which is all that -e name=false can give, for the switch.

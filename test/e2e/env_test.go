@@ -57,13 +57,15 @@ func TestOnlyWhatTheBundleCoversGetsToAnsible(t *testing.T) {
 	assert.Contains(t, p.Fail(4, "deploy", "a", "--", "-i", "cilium.ini"), "cilium/cilium")
 	assert.Contains(t, p.Fail(4, "scale", "a"), "has no scale.yml")
 	assert.Contains(t, p.Fail(2, "deploy", "a", "--", "kubespray/cluster.yml"), "spraycan exec")
+	refusal := p.Fail(4, "deploy", "a", "--", "-e", `{"containerd_registries_mirrors": [], "other": 1}`)
+	assert.Contains(t, refusal, `"extra-var:containerd_registries_mirrors"`)
+	assert.NotContains(t, refusal, "other")
+	assert.Contains(t, p.Fail(2, "deploy", "a", "--", "-e", "@/dev/stdin"), "is no plain file")
 	assert.NoFileExists(t, p.Path("calls"))
 
 	// Neither the tree that the bundle was made from nor its roles stand in for the bundle's, and
 	// kubespray gets no kubeconfig.
-	warning := p.Run("deploy", "a", "--skip-preflight", "--", "-e", `{"containerd_registries_mirrors": [], "other": 1}`).Stderr
-	assert.Contains(t, warning, "-e replaces containerd_registries_mirrors")
-	assert.NotContains(t, warning, "other")
+	p.Run("deploy", "a", "--skip-preflight")
 	tree := regexp.QuoteMeta(p.Path("site/environments/a/bundles/prod/1/kubespray"))
 	assert.Regexp(t, "(?m)^"+tree+"/roles:.* "+tree+"/cluster.yml", p.Read("calls"))
 
