@@ -65,7 +65,7 @@ nodes: [%s]
 controller: false
 exclude: [{ref: "*/*", reason: files and images}]
 upstreams: {"https://download.docker.com/linux/debian": %q}
-`, need.Shared(t, "kubespray/fixtures/v2.31.0"), fingerprint, archive.Node(archive.URL, "amd64"), docker.URL))
+`, need.Shared(t, "kubespray/fixtures/v2.31.0"), fingerprint, archive.Node(archive.URL, "amd64"), docker.URL)+archive.Waive(archive.URL))
 	return p, "containerd.io 1.6.32-1\ndocker-ce 5:28.3.3" + build + "\n"
 }
 

@@ -138,7 +138,7 @@ func TestGalaxyRolesAreScannedForWhatTheyFetch(t *testing.T) {
 	t.Parallel()
 	p, galaxy := newProject(t), mockgalaxy.Start(t)
 	const url = "https://example.org/go.tgz"
-	p.up.AddFile(url, []byte("go"))
+	p.up.AddFile(url, mockgalaxy.Files{"go": "a program"}.Archive(""))
 	role := mockgalaxy.Role("go").With(mockgalaxy.Files{"tasks/main.yml": "- get_url: {url: '" + url + "', dest: /tmp}\n"})
 	p.Write("galaxy.yml", fmt.Sprintf("roles: [{name: go, src: %q}]", galaxy.AddFile("go.tar.gz", role.Archive("go/"))))
 	p.spec("galaxy: galaxy.yml\ncontroller: false")

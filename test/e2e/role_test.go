@@ -57,7 +57,8 @@ func TestNodeRole(t *testing.T) {
 	archive := debian.Serve(t, "debian-12")
 	n := newChrootNode(t, archive)
 	n.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", nil))
-	n.spec(miniSpec + "extra: {charts: [{repo: '" + chartRepo + "', name: web, version: 1.0.0}]}\nnodes: [" + archive.Node(archive.URL, "amd64") + "]")
+	n.spec(miniSpec + "extra: {charts: [{repo: '" + chartRepo + "', name: web, version: 1.0.0}]}\nnodes: [" + archive.Node(archive.URL, "amd64") + "]\n" +
+		archive.Waive(archive.URL))
 	n.buildFrom(archive)
 	site := n.Serve(n.Path("prod.tar"))
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
@@ -139,7 +140,8 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 // installDnf takes Debian's dnf straight from the archive, past the node's sources. A lock gives
 // apt a small index to choose from, as the whole one is slow to read.
 func (n chrootNode) installDnf(archive *debian.Archive) {
-	n.Run("lock", "-f", n.Write("dnf/spraycan.yaml", "name: dnf\nextra: {packages: [dnf, rpm]}\nnodes: ["+archive.Node(archive.URL, "amd64")+"]"))
+	n.Run("lock", "-f", n.Write("dnf/spraycan.yaml", "name: dnf\nextra: {packages: [dnf, rpm]}\nnodes: ["+archive.Node(archive.URL, "amd64")+"]\n"+
+		archive.Waive(archive.URL)))
 	lock, err := manifests.LoadLock(n.Path("dnf/spraycan.lock"))
 	require.NoError(n.T, err)
 	var index strings.Builder

@@ -36,7 +36,8 @@ func (l *lab) buildBundles() error {
 		return write(l.path("work", manifests.SpecFile), fmt.Sprintf(
 			"name: lab\nkubespray: {version: v2.30.0, source: %q}\ninventories: [inventory]\nnodes: [%s]\ncontroller: {index: %q}\nextra: {images: [%q]}\n%s  %s: %s\n",
 			l.kubespray, archive.Node(packages.URL, "amd64"), python.URL, spareImage,
-			releases.Spec(), pyindex.StandaloneReleases, python.Upstreams()[pyindex.StandaloneReleases]), 0o644)
+			releases.Spec(), pyindex.StandaloneReleases, python.Upstreams()[pyindex.StandaloneReleases])+
+			archive.Waive(packages.URL), 0o644)
 	}
 	releases.AddFile(noteURL, []byte(noteContent))
 	return steps(
