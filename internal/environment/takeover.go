@@ -233,7 +233,9 @@ func (e *Environment) stageSources(staged string, sources Sources) error {
 func (e *Environment) harmless(old *os.Root, name string, asked bool) ([]byte, bool) {
 	isState := asked && strings.HasPrefix(name, terraformState)
 	isLog := path.Dir(name) == "logs" && logName.MatchString(path.Base(name))
-	if !isState && !isLog && !kit.IsCredential(name) && name != kubeconfigFile {
+	// A directory of that name would be read as an inventory.
+	isKey := kit.IsCredential(name) && !strings.HasPrefix(name, inventoryName)
+	if !isState && !isLog && !isKey && name != kubeconfigFile {
 		return nil, false
 	}
 	data, err := e.readShared(old, name)
@@ -242,7 +244,7 @@ func (e *Environment) harmless(old *os.Root, name string, asked bool) ([]byte, b
 		return nil, false
 	case name == kubeconfigFile:
 		return plainKubeconfig(data)
-	case kit.IsCredential(name):
+	case isKey:
 		return data, plainCredential.Match(data)
 	}
 	return data, true

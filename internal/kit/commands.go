@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/endpoint"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -50,6 +53,11 @@ func (b ByHand) Deliver(out io.Writer, log *progress.Log) error {
 	if err != nil {
 		return err
 	}
+	if b.Dir == "" && len(k.Patched) > 0 {
+		patched := slices.Sorted(maps.Keys(k.Patched))
+		return fault.Usage.Errorf("the vars alone do not work for this inventory, as kubespray's %s must be patched; "+
+			"pass --dir, and run the kubespray that is put there", strings.Join(patched, ", "))
+	}
 	for _, warning := range k.Warnings {
 		log.Warnf("%s", warning)
 	}
@@ -60,7 +68,7 @@ func (b ByHand) Deliver(out io.Writer, log *progress.Log) error {
 		_, err = out.Write(k.Vars)
 		return err
 	}
-	return b.Endpoints.Keep(logins, func() error { return k.writeForUse(b.Dir, out) })
+	return b.Endpoints.Keep(logins, func() error { return k.writeForUse(b.Dir, b.Vault, out) })
 }
 
 // checkDir keeps root from writing, and later running, a kit where an operator can change it.
@@ -94,7 +102,7 @@ func (b ByHand) track() error {
 }
 
 // writeForUse puts the kit into dir, and tells out the commands that deploy from it.
-func (k *Kit) writeForUse(dir string, out io.Writer) error {
+func (k *Kit) writeForUse(dir string, keys *vault.Keyring, out io.Writer) error {
 	files, err := k.Write(dir)
 	if err != nil {
 		return err
@@ -106,6 +114,9 @@ func (k *Kit) writeForUse(dir string, out io.Writer) error {
 			return err
 		}
 		command += " -i " + process.Quote(path)
+	}
+	for _, word := range keys.Words() {
+		command += " " + process.Quote(word)
 	}
 	command += " -e " + process.Quote("@"+files.Vars) + " --become"
 	_, err = fmt.Fprintf(out, "# Deploy bundle %s:\ncd %s\n%s %s\n%[3]s cluster.yml\n", k.bundle.ID(), process.Quote(files.Tree), command, process.Quote(files.Nodes))

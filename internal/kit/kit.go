@@ -48,6 +48,9 @@ func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, i
 	if err := k.generate(in); err != nil {
 		return nil, err
 	}
+	if err := k.RefuseUnread(); err != nil {
+		return nil, err
+	}
 	return k, nil
 }
 
