@@ -23,6 +23,9 @@ func (inv *Inventory) addHosts(g *group, entry string, vars Vars, file string, l
 	if len(entry) > maxHostEntry {
 		return fmt.Errorf("%s:%d: a host's name is past the limit of %d bytes", file, line, maxHostEntry)
 	}
+	if entry == "" {
+		return fmt.Errorf("%s:%d: a host has no name", file, line)
+	}
 	pattern, port := splitPort(entry)
 	names, err := expandRanges(pattern)
 	if inv.entries += len(names) * (1 + len(vars)); inv.entries > maxEntries {
@@ -50,7 +53,11 @@ func (inv *Inventory) addHosts(g *group, entry string, vars Vars, file string, l
 				h.vars[key] = &Variable{Name: key, Value: value, Source: FromInventory, File: file, Line: line}
 			}
 		}
-		maps.Copy(h.vars, vars)
+		if namesake := inv.groups[name]; namesake != nil {
+			maps.Copy(namesake.vars, vars) // Ansible looks for a group of that name first.
+		} else {
+			maps.Copy(h.vars, vars)
+		}
 	}
 	return nil
 }

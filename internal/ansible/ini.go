@@ -126,7 +126,7 @@ func (p *iniParser) parseChild(line string) error {
 func (p *iniParser) parseHost(line string) error {
 	words, ok := shellWords(line)
 	if !ok {
-		return p.errorf("a quote is not closed")
+		return p.errorf("a quote is not closed, or the line ends with a backslash; keep each host on one line")
 	}
 	if words[0] == "---" || strings.HasSuffix(words[0], ":") {
 		return p.errorf("this looks like YAML; give the file the extension .yml")
@@ -170,7 +170,9 @@ func shellWords(line string) (words []string, ok bool) {
 			quote = c
 		case quote != 0 && c == quote:
 			quote = 0
-		case c == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && (line[i+1] == '"' || line[i+1] == '\\')):
+		case c == '\\' && i+1 == len(line):
+			return nil, false
+		case c == '\\' && (quote == 0 || quote == '"' && (line[i+1] == '"' || line[i+1] == '\\')):
 			i++
 			word.WriteByte(line[i])
 		default:

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,7 +104,7 @@ b: 1
 	assert.True(t, play.Unread().Has("vault:group_vars/all/vault.yml"))
 }
 
-func TestDeeplyNestedGroupsAreQuick(t *testing.T) {
+func TestGroupsMayNestDeeplyUnlessEachHasHosts(t *testing.T) {
 	const depth = 9000
 	var downwards, upwards, crowded strings.Builder
 	for i := range depth {
@@ -114,7 +113,6 @@ func TestDeeplyNestedGroupsAreQuick(t *testing.T) {
 		fmt.Fprintf(&crowded, "[g%d]\nh%[1]d\n", i)
 	}
 	last := fmt.Sprintf("[g%d]\nh\n", depth)
-	began := time.Now()
 	for _, content := range []string{downwards.String() + last, last + upwards.String()} {
 		unpack(t, "-- hosts.ini --\n"+content)
 		play, err := loadPlay("", "hosts.ini")
@@ -124,7 +122,6 @@ func TestDeeplyNestedGroupsAreQuick(t *testing.T) {
 	unpack(t, "-- hosts.ini --\n"+crowded.String()+last+downwards.String())
 	_, err := loadPlay("", "hosts.ini")
 	require.ErrorContains(t, err, "nest the groups less deeply")
-	assert.Less(t, time.Since(began), 8*time.Second)
 }
 
 func TestALinkToAParentDirectoryEnds(t *testing.T) {

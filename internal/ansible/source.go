@@ -167,7 +167,7 @@ func chooseParser(f *file) (parser, error) {
 		return nil, fmt.Errorf("%s: %w", f.name, errDynamic)
 	}
 	if extension == ".toml" {
-		return (*Inventory).parseTOML, newInventory().parseTOML(f)
+		return chooseTOMLParser(f)
 	}
 	var yamlErr error
 	if slices.Contains(varsExtensions(), extension) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,14 +18,14 @@ import (
 // Ansible parses with libyaml 0.2.5, and Go's parser is a port of an older one. Where the two differ,
 // a character for private use takes the place of the text while it is parsed.
 const (
-	// escapedSlash stands for \/, which is an escape in double quotes.
-	escapedSlash = "\U0010fff0"
+	// backslash stands for that of \/ and \'. In double quotes Ansible takes only the first, and Go only the second.
+	backslash = "\U0010fff0"
 	// questionMark stands for a ? within a word, which does not end that word in [] or {}.
 	questionMark = "\U0010fff1"
 )
 
 var (
-	escape = regexp.MustCompile(`\\[\\/]`)
+	escape = regexp.MustCompile(`\\[\\/']`)
 	// innerQuestion leaves out a ? that starts a value, where it marks a key.
 	innerQuestion = regexp.MustCompile(`(?:[^\s\[{,?:]|[^\s\[{,?:-][ \t]+|:)\?+`)
 	versionLine   = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n|%TAG.*\n)*%YAML[ \t]+1\.)2\b`)
@@ -40,12 +41,7 @@ func (f *file) parse() (*yaml.Node, error) {
 	if json.Valid([]byte(f.content)) {
 		return jsonNode(f.content)
 	}
-	content := strings.TrimPrefix(f.content, byteOrderMark)
-	if before, _, found := strings.Cut(content, "\n"+byteOrderMark); found {
-		return nil, fmt.Errorf("%s:%d: the line starts with a byte order mark, as where two files were joined, "+
-			"and Ansible cannot read that; remove it", f.name, strings.Count(before, "\n")+2)
-	}
-	decoder := yaml.NewDecoder(strings.NewReader(disguise(content)))
+	decoder := yaml.NewDecoder(strings.NewReader(disguise(strings.TrimPrefix(f.content, byteOrderMark))))
 	var first, second yaml.Node
 	err := decoder.Decode(&first)
 	if errors.Is(err, io.EOF) {
@@ -62,8 +58,8 @@ func (f *file) parse() (*yaml.Node, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, f.syntaxError(err)
 	}
-	restore(&first)
-	return first.Content[0], nil
+	review := &review{file: f, anchors: map[string]int{}}
+	return first.Content[0], review.node(first.Content[0], false)
 }
 
 func (f *file) syntaxError(err error) error {
@@ -78,8 +74,13 @@ func disguise(content string) string {
 		content = versionLine.ReplaceAllString(content, "${1}1")
 	}
 	content = escape.ReplaceAllStringFunc(content, func(pair string) string {
-		return strings.Replace(pair, `\/`, escapedSlash, 1)
+		if pair == `\\` {
+			return pair
+		}
+		return backslash + pair[1:]
 	})
+	// At the start of a line, libyaml reads a byte order mark as one column of indentation.
+	content = strings.ReplaceAll(content, "\n"+byteOrderMark, "\n ")
 	if !strings.Contains(content, "?") {
 		return content
 	}
@@ -88,16 +89,58 @@ func disguise(content string) string {
 	})
 }
 
-func restore(node *yaml.Node) {
-	slash := `\/`
-	if node.Style&yaml.DoubleQuotedStyle != 0 {
-		slash = "/"
+// review undoes disguise, and refuses what only Go's parser takes.
+type review struct {
+	file *file
+	// anchors has the line of each.
+	anchors map[string]int
+}
+
+// collectionTags are those that Ansible knows for a list or a mapping.
+var collectionTags = []string{"!!seq", "!!map", "!!set", "!!omap", "!!pairs", "!!python/dict", "!unsafe"}
+
+func (r *review) node(node *yaml.Node, inBrackets bool) error {
+	if problem := r.problem(node, inBrackets); problem != "" {
+		return fmt.Errorf("%s:%d: %s", r.file.name, node.Line, problem)
 	}
-	node.Value = strings.ReplaceAll(node.Value, escapedSlash, slash)
+	if node.Anchor != "" {
+		r.anchors[node.Anchor] = node.Line
+	}
+	if node.Style&yaml.DoubleQuotedStyle != 0 {
+		node.Value = strings.ReplaceAll(node.Value, backslash, "")
+	}
+	node.Value = strings.ReplaceAll(node.Value, backslash, `\`)
 	node.Value = strings.ReplaceAll(node.Value, questionMark, "?")
 	for _, child := range node.Content {
-		restore(child)
+		if err := r.node(child, node.Style&yaml.FlowStyle != 0); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (r *review) problem(node *yaml.Node, inBrackets bool) string {
+	switch {
+	case r.anchors[node.Anchor] != 0:
+		return fmt.Sprintf("this anchor is also on line %d, and Ansible takes each only once; rename one", r.anchors[node.Anchor])
+	case node.Style&yaml.DoubleQuotedStyle != 0 && strings.Contains(node.Value, backslash+"'"):
+		return `Ansible does not know the escape \' in double quotes; remove the backslash`
+	case inBrackets && node.Kind == yaml.ScalarNode && node.Style == 0 && r.hasLooseColon(node.Value):
+		return "Ansible cannot read this colon in [] or {}; put a space after it, or the value in quotes"
+	case (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) && !slices.Contains(collectionTags, node.Tag):
+		return "Ansible does not know this tag for a list or a mapping; remove it"
+	}
+	return ""
+}
+
+// hasLooseColon reports whether a word has a colon that a comma, a bracket or a question mark follows.
+func (r *review) hasLooseColon(word string) bool {
+	if !strings.HasSuffix(word, ":") {
+		return strings.Contains(word, ":"+questionMark)
+	}
+	return slices.ContainsFunc([]string{",", "]", "}"}, func(next string) bool {
+		return strings.Contains(r.file.content, word+next)
+	})
 }
 
 // ReadExtraVars reads the YAML or JSON of one -e, which may be a vault. It returns nil for an empty one.

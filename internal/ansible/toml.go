@@ -20,6 +20,20 @@ const maxTOMLSize = 2 << 20
 // deepTOML matches a key or a value that is nested past maxNesting, on which the parser is slow.
 var deepTOML = regexp.MustCompile(`(?m)(?:[\[{][^\]}]*?){100}|^[\s\[]*(?:[\w"' -]+\.){100}`)
 
+// chooseTOMLParser allows for Ansible's trying INI first, whatever a file's name.
+func chooseTOMLParser(f *file) (parser, error) {
+	trial := newInventory()
+	tomlErr := trial.parseTOML(f)
+	switch {
+	case newInventory().parseINI(f) != nil:
+		return (*Inventory).parseTOML, tomlErr
+	case tomlErr == nil && len(trial.hosts) > 0:
+		return nil, fmt.Errorf("%s: Ansible would take this TOML for INI, and lose its hosts; "+
+			"write a variable as name = value, with the spaces", f.name)
+	}
+	return (*Inventory).parseINI, nil
+}
+
 // parseTOML reads a TOML inventory, which has the shape of a YAML one but for its list of children.
 func (inv *Inventory) parseTOML(f *file) error {
 	switch {
@@ -38,6 +52,10 @@ func (inv *Inventory) parseTOML(f *file) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
+	if needsNewerTOML(f.content) {
+		return fmt.Errorf("%s: Ansible reads only TOML 1.0; keep each { } on one line with no comma at its end, "+
+			`and write \e and \x as \u`, f.name)
+	}
 	order := tomlOrder{}
 	for i, key := range slices.Backward(meta.Keys()) {
 		for depth := range key {
@@ -51,6 +69,30 @@ func (inv *Inventory) parseTOML(f *file) error {
 		}
 	}
 	return inv.parseGroups(f, root)
+}
+
+var (
+	// tomlText matches a string or a comment.
+	tomlText = regexp.MustCompile(`(?s)"""(?:\\.|.)*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"])*"|'[^']*'|#[^\n]*`)
+	// tomlBrackets matches an innermost list or inline table.
+	tomlBrackets = regexp.MustCompile(`\[[^\[\]{}]*\]|\{[^\[\]{}]*\}`)
+	newerEscape  = regexp.MustCompile(`^"(?:[^\\]|\\[^ex])*\\[ex]`)
+	newerTable   = regexp.MustCompile(`^\{.*(?:\n|,\s*\})`)
+)
+
+// needsNewerTOML finds what the parser takes as TOML 1.1, and Python's does not.
+func needsNewerTOML(content string) bool {
+	if slices.ContainsFunc(tomlText.FindAllString(content, -1), newerEscape.MatchString) {
+		return true
+	}
+	content = tomlText.ReplaceAllString(content, "x")
+	for tomlBrackets.MatchString(content) {
+		if slices.ContainsFunc(tomlBrackets.FindAllString(content, -1), newerTable.MatchString) {
+			return true
+		}
+		content = tomlBrackets.ReplaceAllString(content, "x")
+	}
+	return false
 }
 
 // reshapeTOMLGroup turns the list of children into a mapping, and refuses what only YAML may have.

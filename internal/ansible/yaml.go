@@ -1,8 +1,10 @@
 package ansible
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
@@ -149,6 +151,9 @@ func (d *document) pairs(node *yaml.Node, depth int) ([]pair, error) {
 
 // merged returns the entries of a << key. In a list of mappings the first one wins.
 func (d *document) merged(node *yaml.Node, depth int) ([]pair, error) {
+	if isNull(unalias(node)) {
+		return nil, d.errorf(node, "<< needs a mapping to merge")
+	}
 	if unalias(node).Kind != yaml.SequenceNode {
 		return d.pairs(node, depth)
 	}
@@ -196,7 +201,7 @@ func (d *document) dict(node *yaml.Node, depth int, unsafe bool) (jinja.Value, e
 	}
 	dict := jinja.NewDict()
 	for _, p := range pairs {
-		key, err := d.scalar(p.key)
+		key, err := d.key(p.key)
 		if err != nil {
 			return nil, err
 		}
@@ -207,6 +212,13 @@ func (d *document) dict(node *yaml.Node, depth int, unsafe bool) (jinja.Value, e
 		dict.Set(key, value)
 	}
 	return dict, nil
+}
+
+func (d *document) key(node *yaml.Node) (jinja.Value, error) {
+	if node.Value == "=" { // Ansible refuses it only as a value.
+		return node.Value, nil
+	}
+	return d.scalar(node)
 }
 
 func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
@@ -221,13 +233,26 @@ func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
 		return node.Value, nil
 	case "!vault", "!vault-encrypted":
 		return Vaulted{Ciphertext: node.Value}, nil
-	case "!!float":
-		return parseFloat(node.Value), nil
-	case "!!int", "!!bool", "!!null":
-		return plainScalar(node.Value), nil
+	case "!!null":
+		return nil, nil
+	case "!!int", "!!bool", "!!float":
+		return d.typed(node)
 	}
 	if d.file.key != nil { // The tag may be a password that lacks its quotes.
 		return nil, d.errorf(node, "Ansible does not know this tag; quote a value that starts with !")
 	}
 	return nil, d.errorf(node, "Ansible does not know the tag %s; quote a value that starts with !", node.Tag)
+}
+
+// typed reads a scalar whose tag makes it a number or a switch.
+func (d *document) typed(node *yaml.Node) (jinja.Value, error) {
+	value := plainScalar(node.Value)
+	number, err := strconv.ParseFloat(node.Value, 64)
+	if node.Tag == "!!float" && !errors.Is(err, strconv.ErrSyntax) {
+		return number, nil
+	}
+	if _, isText := value.(string); isText {
+		return nil, d.errorf(node, "the value is no %s; remove the tag", node.Tag)
+	}
+	return value, nil
 }

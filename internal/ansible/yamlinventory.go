@@ -34,7 +34,7 @@ func (inv *Inventory) parseGroups(f *file, root *yaml.Node) error {
 		return err
 	}
 	for _, g := range groups {
-		if g.key.Value == "_meta" || g.key.Value == "plugin" && g.value.Kind == yaml.ScalarNode && !isNull(g.value) {
+		if g.key.Value == "_meta" || g.key.Value == "plugin" && !p.isEmpty(g.value) {
 			return fmt.Errorf("%s: %w", f.name, errDynamic)
 		}
 	}
@@ -115,6 +115,9 @@ func (p yamlParser) parseSection(g *group, section pair, depth int) error {
 		return p.errorf(node, `%s of the group %s is a list, and Ansible needs a mapping; write "name:" for "- name"`, section.key.Value, g.name)
 	}
 	if node.Kind == yaml.ScalarNode && !isNull(node) { // "hosts: a" is short for "hosts: {a: }".
+		if err := p.checkName(node, "host, group or variable"); err != nil {
+			return err
+		}
 		node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{node, {Kind: yaml.ScalarNode}}}
 	}
 	if section.key.Value == "vars" {
@@ -145,7 +148,8 @@ func (p yamlParser) setVars(g *group, node *yaml.Node) error {
 // checkName refuses a name such as 01 or no, which YAML makes a number or a switch.
 func (p yamlParser) checkName(key *yaml.Node, kind string) error {
 	value, err := p.scalar(key)
-	if name, _ := jinja.AsString(value); err == nil && name == "" {
+	name, _ := jinja.AsString(value)
+	if err == nil && (name == "" || key.Style == 0 && timestampPattern.MatchString(name)) {
 		return p.errorf(key, "Ansible needs text as the name of a %s; put the name in quotes", kind)
 	}
 	return err

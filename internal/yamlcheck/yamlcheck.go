@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -50,6 +51,7 @@ var slips = []struct {
 	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
 	{regexp.MustCompile(`^ *\t`), "is indented with a tab; use spaces"},
 	{regexp.MustCompile(`(^ *-?|:)\x{a0}`), "has a no-break space, as text copied from a web page does; type a plain one"},
+	{regexp.MustCompile(`\x{feff}`), "has a byte order mark, as where two files were joined; remove it"},
 }
 
 // Explain adds the likely cause to an error from parsing data. It returns nil for nil.
@@ -57,6 +59,10 @@ func Explain(data []byte, err error) error {
 	if err == nil {
 		return nil
 	}
+	if number, advice := unreadableLine(data); number > 0 {
+		return fmt.Errorf("line %d %s", number, advice)
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	const reach = 3 // the parser may notice a few lines later, or name where the mapping starts
 	reported, number := 1, 0
 	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &reported) // It leaves out line 1.
@@ -71,4 +77,21 @@ func Explain(data []byte, err error) error {
 		}
 	}
 	return err
+}
+
+// control matches the characters that YAML does not allow anywhere.
+var control = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}]`)
+
+// unreadableLine finds what the parser refuses without naming a line. It returns 0 if there is none.
+func unreadableLine(data []byte) (number int, advice string) {
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) {
+			return number, "has a character that is not UTF-8, as in a file saved as Windows-1252; save it as UTF-8"
+		}
+		if control.Match(line) {
+			return number, "has a control character; remove it, and save the file as UTF-8"
+		}
+	}
+	return 0, ""
 }
