@@ -17,11 +17,16 @@ func (m *Mirror) Galaxy(ctx context.Context) ([]manifests.Artifact, error) {
 		return nil, err
 	}
 	galaxy := sets[len(sets)-1]
-	earlier := m.options.Earlier
-	if m.options.Offline && (earlier == nil || earlier.Sets[galaxy.name] != galaxy.request()) {
+	if m.options.Offline && !m.staysPinned(galaxy) {
 		return nil, fmt.Errorf("the Galaxy content is %w", ErrOffline)
 	}
 	var lock manifests.Lock
-	err = m.lockSet(ctx, galaxy, &lock)
-	return lock.Artifacts, err
+	if err := m.lockSet(ctx, galaxy, &lock); err != nil {
+		return nil, err
+	}
+	m.obtained.Store(resolvedSet(galaxy.name), lock.Artifacts)
+	return lock.Artifacts, nil
 }
+
+// resolvedSet is the key under which a plan leaves a set's artifacts, so that the lock pins those very ones.
+type resolvedSet string

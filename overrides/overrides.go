@@ -85,6 +85,7 @@ func Generate(in Input) (*Result, error) {
 		return nil, in.Vault.MaskError(err)
 	}
 	g.report.Gaps.Add(g.gaps...)
+	g.report.Gaps = g.masked(g.report.Gaps)
 	g.report.Judge(in.Lock)
 	g.report.Warnings = sorted.Set(slices.Concat(g.report.Warnings, g.warnings))
 	if err := g.report.Err(); err != nil {
@@ -112,7 +113,16 @@ func Gaps(in Input) gap.List {
 	if cluster, err := g.cluster(in.Lock.Vars); err == nil {
 		_, _ = g.prove(cluster)
 	}
-	return g.gaps
+	return g.masked(g.gaps)
+}
+
+// masked keeps decrypted values out of gaps, which may quote helm's errors.
+func (g *generator) masked(gaps gap.List) gap.List {
+	masker := g.Vault.Masker()
+	for i := range gaps {
+		gaps[i].What = masker.Mask(gaps[i].What)
+	}
+	return gaps
 }
 
 // prove returns the settings, and fills the report from the plans without and with them.

@@ -79,6 +79,7 @@ func (b *Builder) lookInside(ctx context.Context, plan *Plan) error {
 	_ = group.Wait() // each look keeps its own error
 	var failures []error
 	for _, l := range plan.looks {
+		l.err = b.vault.MaskError(l.err) // helm may quote a value.
 		switch {
 		case l.err == nil:
 			plan.addFound(l)

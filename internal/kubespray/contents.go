@@ -86,7 +86,7 @@ func (a *application) addTemplates() {
 		}
 		rendered, err := renderFile(a.role.Scope, source)
 		if err != nil {
-			a.gaps.Add(NotSearched(path.Base(name), "only Ansible can render it: "+err.Error(), ListByHand))
+			a.gaps.Add(NotSearched(path.Base(name), "only Ansible can render it: "+a.Mask(err.Error()), ListByHand))
 			rendered = string(source)
 		}
 		a.manifests = append(a.manifests, Manifest{Name: path.Base(name), Text: rendered, Why: a.why})

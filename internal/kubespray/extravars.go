@@ -54,5 +54,5 @@ func (t *Target) shown(v *ansible.Variable) string {
 	if err != nil {
 		return "a value that only Ansible can compute"
 	}
-	return jinja.Str(value)
+	return t.Mask(jinja.Str(value))
 }

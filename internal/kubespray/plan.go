@@ -31,7 +31,9 @@ type Plan struct {
 }
 
 // Plan evaluates the download loop for every host, and the rules for what roles fetch outside it.
-func (c *Cluster) Plan() (*Plan, error) {
+func (c *Cluster) Plan() (*Plan, error) { return c.despiteVaults(c.plan) }
+
+func (c *Cluster) plan() (*Plan, error) {
 	hosts, err := Each(c, planHost)
 	if err != nil {
 		return nil, err

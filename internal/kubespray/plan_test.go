@@ -143,8 +143,6 @@ func TestPlanFailures(t *testing.T) {
 		{twoHosts, "registry_tag: '{{ missing }}'", "vars:1: registry_tag: 'missing' is undefined"},
 		{twoHosts, "files: '{{ ansible_fqdn }}'", "vars:1: files: 'ansible_fqdn' is undefined; a plan has only the facts"},
 		{twoHosts, `files: "{{ lookup('env', 'MIRROR') }}"`, "vars:1: files: "},
-		{twoHosts + "-- host_vars/worker --\n\nfiles: !vault x", "", "host_vars/worker:2: files: its value is encrypted"},
-		{twoHosts + "-- group_vars/all --\nregistry_enabled: !vault x", "", "registry_enabled: its value is encrypted"},
 		{"[masters]\ncp", "", "no host is in the group kube_control_plane"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -143,7 +143,7 @@ func TestAChartsImagesFollowItsValuesAndTheCluster(t *testing.T) {
 		return slices.DeleteFunc(planOf(p.User, flags...).refs("image"), func(ref string) bool { return !strings.HasPrefix(ref, "a.io/") })
 	}
 	p.up.TakeRequests()
-	assert.Contains(t, p.Run("plan", "--offline").Stderr, "web 1.0.0 is not in the cache, so this plan lacks the images")
+	assert.Contains(t, p.Run("plan", "--offline").Stdout, "web 1.0.0 is not in the cache, so this plan lacks the images")
 	assert.Empty(t, p.up.TakeRequests())
 
 	want := []string{"a.io/crd:1", "a.io/kubectl:v" + mini.Older, "a.io/kubectl:v" + mini.Newer, "a.io/metrics:1", "a.io/migrate:1", "a.io/web:v2"}
@@ -155,7 +155,7 @@ func TestAChartsImagesFollowItsValuesAndTheCluster(t *testing.T) {
 	p.spec(lines + "exclude: [{ref: 'a.io/k*', reason: unused}]\nexternal: [a.io/metrics]")
 	assert.Equal(t, []string{"a.io/crd:1", "a.io/migrate:1", "a.io/web:v2"}, ofChart("--offline"))
 	p.spec(lines + "external: [charts.example.org]")
-	assert.Contains(t, p.Run("plan").Stderr, "is left out, so it is not searched for images")
+	assert.Contains(t, p.Run("plan").Stdout, "not-searched:"+chartRepo+" web 1.0.0")
 	assert.Empty(t, p.up.TakeRequests())
 }
 

@@ -205,7 +205,7 @@ func TestOverridesNameAllThatTheBundleLacks(t *testing.T) {
 	t.Parallel()
 	p, _ := newServed(t, `exclude: [{ref: "quay.io/calico/*", reason: brought by hand}]`)
 	first := p.Run("overrides", "-i", "prod")
-	assert.Contains(t, first.Stderr, "quay.io/calico/node:v3.31.5 is excluded")
+	assert.Empty(t, first.Stderr, "the spec has settled what it excludes")
 	assert.Equal(t, first.Stdout, p.Run("overrides", "-i", "prod").Stdout)
 
 	p.Write("prod/group_vars/all.yml", "kube_network_plugin: cilium\ngithub_url: https://files.example.org/github\n")

@@ -36,7 +36,7 @@ func TestTheUsersPatchesAreAppliedBeforeThePlan(t *testing.T) {
 	p.up.AddFile("https://example.org/kubespray.tar", packed.Bytes())
 	before := contentsOf(t, p.Path("kubespray"))
 	spec := func(source, patches string) {
-		p.spec("kubespray: {version: v2.31.0, source: " + source + ", patches: [" + patches + "]}\ninventories: [hosts.ini]\ncontroller: false")
+		p.spec("kubespray: {version: v0.1.0, source: " + source + ", patches: [" + patches + "]}\ninventories: [hosts.ini]\ncontroller: false")
 	}
 	p.Write("pause.patch", "\ufeff"+strings.ReplaceAll(pausePatch, "\n", "\r\n"))
 	for _, source := range []string{"kubespray", "'https://example.org/kubespray.tar'"} {
