@@ -41,7 +41,7 @@ func (p *project) inlineVault(text string) string {
 	return p.Expect(0, need.Tool(p.T, "ansible-vault"), "encrypt_string", withPassword, text).Stdout + "\n"
 }
 
-func (p *project) plannedGapIDs(flags ...string) (ids []string) {
+func (p *project) gapsOfPlan(flags ...string) (ids []string) {
 	var plan struct{ Gaps []struct{ ID string } }
 	require.NoError(p.T, json.Unmarshal([]byte(p.Run(append([]string{"plan", "--json"}, flags...)...).Stdout), &plan))
 	for _, g := range plan.Gaps {
@@ -59,7 +59,7 @@ func TestAVaultThatPicksCiliumIsReadOrIsAGap(t *testing.T) {
 
 	assert.Contains(t, p.Fail(4, "check", "calico.tar", "-i", "prod"), `"vault:group_vars/all/vault.yml"`)
 	assert.Contains(t, p.Fail(4, "check", "calico.tar", "-i", "prod", withPassword), "cilium/cilium")
-	assert.Equal(t, []string{"vault:group_vars/all/vault.yml"}, p.plannedGapIDs())
+	assert.Equal(t, []string{"vault:group_vars/all/vault.yml"}, p.gapsOfPlan())
 	assert.Contains(t, p.failBuild(2), "--vault-password-file")
 	p.Write("wrong", "barley")
 	assert.Contains(t, p.Fail(2, "plan", "--vault-pass-file", "wrong"), "vault.yml: the vault password is wrong")
@@ -90,14 +90,14 @@ func TestAnInlineVaultIsAGapOnlyWhereItIsNeeded(t *testing.T) {
 	p := newVaultProject(t)
 	version := p.inlineVault(mini.Older)
 	p.Write("prod/group_vars/all/a.yml", "ansible_become_password: "+version+"vault_version: "+version)
-	assert.Empty(t, p.plannedGapIDs())
+	assert.Empty(t, p.gapsOfPlan())
 
 	p.Write("prod/group_vars/all/b.yml", `kube_version: "{{ vault_version }}"`)
-	assert.Equal(t, []string{"vault:group_vars/all/a.yml#vault_version"}, p.plannedGapIDs())
+	assert.Equal(t, []string{"vault:group_vars/all/a.yml#vault_version"}, p.gapsOfPlan())
 	assert.Contains(t, planOf(p.User, withPassword).refs("file"), mini.KubeURL("kubelet", mini.Older, "amd64"))
 
 	p.Write("prod/group_vars/all/b.yml", `containerd_registry_auth: [{registry: "{{ vault_version }}"}]`)
-	assert.Equal(t, []string{"vault:group_vars/all/a.yml#vault_version"}, p.plannedGapIDs())
+	assert.Equal(t, []string{"vault:group_vars/all/a.yml#vault_version"}, p.gapsOfPlan())
 }
 
 func TestNoMessageAndNoLockShowsADecryptedValue(t *testing.T) {
@@ -213,5 +213,5 @@ func TestThePlanWithThePasswordEqualsThePlainOne(t *testing.T) {
 
 	p.encryptFiles(p.glob("prod/group_vars/*/*.yml")...)
 	assert.Equal(t, plain, p.Run("plan", "--json", "--offline", withPassword))
-	assert.Contains(t, p.plannedGapIDs("--offline"), "vault:group_vars/k8s_cluster/k8s-cluster.yml")
+	assert.Contains(t, p.gapsOfPlan("--offline"), "vault:group_vars/k8s_cluster/k8s-cluster.yml")
 }
