@@ -47,6 +47,8 @@ type Addon struct {
 
 	Images []string `yaml:"images" json:"images,omitempty"`
 	Ignore []string `yaml:"ignore" json:"-"`
+	// ImageValues are the charts' values, such as "global.hub", on which the names under Images depend.
+	ImageValues []string `yaml:"imageValues" json:"-"`
 	// Replace maps an image of the manifests and charts to the one to run instead.
 	Replace map[string]string `yaml:"replace" json:"replace,omitempty"`
 	// Unpublished are images that no registry has.
@@ -59,8 +61,8 @@ type Addon struct {
 	// Check are shell commands that all succeed once the addon works.
 	Check []string `yaml:"check" json:"check,omitempty"`
 
-	// OtherVersion is set when Version is not the one that the file was written for.
-	OtherVersion bool `yaml:"-" json:"-"`
+	// DefaultVersion is the version that the file was written for.
+	DefaultVersion string `yaml:"-" json:"-"`
 }
 
 // Assertion is a condition, as for Ansible's when, that an inventory has to meet.

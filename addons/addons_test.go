@@ -25,7 +25,7 @@ func TestLoadReadsShortFormsAsPeopleSaveThem(t *testing.T) {
 		"charts: {repo: 'oci://example.org/web', version: 1.10, values: values.yaml}\r\n", "1.20")
 	require.NoError(t, err)
 	assert.Equal(t, &Addon{
-		Name: "mine", Version: "v1.20", OtherVersion: true, Hooks: Hooks{Pre: []string{"./pre.sh"}},
+		Name: "mine", Version: "v1.20", DefaultVersion: "v1.10", Hooks: Hooks{Pre: []string{"./pre.sh"}},
 		Manifests: []manifests.File{{URL: "k8s/a.yaml"}, {URL: "k8s/b.yml"}, {URL: "https://example.org/v1.20.yaml"}},
 		Charts:    []Chart{{manifests.Chart{Repo: "oci://example.org", Name: "web", Version: "1.10", Values: "a: yes\n", ValuesFile: "values.yaml"}, "web", "default"}},
 	}, addon)
@@ -66,6 +66,7 @@ func TestEveryCatalogEntryLoadsAtAnyVersion(t *testing.T) {
 		assert.Equal(t, name, pinned.Name)
 		other, err := Load(dir, name, "9.9.9")
 		require.NoError(t, err)
+		other.DefaultVersion = ""
 		assert.NotContains(t, fmt.Sprint(other), pinned.Version)
 	}
 }

@@ -35,12 +35,16 @@ var (
 type loader struct {
 	strict.Parser
 	dir fs.FS
+	// named are the paths that addon.yaml names, each for a purpose of its own.
+	named []string
+	// kustomizes is set if the addon has kustomizations, whose bases it need not name.
+	kustomizes bool
 }
 
 // Load reads the addon in dir, which messages call where. A version other than "" replaces the
 // file's own. The error lists every problem, each with its line.
 func Load(dir fs.FS, where, version string) (*Addon, error) {
-	l := &loader{strict.Parser{File: path.Join(where, File), Noun: "addon", Special: shortForms}, dir}
+	l := &loader{Parser: strict.Parser{File: path.Join(where, File), Noun: "addon", Special: shortForms}, dir: dir}
 	data, err := l.read(File)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; an addon is a directory with that file", l.File)
@@ -59,7 +63,8 @@ func Load(dir fs.FS, where, version string) (*Addon, error) {
 	if err := root.Decode(&addon); err != nil {
 		return nil, fmt.Errorf("%s: %w", l.File, err)
 	}
-	addon.Version, addon.OtherVersion = version, version != written.Version
+	addon.Version = version
+	addon.DefaultVersion = written.Version
 	if l.check(&addon); l.Err() != nil {
 		return nil, l.Err()
 	}
@@ -121,7 +126,10 @@ func (l *loader) check(a *Addon) {
 			l.Reportf(item("assert", i), "an entry of assert needs a condition under `that`")
 		}
 	}
-	a.Manifests, a.Examples = l.checkManifests("manifests", a.Manifests), l.checkManifests("examples", a.Examples)
+	l.named = namedPaths(a)
+	l.kustomizes = len(a.Kustomize) > 0
+	a.Manifests = l.checkManifests("manifests", a.Manifests)
+	a.Examples = l.checkManifests("examples", a.Examples)
 	for i := range a.Kustomize {
 		l.checkPath(item("kustomize", i), &a.Kustomize[i])
 	}
@@ -187,20 +195,6 @@ func (l *loader) checkManifests(key string, entries []manifests.File) (all []man
 		all = append(all, entry)
 	}
 	return all
-}
-
-func (l *loader) manifestsIn(at, dir string) (found []manifests.File) {
-	entries, err := fs.ReadDir(l.dir, dir)
-	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) && name != File && entry.Name()[0] != '.' {
-			found = append(found, manifests.File{URL: name})
-		}
-	}
-	if l.Report(at, err); err == nil && len(found) == 0 {
-		l.Reportf(at, "%s holds no .yaml, .yml or .json file", dir)
-	}
-	return found
 }
 
 func (l *loader) checkCharts(charts []Chart) {

@@ -32,6 +32,12 @@ func (r Range) Allows(version string) bool {
 	})
 }
 
+// HasUpperBound reports whether some version is too new for the range.
+func (r Range) HasUpperBound() bool {
+	comparisons, _ := r.parse() // Load has checked it.
+	return slices.ContainsFunc(comparisons, func(c comparison) bool { return !strings.Contains(c.operator, ">") })
+}
+
 func (r Range) parse() (comparisons []comparison, err error) {
 	for rest := strings.TrimSpace(string(r)); rest != ""; {
 		match := comparisonPattern.FindStringSubmatch(rest)

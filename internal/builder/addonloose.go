@@ -1,15 +1,19 @@
 package builder
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -20,7 +24,8 @@ var notRun = regexp.MustCompile(`(?i)^(addon\.yaml$|\.)|(^|/)(readme|license|not
 func (p *Plan) noteLooseEnds(a *addons.Addon, dir fs.FS) error {
 	note := func(where, content string) {
 		for _, need := range kubespray.Spelled(content) {
-			if need.Why = "addon " + a.Name + ": " + where; !ignores(a.Ignore, need) {
+			if !ignores(a.Ignore, need) {
+				need.Why = "addon " + a.Name + ": " + where
 				p.looseEnds = append(p.looseEnds, need)
 			}
 		}
@@ -52,16 +57,65 @@ func isSearched(a *addons.Addon, dir fs.FS, name string) bool {
 	return false
 }
 
+// warnOfLooseEnds makes a gap of each loose end that the plan and the policy do not account for.
 func (p *Plan) warnOfLooseEnds(policy manifests.Policy) {
 	for _, end := range p.looseEnds {
 		same := func(need manifests.Need) bool { return need.Ref == end.Ref || sameImage(need.Ref, end.Ref) }
-		switch {
-		case slices.ContainsFunc(p.Artifacts, same) || policy.IsExternal(end):
-		case slices.ContainsFunc(policy.Exclude, func(e manifests.Exclusion) bool { return e.Matches(end) }):
-		case end.Kind == manifests.KindImage:
-			p.warnf("%s names the image %s, which is not planned; list it under the addon's images or ignore", end.Why, end.Ref)
-		default:
-			p.warnf("%s names the URL %s, which is not planned; list it under the addon's files or ignore", end.Why, ref.Redact(end.Ref))
+		excludes := func(e manifests.Exclusion) bool { return e.Matches(end) }
+		if slices.ContainsFunc(p.Artifacts, same) || policy.IsExternal(end) ||
+			slices.ContainsFunc(policy.Exclude, excludes) {
+			continue
+		}
+		p.Gaps.Add(looseEndGap(end))
+	}
+}
+
+func looseEndGap(end manifests.Need) gap.Gap {
+	const what = "%s names the %s %s, which is not planned"
+	const fix = "list it under the addon's %s, or under its ignore if it is not fetched from outside"
+	if end.Kind == manifests.KindImage {
+		return gap.Gap{
+			ID:   "addon-image:" + end.Ref,
+			What: fmt.Sprintf(what, end.Why, "image", end.Ref),
+			Fix:  fmt.Sprintf(fix, "images"),
 		}
 	}
+	address, _, _ := strings.Cut(secret.WithoutCredentials(end.Ref), "?")
+	return gap.Gap{
+		ID:   "addon-url:" + secret.Redact(address),
+		What: fmt.Sprintf(what, end.Why, "URL", secret.Redact(end.Ref)),
+		Fix:  fmt.Sprintf(fix, "files"),
+	}
+}
+
+// imageValueGaps has a gap for each of the spec's values that changes an image which no manifest names.
+func imageValueGaps(a *addons.Addon, values manifests.Vars) (gaps gap.List) {
+	root, err := parseValues(values)
+	if err != nil {
+		return nil // Merging the values reports it.
+	}
+	for _, name := range a.ImageValues {
+		if !setsValue(root, strings.Split(name, ".")) {
+			continue
+		}
+		gaps.Add(gap.Gap{
+			ID: "addon-values:" + a.Name + ":" + name,
+			What: fmt.Sprintf("the values of addon %s set %s, so it may run another image than %s, which is planned",
+				a.Name, name, strings.Join(a.Images, ", ")),
+			Fix: "remove that value; or add the image that it runs under extra.images, and accept this gap",
+		})
+	}
+	return gaps
+}
+
+func setsValue(node *yaml.Node, keys []string) bool {
+	if len(keys) == 0 {
+		return true
+	}
+	var children map[string]yaml.Node
+	if node.Decode(&children) != nil {
+		return false
+	}
+	child, ok := children[keys[0]]
+	return ok && setsValue(&child, keys[1:])
 }

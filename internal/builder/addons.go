@@ -13,10 +13,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/addon"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/minor"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/yamlcheck"
 	"github.com/spraycan/spraycan/manifests"
@@ -84,6 +88,7 @@ func (b *Builder) loadAddon(plan *Plan, entry manifests.Addon, dir string) (*add
 	if err := checkSecrets(cmp.Or(entry.ValuesFile, "values"), []byte(values), true); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	}
+	plan.Gaps.Add(imageValueGaps(a, values)...)
 	for i := range a.Charts {
 		if a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values); err != nil {
 			return nil, fmt.Errorf("addon %s: values: %w", a.Name, err)
@@ -117,8 +122,8 @@ func (b *Builder) checkFit(plan *Plan, a *addons.Addon) error {
 		plan.warnf("addon %s is retired: %s", a.Name, a.Retired)
 	}
 	// The range is that of the addon's own version. A retired project has no other that would do better.
-	if a.OtherVersion && a.Retired == "" && a.Kubernetes != "" {
-		plan.warnf("addon %s: only its default version is known to be for Kubernetes %s; see upstream for %s", a.Name, a.Kubernetes, a.Version)
+	if a.Version != a.DefaultVersion && a.Retired == "" && a.Kubernetes != "" {
+		plan.noteUnknownRange(a)
 		a.Kubernetes = ""
 	}
 	for _, version := range plan.kubeVersions {
@@ -144,6 +149,25 @@ func (b *Builder) checkFit(plan *Plan, a *addons.Addon) error {
 	return errors.Join(problems...)
 }
 
+// noteUnknownRange adds a gap for each version of Kubernetes for which the range of an addon's default
+// version does not vouch. It does for a patch release, and for an older one where nothing is too new.
+func (p *Plan) noteUnknownRange(a *addons.Addon) {
+	distance, known := minor.Distance(a.DefaultVersion, a.Version)
+	vouches := known && (distance == 0 || distance < 0 && !a.Kubernetes.HasUpperBound())
+	for _, version := range p.kubeVersions {
+		if version == "" || vouches && a.Kubernetes.Allows(version) {
+			continue
+		}
+		series := strings.TrimPrefix(semver.MajorMinor("v"+version), "v")
+		p.Gaps.Add(gap.Gap{
+			ID: fmt.Sprintf("addon-kubernetes:%s@%s:%s", a.Name, a.Version, series),
+			What: fmt.Sprintf("addon %s %s is not known to work on Kubernetes %s; only its version %s is known, for %s",
+				a.Name, a.Version, series, a.DefaultVersion, a.Kubernetes),
+			Fix: "use the default version, or check with the addon's project that this one supports that Kubernetes",
+		})
+	}
+}
+
 // assertOn tries a condition on the first control plane host, whose variables stand for the cluster's.
 func assertOn(cluster *kubespray.Cluster, assertion addons.Assertion) error {
 	holds, err := cluster.Targets(cluster.FirstControlPlane())[0].Holds(assertion.That)
@@ -166,7 +190,12 @@ func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, di
 		c.charts = append(c.charts, kubespray.Release{Chart: chart.Chart, Release: chart.Release, Namespace: chart.Namespace})
 	}
 	if len(a.Packages) > 0 && !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
-		plan.warnf("addon %s needs %s on the nodes, but no entry of nodes has an os; add one, or install that yourself", a.Name, strings.Join(a.Packages, ", "))
+		plan.Gaps.Add(gap.Gap{
+			ID: "addon-packages:" + a.Name,
+			What: fmt.Sprintf("addon %s needs %s on the nodes, and no entry of nodes has an os, so no package is carried",
+				a.Name, strings.Join(a.Packages, ", ")),
+			Fix: "give the spec's nodes an os, such as `nodes: [{os: ubuntu-24.04}]`",
+		})
 		a.Packages = nil
 	}
 	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addon.SettledFile)), 0o755); err != nil {

@@ -50,6 +50,7 @@ func TestTheCatalogPlansAgainstRealManifests(t *testing.T) {
 	p.up.AddFile(raw+"akraino-edge-stack/icn-nodus/v6.0.0/deploy/cert-manager/cert-manager-kustomize.yaml", []byte(chartPod("name: a", "example.org/certs:patched")))
 	p.spec("addons: [multus, rook, virtlet, ovn4nfv]")
 
+	assert.NotRegexp(t, `"addon-(image|url|kubernetes):`, p.Run("plan", "--json").Stdout)
 	plan := planOf(p.User)
 	assert.Equal(t, []string{"ghcr.io/k8snetworkplumbingwg/multus-cni:v4.3.0-thick"}, plan.imagesOfAddon("multus"))
 	assert.Equal(t, []string{"mirantis/virtlet:v1.5.1"}, plan.imagesOfAddon("virtlet"))
@@ -154,7 +155,7 @@ func TestReplaceDropsOnlyTheImageThatItReplaces(t *testing.T) {
 	assert.Equal(t, []string{"a.io/parts:v1", "a.io/parts:v2", "nginx:1.25", "nginx:1.27"}, planOf(p.User, "--offline").imagesOfAddon("mine"))
 }
 
-func TestPlanWarnsOfWhatOnlyAHookOrPlaybookNames(t *testing.T) {
+func TestWhatOnlyAHookOrPlaybookNamesIsAGap(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	const description = "name: mine\nmanifests: k8s\nplaybook: site.yml\nhooks: {post: 'kubectl run a --image=a.io/seed:v1'}\n"
@@ -164,14 +165,33 @@ func TestPlanWarnsOfWhatOnlyAHookOrPlaybookNames(t *testing.T) {
 	p.Write("mine/site.yml", "- tasks:\n  - get_url:\n      url: https://example.org/tool.tgz\n  - command: crictl pull a.io/web:v1\n")
 	p.Write("mine/README.md", "https://example.org/manual")
 	p.spec("addons: [./mine]")
-	warnings := p.Run("plan", "--offline").Stderr
-	for _, want := range []string{"a hook or check names the image a.io/seed:v1,", "k8s/deeper/b.yaml names the image a.io/db:v1,", "site.yml names the URL https://example.org/tool.tgz,"} {
-		assert.Contains(t, warnings, want)
-	}
-	assert.Equal(t, 3, strings.Count(warnings, "is not planned"))
+	plan := p.Run("plan", "--offline", "--json").Stdout
+	assert.Contains(t, plan, `"addon-image:a.io/seed:v1"`)
+	assert.Contains(t, plan, `"addon-url:https://example.org/tool.tgz"`)
+	assert.Equal(t, 2, strings.Count(plan, "is not planned"))
+	assert.Equal(t, []string{"a.io/db:v1", "a.io/web:v1"}, planOf(p.User, "--offline").imagesOfAddon("mine"))
 
-	p.Write("mine/addon.yaml", description+"images: a.io/seed:v1\nignore: a.io/db\nfiles: https://example.org/tool.tgz\n")
-	assert.NotContains(t, p.Run("plan", "--offline").Stderr, "is not planned")
+	p.Write("mine/addon.yaml", description+"images: a.io/seed:v1\nfiles: https://example.org/tool.tgz\n")
+	assert.NotContains(t, p.Run("plan", "--offline", "--json").Stdout, "is not planned")
+}
+
+func TestAnAddonsUnknownRangeAndUncarriedPackagesAreGaps(t *testing.T) {
+	t.Parallel()
+	p := newMiniProject(t)
+	for lines, want := range map[string]string{
+		"addons: [rook]":         "addon-packages:rook",
+		"addons: [rook@v1.15.0]": "addon-kubernetes:rook@v1.15.0:1.35",
+		"addons: [{name: istio, values: {global: {variant: distroless}}}]": "addon-values:istio:global.variant",
+		"addons: [nfd@1.0.0]": "addon-kubernetes:nfd@1.0.0:1.35",
+	} {
+		p.spec(miniSpec + lines)
+		assert.Contains(t, p.Run("plan", "--offline", "--json").Stdout, `"`+want+`"`)
+	}
+	p.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
+	for _, addons := range []string{"[multus, nfd, istio, rook, spegel]", "[nfd@0.18.3, rook@v1.20.1, {name: istio, values: {global: {logAsJson: true}}}]"} {
+		p.spec(miniSpec + "nodes: [{os: ubuntu-24.04}]\naddons: " + addons)
+		assert.NotRegexp(t, `"addon-(image|url|packages|kubernetes|values):`, p.Run("plan", "--offline", "--json").Stdout)
+	}
 }
 
 func TestNoPasswordTravelsInTheSpecsValues(t *testing.T) {

@@ -23,3 +23,4 @@ charts:
 # The injector puts this name together, so no manifest has it.
 images:
   - docker.io/istio/proxyv2:${version}
+imageValues: [global.hub, global.tag, global.variant, global.proxy.image, global.proxy_init.image]
