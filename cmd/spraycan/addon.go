@@ -38,10 +38,11 @@ func (a *app) addonListCommand() *cobra.Command {
 }
 
 // changeFlags are those of the commands that change a cluster.
-func changeFlags(command *cobra.Command, force string) *addon.Options {
+func changeFlags(command *cobra.Command, force, deleteData string) *addon.Options {
 	options := &addon.Options{}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print the steps, and change nothing")
 	command.Flags().BoolVar(&options.Force, "force", false, force)
+	command.Flags().BoolVar(&options.DeleteData, "delete-data", false, deleteData)
 	command.Flags().DurationVar(&options.Timeout, "timeout", addon.DefaultTimeout, "how long each wait may take")
 	return options
 }
@@ -51,10 +52,15 @@ func (a *app) addonApplyCommand() *cobra.Command {
 		Use:   "apply ENV [ADDON...] [-- ANSIBLE ARGS]",
 		Short: "Install addons, or bring them in line with the bundle",
 		Long: `Applies the named addons, or all of the bundle's, each after those that it requires, and waits
-until each is ready. For one that has not changed it only puts back what was edited or deleted.`,
+until each is ready. For one that has not changed it only puts back what was edited or deleted.
+
+What an addon no longer has is deleted, unless it holds data, as a volume claim does. That is kept
+and listed. Its namespaces and CRDs stay until it is removed.`,
 		Example: "  spraycan addon apply prod\n  spraycan addon apply prod rook --dry-run\n  spraycan addon apply --kubeconfig ~/.kube/config --rename-images",
 	}
-	options := changeFlags(command, "run hooks, playbooks and helm even where nothing has changed")
+	options := changeFlags(command,
+		"run hooks, playbooks and helm even where nothing has changed, and pass images that cannot be renamed",
+		"also delete the volume claims and other data that an addon no longer has")
 	command.Flags().BoolVar(&options.RenameImages, "rename-images", false, "give images the site's names, for nodes that lack it as a mirror")
 	return a.onAddons(command, options, func(ctx context.Context, m *addon.Manager, names []string) (addon.Results, error) {
 		return m.Apply(ctx, names)
@@ -65,15 +71,23 @@ func (a *app) addonRemoveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "remove ENV ADDON...",
 		Short: "Take addons off a cluster",
-		Long: `Deletes all that the addons' manifests and charts made, their namespaces and CRDs included, in the
-reverse of the order of applying. It refuses an addon that another requires.`,
+		Long: `Deletes what the addons' manifests and charts made, in the reverse of the order of applying. What
+holds data, as a volume claim does, is kept and listed, with its namespace. It refuses an addon that
+another requires, and one whose namespaces or CRDs have objects that are not the addon's.`,
 		Example: "  spraycan addon remove prod istio --dry-run\n  spraycan addon remove prod --all",
 	}
-	options := changeFlags(command, "delete CRDs even with resources that others made")
+	options := changeFlags(command,
+		"delete CRDs even with resources that others made, and do without an uninstall hook that the site has lost",
+		"also delete the addon's data, and all that others have in its namespaces and CRDs")
+	command.Flags().BoolVar(&options.KeepData, "keep-data", false,
+		"go on, and keep the namespaces and CRDs in which others have objects")
 	all := command.Flags().Bool("all", false, "remove every addon that the cluster has")
 	return a.onAddons(command, options, func(ctx context.Context, m *addon.Manager, names []string) (addon.Results, error) {
 		if *all == (len(names) > 0) {
 			return nil, fault.Usage.Errorf("either name the addons to remove, or pass --all")
+		}
+		if m.KeepData && m.DeleteData {
+			return nil, fault.Usage.Errorf("pass only one of --keep-data and --delete-data")
 		}
 		return m.Remove(ctx, names)
 	})

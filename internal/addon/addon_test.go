@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -43,18 +44,32 @@ func TestReadiness(t *testing.T) {
 }
 
 func TestRenamingTouchesOnlyImages(t *testing.T) {
-	table := renames{"docker.io/library/nginx:latest": "site/nginx:latest", "example.org/a:1": "site/a:1"}
+	table := renamer{Addon: "shop", Waive: []manifests.Waiver{}, Names: renames{
+		"docker.io/library/nginx:latest": "site/nginx:latest", "example.org/a:1": "site/a:1", "example.org/b:1": "site/b:1",
+	}}
 	const manifest = `kind: Pod
 metadata: {name: nginx, labels: {app: nginx}}
 spec:
   containers:
-    - {name: nginx, "image": "%nginx", args: [--helper=%a, example.org/a:10, mirror.example.org/a:1]}
-  parts: {image: {repository: example.org/a, tag: "1"}}
+    - {name: nginx, "image": "%nginx", args: [--helper=%a:1, example.org/a:10, mirror.example.org/a:1]}
+  two: {image: {repository: %a, tag: "1"}}
+  three: {image: {registry: example.org, repository: b, tag: "1"}}
 `
+	original := []byte(strings.NewReplacer("%nginx", "nginx", "%a", "example.org/a").Replace(manifest))
 	var warnings strings.Builder
-	renamed := table.apply([]byte(strings.NewReplacer("%nginx", "nginx", "%a", "example.org/a:1").Replace(manifest)), progress.New(&warnings))
-	assert.Equal(t, strings.NewReplacer("%nginx", "site/nginx:latest", "%a", "site/a:1").Replace(manifest), string(renamed))
-	assert.Contains(t, warnings.String(), "spec.parts.image names example.org/a:1 in a way that cannot be changed")
+	renamed, err := table.apply(original, progress.New(&warnings))
+	assert.Equal(t, strings.NewReplacer("%nginx", "site/nginx:latest", "%a", "site/a").Replace(manifest), string(renamed))
+	assert.ErrorContains(t, err, "spec.three.image names example.org/b:1 in a way that cannot be changed")
+
+	table.Waive = []manifests.Waiver{{Gap: "addon-rename:shop:example.org/b:1"}}
+	_, err = table.apply(original, progress.New(&warnings))
+	assert.NoError(t, err)
+	assert.Empty(t, warnings.String())
+
+	table.Waive = nil
+	_, err = table.apply(original, progress.New(&warnings))
+	assert.NoError(t, err, "a lock that predates gaps")
+	assert.Contains(t, warnings.String(), "example.org/b:1")
 }
 
 func TestSplitKeepsTextAndOpensLists(t *testing.T) {

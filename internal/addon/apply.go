@@ -15,6 +15,8 @@ import (
 // serverSide are the versions in which the API server does the applying, as large CRDs need.
 const serverSide addons.Range = ">=1.22"
 
+const fieldManagerPrefix = "spraycan-"
+
 // Apply brings the named addons, or all, onto the cluster, each after what it requires. When one
 // fails, those that do not depend on it still follow.
 func (m *Manager) Apply(ctx context.Context, names []string) (Results, error) {
@@ -47,7 +49,7 @@ type application struct {
 	*carried
 	m       *Manager
 	objects []object
-	renames renames
+	renamer renamer
 	// before is the cluster's record, which is empty for a new addon, and after the one to end with.
 	before, after record
 	// repaired is set when an addon that has not changed turns out to differ from the cluster.
@@ -89,12 +91,17 @@ func (a *application) prepare() error {
 		a.before = *r
 	}
 	a.after = record{Name: a.Name, Version: a.Version, Requires: a.Requires, Source: a.blob.Digest, Renamed: m.RenameImages || a.before.Renamed}
-	a.after.Inputs, a.renames = m.inputs(a.carried, a.after.Renamed), m.renamesFor(a.carried, a.after.Renamed || m.facts.docker)
+	a.after.UninstallHook = new(len(a.Hooks.Uninstall) > 0)
+	a.after.Inputs = m.inputs(a.carried, a.after.Renamed)
+	a.renamer = m.renamerFor(a.carried, a.after.Renamed || m.facts.docker)
 	var problems []error
 	for _, manifest := range a.Manifests {
 		data, err := m.manifest(a.carried, manifest.URL)
-		objects, splitErr := split(a.renames.apply(data, m.Log))
-		if a.objects, problems = append(a.objects, objects...), append(problems, err); splitErr != nil {
+		data, renameErr := a.renamer.apply(data, m.Log)
+		objects, splitErr := split(data)
+		a.objects = append(a.objects, objects...)
+		problems = append(problems, err, renameErr)
+		if splitErr != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", manifest.URL, splitErr))
 		}
 	}
@@ -108,11 +115,25 @@ func (a *application) prepare() error {
 
 func (a *application) run(ctx context.Context, result *Result) error {
 	unchanged := a.before.Inputs == a.after.Inputs && !a.m.Force
-	steps := a.allSteps()
+	steps, lastSteps := a.firstSteps(), a.lastSteps()
 	if unchanged {
-		steps = a.upkeep()
+		a.after.Objects = among(a.after.Objects, a.before.Objects)
+		steps, lastSteps = a.upkeep(), a.checkSteps()
 	}
 	if err := a.m.perform(ctx, result, steps); err != nil {
+		return err
+	}
+	// Only now is it known what the charts have dropped.
+	pruneSteps, err := a.pruneSteps(ctx)
+	if err != nil {
+		result.State = "failed"
+		return fmt.Errorf("addon %s: looking for data in what it no longer has: %w", a.Name, err)
+	}
+	result.Kept = describe(a.after.Kept)
+	if unchanged && (a.m.records[a.Name].Inputs == "" || !slices.Equal(a.after.Kept, a.before.Kept)) {
+		lastSteps = append(lastSteps, a.saveStep())
+	}
+	if err := a.m.perform(ctx, result, slices.Concat(pruneSteps, lastSteps)); err != nil {
 		return err
 	}
 	switch {
@@ -128,57 +149,96 @@ func (a *application) run(ctx context.Context, result *Result) error {
 	return nil
 }
 
-func (a *application) allSteps() []step {
+func (a *application) firstSteps() []step {
 	return slices.Concat(
 		[]step{{"", a.noteBeginning}},
 		a.hookSteps("pre", a.Hooks.Pre),
 		a.nodeSteps(),
 		// A Job cannot be changed, and is to run again.
-		a.m.deleteSteps(where(ofKind(a.before.Objects, "Job"), func(id identity) bool { return id.in(a.after.Objects) })),
+		a.m.deleteSteps(among(ofKind(a.before.Objects, "Job"), a.after.Objects)),
 		a.installSteps(a.objects, false),
-		a.pruneSteps(),
-		a.hookSteps("post", a.Hooks.Post),
-		a.checkSteps(),
-		[]step{{"", func(ctx context.Context) error { return a.m.saveRecord(ctx, a.after) }}},
 	)
+}
+
+func (a *application) lastSteps() []step {
+	return slices.Concat(a.hookSteps("post", a.Hooks.Post), a.checkSteps(), []step{a.saveStep()})
+}
+
+func (a *application) saveStep() step {
+	return step{"", func(ctx context.Context) error { return a.m.saveRecord(ctx, a.after) }}
 }
 
 // upkeep is for an addon that the cluster has: it puts back what was edited or deleted.
 func (a *application) upkeep() []step {
 	// A Job that has been cleared away is done.
 	lasting := slices.DeleteFunc(slices.Clone(a.objects), func(o object) bool { return o.Kind == "Job" })
-	return slices.Concat(a.installSteps(lasting, true), a.checkSteps())
+	return a.installSteps(lasting, true)
 }
 
 // noteBeginning records the old objects with the new, but no namespace that was there before the addon.
 func (a *application) noteBeginning(ctx context.Context) error {
 	known := slices.Concat(a.before.Objects, a.m.heldByOthers(a.Name))
-	existing, err := a.m.lookUp(ctx, where(ofKind(a.after.Objects, kindNamespace), func(id identity) bool { return !id.in(known) }))
+	existing, err := a.m.lookUp(ctx, without(ofKind(a.after.Objects, kindNamespace), known))
 	if err != nil {
 		return err
 	}
-	for _, namespace := range existing {
-		a.after.Objects = where(a.after.Objects, func(id identity) bool { return !id.in([]identity{namespace.identity()}) })
-	}
-	// Deleting these takes what users keep in them, so only a removal does.
-	a.after.Objects = append(a.after.Objects, inStage(a.dropped(), definitions)...)
+	a.after.Objects = without(a.after.Objects, identitiesOf(existing))
+	return a.saveUnfinished(ctx)
+}
+
+func (a *application) saveUnfinished(ctx context.Context) error {
 	both := a.after
-	both.Inputs, both.Objects, both.Releases = "", slices.Concat(a.dropped(), both.Objects), slices.Concat(a.droppedReleases(), both.Releases)
+	both.Inputs = ""
+	both.Objects = slices.Concat(a.dropped(), both.Objects)
+	both.Releases = slices.Concat(a.droppedReleases(), both.Releases)
+	both.Kept = among(a.before.Kept, a.dropped())
 	return a.m.saveRecord(ctx, both)
 }
 
-// dropped are the objects that an earlier version of the addon had, and this one lacks.
-func (a *application) dropped() []identity {
-	return where(a.before.Objects, func(id identity) bool { return !id.in(a.after.Objects) })
-}
+// dropped are the objects that an earlier version of the addon had, and this one's manifests lack.
+func (a *application) dropped() []identity { return without(a.before.Objects, a.after.Objects) }
 
 func (a *application) droppedReleases() []release {
 	return slices.DeleteFunc(slices.Clone(a.before.Releases), func(r release) bool { return slices.Contains(a.after.Releases, r) })
 }
 
-func (a *application) pruneSteps() []step {
-	dropped := where(a.dropped(), func(id identity) bool { return id.stage() != definitions })
-	return a.m.uninstallSteps(record{Name: a.Name, Objects: dropped, Releases: a.droppedReleases()})
+// pruneSteps delete what the addon no longer has. What is to stay of that goes into the new record.
+func (a *application) pruneSteps(ctx context.Context) ([]step, error) {
+	m := a.m
+	old := record{Name: a.Name, Objects: a.dropped(), Releases: a.droppedReleases()}
+	if len(old.Objects) == 0 && len(old.Releases) == 0 {
+		return nil, nil
+	}
+	var inCharts []identity
+	for _, r := range a.after.Releases {
+		objects, err := m.releaseObjects(ctx, r, 0)
+		if err != nil {
+			return nil, err
+		}
+		inCharts = append(inCharts, identities(objects)...)
+	}
+	old.Objects = without(old.Objects, inCharts)
+	ids, _, err := m.objectsOfAddons(ctx, old)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := m.lookUpWhole(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	data, err := m.dataAmong(ctx, existing)
+	if err != nil {
+		return nil, err
+	}
+	// Deleting a namespace or a CRD takes what users keep in it, so only a removal does.
+	keep := where(identitiesOf(existing), func(id identity) bool {
+		return id.stage() == definitions || !m.DeleteData && (id.in(data) || id.in(a.before.Kept))
+	})
+	// What has moved to the manifests or to another chart is not to go with its old release.
+	moved := among(identitiesOf(existing), slices.Concat(inCharts, a.after.Objects))
+	a.after.Kept = without(keep, moved)
+	a.after.Objects = append(a.after.Objects, a.after.Kept...)
+	return m.uninstallSteps(old, slices.Concat(keep, moved)), nil
 }
 
 func (a *application) installSteps(objects []object, upkeep bool) []step {
@@ -261,7 +321,7 @@ func (a *application) applyObjects(ctx context.Context, objects []object) error 
 	args := []string{"apply", "--filename=-"}
 	if serverSide.Allows(a.m.facts.version) {
 		// Under a name of its own, an addon leaves alone what another has set in an object that they share.
-		args = append(args, "--server-side", "--force-conflicts", "--field-manager=spraycan-"+a.Name)
+		args = append(args, "--server-side", "--force-conflicts", "--field-manager="+fieldManagerPrefix+a.Name)
 	}
 	return a.m.until(ctx, func() error {
 		_, err := a.m.kubectl(ctx, join(objects), args...)

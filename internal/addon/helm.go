@@ -29,10 +29,14 @@ func (m *Manager) helm(ctx context.Context, input []byte, args ...string) ([]byt
 
 func (m *Manager) pluginsDir() string { return filepath.Join(m.scratch, ".plugins") }
 
+func isNoRelease(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "release: not found")
+}
+
 // status is helm's word for a release, and empty if there is none.
 func (m *Manager) status(ctx context.Context, r release) (string, error) {
 	out, err := m.helm(ctx, nil, "status", "--output=json", "--namespace="+r.Namespace, "--", r.Name)
-	if err != nil && strings.Contains(err.Error(), "release: not found") {
+	if isNoRelease(err) {
 		return "", nil
 	} else if err != nil {
 		return "", err
@@ -59,6 +63,9 @@ func (a *application) chartSteps(upkeep bool) (steps []step) {
 				return fmt.Errorf("the release is %s; unless another helm is at work on it, end that with `helm rollback` or `helm uninstall`", status)
 			}
 			a.repaired = upkeep
+			if err := a.protectData(ctx, r); err != nil {
+				return err
+			}
 			return a.install(ctx, chart)
 		}})
 	}
@@ -105,13 +112,13 @@ runtimeConfig:
 
 // postRenderer returns the flags with which helm passes a chart's manifests through this program.
 func (a *application) postRenderer(ctx context.Context) ([]string, error) {
-	if len(a.renames) == 0 {
+	if len(a.renamer.Names) == 0 {
 		return nil, nil
 	}
 	self, selfErr := os.Executable()
 	version, versionErr := a.m.helm(ctx, nil, "version", "--short")
 	dir := filepath.Join(a.m.pluginsDir(), "spraycan")
-	table, _ := json.Marshal(a.renames) // strings always encode
+	table, _ := json.Marshal(a.renamer) // strings always encode
 	script := fmt.Sprintf("#!/bin/sh\nexec %s addon %s %s\n", process.Quote(self), RenameCommand, process.Quote(filepath.Join(dir, "renames.json")))
 	err := errors.Join(selfErr, versionErr, os.MkdirAll(dir, 0o700),
 		os.WriteFile(filepath.Join(dir, "renames.json"), table, 0o600), os.WriteFile(filepath.Join(dir, "rename"), []byte(script), 0o700))
@@ -122,9 +129,13 @@ func (a *application) postRenderer(ctx context.Context) ([]string, error) {
 	return []string{"--post-renderer=spraycan"}, errors.Join(err, os.WriteFile(filepath.Join(dir, "plugin.yaml"), []byte(rendererPlugin), 0o600))
 }
 
-func (m *Manager) uninstall(ctx context.Context, r release) error {
+// uninstall deletes a release, but for the objects to keep.
+func (m *Manager) uninstall(ctx context.Context, r release, keep []identity) error {
 	if status, err := m.status(ctx, r); err != nil || status == "" {
 		return err
+	}
+	if err := m.takeOutOf(ctx, r, keep); err != nil {
+		return fmt.Errorf("taking the data out of the release, so that it stays: %w", err)
 	}
 	_, err := m.helm(ctx, nil, "uninstall", "--namespace="+r.Namespace, "--wait", "--timeout="+m.Timeout.String(), "--", r.Name)
 	return err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/listpath"
+	"github.com/spraycan/spraycan/internal/operators"
 )
 
 // OnKubeconfig runs work with the manager pointed at a cluster that is no environment.
@@ -19,6 +21,12 @@ func (m *Manager) OnKubeconfig(kubeconfig string, work func() error) (err error)
 	if _, err := os.Stat(kubeconfig); err != nil {
 		return fault.Usage.Errorf("--kubeconfig: %w", err)
 	}
+	if err := operators.Of(m.Site.EnvironmentsDir()).CheckFile(kubeconfig); err != nil {
+		return err
+	}
+	if kubeconfig, err = listpath.Safe(kubeconfig); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "spraycan-clients-")
 	if err != nil {
 		return err
@@ -27,7 +35,10 @@ func (m *Manager) OnKubeconfig(kubeconfig string, work func() error) (err error)
 	if err := clients.Write(dir, m.Bundle.Lock, m.Site.Store(), clients.Versions{}); err != nil {
 		return err
 	}
-	bin := filepath.Join(dir, "bin")
+	bin, err := listpath.Safe(filepath.Join(dir, "bin"))
+	if err != nil {
+		return err
+	}
 	m.Cluster = &Cluster{Command: func(program string, args ...string) (*exec.Cmd, error) {
 		path, err := exec.LookPath(filepath.Join(bin, program))
 		if err != nil {

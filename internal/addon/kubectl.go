@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +61,42 @@ func (m *Manager) lookUp(ctx context.Context, ids []identity) ([]live, error) {
 		return nil, nil
 	}
 	return m.get(ctx, stubs(ids), "--filename=-")
+}
+
+// lookUpWhole is lookUp with who has set each field, for objects whose kind may be gone. Those that are
+// being deleted count as gone. It asks for one kind at a time, as one that is gone fails the whole request.
+func (m *Manager) lookUpWhole(ctx context.Context, ids []identity) (all []live, err error) {
+	args := []string{"--filename=-"}
+	if serverSide.Allows(m.facts.version) {
+		args = append(args, "--show-managed-fields")
+	}
+	byKind := map[string][]identity{}
+	for _, id := range ids {
+		kind := id.Kind + " " + id.APIVersion
+		byKind[kind] = append(byKind[kind], id)
+	}
+	seen := map[string]bool{}
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		found, err := m.get(ctx, stubs(byKind[kind]), args...)
+		if err != nil && !isKindGone(err) {
+			return nil, err
+		}
+		for _, l := range found {
+			if l.Metadata.DeletionTimestamp == "" && !seen[l.Metadata.UID] {
+				seen[l.Metadata.UID] = true
+				all = append(all, l)
+			}
+		}
+	}
+	return all, nil
+}
+
+// kindGone matches what kubectl says of an object whose kind is gone.
+var kindGone = regexp.MustCompile(
+	`(?m)^(.*(no matches for kind|could not find the requested resource)|ensure CRDs are installed|[Ww]arning:).*$`)
+
+func isKindGone(err error) bool {
+	return strings.TrimSpace(kindGone.ReplaceAllString(err.Error(), "")) == ""
 }
 
 // facts are what a run needs to know of the cluster.

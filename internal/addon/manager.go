@@ -33,9 +33,13 @@ type Cluster struct {
 // Options are the choices of a run.
 type Options struct {
 	DryRun bool
-	// Force has Apply run every step of an addon that has not changed, and Remove delete custom
-	// resources that others made.
+	// Force has Apply run every step of an addon that has not changed, and pass an image that cannot be
+	// renamed. It has Remove delete custom resources that others made, and do without a lost uninstall hook.
 	Force bool
+	// DeleteData lets an update or a removal delete what holds data, whoever made it.
+	DeleteData bool
+	// KeepData has a removal go on, and keep the namespaces and CRDs in which others have objects.
+	KeepData bool
 	// RenameImages is for nodes that lack the site as a mirror. Docker's are recognised without it.
 	RenameImages bool
 	Timeout      time.Duration
@@ -68,12 +72,16 @@ type Result struct {
 	Description string   `json:"description,omitempty"`
 	// Steps are those that were taken, or in a dry run would be.
 	Steps []string `json:"steps,omitempty"`
+	// Kept are objects that the addon no longer has, and that stay because they hold data.
+	Kept []string `json:"kept,omitempty"`
 }
 
 // Results are in the order of the work.
 type Results []Result
 
-// Print writes a table, and with steps a list of those after it.
+const howToDelete = "Delete them with kubectl, or pass --delete-data to `spraycan addon apply` or `remove`."
+
+// Print writes a table. After it come the steps, if asked for, and what was kept.
 func (rs Results) Print(out io.Writer, steps bool) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ADDON\tVERSION\tSTATE\tREQUIRES\tDESCRIPTION")
@@ -84,6 +92,12 @@ func (rs Results) Print(out io.Writer, steps bool) error {
 	for _, r := range rs {
 		if steps && len(r.Steps) > 0 {
 			fmt.Fprintf(table, "\n%s:\n  %s\n", text.Printable(r.Name), strings.Join(r.Steps, "\n  "))
+		}
+	}
+	for _, r := range rs {
+		if len(r.Kept) > 0 {
+			fmt.Fprintf(table, "\nKept of addon %s, as they may hold data:\n  %s\n%s\n",
+				text.Printable(r.Name), strings.Join(r.Kept, "\n  "), howToDelete)
 		}
 	}
 	return table.Flush()
@@ -117,7 +131,11 @@ func (m *Manager) List(ctx context.Context) (Results, error) {
 	}
 	results, others := Results{}, maps.Clone(m.records)
 	for _, a := range all {
-		results = append(results, a.result(m.state(a)))
+		result := a.result(m.state(a))
+		if r := m.records[a.Name]; r != nil {
+			result.Kept = describe(r.Kept)
+		}
+		results = append(results, result)
 		delete(others, a.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
@@ -130,7 +148,7 @@ func (m *Manager) state(a *carried) string {
 	switch r := m.records[a.Name]; {
 	case m.Cluster == nil:
 		return "in the bundle"
-	case r == nil:
+	case r == nil || r.Removed:
 		return "not applied"
 	case r.Inputs == "":
 		return "unfinished"

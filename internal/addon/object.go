@@ -83,6 +83,23 @@ func where(ids []identity, keep func(identity) bool) []identity {
 	return slices.DeleteFunc(slices.Clone(ids), func(id identity) bool { return !keep(id) })
 }
 
+// without returns the objects that are not among others.
+func without(ids, others []identity) []identity {
+	return where(ids, func(id identity) bool { return !id.in(others) })
+}
+
+// among returns the objects that are also among others.
+func among(ids, others []identity) []identity {
+	return where(ids, func(id identity) bool { return id.in(others) })
+}
+
+func describe(ids []identity) (names []string) {
+	for _, id := range ids {
+		names = append(names, id.String())
+	}
+	return names
+}
+
 func ofKind(ids []identity, kinds ...string) []identity {
 	return where(ids, func(id identity) bool { return id.stage() != customResources && slices.Contains(kinds, id.Kind) })
 }

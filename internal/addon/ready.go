@@ -15,7 +15,14 @@ type live struct {
 	Metadata         struct {
 		Name, Namespace, UID, ResourceVersion string
 		Generation                            int
-		OwnerReferences                       []struct{}
+		DeletionTimestamp                     string
+		Labels, Annotations                   map[string]string
+		Finalizers                            []string
+		OwnerReferences                       []struct{ Kind, UID string }
+		ManagedFields                         []struct {
+			Manager  string
+			FieldsV1 map[string]json.RawMessage
+		}
 	}
 	// These have another shape in each kind.
 	Spec, Status, Data json.RawMessage
@@ -25,6 +32,13 @@ func (l live) identity() identity {
 	id := identity{APIVersion: l.APIVersion, Kind: l.Kind}
 	id.Metadata.Name, id.Metadata.Namespace = l.Metadata.Name, l.Metadata.Namespace
 	return id
+}
+
+func identitiesOf(objects []live) (ids []identity) {
+	for _, l := range objects {
+		ids = append(ids, l.identity())
+	}
+	return ids
 }
 
 // revision changes with the object, but not with its status.

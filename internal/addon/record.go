@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -27,6 +28,12 @@ type record struct {
 	Renamed  bool       `json:"renamed,omitempty"`
 	Objects  []identity `json:"objects,omitempty"`
 	Releases []release  `json:"releases,omitempty"`
+	// Kept are those of the Objects that the addon no longer has, and that stay for their data.
+	Kept []identity `json:"kept,omitempty"`
+	// Removed is set if the kept objects are all that is left.
+	Removed bool `json:"removed,omitempty"`
+	// UninstallHook says that the addon has one. Records of spraycan v0.1 do not say.
+	UninstallHook *bool `json:"uninstallHook,omitempty"`
 }
 
 type release struct {
@@ -35,7 +42,7 @@ type release struct {
 }
 
 func (r *record) result(state string) Result {
-	return Result{Name: r.Name, Version: r.Version, State: state, Requires: r.Requires}
+	return Result{Name: r.Name, Version: r.Version, State: state, Requires: r.Requires, Kept: describe(r.Kept)}
 }
 
 func recordName(addon string) string { return "spraycan-addon-" + addon }
@@ -96,10 +103,10 @@ func (m *Manager) inputs(a *carried, renamed bool) string {
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
 
-// heldByOthers are the objects that other addons of the cluster have too.
-func (m *Manager) heldByOthers(name string) (ids []identity) {
+// heldByOthers are the objects of all the cluster's addons but the named ones.
+func (m *Manager) heldByOthers(names ...string) (ids []identity) {
 	for _, r := range m.records {
-		if r.Name != name {
+		if !slices.Contains(names, r.Name) {
 			ids = append(ids, r.Objects...)
 		}
 	}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/fault"
@@ -32,13 +30,17 @@ func (m *Manager) Remove(ctx context.Context, names []string) (Results, error) {
 	if err != nil {
 		return nil, err
 	}
+	plan, err := m.planRemoval(ctx, order)
+	if err != nil {
+		return nil, err
+	}
 	results := Results{}
 	var failures []error
 	for _, name := range order {
 		result, err := Result{Name: name, State: "skipped"}, error(nil)
 		// What an addon requires stays as long as that does.
 		if ctx.Err() == nil && len(m.requiring(name)) == 0 {
-			result, err = m.remove(ctx, name)
+			result, err = m.remove(ctx, name, plan)
 		}
 		results, failures = append(results, result), append(failures, err)
 	}
@@ -96,7 +98,91 @@ func (m *Manager) removalOrder(names []string) (order []string, err error) {
 	return order, err
 }
 
-func (m *Manager) remove(ctx context.Context, name string) (Result, error) {
+// removal is what is settled for all the addons that go, before any of them is touched.
+type removal struct {
+	// sources are the addons as they were applied, where the site still has them.
+	sources map[string]*carried
+	// hasHooks is set if an uninstall hook may yet clear away objects that are in the way.
+	hasHooks bool
+	own      ownership
+	keep     []identity
+}
+
+// planRemoval finds what has to stay, and refuses if the addons would take others' objects with them.
+func (m *Manager) planRemoval(ctx context.Context, names []string) (*removal, error) {
+	plan := &removal{sources: map[string]*carried{}}
+	var going []record
+	for _, name := range names {
+		if m.records[name] == nil {
+			continue
+		}
+		going = append(going, *m.records[name])
+		source, err := m.uninstallSource(m.records[name])
+		if err != nil {
+			return nil, err
+		}
+		plan.sources[name] = source
+		plan.hasHooks = plan.hasHooks || source != nil && len(source.Hooks.Uninstall) > 0
+	}
+	if m.DeleteData {
+		return plan, nil
+	}
+	ids, spared, err := m.objectsOfAddons(ctx, going...)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := m.lookUpWhole(ctx, slices.Concat(ids, spared))
+	if err != nil {
+		return nil, err
+	}
+	plan.own = ownershipOf(existing, going)
+	containers := containersAmong(existing, ids)
+	foreign, err := m.foreignIn(ctx, containers, plan.own)
+	if err != nil {
+		return nil, err
+	}
+	if !m.KeepData {
+		foreign = slices.DeleteFunc(foreign, func(l live) bool { return plan.hasHooks && !isVolume(l.identity()) })
+		if err := foreignError(containers, foreign); err != nil {
+			return nil, fault.Usage.Errorf("nothing was removed: %w", err)
+		}
+	}
+	data, err := m.dataAmong(ctx, existing)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range going {
+		earlier := where(r.Kept, func(id identity) bool { return id.stage() != definitions })
+		data = append(data, without(among(identitiesOf(existing), earlier), data)...)
+	}
+	plan.keep = data
+	staying := slices.Concat(data, identitiesOf(foreign))
+	for _, container := range containers {
+		if slices.ContainsFunc(staying, container.contains) {
+			plan.keep = append(plan.keep, container.identity())
+		}
+	}
+	return plan, nil
+}
+
+// uninstallSource unpacks an addon as it was applied. It is nil if there is no hook to run from it.
+func (m *Manager) uninstallSource(r *record) (*carried, error) {
+	if r.Removed {
+		return nil, nil
+	}
+	source, err := m.findApplied(r)
+	switch {
+	case source != nil || err != nil:
+	case r.UninstallHook == nil:
+		m.Log.Warnf("no installed bundle has addon %s as it was applied, so any uninstall hook is not run", r.Name)
+	case *r.UninstallHook && !m.Force:
+		err = fault.Missing.Errorf("addon %s has an uninstall hook, and no installed bundle has it as it was applied; "+
+			"install that bundle again, apply the addon of another, or pass --force to do without the hook", r.Name)
+	}
+	return source, err
+}
+
+func (m *Manager) remove(ctx context.Context, name string, plan *removal) (Result, error) {
 	r := m.records[name]
 	if r == nil {
 		return Result{Name: name, State: "not applied"}, nil
@@ -105,87 +191,110 @@ func (m *Manager) remove(ctx context.Context, name string) (Result, error) {
 	if m.DryRun {
 		result.State = "would be removed"
 	}
-	source, err := m.findApplied(r)
+	ids, spared, err := m.objectsOfAddons(ctx, *r)
 	if err != nil {
-		return r.result("failed"), err
+		return r.result("failed"), fmt.Errorf("addon %s: %w", name, err)
 	}
-	var steps []step
-	if source == nil {
-		m.Log.Warnf("no installed bundle has addon %s as it was applied, so any uninstall hook is not run", name)
-	} else {
+	kept := among(plan.keep, slices.Concat(ids, spared))
+	result.Kept = describe(kept)
+	var hooks []step
+	if source := plan.sources[name]; source != nil {
 		a := &application{carried: source, m: m}
-		steps, result.Description = a.hookSteps("uninstall", a.Hooks.Uninstall), a.Description
+		hooks = a.hookSteps("uninstall", a.Hooks.Uninstall)
+		result.Description = a.Description
 	}
 	unfinished := *r
 	unfinished.Inputs = ""
-	note := []step{{"", func(ctx context.Context) error { return m.saveRecord(ctx, unfinished) }}}
-	// The hook may clear away what the guard would object to.
-	if len(steps) > 0 {
-		steps = slices.Concat(note, steps, m.guardSteps(r))
-	} else {
-		steps = slices.Concat(m.guardSteps(r), note)
-	}
-	steps = append(append(steps, m.uninstallSteps(*r)...), step{"", func(ctx context.Context) error { return m.deleteRecord(ctx, name) }})
+	unfinished.Objects = slices.Concat(r.Objects, without(kept, r.Objects))
+	steps := slices.Concat(
+		[]step{{"", func(ctx context.Context) error { return m.saveRecord(ctx, unfinished) }}},
+		hooks,
+		m.guardSteps(ids, plan),
+		m.uninstallSteps(*r, plan.keep),
+		[]step{{"", func(ctx context.Context) error { return m.endRecord(ctx, r, kept) }}},
+	)
 	if err = m.perform(ctx, &result, steps); err == nil {
 		delete(m.records, name)
 	}
 	return result, err
 }
 
-// own are a record's objects that no other addon has.
-func (m *Manager) own(r record) []identity {
-	shared := m.heldByOthers(r.Name)
-	return where(r.Objects, func(id identity) bool { return !id.in(shared) })
+// endRecord deletes a removed addon's record, or leaves in it what was kept.
+func (m *Manager) endRecord(ctx context.Context, r *record, kept []identity) error {
+	if len(kept) == 0 {
+		return m.deleteRecord(ctx, r.Name)
+	}
+	left := record{Name: r.Name, Version: r.Version, Source: r.Source, Objects: kept, Kept: kept, Removed: true}
+	return m.saveRecord(ctx, left)
 }
 
-// guardSteps stop a removal that would take, with a CRD, the resources that someone else made of it.
-func (m *Manager) guardSteps(r *record) []step {
-	crds := ofKind(m.own(*r), kindCRD)
-	if m.Force {
-		return nil
+// objectsOfAddons returns what goes with these addons: the objects of their manifests that no other addon
+// has, and those of their releases. Those that a chart tells helm to leave are returned apart.
+func (m *Manager) objectsOfAddons(ctx context.Context, records ...record) (ids, spared []identity, err error) {
+	var names []string
+	for _, r := range records {
+		names = append(names, r.Name)
 	}
-	return stepFor("look for other users of", crds, func(ctx context.Context) error {
-		existing, err := m.lookUp(ctx, crds)
-		if err != nil || len(existing) == 0 {
-			return err
-		}
-		var kinds, foreign []string
-		for _, crd := range existing {
-			kinds = append(kinds, crd.Metadata.Name)
-		}
-		resources, err := m.get(ctx, nil, strings.Join(kinds, ","), "--all-namespaces")
-		for _, resource := range resources {
-			if id := resource.identity(); len(resource.Metadata.OwnerReferences) == 0 && !id.in(r.Objects) {
-				foreign = append(foreign, id.String())
+	for _, r := range records {
+		ids = append(ids, without(r.Objects, m.heldByOthers(names...))...)
+		for _, release := range r.Releases {
+			objects, err := m.objectsHelmMayDelete(ctx, release)
+			if err != nil {
+				return nil, nil, err
+			}
+			for _, o := range objects {
+				if o.isSparedByHelm() {
+					spared = append(spared, o.identity)
+				} else {
+					ids = append(ids, o.identity)
+				}
 			}
 		}
-		if len(foreign) > 0 {
-			return fmt.Errorf("its CRDs would take with them %s; delete these first, or pass --force", strings.Join(foreign, ", "))
+	}
+	return ids, spared, nil
+}
+
+// guardSteps look for others' objects once more, after the hooks that might have cleared them away.
+func (m *Manager) guardSteps(ids []identity, plan *removal) []step {
+	if !plan.hasHooks || m.DeleteData || m.KeepData {
+		return nil
+	}
+	definitions := inStage(ids, definitions)
+	return stepFor("look for other users of", definitions, func(ctx context.Context) error {
+		containers, err := m.lookUpWhole(ctx, definitions)
+		if err != nil {
+			return err
 		}
-		return err
+		foreign, err := m.foreignIn(ctx, containers, plan.own)
+		if err != nil {
+			return err
+		}
+		return foreignError(containers, foreign)
 	})
 }
 
 // uninstallSteps go backwards, so that an operator is still there to let go of its resources.
-func (m *Manager) uninstallSteps(r record) []step {
-	ids := m.own(r)
+func (m *Manager) uninstallSteps(r record, keep []identity) []step {
+	ids := without(r.Objects, slices.Concat(m.heldByOthers(r.Name), keep))
 	slices.Reverse(ids)
 	steps := slices.Concat(m.deleteSteps(inStage(ids, customResources)), m.deleteSteps(inStage(ids, workloads)))
 	for _, release := range slices.Backward(r.Releases) {
-		steps = append(steps, step{"uninstall the release " + release.String(), func(ctx context.Context) error { return m.uninstall(ctx, release) }})
+		steps = append(steps, step{"uninstall the release " + release.String(), func(ctx context.Context) error {
+			return m.uninstall(ctx, release, keep)
+		}})
 	}
-	return slices.Concat(steps, m.deleteSteps(inStage(ids, settings)), m.deleteSteps(ofKind(ids, kindCRD)), m.deleteSteps(ofKind(ids, kindNamespace)))
+	return slices.Concat(steps,
+		m.deleteSteps(inStage(ids, settings)),
+		m.deleteSteps(ofKind(ids, kindCRD)),
+		m.deleteSteps(ofKind(ids, kindNamespace)))
 }
-
-// harmless matches what kubectl says of an object whose kind is gone.
-var harmless = regexp.MustCompile(`(?m)^(.*(no matches for kind|could not find the requested resource)|ensure CRDs are installed|[Ww]arning:).*$`)
 
 func (m *Manager) deleteSteps(ids []identity) []step {
 	return stepFor("delete", ids, func(ctx context.Context) error {
 		// A namespace empties in its own time, and nothing comes after it.
 		wait := fmt.Sprint("--wait=", ids[0].Kind != kindNamespace)
 		_, err := m.kubectl(ctx, stubs(ids), "delete", "--filename=-", "--ignore-not-found", wait, "--timeout="+m.Timeout.String())
-		if err != nil && strings.TrimSpace(harmless.ReplaceAllString(err.Error(), "")) == "" {
+		if err != nil && isKindGone(err) {
 			return nil
 		}
 		return err
