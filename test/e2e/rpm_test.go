@@ -65,6 +65,7 @@ nodes:
   - {os: rocky-8, arch: amd64, repos: [{url: %[1]s, key: %[1]s/key.asc}]}
   - {os: rocky-8, arch: arm64, repos: [{url: %[1]s, key: %[1]s/key.asc}]}
 extra: {packages: [app, "docker-ce-3:26.1.4-1.el8"]}
+waive: [{gap: "package-upgrade:rocky-8/amd64:absent", reason: no node has weak}]
 `, upstream.URL))
 	upstream.Close()
 	site := user.Serve(bundle)
@@ -134,7 +135,13 @@ func TestRPMsAreSolvedAgainForAnotherKeyOrAFirmerRequest(t *testing.T) {
 	p.Write("vendor.asc", string(repo.Read("key.asc")))
 	lines := miniSpec + "nodes: [{os: rhel-9, repos: [{url: " + upstream.URL + ", key: vendor.asc}]}]\n"
 	p.spec(lines)
-	assert.Contains(t, p.Run("lock").Stderr, "rhel-9/amd64: iproute (Ansible's network facts) is not carried")
+	assert.Contains(t, p.Fail(2, "lock"), "package-missing:rhel-9/amd64:iproute")
+	lines += "waive:\n"
+	for _, name := range []string{"ca-certificates", "iproute", "python3", "python3-dnf", "python3-libselinux"} {
+		lines += "  - {gap: 'package-missing:rhel-9/amd64:" + name + "', reason: the nodes have it}\n"
+	}
+	p.spec(lines)
+	p.Run("lock")
 
 	p.Write("vendor.asc", strings.ReplaceAll(p.Read("vendor.asc"), "\n", "\r\n"))
 	assert.NotContains(t, p.Run("lock").Stderr, "resolving")

@@ -144,8 +144,7 @@ func (d *download) begin(response *http.Response) error {
 func (d *download) runIfChanged(ctx context.Context) (manifests.Blob, error) {
 	key := "download " + d.key
 	earlier, version := d.client.Cache.RecallVersion(key)
-	// An older spraycan kept whatever the server sent.
-	if version != "" && d.client.CheckCached(ctx, d.want.URL, earlier) == nil {
+	if version != "" && d.isStillGood(ctx, earlier) {
 		d.transfer.known = version
 	}
 	blob, err := d.run(ctx)
@@ -160,6 +159,15 @@ func (d *download) runIfChanged(ctx context.Context) (manifests.Blob, error) {
 		err = d.client.Cache.RememberVersion(key, blob, etag)
 	}
 	return blob, err
+}
+
+// isStillGood checks a cached answer, and removes a bad one. An older spraycan kept whatever it got.
+func (d *download) isStillGood(ctx context.Context, earlier manifests.Blob) bool {
+	err := d.client.CheckCached(ctx, d.want.URL, earlier)
+	if errors.Is(err, filetype.ErrBroken) {
+		_ = d.client.Cache.Remove(earlier.Digest) // If it stays, nothing uses it.
+	}
+	return err == nil
 }
 
 func (d *download) run(ctx context.Context) (manifests.Blob, error) {

@@ -72,6 +72,7 @@ func TestABadAnswerThatAnOlderVersionCachedIsFetchedAgain(t *testing.T) {
 	blob, err := client.File(t.Context(), url, "")
 	require.NoError(t, err)
 	assert.Equal(t, store.Describe(content), blob)
+	assert.False(t, client.Cache.Has(bad))
 }
 
 func TestAMalformedRedirectShowsNoSignature(t *testing.T) {

@@ -31,8 +31,10 @@ func (c *Client) CheckCached(ctx context.Context, rawURL string, blob manifests.
 }
 
 // checkContent is [filetype.Check], and remembers a large archive that is whole.
-func (c *Client) checkContent(ctx context.Context, rawURL string, blob manifests.Blob, content *io.SectionReader) (bool, error) {
-	whole, err := filetype.Check(ctx, rawURL, content)
+func (c *Client) checkContent(
+	ctx context.Context, rawURL string, blob manifests.Blob, content *io.SectionReader,
+) (whole bool, err error) {
+	whole, err = filetype.Check(ctx, rawURL, content)
 	if !whole || blob.Size < worthRemembering {
 		return whole, err
 	}

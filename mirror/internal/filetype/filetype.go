@@ -26,7 +26,7 @@ var (
 	// ErrBroken marks content that is empty, an error message, cut or damaged.
 	ErrBroken = errors.New("not the whole file")
 	// ErrUnverified marks content that is not of the format that its name says, or is too large to check.
-	ErrUnverified = errors.New("cannot be checked")
+	ErrUnverified = errors.New("it cannot be checked")
 )
 
 // format is a kind of file whose end can be told from a cut.
