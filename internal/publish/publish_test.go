@@ -147,7 +147,10 @@ func TestADirectoryOrABackupOfTheUsersStays(t *testing.T) {
 		Paths: map[string]string{"charts/index.yaml": "index"},
 	})
 	dir := t.TempDir()
-	mine := map[string]string{"bundles/prod/1/charts/index.yaml/notes": "1", "bundles/prod/1/files/a.org/.large20260102030405": "2"}
+	mine := map[string]string{
+		"bundles/prod/1/charts/index.yaml/notes":          "1",
+		"bundles/prod/1/files/a.org/.large20260102030405": "2",
+	}
 	for name, content := range mine {
 		require.NoError(t, os.MkdirAll(filepath.Dir(dir+"/"+name), 0o755))
 		require.NoError(t, os.WriteFile(dir+"/"+name, []byte(content), 0o644))

@@ -77,7 +77,7 @@ func TestSeededClosuresSatisfyApt(t *testing.T) {
 
 	closures := make([][]manifests.Artifact, len(names))
 	for i, name := range names {
-		c, err := u.resolve(needs(name), ignoreGaps)
+		c, err := u.resolve(needs(name), logGaps(t.Logf))
 		require.NoError(t, err)
 		closures[i], err = c.artifacts(b.Node)
 		require.NoError(t, err)

@@ -29,7 +29,7 @@ func carry(t *testing.T, cache *store.Store, arch string, lines ...string) []man
 	}
 	u := newUniverse(arch)
 	u.add(packages(lines...), suite{})
-	return must(must(u.resolve(needs(wanted...), ignoreGaps)).artifacts(manifests.Node{OS: "debian-12", Arch: arch}))
+	return must(must(u.resolve(needs(wanted...), logGaps(t.Logf))).artifacts(manifests.Node{OS: "debian-12", Arch: arch}))
 }
 
 func TestRealAptReadsTheRepository(t *testing.T) {

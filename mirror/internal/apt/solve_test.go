@@ -22,7 +22,7 @@ func universeOf(lines ...string) *universe {
 }
 
 func resolveAll(t *testing.T, index []string, wanted ...string) ([]manifests.Artifact, error) {
-	c, err := universeOf(index...).resolve(needs(wanted...), ignoreGaps)
+	c, err := universeOf(index...).resolve(needs(wanted...), logGaps(t.Logf))
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func TestUnrelatedChoicesAreNotRetried(t *testing.T) {
 
 func TestReasons(t *testing.T) {
 	wanted := append([]manifests.Need{{Ref: "z", Origin: manifests.OriginRole, Why: "kubespray"}}, needs("a")...)
-	c, err := universeOf("a 1; Depends: shared", "z 1; Depends: lib", "lib 1; Depends: shared", "shared 1", "dev 1; Depends: lib (= 1)").resolve(wanted, ignoreGaps)
+	c, err := universeOf("a 1; Depends: shared", "z 1; Depends: lib", "lib 1; Depends: shared", "shared 1", "dev 1; Depends: lib (= 1)").resolve(wanted, logGaps(t.Logf))
 	require.NoError(t, err)
 	reasons := map[string]reason{}
 	for d, why := range c.reasons {
@@ -266,7 +266,7 @@ func TestAnyIndexTextResolvesOrFailsCleanly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		u := newUniverse("amd64")
 		u.add(strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "file"), ""), suite{})
-		if c, err := u.resolve(needs("a"), ignoreGaps); err == nil {
+		if c, err := u.resolve(needs("a"), logGaps(t.Logf)); err == nil {
 			require.NotEmpty(t, c.order)
 		} else {
 			require.ErrorIs(t, err, fault.Usage)

@@ -149,7 +149,9 @@ func (a *archive) want(refs ...string) ([]manifests.Artifact, error) {
 	return a.lock(a.t.Context())
 }
 
-func ignoreGaps(gaps.Kind, string, ...string) {}
+func logGaps(logf func(string, ...any)) func(gaps.Kind, string, ...string) {
+	return func(kind gaps.Kind, packages string, details ...string) { logf("%s:%s %q", kind, packages, details) }
+}
 
 // gapIDs returns the gaps that were found since the last call.
 func (a *archive) gapIDs() (ids []string) {
