@@ -39,7 +39,8 @@ func (l *loader) manifestsIn(at, dir string) []manifests.File {
 
 func (l *loader) walk(dir string, depth int) (found []manifests.File, err error) {
 	if depth > maxNesting {
-		return nil, fmt.Errorf("%s is more than %d directories deep; is there a link to a directory above it?", dir, maxNesting)
+		return nil, fmt.Errorf("%s is more than %d directories deep; is there a link to a directory above it?",
+			dir, maxNesting)
 	}
 	entries, err := fs.ReadDir(l.dir, dir)
 	if err != nil {

@@ -12,12 +12,14 @@ import (
 )
 
 func TestSubdirectoriesCountUnlessTheyHaveAnotherPurpose(t *testing.T) {
+	const description = "{name: a, manifests: [k8s/, k8s/last], examples: k8s/examples, kustomize: k8s/overlay}"
 	dir := fstest.MapFS{
-		File:                  {Data: []byte("{name: a, manifests: [k8s/, k8s/last], examples: k8s/examples, kustomize: k8s/overlay}")},
+		File:                  {Data: []byte(description)},
 		"k8s/db/settings.yml": {Data: []byte("size: 3")},
 	}
 	for _, name := range []string{
-		"k8s/a.yaml", "k8s/db/deep/claim.yaml", "k8s/last/z.yaml", "k8s/web.yaml", "k8s/examples/e.yaml", "k8s/.old/o.yaml",
+		"k8s/a.yaml", "k8s/db/deep/claim.yaml", "k8s/last/z.yaml", "k8s/web.yaml",
+		"k8s/examples/e.yaml", "k8s/.old/o.yaml",
 		"k8s/overlay/kustomization.yaml", "k8s/base/kustomization.yaml", "k8s/base/b.yaml", "k8s/chart/Chart.yaml",
 	} {
 		dir[name] = &fstest.MapFile{Data: []byte("apiVersion: v1")}

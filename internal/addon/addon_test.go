@@ -45,7 +45,9 @@ func TestReadiness(t *testing.T) {
 
 func TestRenamingTouchesOnlyImages(t *testing.T) {
 	table := renamer{Addon: "shop", Waive: []manifests.Waiver{}, Names: renames{
-		"docker.io/library/nginx:latest": "site/nginx:latest", "example.org/a:1": "site/a:1", "example.org/b:1": "site/b:1",
+		"docker.io/library/nginx:latest": "site/nginx:latest",
+		"example.org/a:1":                "site/a:1",
+		"example.org/b:1":                "site/b:1",
 	}}
 	const manifest = `kind: Pod
 metadata: {name: nginx, labels: {app: nginx}}
@@ -58,7 +60,8 @@ spec:
 	original := []byte(strings.NewReplacer("%nginx", "nginx", "%a", "example.org/a").Replace(manifest))
 	var warnings strings.Builder
 	renamed, err := table.apply(original, progress.New(&warnings))
-	assert.Equal(t, strings.NewReplacer("%nginx", "site/nginx:latest", "%a", "site/a").Replace(manifest), string(renamed))
+	want := strings.NewReplacer("%nginx", "site/nginx:latest", "%a", "site/a").Replace(manifest)
+	assert.Equal(t, want, string(renamed))
 	assert.ErrorContains(t, err, "spec.three.image names example.org/b:1 in a way that cannot be changed")
 
 	table.Waive = []manifests.Waiver{{Gap: "addon-rename:shop:example.org/b:1"}}

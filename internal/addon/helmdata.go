@@ -27,7 +27,8 @@ func (o object) isSparedByHelm() bool {
 
 // releaseObjects returns the objects of a release's revision, of which 0 is the last.
 func (m *Manager) releaseObjects(ctx context.Context, r release, revision int) ([]object, error) {
-	out, err := m.helm(ctx, nil, "get", "manifest", "--namespace="+r.Namespace, fmt.Sprint("--revision=", revision), "--", r.Name)
+	out, err := m.helm(ctx, nil, "get", "manifest",
+		"--namespace="+r.Namespace, fmt.Sprint("--revision=", revision), "--", r.Name)
 	if isNoRelease(err) {
 		return nil, nil
 	} else if err != nil {
@@ -126,7 +127,8 @@ func (m *Manager) takeOutOf(ctx context.Context, r release, keep []identity) err
 	if err := m.markForHelmToKeep(ctx, keep); err != nil {
 		return err
 	}
-	_, err = m.helm(ctx, nil, "upgrade", "--no-hooks", "--reset-values", "--namespace="+r.Namespace, "--", r.Name, chart)
+	_, err = m.helm(ctx, nil, "upgrade", "--no-hooks", "--reset-values",
+		"--namespace="+r.Namespace, "--", r.Name, chart)
 	return err
 }
 

@@ -117,7 +117,8 @@ func (r renames) inWords(manifest []byte) []byte {
 func (r renames) inParts(manifest []byte, image string) []byte {
 	renamed := r[fullName(image)]
 	repository := tagOrDigest.ReplaceAllString(image, "")
-	field := regexp.MustCompile(`((?i:repository|repo|image)["']?:[ \t]*["']?)` + regexp.QuoteMeta(repository) + `(["'\s,}]|$)`)
+	const key = `((?i:repository|repo|image)["']?:[ \t]*["']?)`
+	field := regexp.MustCompile(key + regexp.QuoteMeta(repository) + `(["'\s,}]|$)`)
 	changed := field.ReplaceAll(manifest, []byte("${1}"+tagOrDigest.ReplaceAllString(renamed, "")+"${2}"))
 	// The change stands only if it makes of that image the right one, and of no other a wrong one.
 	before, _ := discover.Images(manifest) // kubectl reports what is no YAML.

@@ -192,7 +192,7 @@ func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, di
 	if len(a.Packages) > 0 && !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
 		plan.Gaps.Add(gap.Gap{
 			ID: "addon-packages:" + a.Name,
-			What: fmt.Sprintf("addon %s needs %s on the nodes, and no entry of nodes has an os, so no package is carried",
+			What: fmt.Sprintf("addon %s needs %s on the nodes, which is not carried: no entry of nodes has an os",
 				a.Name, strings.Join(a.Packages, ", ")),
 			Fix: "give the spec's nodes an os, such as `nodes: [{os: ubuntu-24.04}]`",
 		})

@@ -132,7 +132,8 @@ func objectToMove(product string, from sighting, to string) []objection {
 	if between := minor.Between(from.version, to); len(between) > 0 {
 		return []objection{{
 			manifests.Jump{Of: product, From: from.version, To: to, Between: between}.String() + source,
-			"run `spraycan upgrade --bundle` to its end with each bundle between; `spraycan refresh --steps` builds them",
+			"run `spraycan upgrade --bundle` to its end with each bundle between; " +
+				"`spraycan refresh --steps` builds them",
 		}}
 	}
 	return nil

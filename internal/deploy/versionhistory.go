@@ -72,7 +72,9 @@ func (c *clusterState) observe(live []sighting) {
 		})
 	})
 	current := slices.DeleteFunc(slices.Clone(c.kubespray), func(s sighting) bool {
-		return !slices.ContainsFunc(s.kubernetes, func(version string) bool { return minor.Compare(version, least) >= 0 })
+		return !slices.ContainsFunc(s.kubernetes, func(version string) bool {
+			return minor.Compare(version, least) >= 0
+		})
 	})
 	if len(current) > 0 {
 		c.kubespray = current
