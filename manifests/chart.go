@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 const ociScheme = "oci://"
@@ -43,7 +43,7 @@ func (c Chart) Ref() string {
 func ParseChart(chartRef string) (Chart, error) {
 	fields := strings.Fields(chartRef)
 	if len(fields) != 2 && len(fields) != 3 {
-		return Chart{}, fmt.Errorf("chart %q is not a repository, a name and a version", ref.WithoutCredentials(chartRef))
+		return Chart{}, fmt.Errorf("chart %q is not a repository, a name and a version", secret.WithoutCredentials(chartRef))
 	}
 	chart := Chart{Repo: fields[0], Name: fields[1], Version: strings.Join(fields[2:], "")}
 	return chart, chart.check()
@@ -88,7 +88,7 @@ func (c *Chart) Normalize() error {
 // check allows a chart with no version, as some roles install the newest.
 func (c Chart) check() error {
 	u, err := url.Parse(c.Repo)
-	switch plain := ref.WithoutCredentials(c.Repo); {
+	switch plain := secret.WithoutCredentials(c.Repo); {
 	case plain != c.Repo:
 		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc or the Docker config", plain)
 	case err != nil || u.Host == "" || strings.ContainsAny(c.Repo, " ?#") || u.Scheme != "http" && u.Scheme != "https" && !c.IsOCI():
@@ -119,7 +119,11 @@ func (p *parser) checkValues(node *yaml.Node, path string) {
 		p.Reportf(path, "%s is a mapping, or the name of a file", path)
 	}
 	// Those of extra.charts only render the chart here, and are not carried.
-	if secret := findSecret("", node); secret != "" && strings.HasPrefix(path, "addons") {
-		p.Reportf(path, "%s holds %s, and an addon's values travel in the bundle; keep it in a Secret of the cluster instead", path, secret)
+	if !strings.HasPrefix(path, "addons") {
+		return
 	}
+	if holdsVault(node) {
+		p.Reportf(path, "%s holds a vaulted value, which helm cannot read; keep it in a Secret of the cluster instead", path)
+	}
+	dropSecretComments(node)
 }

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/strict"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -66,10 +68,19 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 		p.Reportf(path, "images takes settings, such as {platforms: all}; images to carry go under extra.images")
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
 		strict.BecomeValueOf("url", node)
+	case isPolicy(path) && secret.InURL(node.Value):
+		p.Reportf(path, "%s is written with credentials, which must not reach the lock; in exclude, write * in their place",
+			secret.Redact(node.Value))
 	default:
 		return false
 	}
 	return true
+}
+
+// isPolicy reports whether a path is below one of the lists that the lock repeats as they are written.
+func isPolicy(path string) bool {
+	list, _, _ := strings.Cut(path, "[")
+	return list == "exclude" || list == "external" || list == "waive"
 }
 
 // UnmarshalYAML reads a mapping, or a boolean that switches the controller on or off.

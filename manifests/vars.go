@@ -2,13 +2,12 @@ package manifests
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // Vars are Ansible's extra variables, as the text of a YAML mapping. They stay text because
@@ -28,8 +27,6 @@ func (v *Vars) UnmarshalYAML(node *yaml.Node) error {
 	return err
 }
 
-var expression = regexp.MustCompile(`\{\{.*?\}\}`)
-
 func (p *parser) checkVars(node *yaml.Node) {
 	if node.Kind != yaml.MappingNode {
 		p.Reportf("vars", "expected `name: value` pairs for vars")
@@ -41,35 +38,26 @@ func (p *parser) checkVars(node *yaml.Node) {
 			p.Reportf(path, "%s is set again on line %d", path, pair[0].Line)
 		}
 		p.Lines[path] = pair[0].Line
-		if secret := findSecret(pair[0].Value, pair[1]); secret != "" {
-			p.Reportf(path, "%s holds %s, and vars travel in the lock and the bundle; set it in the inventory instead", path, secret)
+		if holdsVault(pair[1]) {
+			p.Reportf(path, "%s holds a vaulted value, and vars travel in the lock; set it in the inventory instead", path)
 		}
 	}
+	dropSecretComments(node)
 }
 
-// findSecret says what kind of secret the value under key holds, if any.
-func findSecret(key string, node *yaml.Node) string {
-	literal := node.Value != "" && !strings.Contains(node.Value, "{{")
-	switch {
-	case node.Tag == "!vault" || strings.HasPrefix(strings.TrimSpace(node.Value), "$ANSIBLE_VAULT"):
-		return "a vaulted value"
-	case strings.Contains(node.Value, "PRIVATE KEY-----"):
-		return "a private key"
-	case ref.HasCredentials(expression.ReplaceAllString(node.Value, " ")):
-		return "a URL with credentials"
-	case literal && ref.NamesSecret(key) && node.Decode(new(bool)) != nil:
-		return "a credential"
-	}
-	for i, child := range node.Content {
-		name := ""
-		if node.Kind == yaml.SequenceNode {
-			name = key
-		} else if i%2 == 1 {
-			name = node.Content[i-1].Value
-		}
-		if secret := findSecret(name, child); secret != "" {
-			return secret
+func holdsVault(node *yaml.Node) bool {
+	isVaulted := node.Tag == "!vault" || strings.HasPrefix(strings.TrimSpace(node.Value), "$ANSIBLE_VAULT")
+	return isVaulted || slices.ContainsFunc(node.Content, holdsVault)
+}
+
+// dropSecretComments keeps a password that is commented out from travelling with the text around it.
+func dropSecretComments(node *yaml.Node) {
+	for _, comment := range []*string{&node.HeadComment, &node.LineComment, &node.FootComment} {
+		if secret.InComment(*comment) {
+			*comment = ""
 		}
 	}
-	return ""
+	for _, child := range node.Content {
+		dropSecretComments(child)
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
-	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 )
 
 // Fetch brings the bytes of locked artifacts into the cache, and asks upstream only for what that
@@ -91,7 +90,7 @@ func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, par
 		_, err = m.client.File(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
 		err = fetch.OfferAccept(err, artifact.Ref)
 	case artifact.Kind == manifests.KindGalaxy:
-		err = galaxy.Fetch(ctx, m.client, m.spec.Path(m.spec.Galaxy), artifact)
+		err = m.fetchGalaxy(ctx, artifact)
 	case store.Describe(metadata) == artifact.Blob: // small enough for the lock itself, as keys are
 		_, err = m.client.Cache.PutBytes(metadata)
 	default:

@@ -10,13 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/discover"
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
@@ -161,32 +159,4 @@ func (m *Mirror) unpack(tarball manifests.Blob) (dir string, err error) {
 	cache := m.client.Cache
 	dir = filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(tarball.Digest, "sha256:"))
 	return dir, archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(tarball, use) })
-}
-
-// Pack puts a directory into the cache as a plain tar, whose digest follows from the files alone.
-// It leaves out the spec, the lock, the cache and the inventories, and refuses a private key.
-func (m *Mirror) Pack(dir fs.FS) (manifests.Blob, error) {
-	var problems []error
-	keep := func(_ fs.FS, name string, entry fs.DirEntry) bool {
-		if m.isOwn(entry) || slices.Contains([]string{".DS_Store", "__pycache__", ".netrc"}, entry.Name()) {
-			return false
-		}
-		if entry.Type().IsRegular() && isPrivateKey(dir, name) {
-			problems = append(problems, fault.Usage.Errorf("%s is a private key, which must not reach a bundle; keep it elsewhere", name))
-			return false
-		}
-		return true
-	}
-	blob, err := m.client.Cache.Write(func(w io.Writer) error { return archive.Pack(w, dir, keep) })
-	return blob, errors.Join(append(problems, err)...)
-}
-
-func isPrivateKey(dir fs.FS, name string) bool {
-	file, err := dir.Open(name)
-	if err != nil {
-		return false // packing reports it
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 64))
-	return privateKey.Match(head)
 }

@@ -7,10 +7,10 @@ package mirror
 
 import (
 	"io"
-	"io/fs"
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/localtree"
 	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -45,8 +45,9 @@ type Mirror struct {
 	images  *image.Puller
 	charts  *chart.Puller
 
-	pinned   map[artifactKey]manifests.Artifact
-	ownFiles func() []fs.FileInfo
+	pinned map[artifactKey]manifests.Artifact
+	// screen decides what travels from this machine.
+	screen *localtree.Screen
 	// obtained has, by artifactKey, the func() (manifests.Artifact, error) of all that a plan looked inside.
 	obtained sync.Map
 	helmLock sync.Mutex
@@ -65,7 +66,7 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	}
 	client.Gaps = options.Gaps
 	m := &Mirror{spec: spec, options: options, client: client, pinned: map[artifactKey]manifests.Artifact{}}
-	m.ownFiles = sync.OnceValue(func() []fs.FileInfo { return statOwnFiles(spec, options.Cache) })
+	m.screen = &localtree.Screen{Spec: spec, Cache: options.Cache, Log: client.Log, Gaps: options.Gaps}
 	if options.Earlier != nil {
 		for _, artifact := range options.Earlier.Artifacts {
 			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact

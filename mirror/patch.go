@@ -45,7 +45,11 @@ func (m *Mirror) pinPatchedSource(ctx context.Context) (manifests.Artifact, erro
 		patches = append(patches, patch{name, data})
 		list += fmt.Sprintf("patch %s %s\n", path.Base(name), store.Describe(data).Digest)
 	}
-	if len(patches) == 0 {
+	safe, err := m.screenPatches(patches)
+	if err != nil {
+		return manifests.Artifact{}, err
+	}
+	if len(patches) == 0 || !safe {
 		return m.pinSource(ctx)
 	}
 	// A cache that was filled from a bundle has only the patched tree.
@@ -61,6 +65,27 @@ func (m *Mirror) pinPatchedSource(ctx context.Context) (manifests.Artifact, erro
 	source.Metadata = fmt.Sprintf(unpatchedFormat, source.Digest, source.Size) + list
 	source.Blob, err = m.patchTree(source.Blob, patches)
 	return source, err
+}
+
+// screenPatches reports whether the lines that the patches add hold no unwaived secret.
+func (m *Mirror) screenPatches(patches []patch) (safe bool, err error) {
+	safe = true
+	for _, p := range patches {
+		var added []byte // with the patch's line numbers
+		for line := range bytes.Lines(p.text) {
+			rest, isAdded := bytes.CutPrefix(line, []byte("+"))
+			if !isAdded || bytes.HasPrefix(rest, []byte("++ ")) {
+				rest = []byte("\n")
+			}
+			added = append(added, rest...)
+		}
+		passes, err := m.screen.File("patch", path.Base(p.name), added)
+		if err != nil {
+			return false, err
+		}
+		safe = safe && passes
+	}
+	return safe, nil
 }
 
 // unpatched returns a locked source as upstream has it.
@@ -91,7 +116,7 @@ func (m *Mirror) patchTree(source manifests.Blob, patches []patch) (patched mani
 			return patched, fault.Usage.Errorf("%s does not fit; make it again with `git diff` in this release:\n%w", p.name, err)
 		}
 	}
-	return tree.FromDir(m.client.Cache, dir, m.belongsInSource)
+	return tree.FromDir(m.client.Cache, dir, m.belongsInRelease)
 }
 
 func applyPatch(root *os.Root, diff []byte) error {
@@ -109,6 +134,9 @@ func applyPatch(root *os.Root, diff []byte) error {
 	for _, file := range files {
 		if !bytes.Contains(diff, []byte("diff --git ")) {
 			file.OldName, file.NewName = withoutFirstDir(root, file.OldName), withoutFirstDir(root, file.NewName)
+		}
+		if _, err := root.Lstat(file.OldName); err != nil && !file.IsNew && isBesideDeployment(file.OldName) {
+			continue
 		}
 		if err := patchFile(root, file); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", cmp.Or(file.OldName, file.NewName), err))

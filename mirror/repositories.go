@@ -63,19 +63,8 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 	if err != nil || m.spec.Galaxy == "" {
 		return sets, python, err
 	}
-	requirements := m.spec.Path(m.spec.Galaxy)
-	content, err := galaxy.Plan(requirements)
-	if err != nil {
-		return sets, python, err
-	}
-	found, err := galaxy.Gaps(requirements)
-	m.client.Gaps.Add(found...)
-	return append(sets, set{
-		name: galaxySet, needs: content,
-		resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
-			return galaxy.Lock(ctx, client, requirements)
-		},
-	}), python, err
+	content, _, err := m.planGalaxy()
+	return append(sets, content), python, err
 }
 
 func (m *Mirror) packageSet(p Packages) set {

@@ -51,9 +51,15 @@ func (m *Mirror) SourceNeed() manifests.Need {
 // Source pins kubespray by its content, and returns the tree exactly as a site will unpack it.
 // A remote source that the earlier lock pins must still have that content.
 func (m *Mirror) Source(ctx context.Context) (manifests.Artifact, fs.FS, error) {
+	if err := m.screen.URL(m.SourceNeed()); err != nil {
+		return manifests.Artifact{}, nil, err
+	}
 	source, err := m.pinPatchedSource(ctx)
 	if err != nil {
 		return source, nil, fmt.Errorf("kubespray: %w", err)
+	}
+	if dir := m.sourceDir(); dir != "" && m.screen.Withheld() {
+		return source, os.DirFS(dir), nil // A gap stops the lock, and the plan finds its other gaps in the whole tree.
 	}
 	dir, err := m.unpack(source.Blob)
 	if err == nil {
@@ -83,11 +89,11 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 	case m.options.Offline:
 		return source, ErrOffline
 	case isArchive:
-		source.Blob, err = tree.FromURL(ctx, m.client, m.sourceURL(), m.belongsInSource)
+		source.Blob, err = tree.FromURL(ctx, m.client, m.sourceURL(), m.belongsInRelease)
 	case isLocked:
-		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), locked.Commit, m.belongsInSource)
+		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), locked.Commit, m.belongsInRelease)
 	default:
-		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), source.Version, m.belongsInSource)
+		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), source.Version, m.belongsInRelease)
 	}
 	switch {
 	case errors.Is(err, fetch.ErrNotFound):
@@ -99,20 +105,4 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 			source.Ref, locked.Digest, source.Digest)
 	}
 	return source, cache.Remember(key, source.Blob)
-}
-
-func (m *Mirror) packLocalSource() (manifests.Blob, error) {
-	source, err := os.Open(m.spec.Path(m.spec.Kubespray.Source))
-	if err != nil {
-		return manifests.Blob{}, fault.Usage.Wrap(err)
-	}
-	defer source.Close()
-	if info, err := source.Stat(); err == nil && info.IsDir() {
-		return tree.FromDir(m.client.Cache, source.Name(), m.belongsInSource)
-	}
-	blob, err := tree.FromArchive(m.client.Cache, source, m.belongsInSource)
-	if err != nil {
-		return blob, fmt.Errorf("%s: %w", source.Name(), err)
-	}
-	return blob, nil
 }

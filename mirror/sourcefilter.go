@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,17 +13,21 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/internal/localtree"
 )
 
-// People work inside their kubespray checkout, so it collects inventories and credentials. Of its top
-// level only the playbooks and what is named here travel.
 var (
-	runByAnsible  = []string{"roles", "playbooks", "library", "plugins", "*_plugins", "module_utils", "collections"}
-	alsoCarried   = []string{"extra_playbooks", "meta", "contrib", "docs", "scripts", "ansible.cfg", "galaxy.yml", "requirements*.txt", "LICENSE", "README.md", ".gitmodules"}
-	strayAnywhere = []string{"credentials", "admin.conf", "*.creds", "*.tfstate", "*.tfstate.*", ".terraform", ".netrc", "__pycache__", "*.retry", ".DS_Store", "._*"}
+	runByAnsible = []string{"roles", "playbooks", "library", "plugins", "*_plugins", "module_utils", "collections"}
+	alsoUsed     = []string{
+		"extra_playbooks", "meta", "ansible.cfg", "galaxy.yml", "requirements*.txt", "LICENSE", ".gitmodules",
+	}
+	// besideDeployment is what a published release brings too. In a checkout, people keep their own files there.
+	besideDeployment = []string{"contrib", "docs", "scripts", "README.md"}
+	strayAnywhere    = []string{
+		"credentials", "admin.conf", "*.creds", "*.tfstate", "*.tfstate.*", ".terraform", ".netrc", "__pycache__",
+		"*.retry", ".DS_Store", "._*",
+	}
 
-	privateKey    = regexp.MustCompile(`^\s*-----BEGIN [A-Z ]*PRIVATE KEY`)
 	submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*(.*\S)`)
 )
 
@@ -35,25 +38,33 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-func (m *Mirror) belongsInSource(source fs.FS, name string, entry fs.DirEntry) bool {
-	if matchesAny(strayAnywhere, entry.Name()) || m.isOwn(entry) {
-		return false
-	}
-	if path.Dir(name) == "." && !matchesAny(runByAnsible, name) && !matchesAny(alsoCarried, name) && !isPlaybook(source, name) {
-		if entry.IsDir() && !matchesAny([]string{".*", "inventory", "logo", "test*"}, name) {
+// belongsInRelease accepts what travels of a tree that somebody has published.
+func (m *Mirror) belongsInRelease(source fs.FS, name string, entry fs.DirEntry) bool {
+	isTop := path.Dir(name) == "."
+	if isTop && !isUsedAtTop(source, name) && !matchesAny(besideDeployment, name) {
+		if entry.IsDir() && !matchesAny([]string{".*", "inventory", "logo", "test*"}, name) && m.sourceURL() != "" {
 			m.client.Log.Printf("%s/ in kubespray's tree is no part of kubespray, and is left out", name)
 		}
+		return false
+	}
+	if matchesAny(strayAnywhere, entry.Name()) {
 		return false
 	}
 	if entry.IsDir() {
 		_, notVirtualenv := fs.Stat(source, path.Join(name, "pyvenv.cfg"))
 		return notVirtualenv != nil
 	}
-	if entry.Type().IsRegular() && isPrivateKey(source, name) {
-		m.client.Log.Warnf("%s in kubespray's tree is a private key, and is left out", name)
+	if entry.Type().IsRegular() && localtree.IsKeyFile(source, name) {
+		if m.sourceURL() != "" {
+			m.client.Log.Printf("%s in kubespray's tree is a private key, and is left out", name)
+		}
 		return false
 	}
 	return true
+}
+
+func isUsedAtTop(source fs.FS, name string) bool {
+	return matchesAny(runByAnsible, name) || matchesAny(alsoUsed, name) || isPlaybook(source, name)
 }
 
 // isPlaybook tells a playbook, which is a list, from an inventory or a vars file.
@@ -64,29 +75,6 @@ func isPlaybook(source fs.FS, name string) bool {
 	var plays []yaml.Node
 	data, err := fs.ReadFile(source, name)
 	return err == nil && yaml.Unmarshal(data, &plays) == nil && len(plays) > 0
-}
-
-// isOwn reports whether entry is the spec, the cache, or one of the inventories.
-func (m *Mirror) isOwn(entry fs.DirEntry) bool {
-	info, err := entry.Info()
-	return err == nil && slices.ContainsFunc(m.ownFiles(), func(own fs.FileInfo) bool { return os.SameFile(info, own) })
-}
-
-func statOwnFiles(spec *manifests.Spec, cache string) (files []fs.FileInfo) {
-	paths := []string{spec.File, spec.Path(manifests.LockFile), cache}
-	for _, inventory := range spec.Inventories {
-		inventory = spec.Path(inventory)
-		paths = append(paths, inventory)
-		if info, err := os.Stat(inventory); err == nil && !info.IsDir() {
-			paths = append(paths, filepath.Join(filepath.Dir(inventory), "group_vars"), filepath.Join(filepath.Dir(inventory), "host_vars"))
-		}
-	}
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			files = append(files, info)
-		}
-	}
-	return files
 }
 
 // checkWhole refuses an unpacked tree in which Ansible would find a hole: a link to something that

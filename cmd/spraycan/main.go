@@ -14,6 +14,7 @@ import (
 	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // grace is how long a command that is safe to kill has to clean up after a signal.
@@ -73,5 +74,5 @@ func exitAfterGrace() {
 }
 
 func printError(err error) {
-	fmt.Fprintln(os.Stderr, "spraycan:", strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	fmt.Fprintln(os.Stderr, "spraycan:", strings.ReplaceAll(secret.Redact(err.Error()), "\n", "\n  "))
 }

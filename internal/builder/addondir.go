@@ -14,106 +14,108 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/discover"
+	"github.com/spraycan/spraycan/internal/localtree"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/manifests"
 )
 
-var (
-	inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?|.*\.creds|\.?vault[._-]?pass.*)$`)
-	inventoryText = regexp.MustCompile(`(?m)^[\w.:\[\]-]+[ \t].*\bansible_(ssh_)?(host|user|pass\w*)=|^\[(all|kube[_-]\w+|\w+:children)(:vars)?\]|^all:\s+(hosts|children):`)
-)
+// inventoryName matches what belongs to an inventory, or to a tool that makes one.
+var inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|` +
+	`(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?|.*\.creds|\.?vault[._-]?pass.*|\.netrc)$`)
 
-// stage copies an addon's directory to dir, without what must not travel.
-func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
-	if err := checkManifestSizes(source); err != nil {
-		return err
+func belongsInAddon(_ fs.FS, _ string, entry fs.DirEntry) bool {
+	return !inventoryName.MatchString(entry.Name())
+}
+
+// addonSubject names an addon in gaps.
+func addonSubject(name string) localtree.Subject { return localtree.Subject("addon/" + name) }
+
+// statedName reads an addon's name ahead of the rest, which reports what is wrong with the file.
+func statedName(source fs.FS) string {
+	var stated struct{ Name string }
+	if file, err := source.Open(addons.File); err == nil {
+		defer file.Close()
+		data, _ := text.Read(file, maxValuesSize)
+		_ = yaml.Unmarshal(data, &stated)
 	}
-	blob, err := b.mirror.Pack(source)
+	return stated.Name
+}
+
+// selectAddon goes through the directory that the spec names so. Hooks may read any file of it.
+func (b *Builder) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
+	dir := ""
+	if (manifests.Addon{Name: where}).IsDir() {
+		dir = b.spec.Path(where)
+	}
+	return localtree.Select(source, dir, localtree.Rules{
+		Uses: belongsInAddon, Scripted: true, MaxFileSize: discover.MaxSize,
+		Needs: func(name string) bool { return name == addons.File },
+		Own:   localtree.OwnFiles(b.spec, b.cache.Dir()),
+	})
+}
+
+// stage copies an addon's directory to dir, without what stays behind. A secret in the rest is a gap.
+func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
+	selection, err := b.selectAddon(where, source)
 	if err != nil {
 		return err
 	}
-	if err := b.cache.Read(blob, func(r io.Reader) error { return archive.Extract(r, dir) }); err != nil {
+	for _, note := range selection.Notes(where) {
+		b.noteOnce(note)
+	}
+	if err := copyTree(source, selection.Used(), dir); err != nil {
 		return err
 	}
+	gaps, err := selection.Gaps(addonSubject(statedName(source)))
+	plan.Gaps.Add(gaps...)
+	return errors.Join(err, checkStaged(dir))
+}
+
+// noteOnce keeps a command that makes several plans from repeating itself.
+func (b *Builder) noteOnce(note string) {
+	if !b.warned[note] {
+		b.warned[note] = true
+		b.log.Printf("%s", note)
+	}
+}
+
+// copyTree copies what keep accepts, with the modes that it would have in a bundle.
+func copyTree(source fs.FS, keep archive.Filter, dir string) error {
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() { w.CloseWithError(archive.Pack(w, source, keep)) }()
+	return archive.Extract(r, dir)
+}
+
+// checkStaged refuses a link that leads nowhere, and YAML that is too large to be parsed.
+func checkStaged(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	var problems []error
-	var unwanted, links []string
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		stays := false
-		switch {
-		case err != nil:
-			return err
-		case inventoryName.MatchString(entry.Name()):
-			stays = true
-		case entry.Type()&fs.ModeSymlink != 0:
-			links = append(links, name)
-		case !entry.IsDir():
-			stays, err = isInventory(root, name)
-			problems = append(problems, err)
-		}
-		if stays {
-			if unwanted = append(unwanted, name); entry.IsDir() {
-				return fs.SkipDir
-			}
-		}
-		return nil
-	})
-	for _, name := range unwanted {
-		plan.warnf("%s belongs to an inventory, and is left out of the bundle", path.Join(where, name))
-		problems = append(problems, root.RemoveAll(name))
-	}
-	for _, name := range links {
-		if _, err := root.Stat(name); err != nil {
-			problems = append(problems, fmt.Errorf("%s is a link to something that the bundle would not hold; replace it with a copy", name))
-		}
-	}
-	return errors.Join(append(problems, err)...)
-}
-
-// checkManifestSizes refuses what may be a manifest and is too large for one, before it is copied or parsed.
-func checkManifestSizes(source fs.FS) error {
-	return fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		readable := err == nil && entry.Type().IsRegular() // Packing reports what it needs and cannot read.
-		if !readable || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
-			return nil
-		}
-		file, err := source.Open(name)
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		data, err := text.ReadAll(file, discover.MaxSize)
+		if _, err := root.Stat(name); err != nil {
+			return fmt.Errorf("%s is a link to something that the bundle would not hold; replace it with a copy", name)
+		}
+		if !entry.Type().IsRegular() || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
+			return nil
+		}
+		data, err := root.ReadFile(name)
 		if err = cmp.Or(err, yamlcheck.Size(data)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil
 	})
-}
-
-// isInventory goes by a file's content, and fails for one that holds a credential.
-func isInventory(root *os.Root, name string) (bool, error) {
-	file, err := root.Open(name)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	data, err := text.Read(file, discover.MaxSize)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w; move it out of the addon's directory, or list its URL under files", name, err)
-	}
-	// Scripts, templates and manuals may well show an inventory.
-	isScript := bytes.HasPrefix(data, []byte("#!"))
-	if slices.Contains([]string{"", ".ini", ".cfg", ".yml", ".yaml"}, path.Ext(name)) && !isScript && inventoryText.Match(data) {
-		return true, nil
-	}
-	return false, checkSecrets(name, data, !isScript && slices.Contains([]string{"", ".conf", ".json", ".yml", ".yaml"}, path.Ext(name)))
 }
 
 func commandsOf(a *addons.Addon) []string {

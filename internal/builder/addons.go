@@ -85,7 +85,7 @@ func (b *Builder) loadAddon(plan *Plan, entry manifests.Addon, dir string) (*add
 	case values != "" && len(a.Charts) == 0:
 		return nil, fmt.Errorf("addon %s has no chart, so the spec's values would do nothing; remove them", a.Name)
 	}
-	if err := checkSecrets(cmp.Or(entry.ValuesFile, "values"), []byte(values), true); err != nil {
+	if err := plan.findSecretsInValues(a.Name, entry, values); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	}
 	plan.Gaps.Add(imageValueGaps(a, values)...)

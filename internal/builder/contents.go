@@ -1,9 +1,6 @@
 package builder
 
 import (
-	"fmt"
-	"io/fs"
-
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
@@ -61,16 +58,6 @@ func (b *Builder) include(plan *Plan, c contents) {
 		}
 	}
 	plan.lookLater(c, platforms, plan.kubeVersions)
-}
-
-// carry packs an addon's directory into the bundle. Addons are applied in the order of the calls.
-func (b *Builder) carry(plan *Plan, name, version string, dir fs.FS) error {
-	blob, err := b.mirror.Pack(dir)
-	if err != nil {
-		return fmt.Errorf("addon %s: %w", name, err)
-	}
-	plan.addons = append(plan.addons, manifests.LockedAddon{Name: name, Version: version, Blob: blob})
-	return nil
 }
 
 // values returns those of an entry of the spec, which has them inline or names a file.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,9 +34,4 @@ func TestIgnoreDropsOnlyWhatItNames(t *testing.T) {
 		Origin: manifests.OriginAddon, Why: "addon a; in pod.yaml: Pod containers[1].image",
 	}}, plan.wants.Downloads)
 	assert.Len(t, plan.LeftOut, 2)
-}
-
-func TestAPrivateKeyIsNotCarried(t *testing.T) {
-	dir := fstest.MapFS{"tls/key.pem": {Data: []byte("-----BEGIN EC PRIVATE KEY-----\n")}}
-	assert.ErrorContains(t, openArmBuilder(t).carry(&Plan{}, "a", "", dir), "addon a: tls/key.pem is a private key")
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -64,9 +63,8 @@ func (b *Builder) sourceToPlan(ctx context.Context) (fs.FS, error) {
 	if k == nil {
 		return nil, nil
 	}
-	// A directory is read where it is, which is quicker than packing it first.
-	if info, err := os.Stat(b.spec.Path(k.Source)); k.Source != "" && len(k.Patches) == 0 && err == nil && info.IsDir() {
-		return os.DirFS(b.spec.Path(k.Source)), nil
+	if source, err := b.mirror.SourceInPlace(); source != nil {
+		return source, err
 	}
 	_, source, err := b.mirror.Source(ctx)
 	if errors.Is(err, mirror.ErrOffline) {
@@ -96,6 +94,9 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	b.planHelm(plan)
+	if err := b.findSecrets(plan); err != nil {
+		return nil, err
+	}
 	b.applyAccept(plan)
 	b.checkOfflineServers(plan)
 	failures := b.lookInside(ctx, plan)
@@ -106,7 +107,8 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if plan.Artifacts, err = merge(slices.Concat(plan.Artifacts, plan.wants.Downloads, requests)); err != nil {
+	requests = b.withoutTokens(plan, slices.Concat(plan.Artifacts, requests))
+	if plan.Artifacts, err = merge(slices.Concat(plan.wants.Downloads, requests)); err != nil {
 		return nil, err
 	}
 	plan.warnOfLooseEnds(b.spec.Policy)

@@ -122,9 +122,7 @@ func checkRefs(needs []manifests.Need) error {
 		case manifests.KindChart:
 			_, err = manifests.ParseChart(need.Ref)
 		default:
-			if _, err = ref.FilePath(need.Ref); ref.HasCredentials(need.Ref) {
-				err = fmt.Errorf("%s has a token, which must not reach the lock (logins go in .netrc)", ref.Redact(need.Ref))
-			}
+			_, err = ref.FilePath(need.Ref)
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w; correct it, or list it under exclude", need.Why, err))

@@ -12,6 +12,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -49,8 +50,10 @@ func (l *Log) Write(p []byte) (int, error) {
 	return l.out.Write(p)
 }
 
-// Printf writes one line.
-func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", args...) }
+// Printf writes one line, without the credentials of any URL in it.
+func (l *Log) Printf(format string, args ...any) {
+	fmt.Fprintln(l, secret.Redact(fmt.Sprintf(format, args...)))
+}
 
 // Warnf writes one line marked as a warning.
 func (l *Log) Warnf(format string, args ...any) { l.Printf("warning: "+format, args...) }

@@ -5,12 +5,14 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // FilePath returns where a site serves an upstream URL, below /files/: the host, the decoded
 // and cleaned path and, if there is one, "?" and the raw query.
 func FilePath(rawURL string) (string, error) {
-	rawURL = WithoutCredentials(rawURL)
+	rawURL = secret.WithoutCredentials(rawURL)
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return "", fmt.Errorf("%q is not an http or https URL", rawURL)
@@ -30,6 +32,6 @@ func Under(name, prefix string) bool {
 }
 
 func withoutScheme(s string) string {
-	s = WithoutCredentials(s)
+	s = secret.WithoutCredentials(s)
 	return strings.TrimPrefix(strings.TrimPrefix(s, "https://"), "http://")
 }

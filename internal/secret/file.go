@@ -2,15 +2,22 @@ package secret
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/text"
 )
 
-// PublicMark, in a comment on its line, lets through a value that only looks like a credential.
-const PublicMark = "not a secret"
+// publicMark, in a comment on its line, lets through a value that only looks like a credential.
+const publicMark = "not a secret"
+
+// publishedKey is the SHA-256 of the sample CA for cert-manager that some old releases of kubespray have.
+const publishedKey = "01511c7547d3cd01f31995d6d39e43d03dbd957e517fbc026fb3f8c14b6d15df"
 
 // format says how a text is searched.
 type format int
@@ -28,37 +35,70 @@ var formats = map[string]format{
 	".ps1": program, ".tf": program,
 }
 
-// secretFiles are the files that hold nothing but secrets. A row needs all of its patterns to match.
+// secretFiles are the files that hold nothing but secrets. All that a row states has to match.
 var secretFiles = []struct {
-	kind          Kind
-	name, content *regexp.Regexp
+	kind Kind
+	name *regexp.Regexp
+	// content is tried only where word, which is quicker to look for, is there.
+	word    string
+	content *regexp.Regexp
 }{
 	{kind: TerraformState, name: regexp.MustCompile(`\.tfstate(\.|$)`)},
-	{kind: TerraformState, content: regexp.MustCompile(`\A\s*\{[^{]*"terraform_version"[^{]*"lineage"`)},
-	{kind: VaultPassword, name: regexp.MustCompile(`(?i)^\.?(ansible[._-])?vault[._-]?(pass(w(or)?d)?|pwd?|key)([._-]\w+)?$`)},
+	{kind: TerraformState, word: "lineage", content: regexp.MustCompile(`\A\s*\{[^{]*"terraform_version"[^{]*"lineage"`)},
+	{kind: VaultPassword, name: regexp.MustCompile(
+		`(?i)^\.?(ansible[._-])?vault[._-]?(pass(w(or)?d)?|pwd?|key)([_-]\w+)?(\.txt)?$`)},
 	{kind: LoginFile, name: regexp.MustCompile(`^([._]netrc|\.git-credentials|\.pgpass|\.?htpasswd|.*\.creds)$`)},
 	{kind: Kubeconfig, name: regexp.MustCompile(`^(super-)?admin\.conf$`)},
-	{kind: Kubeconfig, content: regexp.MustCompile(`(?ms)\A(.*\n)?users:\s*^\s*- .*^\s+(client-key-data|token|password): ["']?\w`)},
+	{kind: Kubeconfig, word: "users", content: regexp.MustCompile(
+		`(?ms)^users:\s*^\s*- .*[\s{](client-key-data|token|password): ["']?\w`)},
+	// Scripts, templates and manuals may well show an inventory, so these go by the name too.
+	{kind: Inventory, name: inventoryFile, word: "ansible_", content: regexp.MustCompile(
+		`(?m)^[\w.:\[\]-]+[ \t].*\bansible_(ssh_)?(host|user|pass\w*)=`)},
+	{kind: Inventory, name: inventoryFile, word: "[", content: regexp.MustCompile(
+		`(?m)^\[(all|kube[_-]\w+|\w+:children)(:vars)?\]`)},
+	{kind: Inventory, name: inventoryFile, word: "all:", content: regexp.MustCompile(`(?m)^all:\s+(hosts|children):`)},
 }
+
+var (
+	inventoryFile = regexp.MustCompile(`^[^.]*$|\.(ini|cfg|ya?ml)$`)
+	// toolSettings are where people keep the logins of their tools. Some hold none.
+	toolSettings = regexp.MustCompile(`^(\.envrc|\.env(\..*)?|(clouds|secure)\.ya?ml|.*\.tfvars(\.json)?|.*openrc.*)$`)
+)
 
 // FileKind says what a file is that is a secret as a whole, and returns "" for any other.
 // It goes by the content, and by the name where that is all there is to go by.
 func FileKind(name string, data []byte) Kind {
-	if kind := KeyKind(data); kind == SigningKey || kind != "" && isKeyFile(data) {
-		return kind
+	if isKeyFile(data) && KeyKind(data) != "" {
+		return KeyKind(data)
 	}
-	isCode := bytes.HasPrefix(data, []byte("#!")) || slices.Contains([]string{".yml", ".yaml", ".j2", ".py", ".md"}, path.Ext(name))
+	name = path.Base(name)
+	head := asText(data[:min(len(data), maxKeyFile)])
+	if toolSettings.MatchString(name) && len(inText(name, head)) > 0 {
+		return LoginFile
+	}
+	if bytes.HasPrefix(head, []byte("#!")) {
+		return ""
+	}
 	for _, file := range secretFiles {
-		byName := file.name != nil && !isCode && file.name.MatchString(path.Base(name))
-		if byName || file.content != nil && len(data) > 0 && file.content.Match(data[:min(len(data), maxKeyFile)]) {
+		hasName := file.name == nil || file.name.MatchString(name)
+		if hasName && bytes.Contains(head, []byte(file.word)) && (file.content == nil || file.content.Match(head)) {
 			return file.kind
 		}
 	}
 	return ""
 }
 
+// asText returns data as UTF-8 with Unix line ends, or as it is if it is no text.
+func asText(data []byte) []byte {
+	plain, err := text.Read(bytes.NewReader(data), 2*int64(len(data)))
+	if err != nil {
+		return data
+	}
+	return plain
+}
+
 // keyFileStart is how a file of keys and certificates begins, with what openssl and age write before them.
-var keyFileStart = regexp.MustCompile(`\A\s*(-----BEGIN |---- BEGIN |Bag Attributes|# created: |AGE-SECRET|PuTTY-)`)
+var keyFileStart = regexp.MustCompile(`\A\s*(-----BEGIN |---- BEGIN |Bag Attributes|# created: |AGE-SECRET|PuTTY-|age-enc)`)
 
 // isKeyFile tells a file of keys from a document that has a key in it.
 func isKeyFile(data []byte) bool {
@@ -67,24 +107,34 @@ func isKeyFile(data []byte) bool {
 
 // InFile returns the secrets in a file, each with a key of its own. The name tells its format.
 func InFile(name string, data []byte) []Finding {
-	if kind := FileKind(name, data); kind != "" {
+	if fmt.Sprintf("%x", sha256.Sum256(data)) == publishedKey {
+		return nil
+	}
+	if kind := cmp.Or(FileKind(name, data), inArchive(data)); kind != "" {
 		return []Finding{{Kind: kind}}
 	}
-	s := newSearch()
-	if !bytes.ContainsRune(data, 0) {
-		s.text(place{}, string(data), formatOf(name, data))
-	}
-	all := strings.Split(string(data), "\n")
-	found := slices.DeleteFunc(s.found, func(f Finding) bool {
-		isKey := f.Kind == PrivateKey || f.Kind == SigningKey
-		return !isKey && f.Line <= len(all) && strings.Contains(all[f.Line-1], PublicMark)
-	})
+	data = asText(data)
+	found := inText(name, data)
 	// A key counts wherever it is, also in a comment or a program.
 	kind := KeyKind(data)
 	if kind != "" && !slices.ContainsFunc(found, func(f Finding) bool { return f.Kind == kind }) {
 		found = append(found, Finding{Kind: kind})
 	}
 	return numbered(found)
+}
+
+// inText searches a file that is text, and heeds its marks.
+func inText(name string, data []byte) []Finding {
+	if bytes.ContainsRune(data, 0) {
+		return nil
+	}
+	s := newSearch()
+	s.text(place{}, string(data), formatOf(name, data))
+	all := strings.Split(string(data), "\n")
+	return slices.DeleteFunc(s.found, func(f Finding) bool {
+		isKey := f.Kind == PrivateKey || f.Kind == SigningKey
+		return !isKey && f.Line <= len(all) && strings.Contains(all[f.Line-1], publicMark)
+	})
 }
 
 func formatOf(name string, data []byte) format {

@@ -21,7 +21,7 @@ const (
 var (
 	// textKeys are the forms of a private key in text. A header alone, as a manual shows it, is none.
 	textKeys = []*regexp.Regexp{
-		regexp.MustCompile(`\A\s*` + pemHeader + `\s+[\w+/]`),
+		regexp.MustCompile(`\A\s*` + pemHeader + `\s*($|\s[\w+/])`),
 		regexp.MustCompile(pemHeader + `(\s|\\+[rn])*([\w+/]{9}|Proc-Type:|Version:|Comment:)`),
 		regexp.MustCompile(pemHeader + `(\W|\\[rn]){1,40}[\w+/]{60}`), // in a comment, or a list of lines
 		regexp.MustCompile(`AGE-SECRET-KEY-(PQ-)?1[A-Z\d]{58}`),

@@ -14,7 +14,8 @@ var (
 		`(client|credential|jwt|cookie|shared|session|api|app|consumer|oauth|hmac|key|radius|chap)_?secret$`)
 	// lookalikeName ends as a secret's name does, and is a switch or names something else.
 	lookalikeName = regexp.MustCompile(`(by|com|sur|ask_?|proxy_|fastcgi_|uwsgi_|grpc_|first_|multi_?)pass$|` +
-		`(^|_)(existing|use|ask|automount)_|(password|token|user|username|name)_secret_key$|(^|_)old_pwd$`)
+		`(^|_)(existing|use|ask|automount)_|(password|token|user|username|name)_secret_key$|(^|_)old_pwd$|` +
+		`initial_cluster_token$`)
 	// doubtfulName holds a secret about as often as it holds a name, so the value decides.
 	doubtfulName = regexp.MustCompile(`(secret|credentials?|creds|(^|_)key|(^|_)auth|(^|_)salt)$`)
 	publicName   = regexp.MustCompile(

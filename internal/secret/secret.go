@@ -11,7 +11,7 @@ type Kind string
 // The kinds of secret.
 const (
 	// SigningKey is a key from `spraycan keygen`, with or without a passphrase.
-	SigningKey     Kind = "a spraycan signing key"
+	SigningKey     Kind = "a private key that signs bundles"
 	PrivateKey     Kind = "a private key"
 	Credential     Kind = "a credential"
 	Login          Kind = "a URL with credentials"
@@ -19,6 +19,7 @@ const (
 	TerraformState Kind = "Terraform state"
 	VaultPassword  Kind = "a vault password file"
 	LoginFile      Kind = "a file of logins"
+	Inventory      Kind = "an inventory"
 )
 
 // Finding says where a secret is.

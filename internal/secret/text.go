@@ -57,6 +57,7 @@ var (
 	hints = []string{
 		"pass", "pw", "psk", "token", "key", "secret", "cred", "auth", "salt", "docker", "://", "curl", " -p", " -a", " -u",
 		"--user", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "hvs.", "aiza", "eyj", "header", "sig",
+		"ls0tls1",
 	}
 )
 

@@ -37,10 +37,14 @@ func TemplateWithoutCredentials(source string) string {
 
 // Redact is [WithoutCredentials] for a message: it also hides the tokens in a query.
 func Redact(s string) string {
+	if !strings.ContainsAny(s, "@=") {
+		return s
+	}
 	return parameter.ReplaceAllStringFunc(WithoutCredentials(s), func(pair string) string {
 		name, value, _ := strings.Cut(pair, "=")
-		if isSecretParameter(name[1:], value) {
-			return name + "=…"
+		bare := strings.TrimRight(value, ",:") // The sentence may go on.
+		if bare != "REDACTED" && isSecretParameter(name[1:], bare) {
+			return name + "=…" + value[len(bare):]
 		}
 		return pair
 	})

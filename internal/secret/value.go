@@ -16,7 +16,9 @@ var (
 	// placeholder is a switch, a mark to be replaced, or the scheme before a header's credential.
 	placeholder = regexp.MustCompile(`^\W*(?i:true|false|yes|no|on|off|[01]|null|nil|none|always|on_create|enabled|` +
 		`disabled|required|optional|basic|bearer|token|apikey|x{3,}|redacted|placeholder)?\W*$|` +
-		`^<[^>]*(>|$)|^__\w+__$|^(REPLACE|CHANGE|YOUR)_[A-Z_]+$|^(\$ANSIBLE_VAULT;|!vault|ENC\[)`)
+		`^<[^>]*(>|$)|^__\w+__$|^(REPLACE|CHANGE|YOUR)_[A-Z_]+$|(?i:(change|replace)[_-]?me|enter\w+here)$|^replace-|` +
+		`^ceph-key-(admin|user)$|` +
+		`^(\$ANSIBLE_VAULT;|!vault|ENC\[)`)
 	filePath   = regexp.MustCompile(`^(\.{0,2}|~)/[\w./@*-]*$|^[a-z][\w./-]*\.(pem|key|crt|json|ya?ml|txt)$`)
 	objectName = regexp.MustCompile(`^([a-z\d][a-z\d.-]*/)?[a-z\d][a-z\d._-]*$`)
 	plainWords = regexp.MustCompile(`^[A-Za-z_./-]+$|\s`)

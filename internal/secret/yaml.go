@@ -25,6 +25,7 @@ var (
 		`address|region|zone|bucket|database|db|type|mode|id|email|domain|project|image|version|crt|cert|ca|pub|hosts)$`)
 	settingsFile = regexp.MustCompile(`\.(ya?ml|json|ini|toml|conf|cfg|properties|tmpl|xml|sh)$`)
 	bareFlag     = regexp.MustCompile(`^--[\w-]+$`)
+	commentMark  = regexp.MustCompile(`(?m)^\s*#+ ?`)
 	// prose is where an API describes its fields, often with examples.
 	prose = []string{"description", "openAPIV3Schema"}
 )
@@ -35,6 +36,8 @@ type place struct {
 	line       int
 	// inMetadata is set for annotations and labels, and inSecret for the entries of a Secret.
 	inMetadata, inSecret bool
+	// inGenerator is set below a kustomization's secretGenerator.
+	inGenerator bool
 	// refers is set where a mapping also names a Secret, so that a secretKey is one of its keys.
 	refers  bool
 	nesting int
@@ -64,6 +67,11 @@ func InYAML(node *yaml.Node) []Finding {
 	s.noteSecretNames(node)
 	s.node(place{}, node)
 	return s.found
+}
+
+// InComment reports whether a comment of YAML holds a secret, as a setting that is commented out may.
+func InComment(comment string) bool {
+	return InValue("", commentMark.ReplaceAllString(comment, ""))
 }
 
 func (s *search) add(kind Kind, key string, line int) {
@@ -101,13 +109,19 @@ func (s *search) text(at place, text string, form format) {
 	if !hasHint(text) {
 		return
 	}
+	parse := func(text string) []*yaml.Node {
+		if form != anyFormat || at.nesting >= maxNesting {
+			return nil
+		}
+		return parseDocuments(text)
+	}
+	if documents := parse(text); documents != nil && !slices.ContainsFunc(documents, hasBareTag) {
+		s.documents(at, documents)
+		return
+	}
 	before := len(s.found)
 	for _, rendering := range renderings(text) {
-		var documents []*yaml.Node
-		if form == anyFormat && at.nesting < maxNesting {
-			documents = parseDocuments(rendering)
-		}
-		if documents != nil {
+		if documents := parse(rendering); documents != nil {
 			s.documents(at, documents)
 		} else {
 			s.addAll(at, inLines(rendering, form == program))
@@ -117,6 +131,14 @@ func (s *search) text(at place, text string, form format) {
 	s.addAll(at, slices.DeleteFunc(inTags(text), func(inTag Finding) bool {
 		return slices.ContainsFunc(reported, func(f Finding) bool { return f.Line == at.line+inTag.Line })
 	}))
+}
+
+// hasBareTag reports whether a template's tag stands outside quotes, where YAML takes it for a mapping.
+func hasBareTag(node *yaml.Node) bool {
+	if node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode {
+		return true
+	}
+	return slices.ContainsFunc(node.Content, hasBareTag)
 }
 
 func (s *search) addAll(at place, found []Finding) {
@@ -230,6 +252,7 @@ func (s *search) mapping(at place, mapping *yaml.Node) {
 		inner := place{path: at.below(key), name: key, line: at.line, refers: refers, nesting: at.nesting}
 		inner.inMetadata = at.name == "annotations" || at.name == "labels"
 		inner.inSecret = isSecret && (key == "data" || key == "stringData") || at.inSecret
+		inner.inGenerator = key == "secretGenerator" || at.inGenerator
 		switch {
 		case key == "value": // as in a container's env
 			inner.name = cmp.Or(field(mapping, "name").Value, field(mapping, "key").Value, at.name)
@@ -251,10 +274,10 @@ func (s *search) encodedEntry(at place, entry *yaml.Node) {
 		s.node(at, entry)
 		return
 	}
-	before := len(s.found)
-	s.scalar(at, string(decoded))
-	for i := before; i < len(s.found); i++ {
-		s.found[i].Line = at.line + entry.Line
+	inner := newSearch()
+	inner.scalar(at, string(decoded))
+	for _, finding := range inner.found {
+		s.add(finding.Kind, finding.Key, at.line+entry.Line)
 	}
 }
 
@@ -263,6 +286,9 @@ func (s *search) scalar(at place, value string) {
 	if kind := keyInValue(value); kind != "" {
 		s.add(kind, at.path, at.line+1)
 		return
+	}
+	if at.inGenerator {
+		at, value = generatedEntry(at, value)
 	}
 	if at.inSecret || hasHint(at.name) {
 		for _, rendering := range renderings(value) {
@@ -277,6 +303,21 @@ func (s *search) scalar(at place, value string) {
 		form = lines
 	}
 	s.text(at, value, form)
+}
+
+// generatedEntry reads an item of a secretGenerator as the entry of a Secret that it becomes.
+func generatedEntry(at place, item string) (place, string) {
+	name, value, hasName := strings.Cut(item, "=")
+	switch {
+	case at.name == "literals" && hasName:
+	case at.name == "files" || at.name == "envs":
+		value = "the content of a file"
+	default:
+		return at, item
+	}
+	at.name = name
+	at.inSecret = true
+	return at, value
 }
 
 func keyInValue(value string) Kind {

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 var checksumPattern = regexp.MustCompile(`^(?:sha256:)?[0-9a-f]{64}$|^(?:sha512:)?[0-9a-f]{128}$`)
 
 // CheckURL is for URLs that go into the lock.
 func CheckURL(url string) error {
-	if plain := ref.Redact(url); plain != url {
+	if plain := secret.Redact(url); plain != url {
 		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc", plain)
 	}
 	_, err := ref.FilePath(url)

@@ -138,7 +138,7 @@ func TestNoKeyOrInventoryOfAnAddonTravels(t *testing.T) {
 	require.NoError(t, err)
 	for _, content := range []string{string(key), "stringData:\n  key: |\n" + string(key), "data: {key: " + base64.StdEncoding.EncodeToString(key) + "}"} {
 		p.Write("mine/files/secret", content)
-		assert.Regexp(t, `files/secret (is|holds) a private key`, p.failBuild(2))
+		assert.Regexp(t, `files/secret.* (is|holds) a private key`, p.failBuild(2))
 	}
 	require.NoError(t, os.Remove(p.Path("mine/files/secret")))
 	require.NoError(t, os.Symlink(p.Key, p.Path("mine/link")))
@@ -198,12 +198,12 @@ func TestNoPasswordTravelsInTheSpecsValues(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.spec("addons: [{name: nfd, values: {adminPassword: hunter2}}]")
-	assert.Contains(t, p.Fail(2, "plan", "--offline"), "the value of adminPassword is a credential")
+	assert.Contains(t, p.Run("plan", "--offline").Stdout, "the value of adminPassword is a credential")
 	p.spec("addons: [{name: nfd, values: nfd.yaml}]")
 	p.Write("nfd.yaml", "adminPassword: hunter2\n")
-	assert.Contains(t, p.Fail(2, "plan", "--offline"), "nfd.yaml:1: ")
+	assert.Contains(t, p.Run("plan", "--offline").Stdout, "nfd.yaml:1: ")
 	p.Write("nfd.yaml", "adminPassword: hunter2 # not a secret\n")
-	p.Run("plan", "--offline")
+	assert.NotContains(t, p.Run("plan", "--offline").Stdout, "secret:")
 }
 
 func TestAnOfflinePlanDoesWithoutKubectl(t *testing.T) {

@@ -31,6 +31,8 @@ type collectionInfo struct {
 	Version      string            `json:"version"`
 	Dependencies map[string]string `json:"dependencies"`
 	BuildIgnore  []string          `json:"-" yaml:"build_ignore"`
+	// Manifest is another way to choose the files, which is not followed.
+	Manifest yaml.Node `json:"-"`
 }
 
 func (c collectionInfo) fullName() string { return c.Namespace + "." + c.Name }

@@ -14,6 +14,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
 // candidate is one version of a collection.
@@ -68,7 +69,7 @@ func (c *upstreamCatalog) download(chosen *candidate) (artifact manifests.Artifa
 	if sum := chosen.release.Artifact.SHA256; sum != "" {
 		artifact.Checksum = "sha256:" + strings.ToLower(sum)
 	}
-	withServer := session{c.requirements, c.client, slices.Concat([]*server{chosen.server}, c.servers)}
+	withServer := session{c.requirements, c.disk, c.client, slices.Concat([]*server{chosen.server}, c.servers)}
 	artifact.Blob, err = withServer.archive(c.ctx, source{from: fromURL, location: location}, artifact.Checksum)
 	return artifact, err
 }
@@ -101,6 +102,9 @@ func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 	add := func(blob manifests.Blob, info collectionInfo, subdir string) error {
 		if !collectionName.MatchString(info.fullName()) || info.Version != anyVersion && !semver.IsValid("v"+info.Version) {
 			return fmt.Errorf("it calls itself %q, version %q, which is not `namespace.name` with a semantic version", info.fullName(), info.Version)
+		}
+		if !info.Manifest.IsZero() {
+			c.client.Gaps.Add(gaps.CollectionManifest.About(info.fullName()))
 		}
 		only := &candidate{name: info.fullName(), version: info.Version}
 		only.artifact = recipe{typeCollection, from.from, subdir}.artifact(from.location, only.name, only.version)

@@ -48,7 +48,7 @@ func (r recipe) artifact(location, name, version string) manifests.Artifact {
 
 // Plan lists what a requirements file asks for, in the file's order, with a checksum of what is
 // on this machine. It uses no network.
-func Plan(requirementsFile string) ([]manifests.Need, error) {
+func (d Disk) Plan(requirementsFile string) ([]manifests.Need, error) {
 	file, err := loadRequirements(requirementsFile)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func Plan(requirementsFile string) ([]manifests.Need, error) {
 	var needs []manifests.Need
 	var problems []error
 	for _, r := range slices.Concat(file.roles, file.collections) {
-		checksum, err := file.checksum(r.source)
+		checksum, err := d.checksum(file, r)
 		problems = append(problems, err)
 		needs = append(needs, manifests.Need{Kind: manifests.KindGalaxy, Ref: r.String(), Checksum: checksum, Origin: manifests.OriginExtra, Why: r.why})
 	}
@@ -66,22 +66,23 @@ func Plan(requirementsFile string) ([]manifests.Need, error) {
 // session is one run over a requirements file.
 type session struct {
 	*requirements
+	disk    Disk
 	client  *fetch.Client
 	servers []*server
 }
 
-func newSession(client *fetch.Client, requirementsFile string) (*session, error) {
+func (d Disk) newSession(client *fetch.Client, requirementsFile string) (*session, error) {
 	file, err := loadRequirements(requirementsFile)
 	if err != nil {
 		return nil, err
 	}
 	servers, err := configuredServers(client, file.locate("ansible.cfg"))
-	return &session{file, client, servers}, err
+	return &session{requirements: file, disk: d, client: client, servers: servers}, err
 }
 
 // Lock resolves a requirements file, and brings its roles and collections into the cache.
-func Lock(ctx context.Context, client *fetch.Client, requirementsFile string) ([]manifests.Artifact, error) {
-	s, err := newSession(client, requirementsFile)
+func (d Disk) Lock(ctx context.Context, client *fetch.Client, requirementsFile string) ([]manifests.Artifact, error) {
+	s, err := d.newSession(client, requirementsFile)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func Lock(ctx context.Context, client *fetch.Client, requirementsFile string) ([
 
 // Fetch brings a locked artifact into the cache. It needs the requirements file for what a lock
 // does not hold: where local paths start from, and logins.
-func Fetch(ctx context.Context, client *fetch.Client, requirementsFile string, artifact manifests.Artifact) error {
+func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile string, artifact manifests.Artifact) error {
 	if client.Cache.Has(artifact.Blob) {
 		return nil
 	}
@@ -103,7 +104,7 @@ func Fetch(ctx context.Context, client *fetch.Client, requirementsFile string, a
 	if err != nil {
 		return err
 	}
-	s, err := newSession(client, requirementsFile)
+	s, err := d.newSession(client, requirementsFile)
 	if err != nil {
 		return err
 	}

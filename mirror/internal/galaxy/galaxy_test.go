@@ -61,7 +61,7 @@ func (b *builder) write(name, content string) { files{name: content}.Write(b.t, 
 
 func (b *builder) try(requirements string) ([]manifests.Artifact, error) {
 	b.write("requirements.yml", requirements)
-	return Lock(b.t.Context(), b.client(), b.file)
+	return anyDisk().Lock(b.t.Context(), b.client(), b.file)
 }
 
 // lock returns "name version" of each artifact, having fetched it again into a cold cache.
@@ -72,7 +72,7 @@ func (b *builder) lock(requirements string) (locked []string) {
 	assert.NotRegexp(b.t, "secret|signature|"+b.dir, string((&manifests.Lock{Artifacts: artifacts}).Marshal()))
 	cold := b.client()
 	for _, artifact := range artifacts {
-		require.NoError(b.t, Fetch(b.t.Context(), cold, b.file, artifact))
+		require.NoError(b.t, anyDisk().Fetch(b.t.Context(), cold, b.file, artifact))
 		assert.True(b.t, cold.Cache.Has(artifact.Blob))
 		locked = append(locked, strings.TrimSpace(artifact.Name+" "+artifact.Version))
 	}
@@ -82,7 +82,7 @@ func (b *builder) lock(requirements string) (locked []string) {
 func (b *builder) plan(requirements string) []manifests.Need {
 	b.t.Helper()
 	b.write("requirements.yml", requirements)
-	needs, err := Plan(b.file)
+	needs, err := anyDisk().Plan(b.file)
 	require.NoError(b.t, err)
 	return needs
 }
@@ -225,14 +225,14 @@ func TestTheLockKeepsUpstreamsNamesAndOutlivesItsChanges(t *testing.T) {
 	assert.Equal(t, "https://galaxy.ansible.com/download/a-b-1.0.0.tar.gz", collection.Ref)
 
 	b.Commit("moving", "v2", mockgalaxy.Role("new"))
-	assert.NoError(t, Fetch(t.Context(), b.client(), b.file, branch))
+	assert.NoError(t, anyDisk().Fetch(t.Context(), b.client(), b.file, branch))
 	b.AddFile("github/a/ansible-role/archive/1.tar.gz", mockgalaxy.Role("role").Archive("repacked/"))
-	assert.NoError(t, Fetch(t.Context(), b.client(), b.file, role))
+	assert.NoError(t, anyDisk().Fetch(t.Context(), b.client(), b.file, role))
 
 	b.AddFile("github/a/ansible-role/archive/1.tar.gz", mockgalaxy.Role("changed").Archive("top/"))
-	assert.ErrorIs(t, Fetch(t.Context(), b.client(), b.file, role), fault.Mismatch)
+	assert.ErrorIs(t, anyDisk().Fetch(t.Context(), b.client(), b.file, role), fault.Mismatch)
 	b.AddFile("a-b-1.0.0.tar.gz", mockgalaxy.Collection("a.b", "6.6.6", nil))
-	assert.ErrorIs(t, Fetch(t.Context(), b.client(), b.file, collection), fault.Mismatch)
+	assert.ErrorIs(t, anyDisk().Fetch(t.Context(), b.client(), b.file, collection), fault.Mismatch)
 	_, err = b.try("collections: [a.b]")
 	assert.ErrorIs(t, err, fault.Mismatch)
 }
@@ -242,7 +242,8 @@ func TestWhatCannotBeHadIsReportedTogether(t *testing.T) {
 	b.AddRole("a.b", "1.0", mockgalaxy.Role("role", "a.gone"))
 	b.AddCollection("a.b", "1.0.0", nil)
 	mockgalaxy.Source("a.linked", "1.0.0", nil).Write(t, b.dir+"/linked")
-	require.NoError(t, os.Symlink(b.file, b.dir+"/linked/outside"))
+	require.NoError(t, os.MkdirAll(b.dir+"/linked/roles", 0o755))
+	require.NoError(t, os.Symlink(b.file, b.dir+"/linked/roles/outside"))
 	_, err := b.try(fmt.Sprintf("{roles: [a.b, 'a.b,2.0,other', '%s'], collections: [a.absent, 'a.b:>1', ./linked]}", b.AddFile("empty.tar.gz", files{"x": ""}.Archive(""))))
 	for _, want := range []string{
 		"role a.gone (a dependency of role a.b): https://galaxy.ansible.com has no such role", "there is no version 2.0", "no meta/main.yml",
@@ -280,7 +281,7 @@ func TestBadRequirementsAreExplained(t *testing.T) {
 		strings.Repeat("#", maxYAMLSize+1):          "larger than the limit",
 	} {
 		b.write("requirements.yml", requirements)
-		_, err := Plan(b.file)
+		_, err := anyDisk().Plan(b.file)
 		assert.ErrorIs(t, err, fault.Usage)
 		assert.ErrorContains(t, err, want)
 	}

@@ -2,13 +2,10 @@ package galaxy
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
 )
@@ -31,24 +28,6 @@ type source struct {
 }
 
 func (s source) isArchive() bool { return s.from == fromURL || s.from == fromFile }
-
-// checksum is empty for a source that is not on this machine.
-func (f *requirements) checksum(s source) (string, error) {
-	sum := store.NewDigester()
-	var err error
-	switch s.from {
-	case fromFile:
-		err = f.copyFile(sum, s.location)
-	case fromDir:
-		err = archive.Pack(sum, os.DirFS(f.locate(s.location)), nil)
-	default:
-		return "", nil
-	}
-	if err != nil {
-		return "", fmt.Errorf("galaxy: %s: %w", s.location, err)
-	}
-	return sum.Blob().Digest, nil
-}
 
 func (f *requirements) copyFile(w io.Writer, path string) error {
 	file, err := os.Open(f.locate(path))
@@ -88,7 +67,7 @@ func (s *session) inTree(ctx context.Context, from source, use func(dir string) 
 		}
 		blob, commit, err = tree.FromGit(ctx, s.client, remote, from.revision, nil)
 	case fromDir:
-		blob, err = tree.FromDir(cache, s.locate(from.location), nil)
+		blob, err = s.disk.pack(cache, s.locate(from.location))
 	default:
 		blob, err = s.archive(ctx, from, "")
 	}

@@ -23,6 +23,7 @@ const (
 	RoleSource          Kind = "role-source"
 	RoleVersion         Kind = "role-version"
 	CollectionSignature Kind = "collection-signature"
+	CollectionManifest  Kind = "collection-manifest"
 )
 
 // descriptions have a %s for the subject in what.
@@ -58,6 +59,10 @@ var descriptions = map[Kind]struct{ what, fix string }{
 	RoleVersion: {
 		"the role %s is asked for, but the bundle has another role or version under that name",
 		"ask for the same version in the Galaxy requirements file, or use a version of the role that depends on it",
+	},
+	CollectionManifest: {
+		"the collection %s chooses its files with `manifest`, which spraycan does not follow, so more files may travel",
+		"build it with `ansible-galaxy collection build` and name that archive, or use `build_ignore`",
 	},
 	CollectionSignature: {
 		"the collection %s has `signatures`, and spraycan does not check them",

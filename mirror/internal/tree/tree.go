@@ -23,7 +23,16 @@ func FromDir(cache *store.Store, dir string, keep archive.Filter) (manifests.Blo
 
 // FromArchive packs the content of a tar or tar.gz.
 func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (blob manifests.Blob, err error) {
-	err = Unpacked(cache, r, func(dir string) error {
+	err = InArchive(cache, r, func(dir string) error {
+		blob, err = FromDir(cache, dir, keep)
+		return err
+	})
+	return blob, err
+}
+
+// InArchive is [Unpacked] for an archive that may have all its content in one top directory.
+func InArchive(cache *store.Store, r io.Reader, use func(dir string) error) error {
+	return Unpacked(cache, r, func(dir string) error {
 		top, err := os.ReadDir(dir)
 		if err != nil {
 			return err
@@ -31,10 +40,8 @@ func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (blob man
 		if len(top) == 1 && top[0].IsDir() {
 			dir = filepath.Join(dir, top[0].Name())
 		}
-		blob, err = FromDir(cache, dir, keep)
-		return err
+		return use(dir)
 	})
-	return blob, err
 }
 
 // Unpacked passes use a scratch directory with the content of a tar or tar.gz.
