@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/internal/deploy"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
 )
@@ -27,8 +28,8 @@ with exactly what is lacking.
 It exits 3 if content is damaged, 4 if content is only missing, and 1 if a certificate has expired.
 With --json it exits 0 and sets "healthy" to false, as a repair begins with that output.
 
---verify reads all content. Run as the site's owner, it also stops the server from serving what is
-damaged, until an install has repaired it.`,
+--verify reads all content, and the playbooks and programs that environments run. Run as the site's
+owner, it also stops the server from serving what is damaged, until an install has repaired it.`,
 		Example: `  spraycan status
   spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
@@ -47,6 +48,9 @@ damaged, until an install has repaired it.`,
 		status, err := s.Inspect(ctx, site.InspectOptions{Since: since, Verify: *verify, Holdings: *asJSON})
 		if err != nil {
 			return err
+		}
+		if *verify {
+			status.Fail(deploy.VerifyWorkspaces(s))
 		}
 		if *asJSON && !status.Healthy { // A repair begins with this output, so it has to succeed on a damaged site.
 			status.Warnings = append(status.Warnings, status.Failure.Error())
@@ -73,7 +77,7 @@ func printStatus(out io.Writer, status site.Status) error {
 	}
 	fmt.Fprintf(table, "site\t%s (%s free)\nserver\t%s\nurl\t%s\n", status.Dir, text.Size(status.FreeSpace), state, strings.Join(status.URLs, ", "))
 	if !status.Healthy {
-		fmt.Fprint(table, "health\tnodes cannot get all that the site should have; see the error\n")
+		fmt.Fprint(table, "health\tnot healthy; see the error\n")
 	}
 	if status.CA != "" {
 		fmt.Fprintf(table, "ca\t%s%s\n", status.CA, describeCADates(status))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/version"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -90,7 +91,7 @@ func TestTheServiceStartsAtBootAndRestartsOnlyWhenItMust(t *testing.T) {
 	assert.NotRegexp(t, "containerd|docker|crio|kubelet|CAP_", unit)
 
 	for i, step := range []struct{ address, version, verb string }{
-		{"renamed:8443", "v0.1.0", "start"}, {"site:443", "v0.1.0", "restart"}, {"site:443", "v9.0.0", "restart"},
+		{"renamed:8443", version.Current, "start"}, {"site:443", version.Current, "restart"}, {"site:443", "v9.0.0", "restart"},
 	} {
 		require.NoError(t, h.Start(t.Context(), install(t, dir, step.address, bundletest.Spec{Sequence: i + 2, Spraycan: step.version})))
 		assert.Equal(t, enabled+"systemctl "+step.verb+" spraycan.service\n", h.calls(), step)

@@ -40,6 +40,14 @@ type Status struct {
 
 	// Failure is set unless the site is healthy, and gives the exit code.
 	Failure error `json:"-"`
+	// certificateFailure is the part of Failure that is not about content.
+	certificateFailure error
+}
+
+// Fail adds a cause to Failure. It does nothing for nil.
+func (status *Status) Fail(err error) {
+	status.Failure = errors.Join(status.Failure, err)
+	status.Healthy = status.Failure == nil
 }
 
 // BundleStatus is one bundle of a Status.
@@ -80,10 +88,10 @@ func (s *Site) Inspect(ctx context.Context, options InspectOptions) (Status, err
 	status := s.Status(options.Since)
 	status.Holdings = holdings
 	status.Warnings = append(status.Warnings, damage...)
-	if failure != nil {
-		status.Failure = failure
-		status.Healthy = false
+	if options.Verify && failure != nil { // It has counted the lost files too.
+		status.Failure = status.certificateFailure
 	}
+	status.Fail(failure)
 	return status, nil
 }
 
@@ -99,8 +107,8 @@ func (s *Site) Status(since time.Time) Status {
 		status.Bundles = append(status.Bundles, b.summary())
 		status.warn(b.damage(s.isKnownLost))
 	}
-	status.Failure = errors.Join(failedVerification(s.knownLost(bundles)), s.checkCertificates(&status))
-	status.Healthy = status.Failure == nil
+	status.certificateFailure = s.checkCertificates(&status)
+	status.Fail(errors.Join(failedVerification(s.knownLost(bundles)), status.certificateFailure))
 
 	table, err := s.readMisses()
 	status.warn(err)
