@@ -29,6 +29,9 @@ func (r *Result) RefuseUnread() error {
 		errors.Join(failures...), vault.HowToGive)
 }
 
+// minRegistryPart is the length below which a decrypted value is in a registry's name by chance.
+const minRegistryPart = 4
+
 // noteRegistry remembers a registry that only a vault names, as the overrides spell it in texts of their own.
 func (h *host) noteRegistry(raw jinja.Value, location string) {
 	registry := registryOf(location)
@@ -36,7 +39,7 @@ func (h *host) noteRegistry(raw jinja.Value, location string) {
 		return
 	}
 	for value, key := range h.Vault.Values() {
-		if value == jinja.Str(raw) || (vault.Masker{value}).Mask(location) != location && len(value) > len("no") {
+		if value == jinja.Str(raw) || len(value) >= minRegistryPart && strings.Contains(location, value) {
 			h.vaultedRegistries[registry] = key
 		}
 	}

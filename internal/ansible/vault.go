@@ -2,6 +2,7 @@ package ansible
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,9 +34,9 @@ func (s *Scope) decrypt(value Vaulted, owner *Variable) (jinja.Value, error) {
 func (s *Scope) holder(value Vaulted) *Variable {
 	isValue := func(leaf jinja.Value) bool { return leaf == jinja.Value(value) }
 	for _, layer := range slices.Backward(s.layers) {
-		for _, v := range layer {
-			if anyLeaf(v.Value, isValue) {
-				return v
+		for _, name := range slices.Sorted(maps.Keys(layer)) {
+			if anyLeaf(layer[name].Value, isValue) {
+				return layer[name]
 			}
 		}
 	}

@@ -57,8 +57,9 @@ func TestAVaultThatPicksCiliumIsReadOrIsAGap(t *testing.T) {
 	plain := p.Run("plan", "--json")
 	p.encryptFiles("prod/group_vars/all/vault.yml")
 
-	assert.Contains(t, p.Fail(4, "check", "calico.tar", "-i", "prod"), `"vault:group_vars/all/vault.yml"`)
-	assert.Contains(t, p.Fail(4, "check", "calico.tar", "-i", "prod", withPassword), "cilium/cilium")
+	check := []string{"check", "calico.tar", "-i", "prod"}
+	assert.Contains(t, p.Expect(4, p.Binary, check...).Stdout, `"vault:group_vars/all/vault.yml"`)
+	assert.Contains(t, p.Expect(4, p.Binary, append(check, withPassword)...).Stdout, "cilium/cilium")
 	assert.Equal(t, []string{"vault:group_vars/all/vault.yml"}, p.gapsOfPlan())
 	assert.Contains(t, p.failBuild(2), "--vault-password-file")
 	p.Write("wrong", "barley")
@@ -88,8 +89,8 @@ func TestAWaivedVaultBuildsButGetsNoOverrides(t *testing.T) {
 
 func TestAnInlineVaultIsAGapOnlyWhereItIsNeeded(t *testing.T) {
 	p := newVaultProject(t)
-	version := p.inlineVault(mini.Older)
-	p.Write("prod/group_vars/all/a.yml", "ansible_become_password: "+version+"vault_version: "+version)
+	p.Write("prod/group_vars/all/a.yml",
+		"ansible_become_password: "+p.inlineVault("hunter2")+"vault_version: "+p.inlineVault(mini.Older))
 	assert.Empty(t, p.gapsOfPlan())
 
 	p.Write("prod/group_vars/all/b.yml", `kube_version: "{{ vault_version }}"`)
