@@ -7,9 +7,6 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
-// gapsOf is the key, in Mirror.obtained, of the gap.List of a set or file.
-type gapsOf string
-
 // pinning returns a client for pinning the set or file of this name, and a function to call
 // afterwards. That reports the gaps that were found, and keeps them for the lock.
 func (m *Mirror) pinning(name string) (client *fetch.Client, done func()) {
@@ -29,20 +26,23 @@ func (m *Mirror) reportRecorded(name string) {
 func (m *Mirror) report(name string, found gap.List) {
 	if len(found) > 0 {
 		m.client.Gaps.Add(found...)
-		m.obtained.Store(gapsOf(name), found)
+		m.found.Store(name, found)
 	}
+}
+
+// gapsOf returns what was reported for a set or file.
+func (m *Mirror) gapsOf(name string) gap.List {
+	found, _ := m.found.Load(name)
+	list, _ := found.(gap.List)
+	return list
 }
 
 // recordGaps writes the IDs of the gaps of a set or file into the lock.
 func (m *Mirror) recordGaps(name string, lock *manifests.Lock) {
-	found, ok := m.obtained.Load(gapsOf(name))
-	if !ok {
-		return
-	}
-	if lock.Gaps == nil {
-		lock.Gaps = map[string][]string{}
-	}
-	for _, g := range found.(gap.List) {
+	for _, g := range m.gapsOf(name) {
+		if lock.Gaps == nil {
+			lock.Gaps = map[string][]string{}
+		}
 		lock.Gaps[name] = append(lock.Gaps[name], g.ID)
 	}
 }

@@ -50,6 +50,8 @@ type Mirror struct {
 	screen *localtree.Screen
 	// obtained has, by artifactKey, the func() (manifests.Artifact, error) of all that a plan looked inside.
 	obtained sync.Map
+	// found has the gap.List of each set and file that has one, by its name or URL.
+	found    sync.Map
 	helmLock sync.Mutex
 }
 

@@ -64,6 +64,11 @@ func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error
 }
 
 func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, error) {
+	planned, isPlanned := m.obtained.LoadAndDelete(resolvedSet(s.name))
+	if isPlanned {
+		m.client.Gaps.Add(m.gapsOf(s.name)...)
+		return planned.([]manifests.Artifact), nil
+	}
 	if m.staysPinned(s) {
 		m.reportRecorded(s.name)
 		return inSets(m.options.Earlier, s.name), nil
