@@ -17,6 +17,7 @@ func (m *Mirror) Galaxy(ctx context.Context) ([]manifests.Artifact, error) {
 		return nil, err
 	}
 	galaxy := sets[len(sets)-1]
+	m.obtained.Delete(resolvedSet(galaxy.name)) // A plan that is made again may follow damage in the cache.
 	if m.options.Offline && !m.staysPinned(galaxy) {
 		return nil, fmt.Errorf("the Galaxy content is %w", ErrOffline)
 	}

@@ -105,16 +105,25 @@ func Generate(in Input) (*Result, error) {
 }
 
 // Gaps returns the gaps that only making the overrides shows, for a bundle that is still a plan.
-// It leaves all failures to [Generate].
-func Gaps(in Input) gap.List {
+// The cluster is the input's, with the lock's vars. All failures are left to [Generate].
+func Gaps(in Input, cluster *kubespray.Cluster) gap.List {
 	in.Endpoints = AnySite()
-	g, err := newGenerator(in)
+	g, err := newGeneratorFor(in, cluster.Tree())
 	if err != nil {
 		return nil
 	}
-	if cluster, err := g.cluster(in.Lock.Vars); err == nil {
-		_, _ = g.prove(cluster)
+	plan, err := cluster.Plan()
+	if err != nil {
+		return nil
 	}
+	g.report = &coverage.Report{Plan: plan}
+	_, _ = kubespray.Each(cluster, g.survey)
+	if g.uses("docker") { // Only then can the second plan, which takes long, show a gap.
+		_, _ = g.prove(cluster)
+	} else {
+		_, _ = g.allSettings(cluster)
+	}
+	g.gaps.Add(cluster.UnreadVaults()...)
 	return g.masked(g.gaps)
 }
 
@@ -182,7 +191,15 @@ type generator struct {
 }
 
 func newGenerator(in Input) (*generator, error) {
-	g := &generator{Input: in, patched: map[string][]byte{}, lookups: lookups{}}
+	tree, err := kubespray.Open(in.Tree)
+	if err != nil {
+		return nil, err
+	}
+	return newGeneratorFor(in, tree)
+}
+
+func newGeneratorFor(in Input, tree *kubespray.Tree) (*generator, error) {
+	g := &generator{Input: in, tree: tree, patched: map[string][]byte{}, lookups: lookups{}}
 	g.chartRenames = map[string]*jinja.Dict{}
 	g.vaultedRegistries = map[string]*vault.Key{}
 	g.bundle = coverage.Bundle{Lock: in.Lock, Read: in.Read, Render: in.RenderChart}
@@ -194,9 +211,6 @@ func newGenerator(in Input) (*generator, error) {
 		return nil, err
 	}
 	g.images, g.packaged, g.digests = imageNames(in.Lock), packagedNodes(in.Lock), g.acceptedDigests()
-	if g.tree, err = kubespray.Open(in.Tree); err != nil {
-		return nil, err
-	}
 	g.roles, err = rolesByDefault(in.Tree)
 	return g, err
 }

@@ -127,7 +127,8 @@ func (a *app) printCheck(report *coverage.Report, asJSON bool) (err error) {
 	case len(report.Tolerated) > 0:
 		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; the warnings say what could not\n", report.ID)
 	case len(report.Waived) > 0:
-		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; its spec waives %s\n", report.ID, idsOf(report.Waived))
+		waived := idsOf(report.Waived)
+		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; its spec waives %s\n", report.ID, waived)
 	default:
 		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", report.ID)
 	}

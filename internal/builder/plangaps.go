@@ -113,8 +113,8 @@ func (b *Builder) addOverridesGaps(ctx context.Context, plan *Plan, source fs.FS
 			Name: release.Name, Namespace: release.Namespace, Values: release.Values, KubeVersion: release.KubeVersion,
 		})
 	}
-	for _, inventories := range b.inventories() {
+	for i, inventories := range b.inventories() {
 		in.Inventories = inventories
-		plan.Gaps.Add(overrides.Gaps(in)...)
+		plan.Gaps.Add(overrides.Gaps(in, plan.clusters[i])...)
 	}
 }

@@ -172,6 +172,9 @@ func (c *Cluster) FirstControlPlane() string { return c.firstControlPlane }
 // .ini files are among them, as kubespray's ansible.cfg ignores those.
 func (c *Cluster) Sources() []string { return c.sources }
 
+// Tree returns the kubespray that the inventory was read for.
+func (c *Cluster) Tree() *Tree { return c.tree }
+
 // InstallsCluster reports whether the tree has the roles that install Kubernetes, and not only downloads.
 func (c *Cluster) InstallsCluster() bool { return c.tree.has("roles/kubernetes") }
 
