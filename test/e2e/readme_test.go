@@ -74,7 +74,7 @@ func (p *project) addSampleRelease() {
 	p.Expect(0, "cp", "-R", tree+"/.", "kubespray-2.31.0")
 	p.Expect(0, "chmod", "-R", "u+w", "kubespray-2.31.0")
 	if len(p.glob("kubespray-2.31.0/cluster.yml")) == 0 {
-		p.Write("kubespray-2.31.0/cluster.yml", "[]\n")
+		p.Write("kubespray-2.31.0/cluster.yml", "- hosts: all\n")
 	}
 	tarball := p.Expect(0, "tar", "-czf", "-", "kubespray-2.31.0").Stdout
 	p.up.AddFile("https://github.com/kubernetes-sigs/kubespray/archive/v2.31.0.tar.gz", []byte(tarball))
