@@ -112,7 +112,8 @@ root's alone: name its inventory, Terraform and endpoints again, as an operator 
 		Args: cobra.ExactArgs(1),
 	}
 	setup := setupFlags(command, "the pinned one")
-	command.Flags().StringVar(&setup.Owner, "owner", "", "make the environment root's alone, or give it to this `user` and all operators")
+	command.Flags().StringVar(&setup.Owner, "owner", "",
+		"make the environment root's alone, or give it to this `user` and all operators")
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, _ []string) error {
 		if err := deploy.Update(ctx, env, *setup, a.console()); err != nil {
 			return err
@@ -186,7 +187,8 @@ func (a *app) envRemoveCommand() *cobra.Command {
 		Use: "remove NAME", Short: "Delete an environment, and leave its cluster and inventory alone",
 		Example: "  spraycan env remove test --destroy-credentials", Args: cobra.ExactArgs(1),
 	}
-	force := command.Flags().Bool("destroy-credentials", false, "also delete its kubeconfig, kubespray's credentials, Terraform's state and your own files")
+	force := command.Flags().Bool("destroy-credentials", false,
+		"also delete its kubeconfig, kubespray's credentials, Terraform's state and your own files")
 	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
 		if err := env.LockToRemove(); err != nil {
 			return err

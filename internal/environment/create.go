@@ -60,7 +60,8 @@ func (e *Environment) checkVacant() error {
 		return nil
 	}
 	if !e.isRoots() {
-		return fault.Usage.Errorf("%s is in the way, and operators can write it; move it, or choose another name", e.Path())
+		return fault.Usage.Errorf("%s is in the way, and operators can write it; move it, or choose another name",
+			e.Path())
 	}
 	e.share(e.Path()) // New files must not inherit the operators' group.
 	return e.checkContent()

@@ -110,14 +110,13 @@ func (e *Environment) usersFiles(dir *os.Root) (names []string, err error) {
 			return err
 		}
 		if match := kitName.FindStringSubmatch(name); match != nil && entry.IsDir() {
-			contents, err := e.inspectKit(dir, match[1])
-			if err != nil {
-				return nil // Then each of its files counts as the user's.
+			// If this fails, each of the kit's files counts as the user's.
+			if contents, err := e.inspectKit(dir, match[1]); err == nil {
+				for _, within := range contents.Users() {
+					names = append(names, path.Join(name, within))
+				}
+				return fs.SkipDir
 			}
-			for _, within := range contents.Users() {
-				names = append(names, path.Join(name, within))
-			}
-			return fs.SkipDir
 		}
 		if !entry.IsDir() && !isOwn(name, entry) {
 			names = append(names, name)

@@ -128,7 +128,8 @@ func (e *Environment) readBeside(dir, name string) ([]byte, error) {
 	defer root.Close()
 	data, err := root.ReadFile(name)
 	if err != nil {
-		return nil, fault.Usage.Errorf("root does not copy %s: %w\nput the file itself in the place of a link", path, err)
+		return nil, fault.Usage.Errorf("root does not copy %s: %w\nput the file itself in the place of a link",
+			path, err)
 	}
 	return data, nil
 }

@@ -165,7 +165,7 @@ func (e *Environment) openDir() (*os.Root, error) {
 	opened, err := dir.Stat(".")
 	isRootsLink := entry.Mode()&fs.ModeSymlink != 0 && operators.Owner(entry) == 0
 	if err == nil && !os.SameFile(entry, opened) && !isRootsLink {
-		err = fmt.Errorf("%s is an operator's link, which root does not follow; put the directory in its place", e.Path())
+		err = fmt.Errorf("root does not follow an operator's link, %s; put the directory in its place", e.Path())
 	}
 	if err != nil {
 		dir.Close()

@@ -71,6 +71,11 @@ func (e *Environment) takeOver(named *Sources) error {
 		return err
 	}
 	e.Admin = operators.SudoUser()
+	for i, run := range e.Runs {
+		if !logName.MatchString(run.Log) { // It could lead root to any file.
+			e.Runs[i].Log = ""
+		}
+	}
 	sources, err := e.trustedSources(named)
 	if err != nil {
 		return err
@@ -120,7 +125,8 @@ func (e *Environment) trustedSources(named *Sources) (Sources, error) {
 		complete = complete && len(server.given) > 0
 	}
 	if !complete {
-		return sources, fault.Usage.Errorf("operators could write environment %s, so root does not rely on what it names\n"+
+		return sources, fault.Usage.Errorf(
+			"operators could write environment %s, so root does not rely on what it names\n"+
 			"see `spraycan env show %[1]s`, check that and any Terraform state, and name it all again: sudo %s\n"+
 			"or run this as an operator, without sudo", e.Name, e.takeOverCommand())
 	}

@@ -203,7 +203,8 @@ func (in *inspection) isOwn(name string, entry fs.DirEntry) bool {
 		return known && path.Base(target) == entry.Name()
 	}
 	_, err := fs.Stat(overrides.Playbook(), name)
-	return entry.Type().IsRegular() && (err == nil || generated.MatchString(name) || atomicfile.IsTemporary(entry.Name()))
+	rewritten := err == nil || generated.MatchString(name)
+	return entry.Type().IsRegular() && (rewritten || atomicfile.IsTemporary(entry.Name()))
 }
 
 func (in *inspection) wouldRun(name string, entry fs.DirEntry) bool {

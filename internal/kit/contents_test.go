@@ -30,7 +30,8 @@ func TestSpraycansPatchesAreItsOwnAndOtherChangesAreNot(t *testing.T) {
 	blobs := store.New(t.TempDir())
 	blob, err := blobs.Put(&source)
 	require.NoError(t, err)
-	lock := &manifests.Lock{Artifacts: []manifests.Artifact{{Need: manifests.Need{Kind: manifests.KindSource}, Blob: blob}}}
+	artifact := manifests.Artifact{Need: manifests.Need{Kind: manifests.KindSource}, Blob: blob}
+	lock := &manifests.Lock{Artifacts: []manifests.Artifact{artifact}}
 	k := &Kit{bundle: &bundle.Manifest{Lock: lock}, blobs: blobs, Result: &overrides.Result{
 		Vars:    []byte("# Made by spraycan\n"),
 		Patched: map[string][]byte{"roles/a/tasks/main.yml": []byte("patched")},

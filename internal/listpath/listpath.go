@@ -79,7 +79,7 @@ func dirFor(target string) (string, error) {
 		return "", err
 	}
 	if !info.IsDir() || operators.Owner(info) != os.Geteuid() || info.Mode()&0o022 != 0 {
-		return "", fmt.Errorf("%s is in the way, and is not yours alone; remove it, or set TMPDIR to another directory", own)
+		return "", fmt.Errorf("%s is not yours alone; remove it, or set TMPDIR to another directory", own)
 	}
 	dir := filepath.Join(own, fmt.Sprintf("%.8x", sha256.Sum256([]byte(target))))
 	return dir, os.MkdirAll(dir, 0o700)

@@ -27,7 +27,8 @@ func (s *Site) RootToolsDir() string { return s.path(rootToolsDir) }
 // Strays returns what spraycan did not put into the site's directory, or beside its environments.
 func (s *Site) Strays() ([]string, error) {
 	strays, err := s.find(".", func(name string) bool {
-		return !slices.Contains(ownEntries, name) && !atomicfile.IsTemporary(name) && !strings.HasPrefix(name, ".incoming-")
+		temporary := atomicfile.IsTemporary(name) || strings.HasPrefix(name, ".incoming-")
+		return !temporary && !slices.Contains(ownEntries, name)
 	})
 	if err != nil {
 		return nil, err

@@ -101,7 +101,8 @@ func (s sharedSite) requireSecretIsSafe() {
 func TestOperatorsCanReadRootsEnvironmentAndChangeNothing(t *testing.T) {
 	s := newSharedSite(t)
 	s.Write("inventory/artifacts/admin.conf", plainKubeconfig)
-	s.Expect(0, "sh", "-ec", `umask 0; "$0" env create a -i inventory/hosts.ini; "$0" deploy a --skip-preflight`, s.Binary)
+	const withOpenUmask = `umask 0; "$0" env create a -i inventory/hosts.ini; "$0" deploy a --skip-preflight`
+	s.Expect(0, "sh", "-ec", withOpenUmask, s.Binary)
 
 	assert.Empty(t, s.as(daemonUser, "find", "site/environments/a", "!", "-type", "l", "-writable").Stdout)
 	assert.NotZero(t, s.as(daemonUser, "mv", "site/environments/a", "site/environments/b").Code)
@@ -123,7 +124,7 @@ func TestRootRunsNothingForAnOperatorsEnvironment(t *testing.T) {
 	s.operator(0, "env", "create", "a", "-i", "inventory/hosts.ini")
 	s.Run("status", "--verify")
 	s.plant("a", `mkdir artifacts; touch artifacts/admin.conf
-		for name in ansible-playbook kubectl; do rm -f bundles/prod/1/bin/$name; cp $top/planted bundles/prod/1/bin/$name; done
+		for name in ansible-playbook kubectl; do cp --remove-destination $top/planted bundles/prod/1/bin/$name; done
 		echo '# mine' >>bundles/prod/1/kubespray/cluster.yml`)
 
 	for _, args := range [][]string{
@@ -240,8 +241,7 @@ func TestRootFollowsNoLinkOfAnOperators(t *testing.T) {
 // The system's groups are replaced in a mount namespace, so that the operators' group has members.
 func TestRootTakesAnInventoryThatNoOtherOperatorCanWrite(t *testing.T) {
 	s := newSharedSite(t)
-	s.Write("group", fmt.Sprintf("root:x:0:\ndaemon:x:1:\nbin:x:2:\nsys:x:3:\nteam:x:77:bin\noperators:x:%d:daemon,bin\n",
-		operatorsGroup))
+	s.Write("group", "root:x:0:\ndaemon:x:1:\nbin:x:2:\nsys:x:3:\nteam:x:77:bin\noperators:x:4242:daemon,bin\n")
 	sudo := func(user int, args ...string) harness.Result {
 		script := fmt.Sprintf(`mount --bind group /etc/group && SUDO_UID=%d exec "$@"`, user)
 		return s.Exec(s.Command("unshare", append([]string{"--mount", "sh", "-c", script, "sh", s.Binary}, args...)...))

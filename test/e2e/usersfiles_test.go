@@ -30,7 +30,8 @@ func TestPurgeDeletesNothingOfTheUsersUnasked(t *testing.T) {
 	p.Run("overrides", "-i", "hosts.ini")
 	for _, name := range []string{
 		"site/environments/a/terraform/terraform.tfstate", "site/environments/a/logs/notes.txt", firstKit + "key.creds",
-		"site/environments/damaged/artifacts/admin.conf", "site/environments/notes.txt", "site/prod.tar", "site/tools/mine",
+		"site/environments/damaged/artifacts/admin.conf", "site/environments/notes.txt",
+		"site/prod.tar", "site/tools/mine",
 	} {
 		path := p.Write(name, "the user's")
 		assert.Contains(t, p.Fail(2, "uninstall", "--purge", "--yes"), path)
@@ -93,7 +94,8 @@ func TestAChangedKitIsNotRunAndNotLost(t *testing.T) {
 	p.Write(firstKit+"kubespray/inventory/mine/group_vars/all.yml", "")
 	p.Run("deploy", "a", "--skip-preflight")
 	assert.Equal(t, original, p.Read(firstKit+"kubespray/cluster.yml"))
-	assert.Len(t, strings.Fields(p.Expect(0, "find", "site/environments/a/changed", "-type", "f", "-printf", `%f\n`).Stdout), 5)
+	moved := p.Expect(0, "find", "site/environments/a/changed", "-type", "f", "-printf", `%f\n`).Stdout
+	assert.Len(t, strings.Fields(moved), 5)
 }
 
 func TestPruneKeepsWhatOverridesGaveOut(t *testing.T) {
