@@ -127,8 +127,8 @@ func (e *Environment) trustedSources(named *Sources) (Sources, error) {
 	if !complete {
 		return sources, fault.Usage.Errorf(
 			"operators could write environment %s, so root does not rely on what it names\n"+
-			"see `spraycan env show %[1]s`, check that and any Terraform state, and name it all again: sudo %s\n"+
-			"or run this as an operator, without sudo", e.Name, e.takeOverCommand())
+				"see `spraycan env show %[1]s`, check that and any Terraform state, and name it all again: sudo %s\n"+
+				"or run this as an operator, without sudo", e.Name, e.takeOverCommand())
 	}
 	paths := slices.Clone(sources.Inventories)
 	if sources.Terraform != "" {
