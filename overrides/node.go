@@ -127,7 +127,8 @@ var repositoryProxy = regexp.MustCompile(`proxy=\{\{ *http_proxy *\}\}`)
 func (h *host) bypassProxyInRepositories() {
 	files, _ := fs.Glob(h.Tree, "roles/container-engine/docker/templates/*.repo.j2") // The pattern is valid.
 	for _, file := range files {
-		if content, _ := fs.ReadFile(h.Tree, file); repositoryProxy.Match(content) { // Ansible reports one that cannot be read.
+		content, _ := fs.ReadFile(h.Tree, file) // Ansible reports one that cannot be read.
+		if repositoryProxy.Match(content) {
 			h.patch(file, "to let dnf reach the site past the proxy", func(content string) string {
 				return repositoryProxy.ReplaceAllString(content, "proxy=_none_")
 			})

@@ -109,12 +109,9 @@ func Generate(in Input) (*Result, error) {
 func Gaps(in Input, cluster *kubespray.Cluster) gap.List {
 	in.Endpoints = AnySite()
 	g, err := newGeneratorFor(in, cluster.Tree())
-	if err != nil {
-		return nil
-	}
-	plan, err := cluster.Plan()
-	if err != nil {
-		return nil
+	plan, planErr := cluster.Plan()
+	if err != nil || planErr != nil {
+		return nil //nolint:nilerr // Generate reports them.
 	}
 	g.report = &coverage.Report{Plan: plan}
 	_, _ = kubespray.Each(cluster, g.survey)

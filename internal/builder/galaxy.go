@@ -44,8 +44,8 @@ func (b *Builder) scanGalaxyContent(ctx context.Context, plan *Plan, content man
 		return nil
 	}
 	// The rest of a collection is plugins and tests.
-	if _, err := fs.Stat(files, "MANIFEST.json"); err == nil {
-		if _, err := fs.Stat(files, "roles"); err != nil {
+	if exists(files, "MANIFEST.json") {
+		if !exists(files, "roles") {
 			return nil
 		}
 		files, _ = fs.Sub(files, "roles") // the name is valid
@@ -53,6 +53,11 @@ func (b *Builder) scanGalaxyContent(ctx context.Context, plan *Plan, content man
 	findings, err := kubespray.ScanGalaxy(content.Name, files)
 	b.addFindings(plan, findings)
 	return err
+}
+
+func exists(files fs.FS, name string) bool {
+	_, err := fs.Stat(files, name)
+	return err == nil
 }
 
 func sameBlob(a manifests.Artifact) func(manifests.Artifact) bool {

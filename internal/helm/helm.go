@@ -57,9 +57,11 @@ func (r Release) Render(ctx context.Context, program, archive string) ([]byte, e
 func (r Release) run(ctx context.Context, program, home string, args []string) ([]byte, error) {
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
-	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HELM_") }),
-		"KUBECONFIG="+filepath.Join(home, "none"), "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home, "HELM_CACHE_HOME="+home)
-	command.Stdin, command.Stderr = strings.NewReader(string(r.Values)), &stderr
+	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HELM_") })
+	command.Env = append(command.Env, "KUBECONFIG="+filepath.Join(home, "none"),
+		"HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home, "HELM_CACHE_HOME="+home)
+	command.Stdin = strings.NewReader(string(r.Values))
+	command.Stderr = &stderr
 	stdout, err := command.StdoutPipe()
 	if err == nil {
 		err = command.Start()

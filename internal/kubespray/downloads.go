@@ -115,7 +115,8 @@ func (d Download) imageNeeds() ([]manifests.Need, error) {
 
 func (d Download) check(reference string) error {
 	if d.Err == nil && doubledV.MatchString(reference) {
-		return fmt.Errorf(`downloads.%s: %s has a "v" too many, as this kubespray adds its own; write the version without it`, d.Name, secret.Redact(reference))
+		return fmt.Errorf(`downloads.%s: %s has a "v" too many, as this kubespray adds its own; `+
+			"write the version without it", d.Name, secret.Redact(reference))
 	}
 	return d.Err
 }
