@@ -80,7 +80,8 @@ func (s *Server) isWhole(now *snapshot, blob manifests.Blob) bool {
 }
 
 func (s *Server) logDamage(r *http.Request, digest string) {
-	s.damageLog.warnf("%+.500q: blob %s is damaged or unreadable; install its bundle again to repair it", r.URL.Path, digest)
+	s.damageLog.warnf("%+.500q: blob %s is damaged or unreadable; install its bundle again to repair it",
+		r.URL.Path, digest)
 }
 
 func (s *Server) reportDamage(w http.ResponseWriter, r *http.Request, digest string) {

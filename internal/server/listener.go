@@ -58,7 +58,8 @@ func (c *secureConn) Read(p []byte) (int, error) {
 		c.failed = true
 		c.log.printf("TLS handshake error from %s: %v", c.RemoteAddr(), err)
 		if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
-			_, _ = io.WriteString(notTLS.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n")
+			_, _ = io.WriteString(notTLS.Conn,
+				"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n")
 		}
 	}
 	return 0, io.EOF

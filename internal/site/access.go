@@ -100,7 +100,7 @@ func (s *Site) openLogin(name string) (*os.File, error) {
 func (s *Site) shareLogin(name string, group int) error {
 	file, err := s.openLogin(name)
 	if err != nil {
-		return nil //nolint:nilerr // Whoever needs the login is told why it cannot be read.
+		return nil // Whoever needs the login is told why it cannot be read.
 	}
 	defer file.Close()
 	return file.Chown(-1, group)

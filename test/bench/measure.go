@@ -23,7 +23,10 @@ type sample struct {
 
 // then adds a step that followed.
 func (s sample) then(next sample) sample {
-	return sample{s.seconds + next.seconds, s.cpu + next.cpu, max(s.memory, next.memory), s.bytes + next.bytes, s.written + next.written}
+	return sample{
+		seconds: s.seconds + next.seconds, cpu: s.cpu + next.cpu, memory: max(s.memory, next.memory),
+		bytes: s.bytes + next.bytes, written: s.written + next.written,
+	}
 }
 
 // contestant writes below "work", which is empty when it starts.

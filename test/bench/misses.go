@@ -37,14 +37,17 @@ func (b *bench) measureMisses() error {
 		time.Sleep(stallTime)
 		return err
 	})
-	flooded, floodErr := b.flood("missed/flooded", func(site flood.Site) error { return site.Misses(floodMisses, crowd) })
+	flooded, floodErr := b.flood("missed/flooded", func(site flood.Site) error {
+		return site.Misses(floodMisses, crowd)
+	})
 	if err := errors.Join(stallErr, floodErr); err != nil {
 		return err
 	}
 	b.table.memory(fmt.Sprintf("%d long misses and %d clients that never read the status page", recordedMisses, crowd),
 		stalled.memory, serverMemoryLimit)
 	b.table.add(fmt.Sprintf("written to disk and log, %d long misses from %d clients", floodMisses, crowd),
-		fmt.Sprintf("%.1f MB", flooded.written/1e6), "", "", "< "+megabytes(floodWriteGoal), flooded.written < floodWriteGoal)
+		fmt.Sprintf("%.1f MB", flooded.written/1e6), "", "",
+		"< "+megabytes(floodWriteGoal), flooded.written < floodWriteGoal)
 	return nil
 }
 
