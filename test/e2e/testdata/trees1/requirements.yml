@@ -1,0 +1,1 @@
+collections: [{name: ops, type: dir}]

@@ -1,0 +1,4 @@
+name: prod
+controller: false
+galaxy: requirements.yml
+addons: [./mine]
