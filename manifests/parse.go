@@ -69,7 +69,7 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
 		strict.BecomeValueOf("url", node)
 	case isPolicy(path) && secret.InURL(node.Value):
-		p.Reportf(path, "%s is written with credentials, which must not reach the lock; in exclude, write * in their place",
+		p.Reportf(path, "%s has credentials, which must not reach the lock; in exclude, write * for them",
 			secret.Redact(node.Value))
 	default:
 		return false

@@ -39,7 +39,7 @@ func (p *parser) checkVars(node *yaml.Node) {
 		}
 		p.Lines[path] = pair[0].Line
 		if holdsVault(pair[1]) {
-			p.Reportf(path, "%s holds a vaulted value, and vars travel in the lock; set it in the inventory instead", path)
+			p.Reportf(path, "%s holds a vaulted value, and vars travel in the lock; set it in the inventory", path)
 		}
 	}
 	dropSecretComments(node)

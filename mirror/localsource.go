@@ -24,7 +24,7 @@ const (
 var sourceRules = localtree.Rules{
 	Uses:     isUsedInSource,
 	OnDemand: func(top string) bool { return matchesAny(besideDeployment, top) },
-	Needs:    func(name string) bool { return path.Dir(name) == "." && !strings.Contains(name, ".y") },
+	Needs:    func(name string) bool { return matchesAny(runByAnsible, name) || matchesAny(alsoUsed, name) },
 }
 
 // isUsedInSource accepts what a deployment uses of a tree on this machine.

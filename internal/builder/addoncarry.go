@@ -89,7 +89,11 @@ func (b *Builder) stageWhole(name string, staged fs.FS, dir string) (leak string
 		if err != nil {
 			return "", err
 		}
-		return leak, errors.Join(copyTree(source, others, dir), prepareScripts(&addons.Addon{}, dir), copyTree(staged, nil, dir))
+		return leak, errors.Join(
+			copyTree(source, others, dir),
+			prepareScripts(&addons.Addon{}, dir),
+			copyTree(staged, nil, dir),
+		)
 	}
 	return "", fs.ErrNotExist
 }

@@ -21,7 +21,8 @@ func (b *Builder) findSecrets(plan *Plan) error {
 	for i := range found {
 		found[i].Line = 0 // Those of the spec differ.
 	}
-	gaps, err := secret.Source{ID: "vars", Name: "vars", Fix: "set it in the inventory, which is never packed"}.Gaps(found)
+	source := secret.Source{ID: "vars", Name: "vars", Fix: "set it in the inventory, which is never packed"}
+	gaps, err := source.Gaps(found)
 	plan.Gaps.Add(gaps...)
 
 	plan.wants.Downloads = b.withoutTokens(plan, plan.wants.Downloads)

@@ -22,6 +22,8 @@ type ignorer struct {
 type pattern struct {
 	*regexp.Regexp
 	negated, dirOnly bool
+	// literal is in all that the pattern matches, and is quicker to look for.
+	literal string
 }
 
 func newIgnorer(files fs.FS, dir string) *ignorer {
@@ -78,7 +80,7 @@ func (i *ignorer) matches(name string, isDir bool) bool {
 	for dir := path.Dir(name); ; dir = path.Dir(dir) {
 		relative := strings.TrimPrefix(name, dir+"/")
 		for _, p := range slices.Backward(i.patternsIn(dir)) {
-			if (isDir || !p.dirOnly) && p.MatchString(relative) {
+			if (isDir || !p.dirOnly) && strings.Contains(relative, p.literal) && p.MatchString(relative) {
 				return !p.negated
 			}
 		}
@@ -117,6 +119,11 @@ func parsePattern(line string) (p pattern, ok bool) {
 	}
 	line, p.negated = strings.CutPrefix(line, "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
+	if !strings.ContainsAny(line, `[\`) {
+		for part := range strings.FieldsFuncSeq(line, func(c rune) bool { return strings.ContainsRune("*?/", c) }) {
+			p.literal = part
+		}
+	}
 	expression := "^"
 	if !strings.Contains(line, "/") {
 		expression = "(^|/)"

@@ -55,6 +55,7 @@ func isOutput(files fs.FS, name string, entry fs.DirEntry) bool {
 	if !entry.Type().IsRegular() {
 		return false
 	}
-	head, _ := readHead(files, partNumber.ReplaceAllString(name, ".001"), int64(len(bundleMagic))) // Packing reports it.
+	firstPart := partNumber.ReplaceAllString(name, ".001")
+	head, _ := readHead(files, firstPart, int64(len(bundleMagic))) // Packing reports it.
 	return string(head) == bundleMagic || entry.Name() == manifests.LockFile
 }

@@ -21,7 +21,8 @@ type Subject string
 
 func (s Subject) file(name string) secret.Source {
 	id := string(s) + "/" + name
-	return secret.Source{ID: id, Name: id, Fix: "take it out, and supply it inside the gap: from the inventory, or as a Secret"}
+	const fix = "take it out, and supply it inside the gap: from the inventory, or as a Secret"
+	return secret.Source{ID: id, Name: id, Fix: fix}
 }
 
 // Gaps returns the secrets in what would travel, and the ignored files that a deployment may use.
@@ -37,8 +38,8 @@ func (s *Selection) Gaps(subject Subject) (gap.List, error) {
 		id := string(subject) + "/" + name
 		gaps.Add(gap.Gap{
 			ID:   "ignored:" + id,
-			What: fmt.Sprintf("git ignores %s, but a deployment may use it; a waiver makes it travel", text.Printable(id)),
-			Fix:  "add it to git, or take it out of .gitignore; if it is private, move it out of the directory",
+			What: fmt.Sprintf("git ignores %s, but a deployment may use it", text.Printable(id)),
+			Fix:  "to carry it, add it to git or waive this gap; to keep it back, move it out of the directory",
 		})
 	}
 	return gaps, errors.Join(failures...)
@@ -108,7 +109,9 @@ func (s *Selection) SecretIn(wider archive.Filter, subject Subject, policy manif
 				return err
 			}
 			// Samples and tests have inventories. The spec's own were never packed.
-			found = slices.DeleteFunc(s.search(name, data), func(f secret.Finding) bool { return f.Kind == secret.Inventory })
+			found = slices.DeleteFunc(s.search(name, data), func(f secret.Finding) bool {
+				return f.Kind == secret.Inventory
+			})
 		}
 		if !passes(subject.file(name), found, policy) {
 			first = name
@@ -146,13 +149,13 @@ func (s *Selection) Notes(tree string) (lines []string) {
 	return lines
 }
 
-// unusedByWeight puts first what a user would miss most: top-level directories, then files.
+// unusedByWeight puts first what a user would miss most: directories near the top, then files.
 func (s *Selection) unusedByWeight() []string {
 	weights := map[string]int{}
 	for _, name := range s.unused {
 		info, err := fs.Lstat(s.files, name)
 		switch {
-		case strings.HasPrefix(name, ".") || strings.Contains(name, "/"):
+		case strings.HasPrefix(name, ".") || strings.Count(name, "/") > 1:
 			weights[name] = 2
 		case err != nil || !info.IsDir():
 			weights[name] = 1

@@ -63,7 +63,7 @@ type omission struct {
 }
 
 // ownFile is what spraycan itself reads or writes.
-const ownFile secret.Kind = "spraycan's own"
+const ownFile secret.Kind = "own"
 
 var (
 	// litter is left by tools, and is not worth a word.
@@ -153,7 +153,7 @@ func (s *Selection) take(name string, entry fs.DirEntry) ([]string, error) {
 		return nil, err
 	}
 	if limit := s.rules.MaxFileSize; limit > 0 && info.Size() > limit {
-		return nil, fmt.Errorf("%s: larger than the limit of %s; move it out of the directory, or list its URL under files",
+		return nil, fmt.Errorf("%s: larger than the limit of %s; move it away, or list its URL under files",
 			name, text.Size(limit))
 	}
 	data, err := readHead(s.files, name, maxSearched)
@@ -220,7 +220,7 @@ func (s *Selection) isUsed(o omission, usage usage) bool {
 	case secret.PrivateKey:
 		return s.rules.Scripted || usage.names(o.name)
 	case secret.Inventory:
-		return !s.rules.Scripted && usage.names(o.name)
+		return !s.rules.Scripted && (usage.names(o.name) || usage.loads(o.name))
 	}
 	return usage.names(o.name) || usage.loads(o.name)
 }

@@ -16,7 +16,8 @@ const maxUnpacked = 256 << 20
 func inArchive(data []byte) (found Kind) {
 	left := int64(maxUnpacked)
 	visit := func(name string, content io.Reader) {
-		head, _ := io.ReadAll(io.LimitReader(content, min(left, maxKeyFile))) // A damaged archive is not this package's to report.
+		// A damaged archive is not this package's to report.
+		head, _ := io.ReadAll(io.LimitReader(content, min(left, maxKeyFile)))
 		left -= int64(len(head))
 		kind := FileKind(name, head)
 		// Published collections have keys and inventories to test with.

@@ -44,15 +44,16 @@ var secretFiles = []struct {
 	content *regexp.Regexp
 }{
 	{kind: TerraformState, name: regexp.MustCompile(`\.tfstate(\.|$)`)},
-	{kind: TerraformState, word: "lineage", content: regexp.MustCompile(`\A\s*\{[^{]*"terraform_version"[^{]*"lineage"`)},
+	{kind: TerraformState, word: "lineage", content: regexp.MustCompile(
+		`\A\s*\{[^{]*"terraform_version"[^{]*"lineage"`)},
 	{kind: VaultPassword, name: regexp.MustCompile(
 		`(?i)^\.?(ansible[._-])?vault[._-]?(pass(w(or)?d)?|pwd?|key)([_-]\w+)?(\.txt)?$`)},
 	{kind: LoginFile, name: regexp.MustCompile(`^([._]netrc|\.git-credentials|\.pgpass|\.?htpasswd|.*\.creds)$`)},
 	{kind: Kubeconfig, name: regexp.MustCompile(`^(super-)?admin\.conf$`)},
 	{kind: Kubeconfig, word: "users", content: regexp.MustCompile(
-		`(?ms)^users:\s*^\s*- .*[\s{](client-key-data|token|password): ["']?\w`)},
+		`(?ms)^users:\s*^\s*- .*\suser:\s(.*[\s{])?(client-key-data|token|password): ["']?\w`)},
 	// Scripts, templates and manuals may well show an inventory, so these go by the name too.
-	{kind: Inventory, name: inventoryFile, word: "ansible_", content: regexp.MustCompile(
+	{kind: Inventory, name: iniFile, word: "ansible_", content: regexp.MustCompile(
 		`(?m)^[\w.:\[\]-]+[ \t].*\bansible_(ssh_)?(host|user|pass\w*)=`)},
 	{kind: Inventory, name: inventoryFile, word: "[", content: regexp.MustCompile(
 		`(?m)^\[(all|kube[_-]\w+|\w+:children)(:vars)?\]`)},
@@ -60,6 +61,7 @@ var secretFiles = []struct {
 }
 
 var (
+	iniFile       = regexp.MustCompile(`^[^.]*$|\.(ini|cfg)$`)
 	inventoryFile = regexp.MustCompile(`^[^.]*$|\.(ini|cfg|ya?ml)$`)
 	// toolSettings are where people keep the logins of their tools. Some hold none.
 	toolSettings = regexp.MustCompile(`^(\.envrc|\.env(\..*)?|(clouds|secure)\.ya?ml|.*\.tfvars(\.json)?|.*openrc.*)$`)
@@ -98,7 +100,8 @@ func asText(data []byte) []byte {
 }
 
 // keyFileStart is how a file of keys and certificates begins, with what openssl and age write before them.
-var keyFileStart = regexp.MustCompile(`\A\s*(-----BEGIN |---- BEGIN |Bag Attributes|# created: |AGE-SECRET|PuTTY-|age-enc)`)
+var keyFileStart = regexp.MustCompile(
+	`\A\s*(-----BEGIN |---- BEGIN |Bag Attributes|# created: |AGE-SECRET|PuTTY-|age-enc)`)
 
 // isKeyFile tells a file of keys from a document that has a key in it.
 func isKeyFile(data []byte) bool {

@@ -47,7 +47,8 @@ func KeyKind(data []byte) Kind {
 		len(data) < maxKeyFile && (bytes.HasPrefix(data, []byte(sealedHeader)) || hasBase64(joined, sealedHeader)):
 		return SigningKey
 	case hasKey, isBinaryKey(data), len(data) < maxKeyFile && isBinaryKey(decodeBase64(string(data))),
-		hasBase64(joined, "PRIVATE KEY---"), hasBase64(joined, "PRIVATE KEY BLOCK"), hasBase64(joined, "AGE-SECRET-KEY-"):
+		hasBase64(joined, "PRIVATE KEY---"), hasBase64(joined, "PRIVATE KEY BLOCK"),
+		hasBase64(joined, "AGE-SECRET-KEY-"):
 		return PrivateKey
 	}
 	return ""

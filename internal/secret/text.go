@@ -21,13 +21,15 @@ var settingForms = []settingForm{
 	// A whole line of YAML, TOML or INI.
 	{regexp.MustCompile(`^[\s-]*([\w.-]+)(?:\s*:\s+|\s+=\s*|=\s+)([^\s"'|>&*\[{]\S*)\s*(?:\s#.*)?$`), false},
 	// --name value
-	{regexp.MustCompile(`(?:^|\s)--([\w-]*(?:password|passphrase|token|secret|api-key))\s+["']?([^\s"'|;&>\\-][^\s"']*)`), false},
+	{regexp.MustCompile(`(?:^|\s)--([\w-]*(?:password|passphrase|token|secret|api-key))` +
+		`\s+["']?([^\s"'|;&>\\-][^\s"']*)`), false},
 	// A header of HTTP.
 	{regexp.MustCompile(`(?i)\b(authorization):\s*(?:bearer|basic|token)\s+([^\s"']+)`), true},
 	{regexp.MustCompile(`(?:-H|--header)[\s=]*["']([\w-]+):\s*([^\s"']+)["']`), true},
 	// XML, Redis and .netrc
 	{regexp.MustCompile(`<([\w.-]+)>([^<\s]+)</`), true},
-	{regexp.MustCompile(`^\s*(requirepass|auth_pass|rootpw|(?:machine \S+ login \S+ )?password)\s+([^\s=:]\S*)\s*$`), false},
+	{regexp.MustCompile(`^\s*(requirepass|auth_pass|rootpw|(?:machine \S+ login \S+ )?password)` +
+		`\s+([^\s=:]\S*)\s*$`), false},
 	// The default of a shell variable.
 	{regexp.MustCompile(`\$\{(\w+):?[-=]([^}]+)\}`), true},
 }
@@ -53,11 +55,11 @@ var (
 	code = regexp.MustCompile(`^[\w.]+([(\[]|[,)]+:?\s*$)`)
 	// fileFlag has paths as its values.
 	fileFlag = regexp.MustCompile(`--((helm-)?set-file|from-file)[= ]\S+`)
-	// hint is in every line that the forms above can find something in. It makes large files quick.
+	// One of hints is in every line that the forms above can find something in. That makes large files quick.
 	hints = []string{
-		"pass", "pw", "psk", "token", "key", "secret", "cred", "auth", "salt", "docker", "://", "curl", " -p", " -a", " -u",
-		"--user", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "hvs.", "aiza", "eyj", "header", "sig",
-		"ls0tls1",
+		"pass", "pw", "psk", "token", "key", "secret", "cred", "auth", "salt", "docker", "header", "sig", "://",
+		"curl", " -p", " -a", " -u", "--user", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox",
+		"hvs.", "aiza", "eyj", "ls0tls1",
 	}
 )
 

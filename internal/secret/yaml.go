@@ -16,13 +16,19 @@ import (
 	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
 
-// maxNesting bounds how many documents inside strings, one within the other, are parsed. Deeper ones are read as lines.
-const maxNesting = 4
+const (
+	// maxNesting bounds how many documents inside strings are parsed, one within the other.
+	// Deeper ones are read as lines.
+	maxNesting = 4
+	// maxFindings bounds what is reported of one file.
+	maxFindings = 1000
+)
 
 var (
 	// publicEntry is a key of a Secret that says where or as whom to log in, or holds a certificate.
-	publicEntry = regexp.MustCompile(`(^|_)(user|username|login|name|namespace|host|hostname|server|port|url|uri|endpoint|` +
-		`address|region|zone|bucket|database|db|type|mode|id|email|domain|project|image|version|crt|cert|ca|pub|hosts)$`)
+	publicEntry = regexp.MustCompile(`(^|_)(user|username|login|name|namespace|host|hostname|server|port|` +
+		`url|uri|endpoint|address|region|zone|bucket|database|db|type|` +
+		`mode|id|email|domain|project|image|version|crt|cert|ca|pub|hosts)$`)
 	settingsFile = regexp.MustCompile(`\.(ya?ml|json|ini|toml|conf|cfg|properties|tmpl|xml|sh)$`)
 	bareFlag     = regexp.MustCompile(`^--[\w-]+$`)
 	commentMark  = regexp.MustCompile(`(?m)^\s*#+ ?`)
@@ -76,7 +82,7 @@ func InComment(comment string) bool {
 
 func (s *search) add(kind Kind, key string, line int) {
 	finding := Finding{kind, key, line}
-	if !slices.Contains(s.found[max(0, len(s.found)-100):], finding) { // Two renderings may find the same.
+	if len(s.found) < maxFindings && !slices.Contains(s.found, finding) { // Two renderings may find the same.
 		s.found = append(s.found, finding)
 	}
 }
@@ -233,7 +239,8 @@ func (s *search) list(at place, list *yaml.Node) {
 
 // singular turns "passwords" into "password", as each of them is one.
 func singular(name string) string {
-	if one := strings.TrimSuffix(name, "s"); !IsName(name) && IsName(one) {
+	one, isPlural := strings.CutSuffix(name, "s")
+	if isPlural && hasHint(name) && !IsName(name) && IsName(one) {
 		return one
 	}
 	return name
@@ -244,6 +251,7 @@ func (s *search) mapping(at place, mapping *yaml.Node) {
 	refers := slices.ContainsFunc([]string{"secretName", "existingSecret", "remoteRef"}, func(key string) bool {
 		return field(mapping, key).Value != "" || len(field(mapping, key).Content) > 0
 	})
+	each := singular(at.name)
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key := pair[0].Value
 		if slices.Contains(prose, key) {
@@ -256,8 +264,8 @@ func (s *search) mapping(at place, mapping *yaml.Node) {
 		switch {
 		case key == "value": // as in a container's env
 			inner.name = cmp.Or(field(mapping, "name").Value, field(mapping, "key").Value, at.name)
-		case singular(at.name) != at.name && pair[1].Kind == yaml.ScalarNode && !publicEntry.MatchString(snakeCase(key)):
-			inner.name = singular(at.name)
+		case each != at.name && pair[1].Kind == yaml.ScalarNode && !publicEntry.MatchString(snakeCase(key)):
+			inner.name = each
 		}
 		if at.inSecret && at.name == "data" {
 			s.encodedEntry(inner, pair[1])
@@ -299,7 +307,8 @@ func (s *search) scalar(at place, value string) {
 		}
 	}
 	form := anyFormat
-	if !strings.Contains(strings.TrimSpace(value), "\n") && !strings.HasPrefix(value, `{"`) || strings.HasPrefix(value, "#!") {
+	mayBeDocument := strings.Contains(strings.TrimSpace(value), "\n") || strings.HasPrefix(value, `{"`)
+	if !mayBeDocument || strings.HasPrefix(value, "#!") {
 		form = lines
 	}
 	s.text(at, value, form)

@@ -311,7 +311,8 @@ func TestWhatADeploymentUsesIsNeverDroppedInSilence(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
 	p.Write("kubespray/.gitignore", "*.bin\nansible_collections\n")
-	p.Write("kubespray/roles/mine/tasks/main.yml", "- copy: {src: agent.bin}\n- copy: {src: deploy_key}\n- script: ../scripts/tune.sh\n")
+	p.Write("kubespray/roles/mine/tasks/main.yml", "- copy: {src: agent.bin}\n- copy: {src: deploy_key}\n- script: ../scripts/tune.sh\n"+
+		"- add_host: name=a ansible_host=b\n")
 	p.Write("kubespray/roles/mine/files/agent.bin", "agent")
 	p.Write("kubespray/roles/mine/files/other.bin", "other")
 	p.Write("kubespray/roles/mine/files/deploy_key", canaryKey)

@@ -188,7 +188,8 @@ func layoutOf(dir string) localtree.Tree {
 	members := membersOf(dir)
 	local := localtree.Tree{Dir: dir, Subject: "galaxy"}
 	local.Rules.Uses = within(members, func(m member, files fs.FS, name string, entry fs.DirEntry) bool {
-		isPart := m.isListed || strings.Contains(name, "/") && !roleTests.MatchString(name) || collectionPart.MatchString(name)
+		isBelowPart := strings.Contains(name, "/") && !roleTests.MatchString(name)
+		isPart := m.isListed || isBelowPart || collectionPart.MatchString(name)
 		return isPart && m.built(files, name, entry)
 	})
 	local.Rules.Needs = func(name string) bool {
