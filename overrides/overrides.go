@@ -5,12 +5,10 @@
 package overrides
 
 import (
-	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/coverage"
@@ -126,15 +124,8 @@ func Gaps(in Input, cluster *kubespray.Cluster) gap.List {
 
 // masked keeps decrypted values out of gaps, which may quote helm's errors.
 func (g *generator) masked(gaps gap.List) gap.List {
-	masker := g.Vault.Masker()
-	for i, found := range gaps {
-		// The subject names an artifact, and the ID shows it in any case.
-		_, subject, _ := strings.Cut(found.ID, ":")
-		parts := strings.Split(found.What, cmp.Or(subject, found.ID))
-		for j, part := range parts {
-			parts[j] = masker.Mask(part)
-		}
-		gaps[i].What = strings.Join(parts, cmp.Or(subject, found.ID))
+	for i := range gaps {
+		gaps[i].What = g.Vault.Mask(gaps[i].What)
 	}
 	return gaps
 }

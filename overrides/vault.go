@@ -98,7 +98,8 @@ func (e *encrypter) move(plain string, key *vault.Key) string {
 		ciphertext, err := key.Encrypt(plain)
 		e.err = cmp.Or(e.err, err)
 		e.names[plain] = fmt.Sprint("spraycan_vault_", len(e.variables)+1)
-		e.variables = append(e.variables, setting{vaultSection, e.names[plain], ansible.Vaulted{Ciphertext: ciphertext}})
+		value := ansible.Vaulted{Ciphertext: ciphertext}
+		e.variables = append(e.variables, setting{vaultSection, e.names[plain], value})
 	}
 	// Without the filter, Ansible passes on an object that to_yaml and the test string do not take for text.
 	return e.names[plain] + " | string"
@@ -142,7 +143,7 @@ func (e *encrypter) between(plain string, key *vault.Key) string {
 	return strings.Replace(plain, core, "{{ "+e.move(core, key)+" }}", 1)
 }
 
-// constant moves a string of a tag. In an expression Ansible takes a backslash as it is, and in a statement as an escape.
+// constant moves a string of a tag. Ansible takes a backslash for an escape only in a statement.
 func (e *encrypter) constant(source string, inStatement bool, key *vault.Key) string {
 	plain := source[1 : len(source)-1]
 	if value, ok := jinja.Literal(source); ok && inStatement {

@@ -33,8 +33,9 @@ func (a *app) addVaultFlags(command *cobra.Command) {
 	flags.StringArrayVar(&options.PasswordFiles, "vault-password-file", nil,
 		"a `file` or script with the password of Ansible Vault (repeatable; also $ANSIBLE_VAULT_PASSWORD_FILE)")
 	flags.StringArrayVar(&options.IDs, "vault-id", nil,
-		"a vault password, as `[ID@]SOURCE`: a file, a script or prompt (repeatable; also $ANSIBLE_VAULT_IDENTITY_LIST)")
-	flags.BoolVarP(&options.Ask, "ask-vault-pass", "J", false, "ask for the vault password (also $ANSIBLE_ASK_VAULT_PASS)")
+		"a password as `[ID@]SOURCE`: a file, a script or prompt (repeatable; also $ANSIBLE_VAULT_IDENTITY_LIST)")
+	flags.BoolVarP(&options.Ask, "ask-vault-pass", "J", false,
+		"ask for the vault password (also $ANSIBLE_ASK_VAULT_PASS)")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(vaultAliases[name], name))
 	})

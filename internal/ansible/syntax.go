@@ -120,14 +120,16 @@ func (r *review) node(node *yaml.Node, inBrackets bool) error {
 }
 
 func (r *review) problem(node *yaml.Node, inBrackets bool) string {
+	isCollection := node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode
 	switch {
 	case r.anchors[node.Anchor] != 0:
-		return fmt.Sprintf("this anchor is also on line %d, and Ansible takes each only once; rename one", r.anchors[node.Anchor])
+		return fmt.Sprintf("this anchor is also on line %d, and Ansible takes each only once; rename one",
+			r.anchors[node.Anchor])
 	case node.Style&yaml.DoubleQuotedStyle != 0 && strings.Contains(node.Value, backslash+"'"):
 		return `Ansible does not know the escape \' in double quotes; remove the backslash`
 	case inBrackets && node.Kind == yaml.ScalarNode && node.Style == 0 && r.hasLooseColon(node.Value):
 		return "Ansible cannot read this colon in [] or {}; put a space after it, or the value in quotes"
-	case (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) && !slices.Contains(collectionTags, node.Tag):
+	case isCollection && !slices.Contains(collectionTags, node.Tag):
 		return "Ansible does not know this tag for a list or a mapping; remove it"
 	}
 	return ""

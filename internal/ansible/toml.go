@@ -46,7 +46,7 @@ func (inv *Inventory) parseTOML(f *file) error {
 	var groups map[string]any
 	meta, err := toml.Decode(f.content, &groups)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok { // Its message may quote a password.
-		return fmt.Errorf("%s:%d: this is not valid TOML; look for text that lacks its quotes, or a key that is set twice",
+		return fmt.Errorf("%s:%d: this is not valid TOML; look for text that lacks its quotes, or a repeated key",
 			f.name, syntax.Position.Line)
 	}
 	if err != nil {

@@ -75,7 +75,7 @@ func (p *Play) dropUnread(err error) {
 }
 
 // Mask returns text for a message, with a mark in place of each decrypted value.
-func (s *Scope) Mask(text string) string { return s.play.inventory.keys.Masker().Mask(text) }
+func (s *Scope) Mask(text string) string { return s.play.inventory.keys.Mask(text) }
 
 // NoteUnread reports whether the cause of a failure is a vault that was not read, and then notes its gap.
 func (s *Scope) NoteUnread(err error) bool { return s.play.noteUnread(err) }
@@ -115,7 +115,7 @@ func (p *Play) noteDecrypted(v *Variable, value jinja.Value) {
 const minToken = 6
 
 // CheckPublic fails if the name of an artifact, which the lock and the site show, has a secret of a vault in it.
-// That is a value under a secret's name, or one that makes up a URL's query.
+// That is a value under a secret's name, or one that makes up a URL's query. A name that passes is not masked.
 func (p *Play) CheckPublic(artifact string) error {
 	_, query, _ := strings.Cut(artifact, "?")
 	if secret.RedactQuery(query) == query {
@@ -131,8 +131,9 @@ func (p *Play) CheckPublic(artifact string) error {
 		}
 	}
 	if culprit == nil {
+		p.inventory.keys.Publish(artifact)
 		return nil
 	}
-	return &Error{culprit, errors.New("this secret of a vault is part of a download's URL, which the lock and the site " +
-		"would show; use a URL without it, and give the login to the build in ~/.netrc")}
+	return &Error{culprit, errors.New("this secret of a vault is part of a download's URL, which the lock " +
+		"and the site would show; use a URL without it, and give the login to the build in ~/.netrc")}
 }

@@ -60,7 +60,8 @@ func (p yamlParser) entries(node *yaml.Node, path string, depth int) ([]pair, er
 		if at, repeated := index[entry.key.Value]; repeated {
 			if lost := entries[at]; !isNull(lost.value) && slices.Contains(unalias(node).Content, lost.key) {
 				p.omit(entry.key, path, "merge the two",
-					"%s is also on line %d, and Ansible drops all that is under that one", entry.key.Value, lost.key.Line)
+					"%s is also on line %d, and Ansible drops all that is under that one",
+					entry.key.Value, lost.key.Line)
 			}
 			entries[at] = entry
 			continue

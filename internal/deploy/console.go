@@ -108,6 +108,6 @@ func (t *tee) flush() {
 // release writes the first n bytes that are held.
 func (t *tee) release(n int) {
 	plain := colour.ReplaceAllString(string(t.held[:n]), "")
-	_, _ = io.WriteString(t.file, t.vault.Masker().Mask(plain))
+	_, _ = io.WriteString(t.file, t.vault.Mask(plain))
 	t.held = t.held[n:]
 }

@@ -92,8 +92,8 @@ type Keyring struct {
 	// values has the key of each decrypted value, and pending the inline vaults that nothing has read.
 	values  map[string]*Key
 	pending map[string]bool
-	// masker is made from values when it is needed.
-	masker Masker
+	// masked is made from values when it is needed, and public has the names that are never masked.
+	masked, public []string
 }
 
 // Plaintext is the content of a vault, and the key that opened it.

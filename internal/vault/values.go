@@ -27,7 +27,7 @@ func (k *Keyring) Remember(value string, key *Key) {
 	}
 	if k.values[value] == nil {
 		k.values[value] = key
-		k.masker = nil
+		k.masked = nil
 	}
 }
 
@@ -63,24 +63,52 @@ func (k *Keyring) Values() map[string]*Key {
 	return maps.Clone(k.values)
 }
 
-// Masker has the texts to mask, longest first.
-type Masker []string
-
-// Masker returns what masks the values that were decrypted so far.
-func (k *Keyring) Masker() Masker {
+// Publish notes the name of an artifact. The lock shows it, so it is never masked, whatever it follows from.
+func (k *Keyring) Publish(name string) {
 	if k == nil {
-		return nil
+		return
 	}
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if k.masker == nil {
-		k.masker = newMasker(k.values)
+	if name != "" && !slices.Contains(k.public, name) {
+		k.public = append(k.public, name)
 	}
-	return k.masker
 }
 
-func newMasker(values map[string]*Key) Masker {
-	texts := Masker{}
+// Mask returns text with a mark in place of each value that was decrypted so far.
+func (k *Keyring) Mask(text string) string {
+	if k == nil {
+		return text
+	}
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.masked == nil {
+		k.masked = textsToMask(k.values)
+	}
+	return k.maskAround(text, k.public)
+}
+
+// maskAround masks what lies between the public names.
+func (k *Keyring) maskAround(text string, public []string) string {
+	at := slices.IndexFunc(public, func(name string) bool { return strings.Contains(text, name) })
+	if at >= 0 {
+		parts := strings.Split(text, public[at])
+		for i, part := range parts {
+			parts[i] = k.maskAround(part, public[at+1:])
+		}
+		return strings.Join(parts, public[at])
+	}
+	for _, value := range k.masked {
+		if strings.Contains(text, value) {
+			text = maskValue(text, value)
+		}
+	}
+	return text
+}
+
+// textsToMask returns each line of the values, also as JSON spells it, longest first.
+func textsToMask(values map[string]*Key) []string {
+	texts := []string{}
 	for value := range values {
 		for line := range strings.Lines(value) {
 			line = strings.TrimSpace(line)
@@ -112,16 +140,6 @@ func asInJSON(s string) string {
 	return quoted.String()[1 : quoted.Len()-len("\"\n")]
 }
 
-// Mask returns text with a mark in place of each value.
-func (m Masker) Mask(text string) string {
-	for _, value := range m {
-		if strings.Contains(text, value) {
-			text = maskValue(text, value)
-		}
-	}
-	return text
-}
-
 func maskValue(text, value string) string {
 	parts := strings.Split(text, value)
 	var masked strings.Builder
@@ -146,7 +164,7 @@ func (k *Keyring) MaskError(err error) error {
 	if err == nil {
 		return nil
 	}
-	message := k.Masker().Mask(err.Error())
+	message := k.Mask(err.Error())
 	if message == err.Error() {
 		return err
 	}

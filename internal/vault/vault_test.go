@@ -108,6 +108,7 @@ func TestMaskHidesValuesAndLeavesLongerWords(t *testing.T) {
 	for _, value := range []string{"kube", "no", `pa"ss`, "first line\nsecond-line-of-a-key\n"} {
 		keys.Remember(value, &Key{})
 	}
-	assert.Equal(t, `[vaulted] kubelet no "[vaulted]" [vaulted]\n[vaulted]`,
-		keys.Masker().Mask(`kube kubelet no "pa\"ss" first line\nsecond-line-of-a-key`))
+	keys.Publish("quay.io/kube/a:1")
+	assert.Equal(t, `[vaulted] quay.io/kube/a:1 kubelet no "[vaulted]" [vaulted]\n[vaulted]`,
+		keys.Mask(`kube quay.io/kube/a:1 kubelet no "pa\"ss" first line\nsecond-line-of-a-key`))
 }
