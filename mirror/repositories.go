@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/apt"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
@@ -54,7 +54,7 @@ func (m *Mirror) sets(wants Wants) (sets []set, python string, err error) {
 	python, wheels, err := pypi.Plan(request)
 	if python != "" {
 		sets = append(sets, set{
-			name: pythonSet, needs: wheels, settings: []string{python, request.Arch, ref.WithoutCredentials(request.Controller.Index)},
+			name: pythonSet, needs: wheels, settings: []string{python, request.Arch, secret.WithoutCredentials(request.Controller.Index)},
 			resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
 				return pypi.Lock(ctx, client, request)
 			},
@@ -72,7 +72,7 @@ func (m *Mirror) packageSet(p Packages) set {
 	s, lock := set{name: string(p.Node.Packaging()) + "/" + p.Node.Platform(), needs: p.Needs}, apt.Lock
 	s.settings = slices.Sorted(slices.Values(p.Optional))
 	for _, repo := range slices.Concat(p.Node.Repos, p.Repos) {
-		s.settings = append(s.settings, fmt.Sprint(ref.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
+		s.settings = append(s.settings, fmt.Sprint(secret.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
 		if p.Node.Packaging() == manifests.RPM { // Its vendors' keys are part of the result.
 			s.settings = append(s.settings, keyring.Identify(m.spec.Dir, repo.Keys)...)
 		}

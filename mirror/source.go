@@ -9,7 +9,7 @@ import (
 	"regexp"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
@@ -43,7 +43,7 @@ func (m *Mirror) sourceURL() string {
 func (m *Mirror) SourceNeed() manifests.Need {
 	need := manifests.Need{Kind: manifests.KindSource, Ref: "kubespray", Origin: manifests.OriginController, Why: "kubespray itself"}
 	if url := m.sourceURL(); url != "" {
-		need.Ref = ref.WithoutCredentials(url)
+		need.Ref = secret.WithoutCredentials(url)
 	}
 	return need
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -57,7 +57,7 @@ var scheme = regexp.MustCompile(`(?i)^https?://`)
 
 // bare returns a URL without scheme, credentials or a slash at the end.
 func bare(url string) string {
-	return strings.TrimRight(scheme.ReplaceAllString(ref.WithoutCredentials(url), ""), "/")
+	return strings.TrimRight(scheme.ReplaceAllString(secret.WithoutCredentials(url), ""), "/")
 }
 
 func (g *generator) fileOnSite(url string) string {

@@ -13,7 +13,7 @@ import (
 
 	"pault.ag/go/debian/control"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -32,7 +32,7 @@ func Read(root string) ([]manifests.Repo, error) {
 			problems = append(problems, err)
 		}
 		for _, repo := range found {
-			repo.URL = strings.TrimRight(ref.WithoutCredentials(firstMirror(root, repo.URL)), "/")
+			repo.URL = strings.TrimRight(secret.WithoutCredentials(firstMirror(root, repo.URL)), "/")
 			if strings.HasPrefix(repo.URL, "http://") || strings.HasPrefix(repo.URL, "https://") {
 				repos = merge(repos, repo)
 			}
@@ -54,7 +54,7 @@ func readFile(path string) ([]manifests.Repo, error) {
 	}
 	repos, err := parse(string(data))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", path, ref.WithoutCredentials(err.Error()))
+		return nil, fmt.Errorf("%s: %s", path, secret.WithoutCredentials(err.Error()))
 	}
 	return repos, nil
 }

@@ -57,8 +57,8 @@ func isSearched(a *addons.Addon, dir fs.FS, name string) bool {
 	return false
 }
 
-// warnOfLooseEnds makes a gap of each loose end that the plan and the policy do not account for.
-func (p *Plan) warnOfLooseEnds(policy manifests.Policy) {
+// addLooseEndGaps makes a gap of each loose end that the plan and the policy do not account for.
+func (p *Plan) addLooseEndGaps(policy manifests.Policy) {
 	for _, end := range p.looseEnds {
 		same := func(need manifests.Need) bool { return need.Ref == end.Ref || sameImage(need.Ref, end.Ref) }
 		excludes := func(e manifests.Exclusion) bool { return e.Matches(end) }

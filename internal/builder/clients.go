@@ -10,7 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -101,6 +101,6 @@ func (c client) pinnedBy(cluster *kubespray.Cluster, arch string) (manifests.Nee
 		return manifests.Need{}, false
 	}
 	return manifests.Need{
-		Kind: manifests.KindFile, Ref: ref.WithoutCredentials(url), Checksum: "sha256:" + checksum, Platforms: []string{"linux/" + arch},
+		Kind: manifests.KindFile, Ref: secret.WithoutCredentials(url), Checksum: "sha256:" + checksum, Platforms: []string{"linux/" + arch},
 	}, true
 }

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/minor"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
@@ -111,7 +110,7 @@ func (b *Builder) plan(ctx context.Context, source fs.FS) (*Plan, error) {
 	if plan.Artifacts, err = merge(slices.Concat(plan.wants.Downloads, requests)); err != nil {
 		return nil, err
 	}
-	plan.warnOfLooseEnds(b.spec.Policy)
+	plan.addLooseEndGaps(b.spec.Policy)
 	failures = errors.Join(failures, b.findGaps(ctx, plan, source))
 	b.sortGaps(plan)
 	for _, warning := range plan.Warnings {
@@ -141,8 +140,9 @@ func (b *Builder) planKubespray(plan *Plan, source fs.FS) error {
 // checkStatedVersion compares the spec's version with the one that a directory or tarball states.
 // A site goes by the spec's when it judges an upgrade.
 func (b *Builder) checkStatedVersion(plan *Plan, stated string) {
-	canCompare := semver.IsValid(plan.Kubespray) && stated != "" && !b.mirror.FollowsVersion()
-	if !canCompare || semver.MajorMinor(plan.Kubespray) == semver.MajorMinor(stated) {
+	// A fork that numbers its own versions has another major version, and so no distance.
+	distance, _ := minor.Distance(stated, plan.Kubespray)
+	if distance == 0 || b.mirror.FollowsVersion() {
 		return
 	}
 	plan.Gaps.Add(gap.Gap{

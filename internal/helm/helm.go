@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/discover"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -74,7 +74,7 @@ func (r Release) run(ctx context.Context, program, home string, args []string) (
 	if err := cmp.Or(readErr, command.Wait()); err != nil {
 		complaint, _, _ := strings.Cut(stderr.String(), "Use --debug")
 		if complaint != "" && readErr == nil {
-			err = errors.New(ref.WithoutCredentials(strings.Join(strings.Fields(strings.TrimPrefix(complaint, "Error: ")), " ")))
+			err = errors.New(secret.WithoutCredentials(strings.Join(strings.Fields(strings.TrimPrefix(complaint, "Error: ")), " ")))
 		}
 		return nil, fmt.Errorf("helm cannot render it: %w; check its values", err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -70,7 +70,7 @@ func (a *application) withValuesFiles(values *jinja.Dict, names string) *jinja.D
 		}
 		more, err := readValuesFile(file)
 		if err != nil { // The error is left out, as it may quote the file.
-			shown, _, _ := strings.Cut(ref.WithoutCredentials(name), "?")
+			shown, _, _ := strings.Cut(secret.WithoutCredentials(name), "?")
 			a.addUnreadValues(path.Base(shown), "the values file "+shown+" has no copy here that reads as YAML")
 			continue
 		}

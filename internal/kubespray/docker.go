@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -99,14 +98,14 @@ func (t *Target) aptRepositories() ([]Repository, error) {
 	key := fields{dict: keyInfo}
 	var repos []Repository
 	for _, line := range texts(lines) {
-		line = ref.WithoutCredentials(strings.Join(strings.Fields(line), " "))
+		line = secret.WithoutCredentials(strings.Join(strings.Fields(line), " "))
 		match := aptLine.FindStringSubmatch(line)
 		if match == nil {
 			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"", secret.Redact(line))
 		}
 		repos = append(repos, Repository{
 			URL: match[1], Suite: match[2], Components: strings.Fields(match[3]),
-			KeyURL: ref.WithoutCredentials(key.text("url")), Fingerprints: texts(key.get("repo_keys")),
+			KeyURL: secret.WithoutCredentials(key.text("url")), Fingerprints: texts(key.get("repo_keys")),
 		})
 	}
 	return repos, nil
@@ -125,5 +124,5 @@ func (t *Target) rpmRepositories() ([]Repository, error) {
 	key, keyErr := t.Text(prefix + "gpgkey")
 	major, _, _ := strings.Cut(version, ".")
 	url = strings.NewReplacer("$basearch", machineOf(t.Node.Arch), "$releasever", major).Replace(url)
-	return []Repository{{URL: ref.WithoutCredentials(url), KeyURL: ref.WithoutCredentials(key)}}, errors.Join(urlErr, keyErr)
+	return []Repository{{URL: secret.WithoutCredentials(url), KeyURL: secret.WithoutCredentials(key)}}, errors.Join(urlErr, keyErr)
 }

@@ -72,7 +72,7 @@ var (
 
 // fileNeed returns the entry as a file, whatever Container says.
 func (d Download) fileNeed(arch string) (manifests.Need, error) {
-	need := manifests.Need{Kind: manifests.KindFile, Ref: ref.WithoutCredentials(strings.TrimSpace(d.URL)), Checksum: d.checksum}
+	need := manifests.Need{Kind: manifests.KindFile, Ref: secret.WithoutCredentials(strings.TrimSpace(d.URL)), Checksum: d.checksum}
 	if d.sha256 != "" {
 		need.Checksum = "sha256:" + d.sha256
 	}

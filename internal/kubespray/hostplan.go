@@ -8,7 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -60,7 +60,7 @@ func (c *collector) add(d Download, origin manifests.Origin, why string) {
 		c.fail(c.explain(err))
 		return
 	}
-	if !d.Container && ref.WithoutCredentials(d.URL) != d.URL {
+	if !d.Container && secret.WithoutCredentials(d.URL) != d.URL {
 		c.warnings = append(c.warnings, fmt.Sprintf(
 			"the URL of downloads.%s holds credentials, which the plan leaves out; put them in .netrc for the build", d.Name))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
 
@@ -84,7 +85,7 @@ func (t *Target) serverOf(name string) string {
 	if err != nil { // A plan that needs it fails.
 		return ""
 	}
-	value = ref.WithoutCredentials(strings.TrimSpace(value))
+	value = secret.WithoutCredentials(strings.TrimSpace(value))
 	if _, rest, hasScheme := strings.Cut(value, "://"); hasScheme {
 		value = rest
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -194,11 +195,11 @@ func (a *application) addFile(spelling string) string {
 }
 
 func (a *application) withoutCredentials(url string) string {
-	if ref.WithoutCredentials(url) != url {
+	if secret.WithoutCredentials(url) != url {
 		a.warnings = append(a.warnings, "a URL of the role "+a.Role+
 			" holds credentials, which the plan leaves out; put them in .netrc for the build")
 	}
-	return ref.WithoutCredentials(url)
+	return secret.WithoutCredentials(url)
 }
 
 func (a *application) addNeed(need manifests.Need) {

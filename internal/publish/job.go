@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
@@ -78,7 +78,7 @@ func (j *job) fail(name string, err error) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.problems = append(j.problems, ref.RedactError(err))
+	j.problems = append(j.problems, secret.RedactError(err))
 }
 
 // finish puts what happened in an order that does not depend on timing.

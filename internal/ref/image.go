@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/distribution/reference"
+
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // Image is a reference in the form that container runtimes resolve it to.
@@ -20,7 +22,7 @@ type Image struct {
 func ParseImage(s string) (Image, error) {
 	named, err := reference.ParseNormalizedNamed(s)
 	if errors.Is(err, reference.ErrReferenceInvalidFormat) {
-		return Image{}, fmt.Errorf("image %q: %w; write one [HOST/]NAME[:TAG], with no scheme or space", WithoutCredentials(s), err)
+		return Image{}, fmt.Errorf("image %q: %w; write one [HOST/]NAME[:TAG], with no scheme or space", secret.WithoutCredentials(s), err)
 	} else if err != nil {
 		return Image{}, fmt.Errorf("image %q: %w", s, err)
 	}

@@ -121,7 +121,7 @@ func TestKubespraysSourceIsPatchedFromTheReleaseBefore(t *testing.T) {
 	for i, version := range []string{"v2.30.0", "v2.31.0"} {
 		tarball := p.Expect(0, "tar", "-C", fixtures, "-czf", "-", version).Stdout
 		p.up.AddFile("https://github.com/kubernetes-sigs/kubespray/archive/"+version+".tar.gz", []byte(tarball))
-		p.spec("kubespray: {version: " + version + "}\ncontroller: false\nexclude: [{ref: '*/*', reason: files and images}]")
+		p.spec("kubespray: {version: " + version + "}\ncontroller: false\nexclude: [{ref: '*/*', reason: files and images}]\nwaive: [{gap: os-packages, reason: only the source counts}]")
 		if i == 0 {
 			p.build("base.tar")
 		}

@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// mislabelledSpec has one gap: the miniature tree is not the release that it names.
+// mislabelledSpec has one gap: its tree is not the release that it names.
 const mislabelledSpec = "kubespray: {source: kubespray, version: v2.20.0}\ninventories: [hosts.ini]\ncontroller: false\n"
 
 func TestAGapStopsTheBuildUntilItsPrintedLineWaivesIt(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
+	p.Write("kubespray/galaxy.yml", "version: 2.31.0\n")
 	p.spec(mislabelledSpec)
 
 	var plan struct {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -45,7 +45,7 @@ func (b builder) release(ctx context.Context, repo manifests.Repo, suite string,
 	}
 	// Mirrors inside companies are often frozen on purpose, so age is a gap that can be waived.
 	if until, ok := r.validUntil(); ok && time.Now().After(until) {
-		b.client.Gaps.Add(gaps.ExpiredRepository.About(ref.Redact(r.url), "valid until "+until.Format(time.DateOnly)))
+		b.client.Gaps.Add(gaps.ExpiredRepository.About(secret.Redact(r.url), "valid until "+until.Format(time.DateOnly)))
 	}
 	return r, r.checkOS(b.Node)
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/progress"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -146,13 +146,13 @@ func (c *Client) File(ctx context.Context, rawURL, checksum string) (manifests.B
 
 // FileWith is File with headers, such as a token.
 func (c *Client) FileWith(ctx context.Context, rawURL string, header http.Header, checksum string) (manifests.Blob, error) {
-	blob, err := c.Save(ctx, c.request(rawURL, header), Want{Label: ref.Redact(rawURL), Checksum: checksum, URL: rawURL})
+	blob, err := c.Save(ctx, c.request(rawURL, header), Want{Label: secret.Redact(rawURL), Checksum: checksum, URL: rawURL})
 	return blob, c.failure(rawURL, err)
 }
 
 // FileToVerify is File for a caller that has a checksum of another algorithm, and compares it itself.
 func (c *Client) FileToVerify(ctx context.Context, rawURL string) (manifests.Blob, error) {
-	want := Want{Label: ref.Redact(rawURL), URL: rawURL, CallerVerifies: true}
+	want := Want{Label: secret.Redact(rawURL), URL: rawURL, CallerVerifies: true}
 	blob, err := c.Save(ctx, c.request(rawURL, nil), want)
 	return blob, c.failure(rawURL, err)
 }
@@ -166,7 +166,7 @@ func (c *Client) failure(rawURL string, err error) error {
 	if mirror, ok := c.Mirror(rawURL); ok {
 		name += " (from " + mirror + ")"
 	}
-	return fmt.Errorf("%s: %w", ref.Redact(name), ref.RedactError(Explain(err)))
+	return fmt.Errorf("%s: %w", secret.Redact(name), secret.RedactError(Explain(err)))
 }
 
 // Each calls do for every item, several at a time. It goes on after a failure, and returns all

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -35,7 +35,7 @@ func getJSON[T any](ctx context.Context, s *server, location string) (answer T, 
 		err = json.Unmarshal(body, &answer)
 	}
 	if err != nil {
-		return answer, fmt.Errorf("%s: not an answer of Galaxy's API: %w", ref.WithoutCredentials(location), err)
+		return answer, fmt.Errorf("%s: not an answer of Galaxy's API: %w", secret.WithoutCredentials(location), err)
 	}
 	return answer, nil
 }
@@ -84,7 +84,7 @@ func (s *server) findAPIs(ctx context.Context) (map[string]string, error) {
 // follow resolves a link on a page. A mirror's links to itself get upstream's names again.
 func (s *server) follow(page, link string) string {
 	resolve := func(base string) string {
-		if u, err := url.Parse(ref.WithoutCredentials(base)); err == nil {
+		if u, err := url.Parse(secret.WithoutCredentials(base)); err == nil {
 			if u, err = u.Parse(link); err == nil {
 				return u.String()
 			}
@@ -93,7 +93,7 @@ func (s *server) follow(page, link string) string {
 	}
 	served := resolve(s.client.Locate(page))
 	for _, prefix := range []string{origin(s.url), strings.TrimRight(s.String(), "/")} {
-		if rest, ok := strings.CutPrefix(served, ref.WithoutCredentials(s.client.Locate(prefix))+"/"); ok {
+		if rest, ok := strings.CutPrefix(served, secret.WithoutCredentials(s.client.Locate(prefix))+"/"); ok {
 			return prefix + "/" + rest
 		}
 	}
@@ -168,7 +168,7 @@ func (s *server) collectionRelease(ctx context.Context, collection, version stri
 	location += url.PathEscape(version) + "/"
 	r, err := getJSON[release](ctx, s, location)
 	if err == nil && r.DownloadURL == "" {
-		err = fmt.Errorf("%s gives no download_url", ref.WithoutCredentials(location))
+		err = fmt.Errorf("%s gives no download_url", secret.WithoutCredentials(location))
 	}
 	r.DownloadURL = s.follow(location, r.DownloadURL)
 	return r, err

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/gaps"
@@ -187,7 +187,7 @@ func (c *upstreamCatalog) dependencies(of *candidate) (demands []demand, err err
 	for _, name := range slices.Sorted(maps.Keys(stated)) {
 		r, err := parseCollection(entry{Name: name, Version: stated[name]}, nil)
 		if err != nil {
-			return nil, fmt.Errorf("a dependency of collection %s %s: %s", of.name, of.version, ref.WithoutCredentials(err.Error()))
+			return nil, fmt.Errorf("a dependency of collection %s %s: %s", of.name, of.version, secret.WithoutCredentials(err.Error()))
 		}
 		more, err := c.demandsOf(r, of)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -41,7 +41,7 @@ func recipeOf(artifact manifests.Artifact) (r recipe, err error) {
 func (r recipe) artifact(location, name, version string) manifests.Artifact {
 	metadata, _ := json.Marshal(r) // strings always encode
 	return manifests.Artifact{
-		Need: manifests.Need{Kind: manifests.KindGalaxy, Ref: ref.WithoutCredentials(location), Origin: manifests.OriginExtra},
+		Need: manifests.Need{Kind: manifests.KindGalaxy, Ref: secret.WithoutCredentials(location), Origin: manifests.OriginExtra},
 		Name: name, Version: version, Metadata: string(metadata),
 	}
 }
@@ -110,7 +110,7 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 	}
 	from := source{from: how.From, location: artifact.Ref, revision: artifact.Commit}
 	for _, r := range slices.Concat(s.roles, s.collections) {
-		if ref.WithoutCredentials(r.location) == artifact.Ref {
+		if secret.WithoutCredentials(r.location) == artifact.Ref {
 			from.location = r.location
 		}
 		if r.server != "" {

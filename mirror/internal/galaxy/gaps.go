@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
@@ -32,7 +32,7 @@ func signatureGaps(collections []requirement) (found gap.List) {
 
 // subject names a collection in a gap's ID, which holds no local path.
 func (r requirement) subject() string {
-	return cmp.Or(r.name, path.Base(ref.Redact(r.location)))
+	return cmp.Or(r.name, path.Base(secret.Redact(r.location)))
 }
 
 // roleGaps returns a gap for each role that was passed over, unless the locked role of its name will do.

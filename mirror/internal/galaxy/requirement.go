@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -48,7 +48,7 @@ func (r requirement) String() string {
 	if r.server != "" {
 		s += " from " + r.server
 	}
-	return ref.WithoutCredentials(s)
+	return secret.WithoutCredentials(s)
 }
 
 // entry is an item of a list of roles or collections, as written. A version stays text, so 1.10

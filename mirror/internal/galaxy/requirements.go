@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/yamlcheck"
 )
@@ -73,7 +73,7 @@ func (f *requirements) read(path string) error {
 			}
 		}
 		if err != nil {
-			problems = append(problems, fmt.Errorf("%s:%d: %s", path, item.Line, ref.WithoutCredentials(err.Error())))
+			problems = append(problems, fmt.Errorf("%s:%d: %s", path, item.Line, secret.WithoutCredentials(err.Error())))
 		}
 	}
 	for _, item := range lists.Roles {

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -159,7 +159,7 @@ func roleDependencies(dir, why string) (*requirements, error) {
 				err = fmt.Errorf("%s is a path of the builder, which only the requirements file may name", r.location)
 			}
 			if r.why = why; err != nil {
-				problems = append(problems, fmt.Errorf("a dependency: %s", ref.WithoutCredentials(err.Error())))
+				problems = append(problems, fmt.Errorf("a dependency: %s", secret.WithoutCredentials(err.Error())))
 				continue
 			}
 			parsed = append(parsed, r)

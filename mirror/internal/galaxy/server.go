@@ -16,7 +16,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/controller/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -78,7 +78,7 @@ func (s *session) serverFor(source string) *server {
 	return &server{client: s.client, url: source}
 }
 
-func (s *server) String() string { return ref.WithoutCredentials(s.url) }
+func (s *server) String() string { return secret.WithoutCredentials(s.url) }
 
 // origin is the scheme and host of a URL.
 func origin(rawURL string) string {
@@ -116,7 +116,7 @@ func (s *server) header(ctx context.Context, rawURL string) (http.Header, error)
 		value = "Token " + s.token
 	default:
 		if value, err = s.signIn(ctx); err != nil {
-			return nil, fmt.Errorf("signing in at %s: %w", ref.WithoutCredentials(s.authURL), err)
+			return nil, fmt.Errorf("signing in at %s: %w", secret.WithoutCredentials(s.authURL), err)
 		}
 	}
 	return http.Header{"Authorization": {value}}, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -51,7 +52,7 @@ func (p *Puller) locate(image ref.Image) (name.Repository, error) {
 	}
 	mirror, err := url.Parse(location)
 	if err != nil {
-		return name.Repository{}, fault.Usage.Errorf("upstreams: %s is not a URL", ref.WithoutCredentials(location))
+		return name.Repository{}, fault.Usage.Errorf("upstreams: %s is not a URL", secret.WithoutCredentials(location))
 	}
 	p.mirrors.byHost.Store(mirror.Host, mirror)
 	var options []name.Option

@@ -16,7 +16,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -50,7 +50,7 @@ func loadPinned(ctx context.Context, client *fetch.Client, dir, source string) (
 	}
 	keys, err := load(ctx, client, dir, pin[1])
 	if keys = keys.Only(pin[2]); err == nil && len(keys) == 0 {
-		err = fault.Mismatch.Errorf("repository key %s: it holds no key with the fingerprint %s", ref.WithoutCredentials(pin[1]), pin[2])
+		err = fault.Mismatch.Errorf("repository key %s: it holds no key with the fingerprint %s", secret.WithoutCredentials(pin[1]), pin[2])
 	}
 	return keys, err
 }
@@ -71,7 +71,7 @@ func load(ctx context.Context, client *fetch.Client, dir, source string) (Keyrin
 	}
 	keys, err := Parse(data)
 	if err != nil {
-		return nil, fault.Usage.Errorf("repository key %s: %w", ref.WithoutCredentials(source), err)
+		return nil, fault.Usage.Errorf("repository key %s: %w", secret.WithoutCredentials(source), err)
 	}
 	return keys, nil
 }
@@ -86,7 +86,7 @@ func Identify(dir string, sources []string) (names []string) {
 			names = append(names, fmt.Sprintf("%X", key.PrimaryKey.Fingerprint))
 		}
 		if len(keys) == 0 {
-			names = append(names, ref.WithoutCredentials(source))
+			names = append(names, secret.WithoutCredentials(source))
 		}
 	}
 	return names

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -102,15 +102,15 @@ func (p *plan) resolve(ctx context.Context, resolver *uv, relay *relay, python s
 		}
 		if _, listErr := relay.list(ctx, r.name); errors.Is(listErr, errUnlisted) {
 			return fmt.Errorf("%s (%s) is not on %s; check its spelling, and that controller.index is a simple index, which would list its wheels in a directory %s/",
-				ref.WithoutCredentials(r.written), r.why, relay.upstreams(), r.name)
+				secret.WithoutCredentials(r.written), r.why, relay.upstreams(), r.name)
 		}
 		return fmt.Errorf("%s (%s) cannot be met by wheels for %s; choose a version that has them, or add a wheel to controller.index; uv: %s",
-			ref.WithoutCredentials(r.written), r.why, p.describe(), relay.reword(err))
+			secret.WithoutCredentials(r.written), r.why, p.describe(), relay.reword(err))
 	})
 	return nil, cmp.Or(relay.failure(), alone, fmt.Errorf("the Python requirements conflict; change extra.python; uv: %s", relay.reword(together)))
 }
 
-func (r *relay) upstreams() string { return ref.WithoutCredentials(strings.Join(r.indexes, ", ")) }
+func (r *relay) upstreams() string { return secret.WithoutCredentials(strings.Join(r.indexes, ", ")) }
 
 // reword puts the real indexes in the relay's place in a message of uv.
 func (r *relay) reword(err error) string {
@@ -127,7 +127,7 @@ func (p *plan) lockWheel(o *offer) (manifests.Artifact, error) {
 	if err != nil {
 		return manifests.Artifact{}, err
 	}
-	need := p.need(ref.WithoutCredentials(o.URL), manifests.OriginController, "a dependency of the Python requirements")
+	need := p.need(secret.WithoutCredentials(o.URL), manifests.OriginController, "a dependency of the Python requirements")
 	if i := slices.IndexFunc(p.requirements, func(r requirement) bool { return r.name == o.wheel.name }); i >= 0 {
 		need.Origin, need.Why = p.requirements[i].origin, p.requirements[i].why
 	}

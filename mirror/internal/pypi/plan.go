@@ -15,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -68,9 +69,9 @@ func Plan(request Request) (python string, needs []manifests.Need, err error) {
 		needs = append(needs, p.interpreterNeed("cpython-"+p.version()))
 	}
 	for _, r := range p.requirements {
-		need := p.need(ref.WithoutCredentials(r.written), r.origin, r.why+", for Python "+p.python())
+		need := p.need(secret.WithoutCredentials(r.written), r.origin, r.why+", for Python "+p.python())
 		if p.index != "" {
-			need.Why += ", from " + ref.WithoutCredentials(p.index)
+			need.Why += ", from " + secret.WithoutCredentials(p.index)
 		}
 		needs = append(needs, need)
 	}

@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -216,7 +216,7 @@ func (r *relay) metadata(ctx context.Context, o *offer) ([]byte, error) {
 	}
 	metadata, err := readMetadata(r.client.Cache.Path(blob.Digest))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a whole wheel: %w", ref.WithoutCredentials(o.URL), err)
+		return nil, fmt.Errorf("%s is not a whole wheel: %w", secret.WithoutCredentials(o.URL), err)
 	}
 	return metadata, nil
 }

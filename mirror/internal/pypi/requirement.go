@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -50,7 +51,7 @@ func parseRequirements(content []byte, extra []string) ([]requirement, error) {
 		}
 		r, err := parseRequirement(line)
 		if err != nil {
-			problems = append(problems, fmt.Errorf("%s: %q %w", where, ref.WithoutCredentials(line), err))
+			problems = append(problems, fmt.Errorf("%s: %q %w", where, secret.WithoutCredentials(line), err))
 			return
 		}
 		r.origin, r.why = origin, where

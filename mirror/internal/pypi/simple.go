@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -83,7 +83,7 @@ func listProject(ctx context.Context, client *fetch.Client, index, name string) 
 		listed.Files = parseLinks(body)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", ref.WithoutCredentials(location), err)
+		return nil, fmt.Errorf("%s: %w", secret.WithoutCredentials(location), err)
 	}
 	var files []*file
 	for _, f := range listed.Files {

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -101,7 +101,7 @@ func (u *uv) run(ctx context.Context, env []string, input string, args ...string
 		return "", ctx.Err()
 	}
 	if err != nil && stderr.Len() > 0 {
-		err = errors.New(ref.WithoutCredentials(strings.Join(strings.Fields(stderr.String()), " ")))
+		err = errors.New(secret.WithoutCredentials(strings.Join(strings.Fields(stderr.String()), " ")))
 	}
 	return strings.TrimSpace(string(out)), err
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -144,7 +144,7 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS boo
 	case r.isDefault: // The distribution signs it, so someone has taken the signature away.
 		return fault.Mismatch.Errorf("%s has lost its signature (repomd.xml.asc) and comes over plain HTTP; use an https mirror, or to rely on each package's own signature give the node `repos` with a `key`", indexURL)
 	default:
-		r.client.Gaps.Add(gaps.UnsignedRepository.About(ref.Redact(r.url)))
+		r.client.Gaps.Add(gaps.UnsignedRepository.About(secret.Redact(r.url)))
 	}
 	return nil
 }

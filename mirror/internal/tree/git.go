@@ -12,7 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -29,7 +29,7 @@ func FromGit(ctx context.Context, client *fetch.Client, url, revision string, ke
 		return blob, "", err
 	}
 	defer os.RemoveAll(dir)
-	name := ref.WithoutCredentials(url) + " at " + revision
+	name := secret.WithoutCredentials(url) + " at " + revision
 	client.Log.Printf("cloning %s", name)
 	if commit, err = checkout(ctx, dir, client.Locate(url), revision); err != nil {
 		return blob, "", fmt.Errorf("%s: %w", name, err)
@@ -81,7 +81,7 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("git: %w: %s", err, ref.WithoutCredentials(strings.TrimSpace(stderr.String())))
+		return "", fmt.Errorf("git: %w: %s", err, secret.WithoutCredentials(strings.TrimSpace(stderr.String())))
 	}
 	return strings.TrimSpace(string(out)), nil
 }

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -64,7 +64,7 @@ func FromURL(ctx context.Context, client *fetch.Client, url string, keep archive
 		return manifests.Blob{}, err
 	}
 	defer response.Body.Close()
-	url = ref.WithoutCredentials(url)
+	url = secret.WithoutCredentials(url)
 	transfer := client.Log.Start(url, response.ContentLength)
 	blob, err := FromArchive(client.Cache, io.TeeReader(response.Body, transfer), keep)
 	if transfer.End(err); err != nil {
