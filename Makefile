@@ -10,7 +10,7 @@ MAINTAINER ?= The spraycan project <spraycan@localhost>
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 DIST = MAINTAINER='$(MAINTAINER)' SOURCE_DATE_EPOCH='$(SOURCE_DATE_EPOCH)' go run ./tools/dist
 
-.PHONY: all build share installers install dist dist-check demo test lint bench microbench lab clean
+.PHONY: all build share docs installers install dist dist-check demo test lint bench microbench lab clean
 
 all: build share
 
@@ -21,6 +21,10 @@ build:
 share: build
 	rm -rf share
 	$(DIST) share bin/spraycan share
+
+# The manual's command reference.
+docs: build
+	$(DIST) docs bin/spraycan docs/reference/commands.md
 
 # The binaries that a bundle carries when its site is another platform than the builder.
 installers:

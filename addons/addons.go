@@ -2,7 +2,7 @@
 // the built-in catalog in that same format.
 //
 // [Load] reads a directory, be it a user's or an entry of [Catalog], and [Order] sorts addons by
-// what they require. Nothing here uses the network. docs/addons.md describes the format.
+// what they require. Nothing here uses the network. docs/reference/addons.md describes the format.
 package addons
 
 import (

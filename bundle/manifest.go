@@ -1,7 +1,7 @@
 // Package bundle writes and reads the signed tarball that crosses the gap.
 //
 // [Write] packs one, and [Open] checks its signature and then streams its content. [Peek] and
-// [Extract] check no signature. docs/bundle.md has the format, which every later version reads.
+// [Extract] check no signature. docs/reference/formats.md has the format, which every later version reads.
 package bundle
 
 import (

@@ -187,7 +187,7 @@ func TestTheExamplesOfTheDocsAndOfInitAreValid(t *testing.T) {
 
 // specsInDocs returns the YAML blocks that begin with a key of the spec, and are not headed by another file's name.
 func specsInDocs(t *testing.T) (specs []string) {
-	pages, err := filepath.Glob("../docs/*.md")
+	pages, err := filepath.Glob("../docs/*/*.md")
 	require.NoError(t, err)
 	blocks := regexp.MustCompile("(?ms)^```yaml\n((#[^\n]*\n)*(\\w+:).*?)^```")
 	for _, page := range pages {

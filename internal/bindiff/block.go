@@ -2,7 +2,7 @@
 //
 // As in bsdiff, a patch copies stretches of the old file that are only nearly right, and then
 // corrects them. That suits programs, in which moved code differs in each address that it holds.
-// A patch is meant to be compressed. docs/delta.md has the format.
+// A patch is meant to be compressed. docs/reference/formats.md has the format.
 package bindiff
 
 import (

@@ -1,5 +1,5 @@
 // Package environment keeps one directory for each cluster of a site: its inventory, the bundle
-// it is pinned to, its credentials and its history. docs/operating.md has the layout.
+// it is pinned to, its credentials and its history. docs/reference/formats.md has the layout.
 package environment
 
 import (

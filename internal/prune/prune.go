@@ -1,5 +1,5 @@
 // Package prune frees the part of a site that nothing needs. It makes a [Plan] and then carries
-// that out, so a dry run shows just what would happen. docs/prune.md has the rules.
+// that out, so a dry run shows just what would happen. docs/guide/site.md has the rules.
 package prune
 
 import (

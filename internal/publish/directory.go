@@ -57,7 +57,7 @@ func (d *directory) path(place string) string { return filepath.Join(d.root, pla
 
 func (d *directory) label(it item) string { return it.place }
 
-// placeFor adds "?" and the query to a name that cannot stand alone. docs/publish.md has the lines
+// placeFor adds "?" and the query to a name that cannot stand alone. docs/guide/site.md has the lines
 // with which nginx finds those.
 func (d *directory) placeFor(name, query string, isParent bool) (string, error) {
 	if strings.Contains(query, "/") {

@@ -1,5 +1,5 @@
 // Package site is the installed state inside the gap: the store, the bundles, the trusted keys,
-// the CA and the misses. docs/site.md has the layout.
+// the CA and the misses. docs/reference/formats.md has the layout.
 //
 // A change takes effect when site.json is replaced, which is its last step. So readers need no lock.
 package site

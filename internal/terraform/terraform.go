@@ -1,5 +1,5 @@
 // Package terraform makes an inventory from the outputs of Terraform or OpenTofu.
-// docs/terraform.md has their shape.
+// docs/guide/clusters.md has their shape.
 package terraform
 
 import (

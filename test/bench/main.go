@@ -1,4 +1,4 @@
-// Bench measures spraycan beside a floor and beside other tools. See docs/performance.md.
+// Bench measures spraycan beside a floor and beside other tools. See docs/reference/performance.md.
 package main
 
 import (
@@ -131,7 +131,7 @@ func (o options) choose() (chosen []group, err error) {
 	slices.Sort(needs)
 	for _, program := range slices.Compact(needs) {
 		if _, missing := exec.LookPath(program); missing != nil {
-			err = errors.Join(err, fmt.Errorf("%s is not in PATH; docs/performance.md says where to get it", program))
+			err = errors.Join(err, fmt.Errorf("%s is not in PATH; CONTRIBUTING.md says where to get it", program))
 		}
 	}
 	return chosen, err

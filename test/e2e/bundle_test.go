@@ -17,7 +17,7 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 )
 
-// The steps are those of docs/trust.md.
+// The steps are those of docs/getting-started.md.
 func TestOpenSSLAndCosignVerifyTheSignature(t *testing.T) {
 	t.Parallel()
 	openssl, cosign := need.Tool(t, "openssl"), need.Tool(t, "cosign")

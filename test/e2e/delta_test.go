@@ -137,7 +137,7 @@ func TestKubespraysSourceIsPatchedFromTheReleaseBefore(t *testing.T) {
 	assert.Equal(t, source.Digest, p.sum(blobIn("site", source.Digest)))
 }
 
-// The steps are those of docs/delta.md.
+// The steps are those of docs/guide/build.md.
 func TestCatAndOpenSSLVerifyASplitBundle(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

@@ -97,7 +97,7 @@ func TestNoChildProcessSeesAPassphrase(t *testing.T) {
 	assert.NotContains(t, u.Read("seen"), "horse")
 }
 
-// This is the procedure of docs/trust.md, with apt as the node.
+// This is the procedure of docs/guide/site.md, with apt as the node.
 func TestKeyRotation(t *testing.T) {
 	t.Parallel()
 	need.Tool(t, "apt-get")

@@ -147,7 +147,7 @@ func TestAptAndCurlReadWhatIsPublished(t *testing.T) {
 		g.publish(0, append(debs, "--dir", "www")...)
 		assert.Empty(t, g.expect(0, "find", "www", "!", "-perm", "-o=r", "-o", "-type", "d", "!", "-perm", "-o=x").Stdout)
 
-		manual, err := os.ReadFile("../../docs/publish.md")
+		manual, err := os.ReadFile("../../docs/guide/site.md")
 		require.NoError(t, err)
 		_, snippet, _ := strings.Cut(string(manual), "```nginx\n")
 		snippet, _, _ = strings.Cut(strings.Replace(snippet, "/srv/www/k8s", g.Path("www"), 1), "```")

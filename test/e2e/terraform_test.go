@@ -29,7 +29,7 @@ func TestTerraformExampleOfTheDocs(t *testing.T) {
 	need.Tool(t, "tofu")
 	need.Tool(t, "ansible")
 	p := newInstalled(t)
-	page, err := os.ReadFile("../../docs/terraform.md")
+	page, err := os.ReadFile("../../docs/guide/clusters.md")
 	require.NoError(t, err)
 	p.Write("infra/main.tf", string(regexp.MustCompile("(?s)```hcl\n(.*?)```").FindSubmatch(page)[1]))
 	const secret = "hunter{{ 2 }}"

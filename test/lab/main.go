@@ -1,5 +1,5 @@
 // Command lab deploys a real cluster with real kubespray on a virtual machine that has no way
-// out, and checks what an operator relies on. See docs/lab.md.
+// out, and checks what an operator relies on. See CONTRIBUTING.md.
 package main
 
 import (

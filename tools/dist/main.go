@@ -9,6 +9,7 @@ import (
 
 const usage = `usage:
   dist share BINARY DIR     write the man pages, completions and schema, laid out as /usr/share is
+  dist docs BINARY FILE     write the manual's command reference
   dist release SHARE DIR    add archives, packages and checksums to the spraycan-OS-ARCH binaries in DIR`
 
 func main() {
@@ -16,6 +17,8 @@ func main() {
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "share":
 		err = writeShare(args[1], args[2])
+	case len(args) == 3 && args[0] == "docs":
+		err = writeReference(args[1], args[2])
 	case len(args) == 3 && args[0] == "release":
 		err = release(args[1], args[2])
 	}

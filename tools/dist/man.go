@@ -99,7 +99,7 @@ func (p *page) roff() string {
 		if i > 0 {
 			description.WriteString(".PP\n")
 		}
-		if strings.HasPrefix(paragraph, "\t") || strings.Contains(paragraph, "  ") {
+		if isLaidOut(paragraph) {
 			description.WriteString(verbatim(strings.Split(strings.ReplaceAll(paragraph, "\t", "  "), "\n")))
 		} else {
 			description.WriteString(escape(paragraph) + "\n")
@@ -142,12 +142,21 @@ func flagList(lines []string) (out string) {
 	return out
 }
 
+// isLaidOut reports whether a paragraph of help is indented or has columns.
+func isLaidOut(paragraph string) bool {
+	return strings.HasPrefix(paragraph, "\t") || strings.Contains(paragraph, "  ")
+}
+
 func verbatim(lines []string) string {
+	return ".nf\n" + escape(unindent(lines)) + "\n.fi\n"
+}
+
+func unindent(lines []string) string {
 	var text strings.Builder
 	for _, line := range lines {
 		text.WriteString(strings.TrimPrefix(line, "  ") + "\n")
 	}
-	return ".nf\n" + escape(strings.Trim(text.String(), "\n")) + "\n.fi\n"
+	return strings.Trim(text.String(), "\n")
 }
 
 // Left alone, roff would read some of these as requests, and print others as glyphs that no shell takes.

@@ -19,14 +19,18 @@ var completions = map[string]string{
 // program runs spraycan and returns what it prints.
 type program func(args ...string) (string, error)
 
-func writeShare(binary, dir string) error {
-	spraycan := func(args ...string) (string, error) {
+func binaryProgram(binary string) program {
+	return func(args ...string) (string, error) {
 		out, err := exec.Command(binary, args...).Output()
 		if err != nil {
 			return "", fmt.Errorf("%s %s: %w", binary, strings.Join(args, " "), err)
 		}
 		return string(out), nil
 	}
+}
+
+func writeShare(binary, dir string) error {
+	spraycan := binaryProgram(binary)
 	license, err := os.ReadFile("LICENSE")
 	if err != nil {
 		return err
