@@ -138,7 +138,8 @@ func (p *page) markdown(shared []flag) []string {
 func flagTable(flags []flag) string {
 	rows := []string{"| Flag | Meaning |", "|---|---|"}
 	for _, f := range flags {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s |", strings.ReplaceAll(f.spelling, "|", `\|`), escapeMarkdown(f.meaning)))
+		spelling := strings.ReplaceAll(f.spelling, "|", `\|`)
+		rows = append(rows, fmt.Sprintf("| `%s` | %s |", spelling, escapeMarkdown(f.meaning)))
 	}
 	return strings.Join(rows, "\n")
 }
