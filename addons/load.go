@@ -13,10 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ref"
-	"github.com/spraycan/spraycan/internal/strict"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -33,7 +32,7 @@ var (
 )
 
 type loader struct {
-	strict.Parser
+	yamlfile.StrictParser
 	dir fs.FS
 	// named are the paths that addon.yaml names, each for a purpose of its own.
 	named []string
@@ -44,7 +43,7 @@ type loader struct {
 // Load reads the addon in dir, which messages call where. A version other than "" replaces the
 // file's own. The error lists every problem, each with its line.
 func Load(dir fs.FS, where, version string) (*Addon, error) {
-	l := &loader{Parser: strict.Parser{File: path.Join(where, File), Noun: "addon", Special: shortForms}, dir: dir}
+	l := &loader{StrictParser: yamlfile.StrictParser{File: path.Join(where, File), Noun: "addon", Special: shortForms}, dir: dir}
 	data, err := l.read(File)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; an addon is a directory with that file", l.File)
@@ -82,7 +81,7 @@ func (l *loader) read(name string) ([]byte, error) {
 
 func shortForms(node *yaml.Node, t reflect.Type, _ string) bool {
 	if t == reflect.TypeFor[manifests.File]() && node.Kind == yaml.ScalarNode {
-		strict.BecomeValueOf("url", node)
+		yamlfile.BecomeValueOf("url", node)
 		return true
 	}
 	return t == reflect.TypeFor[manifests.Vars]() && node.Kind != yaml.SequenceNode
@@ -174,10 +173,10 @@ func (l *loader) checkPath(at string, name *string) fs.FileInfo {
 }
 
 func (l *loader) checkDownload(at string, file *manifests.File) {
-	l.Report(at, strict.CheckURL(file.URL))
+	l.Report(at, manifests.CheckURL(file.URL))
 	if file.Checksum != "" {
 		var err error
-		file.Checksum, err = strict.Checksum(file.Checksum)
+		file.Checksum, err = manifests.NormalizeChecksum(file.Checksum)
 		l.Report(at+".checksum", err)
 	}
 }
@@ -212,7 +211,7 @@ func (l *loader) checkCharts(charts []Chart) {
 		}
 		if chart.ValuesFile != "" && l.checkPath(at+".values", &chart.ValuesFile) != nil {
 			data, err := l.read(chart.ValuesFile)
-			if err = cmp.Or(err, yamlcheck.Mapping(data)); err != nil {
+			if err = cmp.Or(err, yamlfile.Mapping(data)); err != nil {
 				l.Reportf(at+".values", "%s is not a mapping of values: %w", chart.ValuesFile, err)
 			}
 			chart.Values = manifests.Vars(data)
@@ -222,7 +221,7 @@ func (l *loader) checkCharts(charts []Chart) {
 
 func (l *loader) checkImages(a *Addon) {
 	check := func(at, image string) {
-		_, err := ref.ParseImage(image)
+		_, err := layout.ParseImage(image)
 		l.Report(at, err)
 	}
 	for i, image := range a.Images {

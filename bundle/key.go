@@ -14,8 +14,7 @@ import (
 	"os"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/passphrase"
-	"github.com/spraycan/spraycan/internal/pgp"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -25,7 +24,7 @@ const maxKeySize = 1 << 20
 // repository indexes inside them.
 type Key struct {
 	signer  *ecdsa.PrivateKey
-	indexes *pgp.Key
+	indexes *signing.PGPKey
 }
 
 // GenerateKey makes a new key.
@@ -34,7 +33,7 @@ func GenerateKey() (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	indexes, err := pgp.Generate()
+	indexes, err := signing.GeneratePGPKey()
 	return &Key{signer, indexes}, err
 }
 
@@ -50,7 +49,7 @@ func LoadKey(path string) (*Key, error) {
 	if err != nil {
 		return nil, fault.Usage.Errorf("signing key %s: %w", path, err)
 	}
-	if data, err = passphrase.Open(path, data); err != nil {
+	if data, err = signing.Unseal(path, data); err != nil {
 		return nil, fault.Usage.Wrap(err)
 	}
 	key, err := parseKey(data)
@@ -70,7 +69,7 @@ func parseKey(data []byte) (*Key, error) {
 	if err != nil || !ok || signer.Curve != elliptic.P256() {
 		return nil, errors.New("it is not ECDSA P-256")
 	}
-	indexes, err := pgp.Parse(rest)
+	indexes, err := signing.ParsePGPKey(rest)
 	if err != nil {
 		return nil, fmt.Errorf("its OpenPGP part: %w", err)
 	}

@@ -8,9 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -114,7 +113,7 @@ func WriteParts(path string, size int64, fill func(io.Writer) error) (paths []st
 			file, err = os.Create(PartName(pending, len(paths)))
 			paths = append(paths, PartName(path, len(paths)))
 		}
-		return overlap.Uncached(file), err
+		return fileio.Uncached(file), err
 	}})
 	if err == nil {
 		err = finish()
@@ -137,7 +136,7 @@ func swapParts(path, pending, discarded string, count int) error {
 			return err
 		}
 	}
-	return atomicfile.SyncDir(filepath.Dir(path))
+	return fileio.SyncDir(filepath.Dir(path))
 }
 
 // claimDir takes over a directory that a killed build has left, and not one that is in use.

@@ -13,7 +13,7 @@ import (
 	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -33,7 +33,7 @@ func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, er
 }
 
 func (t Tables) addFile(file manifests.Artifact) error {
-	path, err := ref.FilePath(file.Ref)
+	path, err := layout.FilePath(file.Ref)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (t Tables) addFile(file manifests.Artifact) error {
 }
 
 func (t Tables) addImage(artifact manifests.Artifact) error {
-	image, err := ref.ParseImage(artifact.Ref)
+	image, err := layout.ParseImage(artifact.Ref)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (t Tables) addCharts(charts []manifests.Artifact) error {
 		manifest := artifact.Parts[0]
 		parts := append([]manifests.Part{{Blob: artifact.Blob}}, artifact.Parts[1:]...)
 		for _, version := range []string{artifact.Version, cmp.Or(chart.Version, artifact.Version)} {
-			image, err := ref.ParseImage(chart.Repository() + ":" + strings.ReplaceAll(version, "+", "_"))
+			image, err := layout.ParseImage(chart.Repository() + ":" + strings.ReplaceAll(version, "+", "_"))
 			if other, taken := t.Images[image.Name()].Tags[image.Tag]; taken && other != manifest.Digest && !chartTags[image.String()] {
 				err = fmt.Errorf("the chart %s and an image would both be served as %s", artifact.Ref, image)
 			}
@@ -102,7 +102,7 @@ func (t Tables) addCharts(charts []manifests.Artifact) error {
 func layoutEntries(lock *manifests.Lock, cache *store.Store) ([]Entry, error) {
 	index := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{}}
 	for artifact := range lock.All(manifests.KindImage) {
-		image, err := ref.ParseImage(artifact.Ref)
+		image, err := layout.ParseImage(artifact.Ref)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -37,7 +37,7 @@ func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
 			idle <- decoder
 			return false
 		}
-		pipe := overlap.NewPipe()
+		pipe := fileio.NewPipe()
 		go func() {
 			if failures[i] = b.visitEntry(entry, pipe, decoder, visit); failures[i] != nil {
 				failed.Store(true)

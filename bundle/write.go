@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -42,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	}
 	if contents.PartSize > 0 {
 		err := file.split(contents.PartSize, m.bodySize(), func(w io.Writer) error {
-			return overlap.Write(cancellable{ctx, w}, func(w io.Writer) error { return m.writeBody(w, cache) })
+			return fileio.WriteOverlapped(cancellable{ctx, w}, func(w io.Writer) error { return m.writeBody(w, cache) })
 		})
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 		return nil, err
 	}
 
-	err = overlap.Write(cancellable{ctx, w}, func(out io.Writer) error {
+	err = fileio.WriteOverlapped(cancellable{ctx, w}, func(out io.Writer) error {
 		if err := writeEntry(out, manifestName, size, file.write); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/minor"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 // Diff is the way from one lock to another. Get one from [Compare].
@@ -68,10 +68,10 @@ func Compare(old, next *Lock) *Diff {
 	}
 	d.Settings = compareSettings(old, next)
 	d.noteJump("kubespray", old.Kubespray, next.Kubespray)
-	versions := next.KubeVersions()
+	kubeVersions := next.KubeVersions()
 	for _, from := range old.KubeVersions() { // Each may be a cluster's, which moves to the nearest.
-		if i := slices.IndexFunc(versions, func(to string) bool { return minor.Compare(to, from) >= 0 }); i >= 0 {
-			d.noteJump("Kubernetes", from, versions[i])
+		if i := slices.IndexFunc(kubeVersions, func(to string) bool { return versions.Compare(to, from) >= 0 }); i >= 0 {
+			d.noteJump("Kubernetes", from, kubeVersions[i])
 		}
 	}
 
@@ -103,7 +103,7 @@ func Compare(old, next *Lock) *Diff {
 func (d *Diff) Empty() bool { return len(d.Settings)+len(d.Added)+len(d.Changed)+len(d.Removed) == 0 }
 
 func (d *Diff) noteJump(of, from, to string) {
-	if between := minor.Between(from, to); len(between) > 0 {
+	if between := versions.Between(from, to); len(between) > 0 {
 		d.Jumps = append(d.Jumps, Jump{of, from, to, between})
 	}
 }
@@ -122,19 +122,19 @@ func (l *Lock) blobs() (blobs []Blob) {
 
 // KubeVersions returns the versions of Kubernetes that the lock can deploy, oldest first and
 // without a "v". It goes by the kubelets and API servers that kubespray downloads.
-func (l *Lock) KubeVersions() (versions []string) {
+func (l *Lock) KubeVersions() (kubeVersions []string) {
 	for _, artifact := range l.Artifacts {
 		if artifact.Origin != OriginDownloads {
 			continue
 		}
 		name, version := identify(artifact)
 		isKube := strings.HasSuffix(name, "/kubelet") || strings.HasSuffix(name, "/kube-apiserver")
-		if _, isVersion := minor.Distance(version, version); isKube && isVersion {
-			versions = append(versions, strings.TrimPrefix(version, "v"))
+		if _, isVersion := versions.Distance(version, version); isKube && isVersion {
+			kubeVersions = append(kubeVersions, strings.TrimPrefix(version, "v"))
 		}
 	}
-	slices.SortFunc(versions, minor.Compare)
-	return slices.Compact(versions)
+	slices.SortFunc(kubeVersions, versions.Compare)
+	return slices.Compact(kubeVersions)
 }
 
 // tally is a set of digests.

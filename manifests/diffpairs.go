@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/minor"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 // named is an artifact with its name and version told apart.
@@ -39,7 +39,7 @@ func identify(a Artifact) (name, version string) {
 	case KindSource:
 		return "kubespray", a.Version
 	case KindImage:
-		if image, err := ref.ParseImage(a.Ref); err == nil {
+		if image, err := layout.ParseImage(a.Ref); err == nil {
 			return image.Name(), image.Tag
 		}
 	case KindChart:
@@ -112,6 +112,6 @@ func newestFirst(artifacts []Artifact) []*named {
 		all[i] = &named{Artifact: artifact}
 		all[i].name, all[i].version = identify(artifact)
 	}
-	slices.SortStableFunc(all, func(a, b *named) int { return cmp.Or(minor.Compare(b.version, a.version), b.Compare(a.Need)) })
+	slices.SortStableFunc(all, func(a, b *named) int { return cmp.Or(versions.Compare(b.version, a.version), b.Compare(a.Need)) })
 	return all
 }

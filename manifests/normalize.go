@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
-	"github.com/spraycan/spraycan/internal/strict"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 var (
@@ -45,13 +44,13 @@ func (p *parser) normalize(spec *Spec) {
 	}
 	for i := range spec.Extra.Files {
 		file, path := &spec.Extra.Files[i], fmt.Sprintf("extra.files[%d]", i)
-		p.Report(path+".url", strict.CheckURL(file.URL))
+		p.Report(path+".url", CheckURL(file.URL))
 		if file.Checksum != "" {
-			p.rewrite(path+".checksum", &file.Checksum, strict.Checksum)
+			p.rewrite(path+".checksum", &file.Checksum, NormalizeChecksum)
 		}
 	}
 	for i, image := range spec.Extra.Images {
-		_, err := ref.ParseImage(image)
+		_, err := layout.ParseImage(image)
 		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
 	}
 	p.rewrite("images.platforms", &spec.Images.Platforms, normalizePlatforms)
@@ -108,7 +107,7 @@ func (p *parser) normalizeNodes(nodes []Node) {
 		}
 		for j, repo := range node.Repos {
 			path := fmt.Sprintf("%s.repos[%d]", path, j)
-			p.Report(path+".url", strict.CheckURL(repo.URL))
+			p.Report(path+".url", CheckURL(repo.URL))
 			if (repo.ClientCert == "") != (repo.ClientKey == "") {
 				p.Reportf(path, "client_cert and client_key go together")
 			}
@@ -139,9 +138,9 @@ func (p *parser) normalizePolicy(policy *Policy) {
 	for i := range policy.Accept {
 		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
 		if _, err := ParseChart(acceptance.Ref); err != nil {
-			p.Report(path+".ref", strict.CheckURL(acceptance.Ref))
+			p.Report(path+".ref", CheckURL(acceptance.Ref))
 		}
-		p.rewrite(path+".checksum", &acceptance.Checksum, strict.Checksum)
+		p.rewrite(path+".checksum", &acceptance.Checksum, NormalizeChecksum)
 		if acceptance.Reason == "" {
 			p.Reportf(path, "an entry of accept needs a reason")
 		}

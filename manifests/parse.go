@@ -12,8 +12,8 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/secret"
-	"github.com/spraycan/spraycan/internal/strict"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 const maxSpecSize = 1 << 20
@@ -33,7 +33,7 @@ func LoadSpec(path string) (*Spec, error) {
 
 // ParseSpec reads data as if it were the spec file at path.
 func ParseSpec(path string, data []byte) (*Spec, error) {
-	p := &parser{strict.Parser{File: path, Noun: "spec"}}
+	p := &parser{yamlfile.StrictParser{File: path, Noun: "spec"}}
 	p.Special = p.special
 	root, err := p.Parse(data, reflect.TypeFor[Spec]())
 	if err != nil {
@@ -49,7 +49,7 @@ func ParseSpec(path string, data []byte) (*Spec, error) {
 	return spec, nil
 }
 
-type parser struct{ strict.Parser }
+type parser struct{ yamlfile.StrictParser }
 
 // special checks the values that have no fixed shape, and rewrites the short forms that people type.
 func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
@@ -59,7 +59,7 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 	case t == reflect.TypeFor[Vars]():
 		p.checkValues(node, path)
 	case t == reflect.TypeFor[Addon]() && node.Kind == yaml.ScalarNode:
-		strict.BecomeValueOf("name", node)
+		yamlfile.BecomeValueOf("name", node)
 	case t == reflect.TypeFor[Controller]() && node.Kind == yaml.ScalarNode:
 		if node.Decode(new(bool)) != nil {
 			p.Reportf(path, "controller is either false or a mapping, such as {python: %q}", node.Value)
@@ -67,7 +67,7 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 	case t == reflect.TypeFor[Images]() && node.Kind == yaml.SequenceNode:
 		p.Reportf(path, "images takes settings, such as {platforms: all}; images to carry go under extra.images")
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
-		strict.BecomeValueOf("url", node)
+		yamlfile.BecomeValueOf("url", node)
 	case isPolicy(path) && secret.InURL(node.Value):
 		p.Reportf(path, "%s has credentials, which must not reach the lock; in exclude, write * for them",
 			secret.Redact(node.Value))

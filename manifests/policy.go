@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 // Policy holds the only ways to leave something out of a bundle, or to let it differ.
@@ -39,20 +39,20 @@ func (e Exclusion) Matches(need Need) bool {
 	if pattern.MatchString(need.Ref) {
 		return true
 	}
-	image, err := ref.ParseImage(need.Ref)
+	image, err := layout.ParseImage(need.Ref)
 	return need.Kind == KindImage && err == nil && pattern.MatchString(image.String())
 }
 
 // IsExternal reports whether a file, image or chart is already inside the gap.
 func (p Policy) IsExternal(need Need) bool {
 	name := need.Ref
-	if image, err := ref.ParseImage(name); need.Kind == KindImage && err == nil {
+	if image, err := layout.ParseImage(name); need.Kind == KindImage && err == nil {
 		name = image.Name()
 	}
 	if chart, err := ParseChart(name); need.Kind == KindChart && err == nil {
 		name = strings.TrimPrefix(chart.Repo, ociScheme) + "/" + chart.Name
 	}
-	return slices.ContainsFunc(p.External, func(prefix string) bool { return ref.Under(name, prefix) })
+	return slices.ContainsFunc(p.External, func(prefix string) bool { return layout.Under(name, prefix) })
 }
 
 // Apply returns the platforms for which a need is still carried, and whether it lost any.

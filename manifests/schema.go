@@ -42,7 +42,7 @@ type schemaDefinitions map[string]*schema
 // A text may be left unquoted, whatever YAML then takes it for, and a key may be left empty.
 var scalarTypes = []string{"string", "number", "boolean", "null"}
 
-// of follows the shapes that strict.Parser and parser.special read.
+// of follows the shapes that yamlfile.StrictParser and parser.special read.
 func (d schemaDefinitions) of(t reflect.Type) *schema {
 	switch t.Kind() {
 	case reflect.Pointer:

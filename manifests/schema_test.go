@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/builder"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -172,8 +172,8 @@ func TestTheSchemaRefusesTyposAsTheParserDoes(t *testing.T) {
 
 func TestTheExamplesOfTheDocsAndOfInitAreValid(t *testing.T) {
 	written := filepath.Join(t.TempDir(), manifests.SpecFile)
-	draft := builder.Draft{Name: "prod", Kubespray: builder.DefaultKubespray, Inventories: []string{"."}, Systems: []string{"debian-12", "rocky-9/arm64"}}
-	require.NoError(t, builder.Init(written, draft, progress.New(io.Discard)))
+	draft := build.Draft{Name: "prod", Kubespray: build.DefaultKubespray, Inventories: []string{"."}, Systems: []string{"debian-12", "rocky-9/arm64"}}
+	require.NoError(t, build.Init(written, draft, ui.NewLog(io.Discard)))
 	spec, err := os.ReadFile(written)
 	require.NoError(t, err)
 	examples := append(specsInDocs(t), string(spec), everyKey)

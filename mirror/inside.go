@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/discover"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
@@ -26,8 +26,8 @@ func (m *Mirror) Read(ctx context.Context, need manifests.Need) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	if artifact.Size > discover.MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %s", need.Ref, text.Size(discover.MaxSize))
+	if artifact.Size > imagescan.MaxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %s", need.Ref, text.Size(imagescan.MaxSize))
 	}
 	return m.client.Cache.ReadAll(artifact.Blob)
 }
@@ -158,5 +158,5 @@ func (m *Mirror) Unpack(artifact manifests.Artifact) (fs.FS, error) {
 func (m *Mirror) unpack(tarball manifests.Blob) (dir string, err error) {
 	cache := m.client.Cache
 	dir = filepath.Join(cache.Dir(), "trees", strings.TrimPrefix(tarball.Digest, "sha256:"))
-	return dir, archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(tarball, use) })
+	return dir, fileio.ExtractTarOnce(dir, func(use func(io.Reader) error) error { return cache.Read(tarball, use) })
 }

@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/localtree"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
@@ -92,13 +92,13 @@ func (m *Mirror) packLocalSource() (blob manifests.Blob, err error) {
 	return blob, nil
 }
 
-func (m *Mirror) sourceFilter(dir string, unpacked bool) (archive.Filter, error) {
+func (m *Mirror) sourceFilter(dir string, unpacked bool) (fileio.TarFilter, error) {
 	local := localtree.Tree{Dir: dir, Unpacked: unpacked, Subject: sourceSubject, Rules: sourceRules}
 	// v0.1.0 took as much from a local tree as from a release.
 	if locked, isLocked := m.earlier(m.SourceNeed()); isLocked {
 		whole := m.screen.Own().Without(m.belongsInRelease)
 		sum := store.NewDigester()
-		err := archive.Pack(sum, os.DirFS(dir), whole)
+		err := fileio.PackTar(sum, os.DirFS(dir), whole)
 		if err == nil && sum.Blob() == unpatched(locked).Blob {
 			local.Pinned = whole
 		}

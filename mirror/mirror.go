@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/localtree"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -62,7 +62,7 @@ type artifactKey struct {
 
 // New takes proxies, CAs and credentials from the environment, .netrc and the Docker config.
 func New(spec *manifests.Spec, options Options) (*Mirror, error) {
-	client, err := fetch.New(store.New(options.Cache), spec.Upstreams, progress.New(options.Log))
+	client, err := fetch.New(store.New(options.Cache), spec.Upstreams, ui.NewLog(options.Log))
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -103,7 +103,7 @@ func (m *Mirror) patchTree(source manifests.Blob, patches []patch) (patched mani
 		return patched, err
 	}
 	defer os.RemoveAll(dir)
-	if err := m.client.Cache.Read(source, func(r io.Reader) error { return archive.Extract(r, dir) }); err != nil {
+	if err := m.client.Cache.Read(source, func(r io.Reader) error { return fileio.ExtractTar(r, dir) }); err != nil {
 		return patched, err
 	}
 	root, err := os.OpenRoot(dir)

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/minor"
+	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
 )
 
@@ -30,6 +30,6 @@ func (m *Mirror) Releases(ctx context.Context) (tags []string, err error) {
 	for _, match := range releaseTag.FindAllSubmatch(refs, -1) {
 		tags = append(tags, string(match[1]))
 	}
-	slices.SortFunc(tags, minor.Compare)
+	slices.SortFunc(tags, versions.Compare)
 	return tags, err
 }

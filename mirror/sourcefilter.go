@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/localtree"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
 )
 
 var (

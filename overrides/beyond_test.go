@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/helm"
+	"github.com/spraycan/spraycan/internal/kubespray/coverage"
 	"github.com/spraycan/spraycan/manifests"
 )
 

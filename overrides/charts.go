@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/manifests"
 )
 

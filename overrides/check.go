@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/coverage"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -69,7 +69,7 @@ func (g *generator) upstreamOf(need manifests.Need) (manifests.Need, bool) {
 	path, renamed := strings.CutPrefix(need.Ref, g.imagePrefix())
 	if renamed {
 		registry, repository, _ := strings.Cut(path, "/")
-		need.Ref = ref.RegistryFromPath(registry) + "/" + repository
+		need.Ref = layout.RegistryFromPath(registry) + "/" + repository
 	}
 	patched := slices.ContainsFunc(g.report.Plan.Literals, func(l kubespray.Literal) bool { return l.Ref == need.Ref })
 	return need, renamed || patched || !g.uses("docker")

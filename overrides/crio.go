@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 // crio makes the site each registry's location, which is the last that CRI-O tries. It has no entry

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
 
@@ -81,7 +81,7 @@ func leadingVariable(raw jinja.Value) string {
 func (g *generator) imageOnSite(name string) string {
 	full := name
 	isRegistry := !strings.Contains(name, "/") && (strings.ContainsAny(name, ".:") || name == "localhost")
-	if image, err := ref.ParseImage(name); err == nil && !isRegistry {
+	if image, err := layout.ParseImage(name); err == nil && !isRegistry {
 		// A tag or digest stays as it is written.
 		full = image.Name() + name[len(imageSuffix.ReplaceAllString(name, "")):]
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/coverage"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/helm"
-	"github.com/spraycan/spraycan/internal/jinja"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/coverage"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -21,7 +21,7 @@ func (g *generator) unrenamedImages(release kubespray.Release) (names []string, 
 	release = g.withUpstreamChart(release)
 	images, err := g.bundle.ImagesOf(release, g.report.Plan)
 	for _, found := range images {
-		image, _ := ref.ParseImage(found.Ref) // One that is malformed is not listed.
+		image, _ := layout.ParseImage(found.Ref) // One that is malformed is not listed.
 		if g.report.Lists(manifests.Need{Kind: manifests.KindImage, Ref: found.Ref}) {
 			names = append(names, image.Name())
 		}
@@ -94,7 +94,7 @@ var imageKey = regexp.MustCompile(`(?i)(image|repository|repo)$|^override$`)
 
 // spellsOneOf allows for a suffix, such as the one that Cilium's chart adds to its operator's name.
 func spellsOneOf(written string, names []string) bool {
-	image, err := ref.ParseImage(written)
+	image, err := layout.ParseImage(written)
 	return err == nil && slices.ContainsFunc(names, func(name string) bool {
 		return name == image.Name() || strings.HasPrefix(name, image.Name()+"-")
 	})

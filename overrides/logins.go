@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 const downloadTasks = "roles/download/tasks/download_file.yml"

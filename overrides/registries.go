@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -30,7 +30,7 @@ func registryOf(location string) string {
 
 // isExternal reports whether a registry, or a path in one, is wholly inside the gap already.
 func (g *generator) isExternal(name string) bool {
-	return slices.ContainsFunc(g.Lock.External, func(prefix string) bool { return ref.Under(name, prefix) })
+	return slices.ContainsFunc(g.Lock.External, func(prefix string) bool { return layout.Under(name, prefix) })
 }
 
 // imageNames returns the full names of a bundle's images, without tags.
@@ -40,7 +40,7 @@ func imageNames(lock *manifests.Lock) []string {
 		if artifact.Kind != manifests.KindImage {
 			continue
 		}
-		if image, err := ref.ParseImage(artifact.Ref); err == nil {
+		if image, err := layout.ParseImage(artifact.Ref); err == nil {
 			names = append(names, image.Name())
 		}
 	}
@@ -49,7 +49,7 @@ func imageNames(lock *manifests.Lock) []string {
 
 // carries reports whether the bundle has an image below a registry, or a path in one.
 func (g *generator) carries(prefix string) bool {
-	return slices.ContainsFunc(g.images, func(name string) bool { return ref.Under(name, prefix) })
+	return slices.ContainsFunc(g.images, func(name string) bool { return layout.Under(name, prefix) })
 }
 
 func registriesOf(names []string) []string {
@@ -63,5 +63,5 @@ func registriesOf(names []string) []string {
 // sitePath spells a registry, with any path after it, as the site does.
 func sitePath(name string) string {
 	registry := registryOf(name)
-	return ref.RegistryPath(registry) + strings.TrimPrefix(name, registry)
+	return layout.RegistryPath(registry) + strings.TrimPrefix(name, registry)
 }

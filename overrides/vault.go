@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/secret"
-	"github.com/spraycan/spraycan/internal/vault"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 )
 
 // RefuseUnread fails if a vault was not read, so that the variables may prove a bundle but not deploy it.

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ansible"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 // marshal writes settings so that Ansible, which reads YAML 1.1, gets back the same values.

@@ -7,7 +7,7 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 // probeTag matches where cosign and clients without the referrers API look for attachments.
@@ -22,16 +22,16 @@ func (v *view) miss(kind, reference string) Miss {
 	if _, tagged := v.resolve(reference); kind != "manifests" || tagged || v.hasManifest(reference) || probeTag.MatchString(reference) {
 		return Miss{}
 	}
-	if image, err := ref.ParseImage(v.name + "@" + reference); err == nil {
+	if image, err := layout.ParseImage(v.name + "@" + reference); err == nil {
 		return v.missByDigest(image)
 	}
-	if image, err := ref.ParseImage(v.name + ":" + reference); err == nil {
+	if image, err := layout.ParseImage(v.name + ":" + reference); err == nil {
 		return Miss{Image: image.String()}
 	}
 	return Miss{}
 }
 
-func (v *view) missByDigest(image ref.Image) Miss {
+func (v *view) missByDigest(image layout.Image) Miss {
 	for _, source := range v.sources {
 		for parent := range source.Manifests {
 			platform := v.platformIn(parent, image.Digest)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 )
 
@@ -42,7 +42,7 @@ func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 	}
 	first, rest, _ := strings.Cut(path, "/")
 	// A mirror whose URL has the registry in its path is sent ns as well.
-	if !v.try(bundles, path, ns) && ns != "" && ref.RegistryPath(first) == ref.RegistryPath(ns) {
+	if !v.try(bundles, path, ns) && ns != "" && layout.RegistryPath(first) == layout.RegistryPath(ns) {
 		v.try(bundles, rest, ns)
 	}
 	v.path = prefix + pathOf(v.name)
@@ -68,9 +68,9 @@ func upstreamName(path, ns string) string {
 	if ns != "" {
 		path = ns + "/" + path
 	} else if first, rest, ok := strings.Cut(path, "/"); ok {
-		path = ref.RegistryFromPath(first) + "/" + rest
+		path = layout.RegistryFromPath(first) + "/" + rest
 	}
-	image, err := ref.ParseImage(path)
+	image, err := layout.ParseImage(path)
 	if err != nil {
 		return ""
 	}
@@ -117,5 +117,5 @@ func (v *view) repositories() []string {
 
 func pathOf(name string) string {
 	registry, repository, _ := strings.Cut(name, "/")
-	return ref.Image{Registry: registry, Repository: repository}.Path()
+	return layout.Image{Registry: registry, Repository: repository}.Path()
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/interrupt"
-	"github.com/spraycan/spraycan/internal/login"
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -37,13 +37,13 @@ func (a *app) accessAddCommand() *cobra.Command {
 	file := command.Flags().String("password-file", "", "read the password from this `file`, or - for standard input (default a random one)")
 	forNodes := command.Flags().Bool("for-nodes", false, "give nodes this login from the next deploy on, as the first one is")
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) (err error) {
-		added := login.Login{User: args[0], Password: rand.Text()}
+		added := secret.Login{User: args[0], Password: rand.Text()}
 		if *file != "" {
-			if added.Password, err = login.ReadPassword(*file, a.in); err != nil {
+			if added.Password, err = secret.ReadPassword(*file, a.in); err != nil {
 				return err
 			}
 		}
-		if err := interrupt.Shield(func() error { return s.AddAccount(added, *forNodes) }); err != nil {
+		if err := process.Shield(func() error { return s.AddAccount(added, *forNodes) }); err != nil {
 			return err
 		}
 		fmt.Fprintln(a.out, "added", added.User)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/addon"
-	"github.com/spraycan/spraycan/internal/deploy"
-	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/cluster/addon"
+	"github.com/spraycan/spraycan/internal/cluster/deploy"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 )

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 // builderFlags are shared by the commands that read a spec.
-func (a *app) builderFlags(command *cobra.Command) *builder.Options {
-	options := &builder.Options{Log: a.log, Vault: a.vault}
+func (a *app) builderFlags(command *cobra.Command) *build.Options {
+	options := &build.Options{Log: a.log, Vault: a.vault}
 	command.Flags().StringVarP(&options.Spec, "file", "f", manifests.SpecFile, "the `spec`")
 	command.Flags().StringVar(&options.Cache, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
 	return options
@@ -32,7 +32,7 @@ sequence number by which a site tells your bundles apart.`,
 	}
 	options := a.builderFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := builder.Open(*options)
+		b, err := build.Open(*options)
 		if err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ sequence number by which a site tells your bundles apart.`,
 }
 
 func (a *app) buildCommand() *cobra.Command {
-	var target builder.Target
+	var target build.Target
 	command := &cobra.Command{
 		Use:   "build --key KEY -o OUT",
 		Short: "Fetch everything, and pack it into one signed tarball",
@@ -73,14 +73,14 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --since, carry changed files whole, and fetch no old versions")
 	flags.StringArrayVar(&target.Seed, "seed", nil, "fill the cache from an earlier `bundle` first; repeat it for more, each delta after its base")
 	flags.Func("split", "write OUT.001, OUT.002 and so on, none larger than this `size`, such as 4GiB or 700MB", func(value string) (err error) {
-		target.Split, err = builder.ParsePartSize(value)
+		target.Split, err = build.ParsePartSize(value)
 		return err
 	})
 	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
 	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := builder.Open(*options)
+		b, err := build.Open(*options)
 		if err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	return command
 }
 
-func printBuilt(out io.Writer, built *builder.Built) error {
+func printBuilt(out io.Writer, built *build.Built) error {
 	m, report := built.Manifest, &strings.Builder{}
 	fmt.Fprintf(report, "%s holds %s: %s\n%s, %s\n", built.Files[0], m.Describe(), countKinds(needsOf(m.Lock)), text.Size(built.Size), built.Digest)
 	if m.Base != nil {

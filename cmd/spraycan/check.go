@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/builder"
-	"github.com/spraycan/spraycan/internal/coverage"
+	"github.com/spraycan/spraycan/internal/cluster/workdir"
+	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/kit"
+	"github.com/spraycan/spraycan/internal/kubespray/coverage"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -52,7 +52,7 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 		if err != nil {
 			return err
 		}
-		report, err := kit.Check(kit.Verified(installed.Manifest, s.Store(), nil), *inventories, a.vault)
+		report, err := workdir.Check(workdir.Verified(installed.Manifest, s.Store(), nil), *inventories, a.vault)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 			return err
 		}
 		defer excerpt.Close()
-		report, err := kit.Check(excerpt.Subject, *inventories, a.vault)
+		report, err := workdir.Check(excerpt.Subject, *inventories, a.vault)
 		if err != nil {
 			return err
 		}
@@ -84,23 +84,23 @@ func namesAFile(argument string) bool {
 }
 
 // storesAtHand leaves out a site or cache that this host does not have.
-func storesAtHand(siteDir, cacheDir string) (held kit.Held) {
+func storesAtHand(siteDir, cacheDir string) (held workdir.Held) {
 	if s, err := site.Open(siteDir); err == nil {
 		held.Site = s.Store()
 	}
-	if cache, err := builder.Cache(cacheDir); err == nil {
+	if cache, err := build.Cache(cacheDir); err == nil {
 		held.Cache = cache
 	}
 	return held
 }
 
-func (a *app) readExcerpt(ctx context.Context, path, pub string, held kit.Held) (excerpt *kit.Excerpt, err error) {
+func (a *app) readExcerpt(ctx context.Context, path, pub string, held workdir.Held) (excerpt *workdir.Excerpt, err error) {
 	key, err := optionalKey(pub)
 	if err != nil {
 		return nil, err
 	}
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		excerpt, err = kit.ReadExcerpt(r, key, held)
+		excerpt, err = workdir.ReadExcerpt(r, key, held)
 		return err
 	})
 	return excerpt, err

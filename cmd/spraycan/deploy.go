@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/deploy"
-	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/cluster/deploy"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
 )
 
 // nameThenDash accepts an environment's name, and further words only after "--".

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -45,7 +45,7 @@ It reads only a bundle's table of contents, and checks no signature: verify does
 
 func (a *app) readLock(ctx context.Context, path string) (lock *manifests.Lock, err error) {
 	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		lock, err = builder.ReadLock(r)
+		lock, err = build.ReadLock(r)
 		return err
 	})
 	return lock, err

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/deploy"
-	"github.com/spraycan/spraycan/internal/endpoint"
-	"github.com/spraycan/spraycan/internal/environment"
+	"github.com/spraycan/spraycan/internal/cluster/deploy"
+	"github.com/spraycan/spraycan/internal/cluster/endpoint"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
 )

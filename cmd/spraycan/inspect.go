@@ -11,8 +11,8 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/report"
-	"github.com/spraycan/spraycan/internal/sbom"
+	"github.com/spraycan/spraycan/internal/inspect/report"
+	"github.com/spraycan/spraycan/internal/inspect/sbom"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/service"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/systemd"
 )
 
 func siteFlag(command *cobra.Command) *string {
@@ -84,19 +84,19 @@ addresses and certificate unless told otherwise.`,
 
 func (a *app) start(ctx context.Context, s *site.Site, noStart bool) error {
 	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", s.JustInstalled(), s.Dir(), s.URL())
-	host := service.Local()
+	host := systemd.Local()
 	switch obstacle := host.Obstacle(); {
 	case !noStart && obstacle == "":
 		if err := host.Start(ctx, s); err != nil {
-			return fmt.Errorf("the bundle is installed, but the service is not running: %w\nto serve it without one: %s", err, service.ServeCommand(s))
+			return fmt.Errorf("the bundle is installed, but the service is not running: %w\nto serve it without one: %s", err, systemd.ServeCommand(s))
 		}
-		a.log.Printf("the service runs, and starts at boot; members of the group %s can deploy", service.Operators)
+		a.log.Printf("the service runs, and starts at boot; members of the group %s can deploy", systemd.Operators)
 	case s.Serving():
 		a.log.Printf("the running server has it now; restart that only for a new port, scheme or spraycan")
 	case noStart:
-		a.log.Printf("to serve it, run: %s", service.ServeCommand(s))
+		a.log.Printf("to serve it, run: %s", systemd.ServeCommand(s))
 	default:
-		a.log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s", obstacle, service.ServeCommand(s))
+		a.log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s", obstacle, systemd.ServeCommand(s))
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
 )
@@ -28,7 +28,7 @@ func siteUser(t *testing.T) (dir string, expect func(code int, input string, arg
 	return dir, func(code int, input string, args ...string) string {
 		t.Helper()
 		var out bytes.Buffer
-		err := (&app{in: strings.NewReader(input), out: &out, log: progress.New(&out)}).execute(t.Context(), args)
+		err := (&app{in: strings.NewReader(input), out: &out, log: ui.NewLog(&out)}).execute(t.Context(), args)
 		if err != nil {
 			out.WriteString(err.Error())
 		}

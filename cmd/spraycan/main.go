@@ -11,10 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/interrupt"
 	"github.com/spraycan/spraycan/internal/process"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 // grace is how long a command that is safe to kill has to clean up after a signal.
@@ -38,8 +37,8 @@ var errInterrupted = errors.New("interrupted; run the command again to go on")
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	ctx := interrupt.Context()
-	a := &app{in: os.Stdin, out: os.Stdout, log: progress.New(os.Stderr)}
+	ctx := process.InterruptContext()
+	a := &app{in: os.Stdin, out: os.Stdout, log: ui.NewLog(os.Stderr)}
 	command, _, _ := a.rootCommand().Find(args) // execute reports wrong usage
 	if _, chosen := os.LookupEnv("GOGC"); !chosen && slices.Contains(frugal, command.Name()) {
 		debug.SetGCPercent(frugalGC)
@@ -48,7 +47,7 @@ func run(args []string) int {
 	defer context.AfterFunc(ctx, func() {
 		name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
 		// After SIGTERM the server waits for its clients.
-		if slices.Contains(safeToKill, name) || name == "serve" && errors.Is(context.Cause(ctx), interrupt.ErrCtrlC) {
+		if slices.Contains(safeToKill, name) || name == "serve" && errors.Is(context.Cause(ctx), process.ErrCtrlC) {
 			exitAfterGrace()
 		}
 	})()
@@ -66,7 +65,7 @@ func run(args []string) int {
 
 // exitAfterGrace ends a command that cannot see the signal, as on a blocked pipe.
 func exitAfterGrace() {
-	interrupt.PrepareExit()
+	process.PrepareExit()
 	time.Sleep(grace)
 	go printError(errInterrupted) // Standard error may be that pipe.
 	time.Sleep(grace / 4)

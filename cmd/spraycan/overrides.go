@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/endpoint"
-	"github.com/spraycan/spraycan/internal/kit"
+	"github.com/spraycan/spraycan/internal/cluster/endpoint"
+	"github.com/spraycan/spraycan/internal/cluster/workdir"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -44,7 +44,7 @@ The site notes that the bundle is in use, and prune keeps it until "prune --rele
 		if err != nil {
 			return err
 		}
-		byHand := kit.ByHand{
+		byHand := workdir.ByHand{
 			Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Vault: a.vault,
 			Dir: *dir, Untracked: *untracked,
 		}

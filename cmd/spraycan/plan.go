@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -32,7 +32,7 @@ until it is cured, or waived in the spec.`,
 	options, asJSON := a.builderFlags(command), jsonFlag(command)
 	command.Flags().BoolVar(&options.Offline, "offline", false, "fetch nothing, and list as gaps what could not be looked inside")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := builder.Open(*options)
+		b, err := build.Open(*options)
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ until it is cured, or waived in the spec.`,
 	return command
 }
 
-func printPlan(out io.Writer, plan *builder.Plan) error {
+func printPlan(out io.Writer, plan *build.Plan) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	var kind manifests.Kind
 	for _, need := range plan.Artifacts {

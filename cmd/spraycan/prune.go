@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/prune"
+	"github.com/spraycan/spraycan/internal/cluster/prune"
 	"github.com/spraycan/spraycan/internal/site"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/publish"
+	"github.com/spraycan/spraycan/internal/site/publish"
 )
 
 func (a *app) publishCommand() *cobra.Command {

@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/spraycan/spraycan/internal/builder"
+	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
 func (a *app) refreshCommand() *cobra.Command {
-	var changes builder.Changes
-	var target builder.Target
+	var changes build.Changes
+	var target build.Target
 	command := &cobra.Command{
 		Use:   "refresh",
 		Short: "Move the spec and the lock to new versions, and show what changes",
@@ -51,7 +51,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 		return cmp.Or(cobra.NoArgs(command, args), err)
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := builder.Open(*options)
+		b, err := build.Open(*options)
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 	return command
 }
 
-func stepFlags(target *builder.Target) *pflag.FlagSet {
+func stepFlags(target *build.Target) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("steps", pflag.ContinueOnError)
 	flags.StringVar(&target.Key, "key", "", "with --steps, the signing key's `file`")
 	flags.StringVarP(&target.Output, "output", "o", "", "with --steps, the `directory` for the bundles")
@@ -88,13 +88,13 @@ func stepFlags(target *builder.Target) *pflag.FlagSet {
 	flags.StringVar(&target.Installer, "installer", "", "with --steps, the spraycan `binary` for the site, if that is another platform")
 	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --steps, carry changed files whole")
 	flags.Func("split", "with --steps, write each bundle in parts no larger than this `size`, such as 4GiB", func(value string) (err error) {
-		target.Split, err = builder.ParsePartSize(value)
+		target.Split, err = build.ParsePartSize(value)
 		return err
 	})
 	return flags
 }
 
-func printTrip(out io.Writer, trip *builder.Trip) error {
+func printTrip(out io.Writer, trip *build.Trip) error {
 	if err := printDiff(out, trip.Diff); err != nil || len(trip.Steps) == 0 {
 		return err
 	}

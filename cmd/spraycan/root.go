@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/progress"
-	"github.com/spraycan/spraycan/internal/vault"
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/secret/vault"
+	"github.com/spraycan/spraycan/internal/ui"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 // app is what commands share. Results go to out, and everything else to log.
 type app struct {
 	in    io.Reader
 	out   io.Writer
-	log   *progress.Log
+	log   *ui.Log
 	vault *vault.Keyring
 }
 
@@ -38,7 +38,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
   spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
   spraycan env create prod -i inventory/prod
   spraycan deploy prod`,
-		Version:       version.Current,
+		Version:       versions.Spraycan,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/server"
-	"github.com/spraycan/spraycan/internal/service"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/server"
+	"github.com/spraycan/spraycan/internal/site/systemd"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -27,7 +27,7 @@ Ctrl-C stops it at once. After SIGTERM, running downloads have 10 seconds to fin
 			return err
 		}
 		return server.Run(ctx, s, listener, a.log, func() {
-			if err := service.NotifyReady(); err != nil {
+			if err := systemd.NotifyReady(); err != nil {
 				a.log.Warnf("telling systemd that the server is ready: %v", err)
 			}
 		})

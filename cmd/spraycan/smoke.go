@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/deploy"
-	"github.com/spraycan/spraycan/internal/environment"
-	"github.com/spraycan/spraycan/internal/smoke"
+	"github.com/spraycan/spraycan/internal/cluster/deploy"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/cluster/smoke"
 )
 
 func (a *app) smokeCommand() *cobra.Command {

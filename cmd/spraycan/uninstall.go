@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/internal/cluster/prune"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/interrupt"
-	"github.com/spraycan/spraycan/internal/prune"
-	"github.com/spraycan/spraycan/internal/service"
+	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/systemd"
 )
 
 func (a *app) uninstallCommand() *cobra.Command {
@@ -54,7 +54,7 @@ if the site holds a kubeconfig, credentials, Terraform state or any file of your
 }
 
 func (a *app) removeService(ctx context.Context, dir string) error {
-	removed, err := service.Local().Remove(ctx, dir)
+	removed, err := systemd.Local().Remove(ctx, dir)
 	if removed {
 		fmt.Fprintln(a.out, "removed the service")
 	} else if err == nil {
@@ -88,7 +88,7 @@ func (a *app) purge(ctx context.Context, dir string, yes, force bool) error {
 
 func (a *app) confirmPurge(ctx context.Context, dir string) bool {
 	a.log.Printf("Delete %s, with its bundles, the CA that nodes trust, and every environment? [y/N]", dir)
-	line, _ := interrupt.Await(ctx, func() (string, error) { return bufio.NewReader(a.in).ReadString('\n') }) // no answer is a no
+	line, _ := process.Await(ctx, func() (string, error) { return bufio.NewReader(a.in).ReadString('\n') }) // no answer is a no
 	word := strings.ToLower(strings.TrimSpace(line))
 	return word == "y" || word == "yes"
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/spraycan/spraycan/internal/vault"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 )
 
 // inventoryReaders are the commands that read an inventory, and so take Ansible's options for vault passwords.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 func (a *app) versionCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func (a *app) versionCommand() *cobra.Command {
 			Version      string `json:"version"`
 			Platform     string `json:"platform"`
 			BundleFormat int    `json:"bundleFormat"`
-		}{version.Current, runtime.GOOS + "/" + runtime.GOARCH, bundle.Format}
+		}{versions.Spraycan, runtime.GOOS + "/" + runtime.GOARCH, bundle.Format}
 		if *asJSON {
 			return printJSON(a.out, about)
 		}

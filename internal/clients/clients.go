@@ -14,8 +14,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -51,7 +50,7 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 			if _, err := os.Stat(filepath.Join(own, "kubectl")); err == nil {
 				return nil
 			}
-			return errors.Join(os.MkdirAll(own, 0o770), atomicfile.Write(filepath.Join(own, "kubectl"), 0o755, func(out io.Writer) error {
+			return errors.Join(os.MkdirAll(own, 0o770), fileio.WriteAtomic(filepath.Join(own, "kubectl"), 0o755, func(out io.Writer) error {
 				return blobs.Read(blob, func(r io.Reader) error {
 					_, err := io.Copy(out, r)
 					return err
@@ -61,7 +60,7 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 	}
 	if blob, ok := Find(lock, "helm", wanted.Helm); ok {
 		failures = append(failures, link(dir, "helm", blob, "linux-"+runtime.GOARCH+"/helm", func(own string) error {
-			return archive.ExtractOnce(own, func(use func(io.Reader) error) error { return blobs.Read(blob, use) })
+			return fileio.ExtractTarOnce(own, func(use func(io.Reader) error) error { return blobs.Read(blob, use) })
 		}))
 	}
 	return errors.Join(failures...)

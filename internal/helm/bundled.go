@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/clients"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -47,7 +47,7 @@ func (b Bundled) Render(chart manifests.Artifact, release Release) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	dir, remove, err := atomicfile.Scratch(os.TempDir(), "spraycan-chart-")
+	dir, remove, err := fileio.Scratch(os.TempDir(), "spraycan-chart-")
 	if err != nil {
 		return nil, err
 	}

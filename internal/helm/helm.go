@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/discover"
+	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -69,7 +69,7 @@ func (r Release) run(ctx context.Context, program, home string, args []string) (
 	if err != nil {
 		return nil, err
 	}
-	out, readErr := text.ReadAll(stdout, discover.MaxSize/2)
+	out, readErr := text.ReadAll(stdout, imagescan.MaxSize/2)
 	stdout.Close()
 	if err := cmp.Or(readErr, command.Wait()); err != nil {
 		complaint, _, _ := strings.Cut(stderr.String(), "Use --debug")

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -80,7 +80,7 @@ func (d Download) fileNeed(arch string) (manifests.Need, error) {
 	if err := d.check(need.Ref); err != nil {
 		return need, err
 	}
-	if _, err := ref.FilePath(need.Ref); err != nil {
+	if _, err := layout.FilePath(need.Ref); err != nil {
 		return need, fmt.Errorf("downloads.%s: %w", d.Name, err)
 	}
 	switch {
@@ -105,7 +105,7 @@ func (d Download) imageNeeds() ([]manifests.Need, error) {
 		if err := d.check(image); err != nil {
 			return nil, err
 		}
-		if _, err := ref.ParseImage(image); err != nil {
+		if _, err := layout.ParseImage(image); err != nil {
 			return nil, fmt.Errorf("downloads.%s: %w", d.Name, err)
 		}
 		needs = append(needs, manifests.Need{Kind: manifests.KindImage, Ref: image})

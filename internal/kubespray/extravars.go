@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/ansible"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
 

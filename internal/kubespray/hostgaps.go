@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 // hostGap is a setting of any host that no bundle can serve.

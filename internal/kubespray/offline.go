@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
@@ -28,7 +28,7 @@ type OfflineServer struct {
 
 // Serves reports whether a URL or an image is on the server.
 func (s OfflineServer) Serves(name string) bool {
-	return ref.Under(strings.TrimPrefix(name, "oci://"), s.Host)
+	return layout.Under(strings.TrimPrefix(name, "oci://"), s.Host)
 }
 
 // Gap is for a build that would fetch from the server.

@@ -11,10 +11,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/jinja"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -175,7 +175,7 @@ func (a *application) addImage(spelling string, optional bool) string {
 	if image == "" {
 		return ""
 	}
-	if _, err := ref.ParseImage(image); err != nil {
+	if _, err := layout.ParseImage(image); err != nil {
 		a.failf("%w", err)
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindImage, Ref: image})
@@ -187,7 +187,7 @@ func (a *application) addFile(spelling string) string {
 	if url == "" {
 		return ""
 	}
-	if _, err := ref.FilePath(url); err != nil {
+	if _, err := layout.FilePath(url); err != nil {
 		a.failf("%w", err)
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindFile, Ref: url, Checksum: strings.ToLower(a.text(a.Checksum, false))})

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/manifests"
 )
 

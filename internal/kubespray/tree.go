@@ -18,8 +18,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spraycan/spraycan/internal/ansible"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
 

@@ -1,6 +1,6 @@
 package kubespray
 
-import "github.com/spraycan/spraycan/internal/jinja"
+import "github.com/spraycan/spraycan/internal/kubespray/jinja"
 
 // item returns the value at a path of keys, and nil where there is none.
 func item(value jinja.Value, keys ...string) (jinja.Value, error) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ansible"
-	"github.com/spraycan/spraycan/internal/jinja"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 // checksumLookup matches the way that trees look up a checksum: table[image_arch][version].

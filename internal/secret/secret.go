@@ -14,7 +14,7 @@ const (
 	SigningKey     Kind = "a private key that signs bundles"
 	PrivateKey     Kind = "a private key"
 	Credential     Kind = "a credential"
-	Login          Kind = "a URL with credentials"
+	URLLogin       Kind = "a URL with credentials"
 	Kubeconfig     Kind = "a kubeconfig with credentials"
 	TerraformState Kind = "Terraform state"
 	VaultPassword  Kind = "a vault password file"

@@ -90,7 +90,7 @@ func inLine(line string, quotedOnly bool) (found []Finding) {
 		return nil
 	}
 	if slices.ContainsFunc(anyURL.FindAllString(line, -1), spellsLogin) {
-		found = append(found, Finding{Kind: Login, Key: "url"})
+		found = append(found, Finding{Kind: URLLogin, Key: "url"})
 	}
 	line = anyURL.ReplaceAllString(line, reference)
 	for _, pair := range settings(line, quotedOnly) {

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 const (
@@ -89,7 +89,7 @@ func (s *search) add(kind Kind, key string, line int) {
 
 // parseDocuments returns nil unless text is YAML or JSON with a mapping or a list in each document.
 func parseDocuments(text string) (documents []*yaml.Node) {
-	if yamlcheck.Size([]byte(text)) != nil {
+	if yamlfile.Size([]byte(text)) != nil {
 		return nil
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))

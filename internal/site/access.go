@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/login"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -47,13 +47,13 @@ func (s *Site) NodesAccount() string {
 	return ""
 }
 
-// LoginFile is where an account's [login.Login.Line] is.
+// LoginFile is where an account's [secret.Login.Line] is.
 func (s *Site) LoginFile(name string) string { return s.path(passwordPrefix + name) }
 
 // Login returns an account's password, to the site's owner and its operators.
-func (s *Site) Login(name string) (login.Login, error) {
+func (s *Site) Login(name string) (secret.Login, error) {
 	if _, err := s.findAccount(name); err != nil {
-		return login.Login{}, err
+		return secret.Login{}, err
 	}
 	found, err := s.readLogin(name)
 	if errors.Is(err, fs.ErrPermission) {
@@ -64,17 +64,17 @@ func (s *Site) Login(name string) (login.Login, error) {
 	return found, nil
 }
 
-func (s *Site) readLogin(name string) (login.Login, error) {
+func (s *Site) readLogin(name string) (secret.Login, error) {
 	file, err := s.openLogin(name)
 	if err != nil {
-		return login.Login{}, err
+		return secret.Login{}, err
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxLoginSize))
 	if err != nil {
-		return login.Login{}, err
+		return secret.Login{}, err
 	}
-	return login.Parse(file.Name(), data)
+	return secret.ParseLogin(file.Name(), data)
 }
 
 // openLogin refuses a link or a file that an operator has put in the place of a password.
@@ -118,7 +118,7 @@ func (s *Site) findAccount(name string) (int, error) {
 }
 
 // AddAccount has the site accept a login. The first closes the site, and is the nodes'.
-func (s *Site) AddAccount(added login.Login, forNodes bool) error {
+func (s *Site) AddAccount(added secret.Login, forNodes bool) error {
 	if !accountName.MatchString(added.User) {
 		return fault.Usage.Errorf("a login's name has up to 63 letters, digits, '.', '_' and '-'; give a password with --password-file")
 	}
@@ -138,7 +138,7 @@ func (s *Site) AddAccount(added login.Login, forNodes bool) error {
 		}
 		s.state.Accounts = append(s.state.Accounts, Account{added.User, time.Now().UTC().Truncate(time.Second), forNodes})
 		keys[added.User] = newVerifier(rand.Text(), added.Password)
-		if err := atomicfile.WriteFile(s.LoginFile(added.User), added.Line(), 0o640); err != nil {
+		if err := fileio.WriteFileAtomic(s.LoginFile(added.User), added.Line(), 0o640); err != nil {
 			return err
 		}
 		return s.writeGate(keys)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -101,7 +101,7 @@ func (bs Bundles) tag(repository, tag string) (string, *Bundle) {
 
 // hasImage takes a name with no tag to mean any tag.
 func (bs Bundles) hasImage(name string) bool {
-	image, err := ref.ParseImage(name)
+	image, err := layout.ParseImage(name)
 	return err == nil && slices.ContainsFunc(bs, func(b *Bundle) bool {
 		repository, known := b.Images[image.Name()]
 		return known && (name == image.Name() || repository.Manifests[image.Digest] != "" || repository.Tags[image.Tag] != "")

@@ -18,8 +18,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 const (
@@ -172,7 +172,7 @@ func (s *Site) checkCA() error {
 
 // ensureCA makes the site's CA, or extends one that ends soon, as one made under a wrong clock does.
 // It returns when the CA ends.
-func (s *Site) ensureCA(now time.Time, log *progress.Log) (time.Time, error) {
+func (s *Site) ensureCA(now time.Time, log *ui.Log) (time.Time, error) {
 	if now.Before(earliestNow) {
 		now = earliestNow
 	}
@@ -211,7 +211,7 @@ func (s *Site) extendCA(end time.Time) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.path(caFile), certificatePEM(der), 0o644)
+	return fileio.WriteFileAtomic(s.path(caFile), certificatePEM(der), 0o644)
 }
 
 func (s *Site) createCA(end time.Time) error {
@@ -224,10 +224,10 @@ func (s *Site) createCA(end time.Time) error {
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.WriteFile(s.path(caKeyFile), key, 0o600); err != nil {
+	if err := fileio.WriteFileAtomic(s.path(caKeyFile), key, 0o600); err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.path(caFile), certificate, 0o644)
+	return fileio.WriteFileAtomic(s.path(caFile), certificate, 0o644)
 }
 
 func (s *Site) issueServerCertificate() error {
@@ -252,7 +252,7 @@ func (s *Site) issueServerCertificate() error {
 		return err
 	}
 	// One file cannot be caught with a new certificate and an old key. Its group is its directory's.
-	return atomicfile.WriteFile(s.path(serverFile), append(certificate, key...), 0o640)
+	return fileio.WriteFileAtomic(s.path(serverFile), append(certificate, key...), 0o640)
 }
 
 // issue makes a key and its certificate, as PEM. With no issuer the certificate signs itself.

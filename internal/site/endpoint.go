@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 const (
@@ -150,14 +150,14 @@ func loadOwnCA(path string, chain []*x509.Certificate) (ca []byte, err error) {
 func (s *Site) OwnCertificateExpires() time.Time { return s.state.OwnExpires }
 
 // writeCertificates makes the files that the site's endpoint needs.
-func (s *Site) writeCertificates(own *ownCertificate, now time.Time, log *progress.Log) error {
+func (s *Site) writeCertificates(own *ownCertificate, now time.Time, log *ui.Log) error {
 	if own != nil {
 		if own.ca != nil {
-			if err := atomicfile.WriteFile(s.path(ownCAFile), own.ca, 0o644); err != nil {
+			if err := fileio.WriteFileAtomic(s.path(ownCAFile), own.ca, 0o644); err != nil {
 				return err
 			}
 		}
-		return atomicfile.WriteFile(s.path(ownFile), own.pair, 0o640)
+		return fileio.WriteFileAtomic(s.path(ownFile), own.pair, 0o640)
 	}
 	if s.PlainHTTP() || s.state.OwnCertificate {
 		return nil

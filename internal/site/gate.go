@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -63,5 +63,5 @@ func (s *Site) writeGate(gate Gate) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.path(gateFile), data, 0o640)
+	return fileio.WriteFileAtomic(s.path(gateFile), data, 0o640)
 }

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 // InstallOptions are the choices of an install. What they leave unset stays as the site has it.
@@ -27,7 +27,7 @@ type InstallOptions struct {
 	Transport  Transport
 	// CertFile, KeyFile and the optional CAFile go with OwnCertificate.
 	CertFile, KeyFile, CAFile string
-	Log                       *progress.Log
+	Log                       *ui.Log
 }
 
 // Install verifies the bundle in r, in one pass, and adds it to the site in dir, which it makes if
@@ -38,7 +38,7 @@ func Install(ctx context.Context, dir string, r io.Reader, options InstallOption
 		return nil, err
 	}
 	s := &Site{dir: dir}
-	made, err := atomicfile.MakeDirs(dir, 0o755)
+	made, err := fileio.MakeDirs(dir, 0o755)
 	if err = explainPermission(err); err == nil {
 		err = s.lockAndInstall(ctx, r, options)
 	}
@@ -139,7 +139,7 @@ func (s *Site) indexOf(id string) int {
 }
 
 // checkArchitecture refuses a bundle whose spraycan, Python and clients cannot run on this host.
-func checkArchitecture(m *bundle.Manifest, log *progress.Log) error {
+func checkArchitecture(m *bundle.Manifest, log *ui.Log) error {
 	arch := m.Lock.Site.Arch
 	if arch == "" || arch == runtime.GOARCH {
 		return nil
@@ -204,7 +204,7 @@ func (s *Site) checkSameLock(r record, reader *bundle.Reader) error {
 }
 
 // commit moves what is staged into the site. Nothing is in effect before its last step.
-func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificate, log *progress.Log) error {
+func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificate, log *ui.Log) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	if err := s.makeLayout(); err != nil {
 		return err

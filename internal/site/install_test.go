@@ -20,8 +20,8 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
 )
@@ -161,7 +161,7 @@ func TestSequenceRulesAndFind(t *testing.T) {
 	require.ErrorContains(t, err, "--allow-older")
 
 	var log bytes.Buffer
-	_, err = Install(t.Context(), dir, older.Reader(), InstallOptions{AllowOlder: true, Log: progress.New(&log)})
+	_, err = Install(t.Context(), dir, older.Reader(), InstallOptions{AllowOlder: true, Log: ui.NewLog(&log)})
 	require.NoError(t, err)
 	assert.Contains(t, log.String(), "example.org/tool differs from that of prod/2")
 	assert.Contains(t, log.String(), "docker.io/library/nginx:1 differs from that of prod/2")

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 // lostAndFound is in any directory that is a file system of its own.
@@ -37,7 +37,7 @@ func (s *Site) makeLayout() error {
 		"blobs/sha256": 0o755, filepath.Dir(binaryFile): 0o755, trustDir: 0o755, missesDir: 0o755,
 		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755,
 	} {
-		_, err := atomicfile.MakeDirs(s.path(name), mode)
+		_, err := fileio.MakeDirs(s.path(name), mode)
 		problems = append(problems, err)
 	}
 	return errors.Join(append(problems, s.Reserve())...)

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/filelock"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -30,7 +30,7 @@ func (s *Site) lock() (unlock func(), err error) {
 		file.Close()
 		return nil, err
 	}
-	return func() { filelock.Release(file) }, nil
+	return func() { fileio.Unlock(file) }, nil
 }
 
 // stillNamed is false for a lock file that a refused first install has removed meanwhile.
@@ -64,5 +64,5 @@ func (s *Site) lockDir(name string, how int) (release func(), err error) {
 		dir.Close()
 		return nil, fmt.Errorf("locking %s: %w", dir.Name(), err)
 	}
-	return func() { filelock.Release(dir) }, nil
+	return func() { fileio.Unlock(dir) }, nil
 }

@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 // markPrefix and a blob's hash name an empty file, which says that the blob was found damaged. It lies
@@ -36,7 +36,7 @@ func (s *Site) mark(digest string) error {
 	if s.IsMarked(digest) {
 		return nil
 	}
-	return atomicfile.WriteFile(s.markPath(digest), nil, 0o644)
+	return fileio.WriteFileAtomic(s.markPath(digest), nil, 0o644)
 }
 
 func (s *Site) unmark(digest string) error {
@@ -46,5 +46,5 @@ func (s *Site) unmark(digest string) error {
 	if err := os.RemoveAll(s.markPath(digest)); err != nil {
 		return err
 	}
-	return atomicfile.SyncDir(s.path(missesDir))
+	return fileio.SyncDir(s.path(missesDir))
 }

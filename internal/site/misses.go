@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -122,7 +122,7 @@ func (bs Bundles) satisfy(miss Miss) bool {
 	case manifests.KindImage:
 		return bs.hasImage(miss.Ref)
 	case manifests.KindFile:
-		key, _ := ref.FilePath(miss.Ref)
+		key, _ := layout.FilePath(miss.Ref)
 		_, ok := bs.File(key)
 		return ok || bs.gainedFileLike(key, miss.Last)
 	}

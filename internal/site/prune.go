@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -120,12 +120,12 @@ func (s *Site) Leftovers() ([]string, error) {
 	found, err := s.find(".", func(name string) bool { return name == stagingDir || strings.HasPrefix(name, ".incoming-") })
 	problems := []error{err}
 	for _, dir := range []string{".", trustDir, reserveDir, filepath.Dir(binaryFile)} {
-		temporary, err := s.find(dir, atomicfile.IsTemporary)
+		temporary, err := s.find(dir, fileio.IsTemporary)
 		found, problems = append(found, temporary...), append(problems, err)
 	}
 	// The server takes no lock to write in its directories, so only what is old there is surely dead.
 	for _, dir := range []string{tlsDir, missesDir} {
-		temporary, _ := s.find(dir, atomicfile.IsTemporary) // An operator's dry run cannot read them all.
+		temporary, _ := s.find(dir, fileio.IsTemporary) // An operator's dry run cannot read them all.
 		found = append(found, slices.DeleteFunc(temporary, func(path string) bool {
 			info, err := os.Lstat(path)
 			return err != nil || time.Since(info.ModTime()) < time.Hour

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 // rootToolsDir is root's own toolsDir, for a site whose operators can write that one.
@@ -27,7 +27,7 @@ func (s *Site) RootToolsDir() string { return s.path(rootToolsDir) }
 // Strays returns what spraycan did not put into the site's directory, or beside its environments.
 func (s *Site) Strays() ([]string, error) {
 	strays, err := s.find(".", func(name string) bool {
-		temporary := atomicfile.IsTemporary(name) || strings.HasPrefix(name, ".incoming-")
+		temporary := fileio.IsTemporary(name) || strings.HasPrefix(name, ".incoming-")
 		return !temporary && !slices.Contains(ownEntries, name)
 	})
 	if err != nil {
@@ -39,7 +39,7 @@ func (s *Site) Strays() ([]string, error) {
 			return false
 		}
 		info, err := os.Lstat(s.path(within))
-		return err == nil && info.Mode().IsRegular() && !atomicfile.IsTemporary(name)
+		return err == nil && info.Mode().IsRegular() && !fileio.IsTemporary(name)
 	})
 	return append(strays, beside...), err
 }

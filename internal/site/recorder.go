@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -188,7 +188,7 @@ func (r *MissRecorder) appendToJournal(line []byte) error {
 	path := r.site.path(journalFile)
 	file, err := openRegular(path, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
-		return atomicfile.WriteFile(path, line, 0o644)
+		return fileio.WriteFileAtomic(path, line, 0o644)
 	} else if err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func (r *MissRecorder) appendToJournal(line []byte) error {
 
 // writeMisses replaces the list, removes the journal, and returns the list's size.
 func (s *Site) writeMisses(table *missTable) (size int, err error) {
-	err = atomicfile.Write(s.path(missesFile), 0o644, func(file io.Writer) error {
+	err = fileio.WriteAtomic(s.path(missesFile), 0o644, func(file io.Writer) error {
 		out := bufio.NewWriter(file) // Flush reports its errors.
 		_ = out.WriteByte('[')
 		for i, miss := range table.order {

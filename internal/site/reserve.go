@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // Reserve sets aside a stand-in for each file that a prune has to write before it can free anything.
 func (s *Site) Reserve() error {
-	if _, err := atomicfile.MakeDirs(s.path(reserveDir), 0o755); err != nil {
+	if _, err := fileio.MakeDirs(s.path(reserveDir), 0o755); err != nil {
 		return err
 	}
 	// Zeros would take no room on a file system that compresses.
@@ -29,7 +29,7 @@ func (s *Site) Reserve() error {
 		if info, err := os.Stat(s.path(reserveDir, name)); err == nil && info.Size() == reserveSize {
 			continue
 		}
-		if err := atomicfile.WriteFile(s.path(reserveDir, name), noise, 0o644); err != nil {
+		if err := fileio.WriteFileAtomic(s.path(reserveDir, name), noise, 0o644); err != nil {
 			return err
 		}
 	}
@@ -45,16 +45,16 @@ func writeOnAnyDisk[T any](s *Site, name string, value T) error {
 		return err
 	}
 	data = append(data, '\n')
-	if err = atomicfile.WriteFile(s.path(name), data, 0o644); !isFull(err) {
+	if err = fileio.WriteFileAtomic(s.path(name), data, 0o644); !isFull(err) {
 		return err
 	}
 	// Writing over the stand-in needs no new block or inode, which another program could take first.
-	if atomicfile.Recycle(s.path(reserveDir, name), s.path(name), data) == nil {
+	if fileio.Recycle(s.path(reserveDir, name), s.path(name), data) == nil {
 		return nil
 	}
 	// A file system that copies on write has no such way.
 	_ = os.Remove(s.path(reserveDir, name))
-	if err = atomicfile.WriteFile(s.path(name), data, 0o644); isFull(err) {
+	if err = fileio.WriteFileAtomic(s.path(name), data, 0o644); isFull(err) {
 		return fmt.Errorf("%w, and the site's reserve is used up; free 1 MiB on that disk, and run this again", err)
 	}
 	return err

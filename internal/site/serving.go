@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -50,7 +50,7 @@ func (s *Site) MarkServing(address net.Addr) (stop func()) {
 		}
 	}
 	mark := s.path(missesDir, listenerPrefix+s.scheme()+"-"+address.String())
-	_ = atomicfile.WriteFile(mark, nil, 0o644)
+	_ = fileio.WriteFileAtomic(mark, nil, 0o644)
 	release, err := s.lockDir(missesDir, syscall.LOCK_SH|syscall.LOCK_NB)
 	return func() {
 		_ = os.Remove(mark)

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -149,7 +149,7 @@ func (s *Site) save() error {
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.WriteFile(s.path(stateFile), append(data, '\n'), 0o644); err != nil {
+	if err := fileio.WriteFileAtomic(s.path(stateFile), append(data, '\n'), 0o644); err != nil {
 		return err
 	}
 	return s.load()

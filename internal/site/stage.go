@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -41,7 +41,7 @@ type staging struct {
 	binary binary
 }
 
-func (s *Site) stage(reader *bundle.Reader, log *progress.Log) (*staging, error) {
+func (s *Site) stage(reader *bundle.Reader, log *ui.Log) (*staging, error) {
 	m := reader.Manifest
 	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), lacking: s.lacking(m.Blobs()), binary: s.chooseBinary(m, log)}
 	if err := errors.Join(g.checkComplete(m), g.checkSpace(reader)); err != nil {
@@ -86,7 +86,7 @@ func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 	if entry.Name != filepath.Base(binaryFile) || g.binary == (binary{}) {
 		return g.takeBlob(entry.Content(), content)
 	}
-	return atomicfile.WriteLarge(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
+	return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
 }
 
 func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
@@ -106,7 +106,7 @@ func (g *staging) moveIn() error {
 		return err
 	}
 	g.site.state.Binary = g.binary
-	return atomicfile.SyncDir(filepath.Dir(g.site.Binary()))
+	return fileio.SyncDir(filepath.Dir(g.site.Binary()))
 }
 
 // lacking reads the site's copies of blobs, on every core, and returns those that are not whole.
@@ -140,7 +140,7 @@ func holds(path string, blob manifests.Blob) bool {
 }
 
 // chooseBinary returns the bundle's binary if it is newer than the service's, or that is damaged.
-func (s *Site) chooseBinary(m *bundle.Manifest, log *progress.Log) binary {
+func (s *Site) chooseBinary(m *bundle.Manifest, log *ui.Log) binary {
 	blob, carried := m.Installer()
 	current := s.state.Binary
 	switch arch := m.Lock.Site.Arch; {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/atomicfile"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 const minFingerprintPrefix = 8
@@ -60,7 +60,7 @@ func (s *Site) Distrust(name string) (bundle.PublicKey, error) {
 	if err != nil {
 		return key, err
 	}
-	return key, errors.Join(os.Remove(s.keyPath(key)), atomicfile.SyncDir(s.path(trustDir)))
+	return key, errors.Join(os.Remove(s.keyPath(key)), fileio.SyncDir(s.path(trustDir)))
 }
 
 func (s *Site) findKey(name string) (bundle.PublicKey, error) {
@@ -85,7 +85,7 @@ func (s *Site) findKey(name string) (bundle.PublicKey, error) {
 }
 
 // warnOfNewIndexKey speaks up when m takes the place of the same lock under another key.
-func (bs Bundles) warnOfNewIndexKey(m *bundle.Manifest, log *progress.Log) {
+func (bs Bundles) warnOfNewIndexKey(m *bundle.Manifest, log *ui.Log) {
 	replaced := bs.Get(m.ID())
 	if replaced != nil && (replaced.Paths["apt/key.asc"] != m.Paths["apt/key.asc"] || replaced.Paths["rpm/key.asc"] != m.Paths["rpm/key.asc"]) {
 		log.Warnf("the package indexes of %s now have another key; apt on its nodes refuses them until the next deploy, scale or upgrade gives them that key", m.ID())
@@ -93,10 +93,10 @@ func (bs Bundles) warnOfNewIndexKey(m *bundle.Manifest, log *progress.Log) {
 }
 
 func (s *Site) writeKey(key bundle.PublicKey) error {
-	if _, err := atomicfile.MakeDirs(s.path(trustDir), 0o755); err != nil {
+	if _, err := fileio.MakeDirs(s.path(trustDir), 0o755); err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.keyPath(key), key.Marshal(), 0o644)
+	return fileio.WriteFileAtomic(s.keyPath(key), key.Marshal(), 0o644)
 }
 
 func (s *Site) keyPath(key bundle.PublicKey) string { return s.path(trustDir, keyID(key)+".pub") }

@@ -18,8 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -166,8 +165,8 @@ func (s *Store) place(dir string, fill func(*os.File) (string, error)) error {
 // hashes nothing: verified must end cleanly only if it held blob, as a reader from Verify does.
 func (s *Store) Stage(blob manifests.Blob, verified io.Reader) error {
 	return s.place(s.blobDir(), func(file *os.File) (string, error) {
-		defer overlap.StartFlush(file)
-		return s.Path(blob.Digest), overlap.Copy(overlap.Flushing(file), verified)
+		defer fileio.StartFlush(file)
+		return s.Path(blob.Digest), fileio.CopyOverlapped(fileio.Flushing(file), verified)
 	})
 }
 
@@ -193,7 +192,7 @@ func (s *Store) Absorb(other *Store) error {
 			return err
 		}
 	}
-	return atomicfile.SyncDir(s.blobDir())
+	return fileio.SyncDir(s.blobDir())
 }
 
 func (s *Store) sync(digest string) error {

@@ -12,8 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/spraycan/spraycan/internal/atomicfile"
-	"github.com/spraycan/spraycan/internal/overlap"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 )
 
@@ -92,8 +91,8 @@ func save(d download, content io.Reader, out string, flush bool) error {
 	if !flush {
 		return store.Copy(file, store.Verify(content, d.Blob))
 	}
-	defer overlap.StartFlush(file)
-	return store.Copy(overlap.Flushing(file), store.Verify(content, d.Blob))
+	defer fileio.StartFlush(file)
+	return store.Copy(fileio.Flushing(file), store.Verify(content, d.Blob))
 }
 
 // writeTar copies inside the kernel, with copy_file_range.
@@ -114,9 +113,9 @@ func writeTar(list []download, dir string) error {
 		if err := errors.Join(headerErr, copyErr, paddingErr, file.Close()); err != nil {
 			return err
 		}
-		overlap.StartFlush(out)
+		fileio.StartFlush(out)
 	}
-	return errors.Join(tar.NewWriter(out).Close(), out.Sync(), atomicfile.SyncDir(dir))
+	return errors.Join(tar.NewWriter(out).Close(), out.Sync(), fileio.SyncDir(dir))
 }
 
 func syncAll(list []download, dir string) error {
@@ -126,5 +125,5 @@ func syncAll(list []download, dir string) error {
 			return err
 		}
 		return errors.Join(file.Sync(), file.Close())
-	}), atomicfile.SyncDir(dir))
+	}), fileio.SyncDir(dir))
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/store"
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -128,7 +128,7 @@ func (s *Spec) fillDefaults(t testing.TB) {
 		s.Name = "prod"
 	}
 	if s.Spraycan == "" {
-		s.Spraycan = version.Current
+		s.Spraycan = versions.Spraycan
 	}
 	if s.Installer == "" {
 		s.Installer = "#!/bin/sh\necho spraycan " + s.Spraycan + "\n"

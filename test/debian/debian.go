@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/aptsources"
+	"github.com/spraycan/spraycan/internal/platform/aptsources"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
 )

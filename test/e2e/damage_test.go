@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/test/harness"
@@ -20,7 +20,7 @@ import (
 // withRottenSite has the site of v0.1.0, with one file changed so that neither its size nor its date tells.
 func withRottenSite(t *testing.T) (u *harness.User, digest string) {
 	u, digest = withFormat1(t), store.Describe([]byte("a")).Digest
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	u.Run("status", "--verify")
 	u.Expect(0, "touch", "-t", "200001010000", u.Write(blobIn("site", digest), "!"))
 	return u, digest

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/upstream"
@@ -62,7 +62,7 @@ func TestBuildLockedTakesALockOfFormat1(t *testing.T) {
 	packed, err := bundle.Extract(strings.NewReader(u.Read("bundle.tar")), u.Path("unpacked"), everything)
 	require.NoError(t, err)
 	source, _ := packed.Source()
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read(blobIn("unpacked", source.Digest))), u.Path("kubespray")))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read(blobIn("unpacked", source.Digest))), u.Path("kubespray")))
 	lock := u.Read("spraycan.lock")
 
 	built := u.Run("build", "--locked", "--seed", "bundle.tar", "--key", u.Key, "-o", "again.tar")
@@ -71,7 +71,7 @@ func TestBuildLockedTakesALockOfFormat1(t *testing.T) {
 	assert.Contains(t, u.Run("lock").Stdout, "prod/1")
 
 	// The site has the same lock under this number, so it takes the bundle.
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	u.Run("trust", "add", filepath.Join(filepath.Dir(u.Key), "spraycan.pub"))
 	u.Run("install", "again.tar", "--no-start")
 }
@@ -79,7 +79,7 @@ func TestBuildLockedTakesALockOfFormat1(t *testing.T) {
 func TestAnEnvironmentOfFormat1Deploys(t *testing.T) {
 	t.Parallel()
 	u := withFormat1(t)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	u.Fake("ansible-playbook", "#!/bin/sh\necho \"playing $*\"\n")
 	assert.Regexp(t, `playing .*/cluster\.yml`, u.Run("deploy", "lab", "--skip-preflight").Stdout)
 }
@@ -94,7 +94,7 @@ func TestABundleOfFormat1Installs(t *testing.T) {
 func TestASiteOfFormat1Opens(t *testing.T) {
 	t.Parallel()
 	u := withFormat1(t)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	ca := u.Read("site/ca.crt")
 
 	assert.Contains(t, u.Run("status").Stdout, "prod/1")
@@ -110,7 +110,7 @@ func TestASiteOfFormat1Opens(t *testing.T) {
 func TestDeltasOfFormat1InstallOnItsSite(t *testing.T) {
 	t.Parallel()
 	u := withFormat1(t)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	split, err := bundle.Peek(strings.NewReader(u.Read("split.tar.001")))
 	require.NoError(t, err)
 	require.Len(t, split.Parts, 3)
@@ -141,7 +141,7 @@ func TestAPackedDeltaOfFormat1Installs(t *testing.T) {
 	t.Parallel()
 	u := withFormat1(t)
 	require.Contains(t, u.Read("packed.tar"), `"packed": "`)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	u.Run("trust", "add", "packed.pub")
 	u.Run("install", "packed.tar", "--no-start")
 	assert.Contains(t, u.Run("inspect", "packed.tar", "--json").Stdout, `"ref": "https://example.org/999"`)

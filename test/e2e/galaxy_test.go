@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/controller"
+	"github.com/spraycan/spraycan/internal/cluster/controller"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mockgalaxy"

@@ -21,5 +21,5 @@ func TestOnlyTheConnectedSideImportsMirror(t *testing.T) {
 			importers = append(importers, name)
 		}
 	}
-	assert.ElementsMatch(t, []string{"cmd/spraycan", "internal/builder"}, importers)
+	assert.ElementsMatch(t, []string{"cmd/spraycan", "internal/connected/build"}, importers)
 }

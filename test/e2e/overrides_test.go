@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mini"
@@ -109,7 +109,7 @@ func standIn(u *harness.User, needs []manifests.Need) string {
 		case manifests.KindFile:
 			checksums = strings.ReplaceAll(checksums, n.Checksum, files.AddFile(n.Ref, []byte(mini.Content(n.Ref))))
 		case manifests.KindImage:
-			image, err := ref.ParseImage(n.Ref)
+			image, err := layout.ParseImage(n.Ref)
 			require.NoError(u.T, err)
 			index, err := upstream.Index(image.String(), "linux/amd64", "linux/arm64")
 			require.NoError(u.T, err)
@@ -176,7 +176,7 @@ arm ansible_architecture=aarch64 ansible_system=Linux
 				files = append(files, url)
 				continue
 			}
-			image, err := ref.ParseImage(d.Repo + ":" + d.Tag)
+			image, err := layout.ParseImage(d.Repo + ":" + d.Tag)
 			require.NoError(t, err)
 			index, err := upstream.Index(image.String(), "linux/amd64", "linux/arm64")
 			require.NoError(t, err)

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const pausePatch = `diff --git a/roles/kubespray_defaults/defaults/main/download.yml b/roles/kubespray_defaults/defaults/main/download.yml
@@ -32,7 +32,7 @@ func TestTheUsersPatchesAreAppliedBeforeThePlan(t *testing.T) {
 	p := newMiniProject(t)
 	p.addImage("registry.k8s.io/pause:3.11")
 	var packed bytes.Buffer
-	require.NoError(t, archive.Pack(&packed, os.DirFS(p.Path("kubespray")), nil))
+	require.NoError(t, fileio.PackTar(&packed, os.DirFS(p.Path("kubespray")), nil))
 	p.up.AddFile("https://example.org/kubespray.tar", packed.Bytes())
 	before := contentsOf(t, p.Path("kubespray"))
 	spec := func(source, patches string) {

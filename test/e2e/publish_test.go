@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/publish"
+	"github.com/spraycan/spraycan/internal/site/publish"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/harness"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/pgp"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
@@ -146,7 +146,7 @@ func TestRPMsAreSolvedAgainForAnotherKeyOrAFirmerRequest(t *testing.T) {
 	p.Write("vendor.asc", strings.ReplaceAll(p.Read("vendor.asc"), "\n", "\r\n"))
 	assert.NotContains(t, p.Run("lock").Stderr, "resolving")
 
-	another, err := pgp.Generate()
+	another, err := signing.GeneratePGPKey()
 	require.NoError(t, err)
 	public, err := another.Public()
 	require.NoError(t, err)

@@ -32,7 +32,9 @@ func (n runtimeNode) runScript(code int, state string) string {
 		"SPRAYCAN_ENDPOINTS=1 https://site.example ,apt, "+ca, "sh", "/node.sh").Stderr
 }
 
-func (n runtimeNode) restartCount() int { return strings.Count(n.Read("node/systemctl.log"), "restart") }
+func (n runtimeNode) restartCount() int {
+	return strings.Count(n.Read("node/systemctl.log"), "restart")
+}
 
 func TestNodeRoleEndsNoContainer(t *testing.T) {
 	t.Parallel()

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -25,7 +25,7 @@ const serviceID = 61001
 // withFormat1Site has the site of v0.1.0, moved to a free address.
 func withFormat1Site(t *testing.T) (u *harness.User, address string) {
 	u = withFormat1(t)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	address = u.FreeAddress()
 	u.Write("site/site.json", strings.ReplaceAll(u.Read("site/site.json"), "127.0.0.1:8443", address))
 	return u, address

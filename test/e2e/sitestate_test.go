@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
@@ -88,7 +88,7 @@ func TestABundleForAnotherArchitectureIsAGap(t *testing.T) {
 func TestNoSecretOfAMissedURLIsKeptOrShown(t *testing.T) {
 	t.Parallel()
 	u := withFormat1(t)
-	require.NoError(t, archive.Extract(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
+	require.NoError(t, fileio.ExtractTar(strings.NewReader(u.Read("site.tar.gz")), u.Dir))
 	recorded := strings.Replace(u.Read("site/misses/misses.json"), "/missed", "/missed?pwd=hunter2", 1)
 	u.Write("site/misses/misses.json", recorded)
 	assert.Contains(t, u.Run("status").Stdout, "missed?pwd=REDACTED")

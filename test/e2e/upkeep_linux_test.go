@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/server"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/server"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/harness"

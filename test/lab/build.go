@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/pyindex"
@@ -117,7 +117,7 @@ func (l *lab) publishPlan(releases *upstream.Server, spec string) error {
 			errs = append(errs, l.publishImage(releases, artifact.Ref))
 		case ok:
 			releases.AddFile(artifact.Ref, file.content)
-		case artifact.Kind == manifests.KindFile && !ref.Under(artifact.Ref, pyindex.StandaloneReleases):
+		case artifact.Kind == manifests.KindFile && !layout.Under(artifact.Ref, pyindex.StandaloneReleases):
 			errs = append(errs, fmt.Errorf("the lab has no stand-in for %s: add one to fileStandIns", artifact.Ref))
 		}
 	}

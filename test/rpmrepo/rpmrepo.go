@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/pgp"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -46,10 +46,10 @@ func splitVersion(s string) (epoch, version, release string) {
 }
 
 // Keys are slow to make, so all repositories of a test process have one vendor.
-var vendor = sync.OnceValues(pgp.Generate)
+var vendor = sync.OnceValues(signing.GeneratePGPKey)
 
 // Vendor returns the key that signs packages and metadata.
-func Vendor(t testing.TB) *pgp.Key {
+func Vendor(t testing.TB) *signing.PGPKey {
 	t.Helper()
 	key, err := vendor()
 	require.NoError(t, err)

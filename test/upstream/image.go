@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 // Image returns a one-layer image for a platform such as "linux/arm64". Its bytes follow from
@@ -85,7 +85,7 @@ func (s *Server) AddImage(reference string, platforms ...string) (string, error)
 
 // Push serves an image or index in place of an upstream reference, and returns its digest.
 func (s *Server) Push(reference string, content remote.Taggable) (string, error) {
-	image, err := ref.ParseImage(reference)
+	image, err := layout.ParseImage(reference)
 	if err != nil {
 		return "", err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -76,7 +76,7 @@ func TestAnArchiveHoldsTheInstallersAndIsTheSameEachTime(t *testing.T) {
 		require.NoError(t, writeFile(filepath.Join(share, "man/man1/spraycan.1"), []byte("page"), os.FileMode(0o600+0o044*i)))
 		require.NoError(t, releaseTarget(binaries[0], binaries, share, dir))
 
-		name := "spraycan-" + version.Current + "-darwin-arm64"
+		name := "spraycan-" + versions.Spraycan + "-darwin-arm64"
 		path := filepath.Join(dir, name+".tar.gz")
 		listing, err := exec.Command(need.Tool(t, "tar"), "-tzf", path).Output()
 		require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 // page is a command's man page. It is made from --help, so the two cannot disagree, and the product
@@ -109,7 +109,7 @@ func (p *page) roff() string {
 		fmt.Fprintf(&related, ".BR %s (1)\n", escape(pageName(p.words[:len(p.words)-1]...)))
 	}
 	out := fmt.Sprintf(".TH %s 1 %s \"spraycan %s\"\n.ad l\n.nh\n.SH NAME\n%s \\- %s\n",
-		escape(strings.ToUpper(p.name())), releaseDate().Format(time.DateOnly), version.Current, escape(p.name()), escape(p.summary))
+		escape(strings.ToUpper(p.name())), releaseDate().Format(time.DateOnly), versions.Spraycan, escape(p.name()), escape(p.summary))
 	for _, part := range [][2]string{
 		{"SYNOPSIS", synopsis.String()}, {"DESCRIPTION", description.String()}, {"COMMANDS", commands.String()},
 		{"OPTIONS", options.String()}, {"EXAMPLES", examples.String()}, {"SEE ALSO", related.String()},

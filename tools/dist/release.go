@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/version"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 // nfpm is run, and not imported, to keep its dependencies out of the module.
@@ -55,7 +55,7 @@ func releaseTarget(binary string, binaries []string, share, dir string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	name := "spraycan-" + version.Current + "-" + platform
+	name := "spraycan-" + versions.Spraycan + "-" + platform
 	tree := filepath.Join(scratch, name)
 	if err := stage(tree, binary, binaries, share); err != nil {
 		return err
@@ -96,7 +96,7 @@ func writeArchive(path, dir string) error {
 		return err
 	}
 	compressed := gzip.NewWriter(file)
-	return errors.Join(archive.Pack(compressed, os.DirFS(dir), nil), compressed.Close(), file.Close())
+	return errors.Join(fileio.PackTar(compressed, os.DirFS(dir), nil), compressed.Close(), file.Close())
 }
 
 func writePackages(dir, tree, arch string) error {
@@ -107,7 +107,7 @@ func writePackages(dir, tree, arch string) error {
 	for _, format := range []string{"deb", "rpm"} {
 		command := exec.Command("go", "run", nfpm, "package", "--config", config, "--packager", format, "--target", dir)
 		command.Dir = tree
-		command.Env = append(os.Environ(), "ARCH="+arch, "VERSION="+version.Current, fmt.Sprint("SOURCE_DATE_EPOCH=", releaseDate().Unix()))
+		command.Env = append(os.Environ(), "ARCH="+arch, "VERSION="+versions.Spraycan, fmt.Sprint("SOURCE_DATE_EPOCH=", releaseDate().Unix()))
 		if out, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("packing the .%s: %w\n%s", format, err, out)
 		}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/pgp"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
@@ -34,7 +34,7 @@ func writeRepository(r *distro.Repository, signer bundle.IndexSigner) error {
 	}
 	var problems []error
 	indexes := map[string][]byte{"Packages": []byte(packages), "Packages.gz": distro.Gzip(packages)}
-	release := fmt.Appendf(nil, "Origin: spraycan\nLabel: spraycan\nDate: %s\nArchitectures: %s\nSHA256:\n", pgp.Date().Format(time.RFC1123), strings.Join(r.Arches(), " "))
+	release := fmt.Appendf(nil, "Origin: spraycan\nLabel: spraycan\nDate: %s\nArchitectures: %s\nSHA256:\n", signing.PGPDate().Format(time.RFC1123), strings.Join(r.Arches(), " "))
 	for _, name := range slices.Sorted(maps.Keys(indexes)) {
 		release = fmt.Appendf(release, " %x %d %s\n", sha256.Sum256(indexes[name]), len(indexes[name]), name)
 		problems = append(problems, r.Put(name, indexes[name]))

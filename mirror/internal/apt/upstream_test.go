@@ -21,16 +21,16 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/pgp"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/gaps"
 	"github.com/spraycan/spraycan/test/need"
 )
 
-var testKey = sync.OnceValues(pgp.Generate)
+var testKey = sync.OnceValues(signing.GeneratePGPKey)
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -41,7 +41,7 @@ func must[T any](value T, err error) T {
 
 func newClient(t *testing.T, cache string, upstreams map[string]string) (*fetch.Client, *bytes.Buffer) {
 	var log bytes.Buffer
-	client, err := fetch.New(store.New(cache), upstreams, progress.New(&log))
+	client, err := fetch.New(store.New(cache), upstreams, ui.NewLog(&log))
 	require.NoError(t, err)
 	return client, &log
 }

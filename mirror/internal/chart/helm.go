@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -15,7 +15,7 @@ import (
 // Unpack keeps the content of a release of helm in the cache, and returns the program's path.
 func Unpack(cache *store.Store, release manifests.Blob) (string, error) {
 	dir := filepath.Join(helm.ToolsDir(cache.Dir()), strings.TrimPrefix(release.Digest, "sha256:"))
-	err := archive.ExtractOnce(dir, func(use func(io.Reader) error) error { return cache.Read(release, use) })
+	err := fileio.ExtractTarOnce(dir, func(use func(io.Reader) error) error { return cache.Read(release, use) })
 	return filepath.Join(dir, helm.Member), err
 }
 

@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -112,13 +112,13 @@ func lookUp(data []byte, chart manifests.Chart) (listing, error) {
 
 func listingsOf(data []byte, name string) ([]listing, error) {
 	var part map[string][]listing
-	if lines := excerpt(data, name); yamlcheck.Size(lines) == nil && yaml.Unmarshal(lines, &part) == nil && len(part[name]) > 0 {
+	if lines := excerpt(data, name); yamlfile.Size(lines) == nil && yaml.Unmarshal(lines, &part) == nil && len(part[name]) > 0 {
 		return part[name], nil
 	}
 	var whole index
 	var err error
 	if json.Unmarshal(data, &whole) != nil {
-		if err := yamlcheck.Size(data); err != nil {
+		if err := yamlfile.Size(data); err != nil {
 			return nil, fmt.Errorf("its index.yaml does not list the chart where helm would, and is too large to search: %w; check the chart's name", err)
 		}
 		err = yaml.Unmarshal(data, &whole)

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -32,7 +32,7 @@ var (
 // upstreams themselves.
 type Client struct {
 	Cache *store.Store
-	Log   *progress.Log
+	Log   *ui.Log
 	Gaps  *gap.Collector
 
 	upstreams map[string]string
@@ -43,7 +43,7 @@ type Client struct {
 
 // New returns a client set up from the environment: the proxy variables, SSL_CERT_FILE and .netrc.
 // It clears the cache of what killed runs left there.
-func New(cache *store.Store, upstreams map[string]string, log *progress.Log) (*Client, error) {
+func New(cache *store.Store, upstreams map[string]string, log *ui.Log) (*Client, error) {
 	network, err := newNetwork()
 	if err != nil {
 		return nil, err

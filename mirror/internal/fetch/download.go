@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/filetype"
 	"github.com/spraycan/spraycan/mirror/internal/gaps"
@@ -111,7 +111,7 @@ type download struct {
 	key      string
 	partial  *store.Partial
 	transfer transfer
-	bar      *progress.Transfer
+	bar      *ui.Transfer
 	// noLength is set if only the end of the connection marked the end of the content.
 	noLength bool
 	// maybeCut is set if neither a checksum nor the format makes up for that.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/internal/web"
 )
 
@@ -30,7 +30,7 @@ var (
 // retrier repeats a request after a passing fault. It sees each hop of a redirect on its own.
 type retrier struct {
 	next http.RoundTripper
-	log  *progress.Log
+	log  *ui.Log
 	// limits has a rateLimit for each host that answered 429, which holds for all requests to it.
 	limits sync.Map
 }

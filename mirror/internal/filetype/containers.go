@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 func checkTar(f file) error { return readTar(f.budget.meter(f.buffered())) }
@@ -18,7 +18,7 @@ func checkTar(f file) error { return readTar(f.budget.meter(f.buffered())) }
 func checkCompressedTar(f file) error { return f.unpack(readTar) }
 
 func readTar(r io.Reader) error {
-	entries := archive.NewTarReader(r)
+	entries := fileio.NewTarReader(r)
 	for count := 0; ; count++ {
 		_, err := entries.Next()
 		switch {

@@ -17,7 +17,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -105,7 +105,7 @@ func buildCollection(cache *store.Store, dir, subdir string) (blob manifests.Blo
 	if err = cmp.Or(err, yaml.Unmarshal(content, &info)); err != nil {
 		return blob, info, fmt.Errorf("galaxy.yml: %w", err)
 	}
-	var keep archive.Filter
+	var keep fileio.TarFilter
 	if content == nil {
 		info, err = readManifest(dir)
 	} else {
@@ -122,7 +122,7 @@ func buildCollection(cache *store.Store, dir, subdir string) (blob manifests.Blo
 }
 
 // filter leaves out what a build does, by patterns in which "*" also matches "/".
-func (c collectionInfo) filter() archive.Filter {
+func (c collectionInfo) filter() fileio.TarFilter {
 	patterns := slices.Concat(c.BuildIgnore, []string{
 		"MANIFEST.json", "FILES.json", "galaxy.yml", "galaxy.yaml", "*.pyc", "*.retry", "tests/output", c.Namespace + "-" + c.Name + "-*.tar.gz",
 	})
@@ -142,7 +142,7 @@ func (c collectionInfo) filter() archive.Filter {
 }
 
 // eachFile visits the files and links that keep, if given, accepts.
-func eachFile(root *os.Root, keep archive.Filter, visit func(name string, entry fs.DirEntry) error) error {
+func eachFile(root *os.Root, keep fileio.TarFilter, visit func(name string, entry fs.DirEntry) error) error {
 	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -158,7 +158,7 @@ func eachFile(root *os.Root, keep archive.Filter, visit func(name string, entry 
 }
 
 // checkLinks refuses a link to something outside dir, which would not be there on the site.
-func checkLinks(dir string, keep archive.Filter) error {
+func checkLinks(dir string, keep fileio.TarFilter) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -175,7 +175,7 @@ func checkLinks(dir string, keep archive.Filter) error {
 	})
 }
 
-func writeManifests(dir string, info collectionInfo, keep archive.Filter) error {
+func writeManifests(dir string, info collectionInfo, keep fileio.TarFilter) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

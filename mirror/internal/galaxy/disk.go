@@ -15,8 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/archive"
-	"github.com/spraycan/spraycan/internal/localtree"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
@@ -97,13 +97,13 @@ func (d Disk) screenArchive(name string) error {
 
 func (d Disk) sumDir(sum io.Writer, dir string) error {
 	if d.AsPinned {
-		return archive.Pack(sum, os.DirFS(dir), nil)
+		return fileio.PackTar(sum, os.DirFS(dir), nil)
 	}
 	keep, _, err := d.Screen.Filter(layoutOf(dir))
 	if err != nil {
 		return err
 	}
-	return archive.Pack(sum, os.DirFS(dir), keep)
+	return fileio.PackTar(sum, os.DirFS(dir), keep)
 }
 
 // pack brings what travels of a directory into the cache.
@@ -123,7 +123,7 @@ type member struct {
 	root string
 	name string
 	// built accepts the names below root that ansible-galaxy would put in its archive.
-	built archive.Filter
+	built fileio.TarFilter
 	// isListed is set for a collection that is built already, so that FILES.json lists its files.
 	isListed bool
 }
@@ -164,7 +164,7 @@ func collectionIn(dir, root string) member {
 }
 
 // within accepts the directories that lead to the members, and what keep accepts in each.
-func within(members []member, keep func(m member, files fs.FS, name string, entry fs.DirEntry) bool) archive.Filter {
+func within(members []member, keep func(m member, files fs.FS, name string, entry fs.DirEntry) bool) fileio.TarFilter {
 	return func(files fs.FS, name string, entry fs.DirEntry) bool {
 		return slices.ContainsFunc(members, func(m member) bool {
 			inner, isInside := strings.CutPrefix(name, m.root+"/")
@@ -177,7 +177,7 @@ func within(members []member, keep func(m member, files fs.FS, name string, entr
 }
 
 // builtFrom accepts the files of a directory that v0.1.0 carried.
-func builtFrom(dir string) archive.Filter {
+func builtFrom(dir string) fileio.TarFilter {
 	return within(membersOf(dir), func(m member, files fs.FS, name string, entry fs.DirEntry) bool {
 		return m.isListed || m.built(files, name, entry)
 	})

@@ -1,7 +1,7 @@
 package galaxy
 
 import (
-	"github.com/spraycan/spraycan/internal/localtree"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/manifests"
 )
 

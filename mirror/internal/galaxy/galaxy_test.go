@@ -14,8 +14,8 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/test/loopback"
@@ -51,7 +51,7 @@ func newBuilder(t *testing.T) *builder {
 }
 
 func (b *builder) client() *fetch.Client {
-	client, err := fetch.New(store.New(b.t.TempDir()), b.upstreams, progress.New(&b.log))
+	client, err := fetch.New(store.New(b.t.TempDir()), b.upstreams, ui.NewLog(&b.log))
 	require.NoError(b.t, err)
 	client.Gaps = &b.gaps
 	return client

@@ -12,7 +12,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 const (
@@ -105,7 +105,7 @@ type lists struct {
 func parseLists(content []byte) (l lists, err error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(content, &document); err != nil || len(document.Content) == 0 {
-		return l, yamlcheck.Explain(content, err)
+		return l, yamlfile.Explain(content, err)
 	}
 	top := document.Content[0]
 	if top.Kind == yaml.SequenceNode {

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/controller/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"

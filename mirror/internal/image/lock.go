@@ -13,7 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -25,7 +25,7 @@ const (
 // Lock pins an image's index as it is, and the manifests, configs and layers of the need's
 // platforms. With a digest it pins that content, wherever the tag points by now.
 func (p *Puller) Lock(ctx context.Context, need manifests.Need, digest string) (manifests.Artifact, error) {
-	image, err := ref.ParseImage(need.Ref)
+	image, err := layout.ParseImage(need.Ref)
 	if err != nil {
 		return manifests.Artifact{}, err
 	}

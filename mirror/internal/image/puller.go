@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -35,7 +35,7 @@ func NewPuller(client *fetch.Client) *Puller {
 	return &Puller{client: client, mirrors: &mirrors{next: client.Transport()}}
 }
 
-func (p *Puller) repository(image ref.Image) (*repository, error) {
+func (p *Puller) repository(image layout.Image) (*repository, error) {
 	location, err := p.locate(image)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (p *Puller) repository(image ref.Image) (*repository, error) {
 }
 
 // locate returns where an image is really pulled from.
-func (p *Puller) locate(image ref.Image) (name.Repository, error) {
+func (p *Puller) locate(image layout.Image) (name.Repository, error) {
 	location, ok := p.client.Mirror("https://" + image.Name())
 	if !ok {
 		return name.NewRepository(image.Name())
@@ -88,7 +88,7 @@ func (m *mirrors) Resolve(target authn.Resource) (authn.Authenticator, error) {
 
 // open returns the repository of an image reference.
 func (p *Puller) open(reference string) (*repository, error) {
-	image, err := ref.ParseImage(reference)
+	image, err := layout.ParseImage(reference)
 	if err != nil {
 		return nil, err
 	}

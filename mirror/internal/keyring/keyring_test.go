@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/progress"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -58,7 +58,7 @@ func TestLoad(t *testing.T) {
 	}
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
-	client, err := fetch.New(store.New(t.TempDir()), nil, progress.New(io.Discard))
+	client, err := fetch.New(store.New(t.TempDir()), nil, ui.NewLog(io.Discard))
 	require.NoError(t, err)
 
 	pin := fmt.Sprintf("#%x", second.PrimaryKey.Fingerprint)

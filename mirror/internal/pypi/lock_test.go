@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -203,7 +203,7 @@ func TestABuilderWithNeitherUVNorPythonFetchesBoth(t *testing.T) {
 	b.AddRealStandalone()
 	var release bytes.Buffer
 	script := "#!/bin/sh\nexec '" + need.Tool(t, "uv") + "' \"$@\"\n"
-	require.NoError(t, archive.Pack(&release, fstest.MapFS{"uv-" + builderTriple("musl") + "/uv": {Data: []byte(script), Mode: 0o755}}, nil))
+	require.NoError(t, fileio.PackTar(&release, fstest.MapFS{"uv-" + builderTriple("musl") + "/uv": {Data: []byte(script), Mode: 0o755}}, nil))
 	pinned := pinnedUV(builderTriple("musl"))
 	b.Add(pyindex.File{Name: path.Base(pinned.url), Content: release.Bytes()})
 	b.upstreams[strings.TrimSuffix(pinned.url, path.Base(pinned.url))] = b.Root + "/files"

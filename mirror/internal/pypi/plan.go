@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -104,7 +104,7 @@ func newPlan(request Request) (*plan, error) {
 	var targetErr, indexErr error
 	p.target, targetErr = chooseTarget(request, requirements)
 	if p.index != "" {
-		if _, err := ref.FilePath(p.index); err != nil {
+		if _, err := layout.FilePath(p.index); err != nil {
 			indexErr = fmt.Errorf("controller.index: %w", err)
 		}
 	}

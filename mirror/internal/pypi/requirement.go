@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/ref"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -87,7 +87,7 @@ func parseRequirement(line string) (requirement, error) {
 	if link := match[3]; link != "" {
 		r.wheel = fileAt(link)
 		wheel, isWheel := parseWheel(r.wheel.Filename)
-		if _, err := ref.FilePath(link); err != nil || !isWheel || wheel.name != r.name {
+		if _, err := layout.FilePath(link); err != nil || !isWheel || wheel.name != r.name {
 			return r, fmt.Errorf("is not the http or https URL of a wheel of %s; the site builds nothing from source, so publish a wheel", r.name)
 		}
 		r.forUV = match[1] + match[2] + "==" + wheel.version + match[4]

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -74,7 +74,7 @@ func unpack(ctx context.Context, client *fetch.Client, from download, program st
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(dir, program), archive.ExtractOnce(dir, func(use func(io.Reader) error) error {
+	return filepath.Join(dir, program), fileio.ExtractTarOnce(dir, func(use func(io.Reader) error) error {
 		blob, err := client.File(ctx, from.url, from.checksum)
 		if err != nil {
 			return err

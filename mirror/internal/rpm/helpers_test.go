@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/pgp"
-	"github.com/spraycan/spraycan/internal/progress"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -26,7 +26,7 @@ type (
 	list     = []string
 )
 
-var siteKey = sync.OnceValues(pgp.Generate)
+var siteKey = sync.OnceValues(signing.GeneratePGPKey)
 
 // builder is a connected host with one upstream.
 type builder struct {
@@ -39,7 +39,7 @@ type builder struct {
 func newBuilder(t testing.TB, upstreams map[string]string) *builder {
 	b := &builder{t: t, request: distro.Request{Node: manifests.Node{OS: "rocky-8", Arch: "amd64"}}}
 	var err error
-	b.client, err = fetch.New(store.New(t.TempDir()), upstreams, progress.New(&b.log))
+	b.client, err = fetch.New(store.New(t.TempDir()), upstreams, ui.NewLog(&b.log))
 	require.NoError(t, err)
 	b.client.Gaps = &gap.Collector{}
 	return b

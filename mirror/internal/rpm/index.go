@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/pgp"
+	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
@@ -143,7 +143,7 @@ func (w *indexWriter) addIndex(kind, format, content string) error {
 	return w.Put(data.Location.Href, packed)
 }
 
-func timestamp() string { return strconv.FormatInt(pgp.Date().Unix(), 10) }
+func timestamp() string { return strconv.FormatInt(signing.PGPDate().Unix(), 10) }
 
 func (w *indexWriter) sign() error {
 	w.index.Xmlns, w.index.Revision = namespace+"repo", timestamp()

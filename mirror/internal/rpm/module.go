@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/yamlcheck"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 const maxModulesSize = 64 << 20
@@ -46,7 +46,7 @@ func readModules(r io.Reader) ([]*module, error) {
 	for _, document := range strings.Split("\n"+string(all), "\n---") {
 		document = strings.TrimSuffix(strings.TrimSpace(document), "\n...")
 		m := &module{text: "---\n" + document + "\n...\n"}
-		if err := yamlcheck.Size([]byte(document)); err != nil {
+		if err := yamlfile.Size([]byte(document)); err != nil {
 			return nil, err
 		}
 		if err := yaml.Unmarshal([]byte(document), m); err != nil {

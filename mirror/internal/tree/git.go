@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/archive"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -19,7 +19,7 @@ import (
 
 // FromGit packs a tag, branch or commit (the default branch for ""), and returns its commit.
 // It runs the user's git, which brings their SSH keys and credential helpers.
-func FromGit(ctx context.Context, client *fetch.Client, url, revision string, keep archive.Filter) (blob manifests.Blob, commit string, err error) {
+func FromGit(ctx context.Context, client *fetch.Client, url, revision string, keep fileio.TarFilter) (blob manifests.Blob, commit string, err error) {
 	revision = cmp.Or(revision, "HEAD")
 	if strings.HasPrefix(revision, "-") {
 		return blob, "", fault.Usage.Errorf("%q is not a git revision", revision)

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spraycan/spraycan/internal/archive"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -17,12 +17,12 @@ import (
 )
 
 // FromDir packs a directory. Keep may be nil, here and below.
-func FromDir(cache *store.Store, dir string, keep archive.Filter) (manifests.Blob, error) {
-	return cache.Write(func(w io.Writer) error { return archive.Pack(w, os.DirFS(dir), keep) })
+func FromDir(cache *store.Store, dir string, keep fileio.TarFilter) (manifests.Blob, error) {
+	return cache.Write(func(w io.Writer) error { return fileio.PackTar(w, os.DirFS(dir), keep) })
 }
 
 // FromArchive packs the content of a tar or tar.gz.
-func FromArchive(cache *store.Store, r io.Reader, keep archive.Filter) (blob manifests.Blob, err error) {
+func FromArchive(cache *store.Store, r io.Reader, keep fileio.TarFilter) (blob manifests.Blob, err error) {
 	err = InArchive(cache, r, func(dir string) error {
 		blob, err = FromDir(cache, dir, keep)
 		return err
@@ -51,14 +51,14 @@ func Unpacked(cache *store.Store, r io.Reader, use func(dir string) error) error
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := archive.Extract(r, dir); err != nil {
+	if err := fileio.ExtractTar(r, dir); err != nil {
 		return err
 	}
 	return use(dir)
 }
 
 // FromURL downloads a tar or tar.gz and packs its content.
-func FromURL(ctx context.Context, client *fetch.Client, url string, keep archive.Filter) (manifests.Blob, error) {
+func FromURL(ctx context.Context, client *fetch.Client, url string, keep fileio.TarFilter) (manifests.Blob, error) {
 	response, err := client.Get(ctx, url, nil)
 	if err != nil {
 		return manifests.Blob{}, err

@@ -1,0 +1,112 @@
+// Package addon applies a bundle's addons to a cluster, and removes them. It reads only the site's
+// store, and runs kubectl, helm and Ansible.
+//
+// What is applied is recorded in the cluster itself, in a ConfigMap for each addon.
+package addon
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// SettledFile is added to an addon's directory as it is packed. It is the [addons.Addon] as JSON,
+// with the spec's version and values, and with its kustomizations rendered into manifests.
+const SettledFile = ".spraycan/addon.json"
+
+// carried is an addon of a bundle, unpacked.
+type carried struct {
+	addons.Addon
+	blob manifests.Blob
+	dir  string
+}
+
+func (m *Manager) unpack(locked manifests.LockedAddon) (*carried, error) {
+	dir, err := os.MkdirTemp(m.scratch, locked.Name+"-")
+	if err != nil {
+		return nil, err
+	}
+	a := &carried{blob: locked.Blob, dir: dir}
+	if err := m.Site.Store().Read(locked.Blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) }); err != nil {
+		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
+	}
+	data, err := os.ReadFile(filepath.Join(dir, SettledFile))
+	if err != nil {
+		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
+	}
+	return a, json.Unmarshal(data, &a.Addon)
+}
+
+// choose returns the named addons of the bundle with all that they require, in order. No name stands for all.
+func (m *Manager) choose(names []string) ([]*carried, error) {
+	var known []string
+	for _, locked := range m.Bundle.Lock.Addons {
+		known = append(known, locked.Name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fault.Missing.Errorf("bundle %s has no addon %q%s\nsee `spraycan addon list`, or add it to the spec's addons and build again",
+				m.Bundle.ID(), name, text.DidYouMean(name, known))
+		}
+	}
+	var chosen []*carried
+	for _, locked := range slices.Backward(m.Bundle.Lock.Addons) {
+		if len(names) > 0 && !slices.Contains(names, locked.Name) {
+			continue
+		}
+		a, err := m.unpack(locked)
+		if err != nil {
+			return nil, err
+		}
+		if chosen = slices.Insert(chosen, 0, a); len(names) > 0 {
+			names = slices.Concat(names, a.Requires)
+		}
+	}
+	return chosen, nil
+}
+
+// artifact finds a file or chart of the bundle.
+func (m *Manager) artifact(kind manifests.Kind, ref string) (manifests.Blob, error) {
+	for _, artifact := range m.Bundle.Lock.Find(kind) {
+		if artifact.Ref == ref {
+			return artifact.Blob, nil
+		}
+	}
+	return manifests.Blob{}, fault.Missing.Errorf("bundle %s lacks the %s %s; take it out of the spec's exclude or external, and build again", m.Bundle.ID(), kind, ref)
+}
+
+// manifest returns a file of the addon's directory, or the bundle's copy of a URL.
+func (m *Manager) manifest(a *carried, name string) ([]byte, error) {
+	if !strings.Contains(name, "://") {
+		return os.ReadFile(filepath.Join(a.dir, name))
+	}
+	blob, err := m.artifact(manifests.KindFile, name)
+	if err != nil {
+		return nil, err
+	}
+	return m.Site.Store().ReadAll(blob)
+}
+
+// findApplied unpacks the addon that a record was made from, if any installed bundle still has it.
+func (m *Manager) findApplied(r *record) (*carried, error) {
+	bundles, _ := m.Site.Bundles() // One that is damaged has nothing to offer.
+	for _, bundle := range append(site.Bundles{m.Bundle}, bundles...) {
+		for _, locked := range bundle.Lock.Addons {
+			if locked.Digest == r.Source {
+				return m.unpack(locked)
+			}
+		}
+	}
+	return nil, nil
+}

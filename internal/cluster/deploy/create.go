@@ -1,0 +1,186 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/internal/cluster/endpoint"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/cluster/operators"
+	"github.com/spraycan/spraycan/internal/cluster/terraform"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/ui"
+)
+
+// Setup says what an environment is made of. What it leaves unset stays as it is.
+type Setup struct {
+	Bundle      string
+	Inventories []string
+	// Terraform is a directory of configuration, or a file of its outputs.
+	Terraform string
+	// Apply runs Terraform first, which asks unless Approved.
+	Apply, Approved bool
+	Endpoints       endpoint.Flags
+	// Owner is root, to make the environment root's alone, or the user who gets it for all operators.
+	Owner string
+}
+
+// Create makes an environment, if the bundle covers its inventory.
+func Create(ctx context.Context, s *site.Site, name string, setup Setup, console Console) (*environment.Environment, error) {
+	bundle, err := s.Find(setup.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	env, err := environment.New(s, name, bundle.ID())
+	if err != nil {
+		return nil, err
+	}
+	defer env.Unlock()
+	if err = configure(ctx, env, setup, console); err == nil {
+		return env, nil
+	}
+	// Remove refuses once there is state, which is all that knows of the machines made so far.
+	if env.Remove(false) != nil {
+		err = errors.Join(err, env.Endpoints.Keep(env.LoginsDir(), env.Save), fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name))
+	}
+	return nil, err
+}
+
+// Update changes an environment's inventories or pin, and reads Terraform's outputs again.
+// It touches no node, and a change that the bundle does not cover is taken back.
+func Update(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if setup.Owner != "" {
+		return changeOwner(env, setup, console, func(rest Setup) error { return update(ctx, env, rest, console) })
+	}
+	if err := env.Lock(); err != nil {
+		return err
+	}
+	defer env.Unlock()
+	return update(ctx, env, setup, console)
+}
+
+func update(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	if err := moveChangesAside(env, ui.NewLog(console.Err)); err != nil {
+		return err
+	}
+	if setup.Bundle != "" {
+		bundle, err := env.Site().Find(setup.Bundle)
+		if err != nil {
+			return err
+		}
+		env.Bundle, env.Upgrading = bundle.ID(), ""
+	}
+	links := env.Linked()
+	hosts, _ := os.ReadFile(env.TerraformHosts()) // There need be none.
+	err := configure(ctx, env, setup, console)
+	if err != nil && len(setup.Inventories) > 0 {
+		err = errors.Join(err, env.Link(links))
+	}
+	if err != nil && hosts != nil {
+		err = errors.Join(err, fileio.WriteFileAtomic(env.TerraformHosts(), hosts, 0o600))
+	}
+	return err
+}
+
+func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
+	present := env.Endpoints
+	chosen, err := process.Await(ctx, func() (endpoint.Choice, error) { return present.With(setup.Endpoints, console.In) })
+	if err != nil {
+		return err
+	}
+	env.Endpoints = chosen
+	if len(setup.Inventories) > 0 || setup.Terraform != "" {
+		env.Admin = cmp.Or(operators.SudoUser(), env.Admin)
+	}
+	if err := link(env, setup.Inventories); err != nil {
+		return err
+	}
+	if path := cmp.Or(setup.Terraform, env.Terraform); path != "" {
+		if err := readTerraform(env, path, setup, console); err != nil {
+			return err
+		}
+	} else if setup.Apply {
+		return fault.Usage.Errorf("--apply needs --terraform")
+	}
+	w, err := newWorkspace(env, env.Bundle)
+	if err != nil {
+		return err
+	}
+	w.vault = console.Vault
+	if err := w.refresh(ctx, ui.NewLog(console.Err)); err != nil {
+		return err
+	}
+	if err := env.AdoptCredentials(); err != nil {
+		return err
+	}
+	return env.Endpoints.Keep(env.LoginsDir(), env.Save)
+}
+
+func link(env *environment.Environment, inventories []string) error {
+	if len(inventories) == 0 {
+		return nil
+	}
+	paths, err := absoluteInventories(inventories)
+	if err != nil {
+		return err
+	}
+	return env.Link(paths)
+}
+
+func absoluteInventories(inventories []string) (paths []string, err error) {
+	for _, inventory := range inventories {
+		path, err := filepath.Abs(inventory)
+		if err == nil {
+			_, err = os.Stat(path)
+		}
+		if err != nil {
+			return nil, fault.Usage.Errorf("the inventory cannot be read: %w", err)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func readTerraform(env *environment.Environment, path string, setup Setup, console Console) (err error) {
+	before := env.Terraform
+	if env.Terraform, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if err := env.CheckSources(env.Terraform); err != nil {
+		return err
+	}
+	project := terraform.Project{Path: env.Terraform, State: env.TerraformState(), In: console.In, Log: console.Err}
+	if err := errors.Join(project.Check(setup.Apply), os.MkdirAll(env.TerraformDir(), 0o770)); err != nil {
+		return err
+	}
+	if setup.Apply {
+		if before == env.Terraform && !exists(project.State) && exists(env.TerraformHosts()) {
+			return fault.Usage.Errorf("the machines of %s are in the state of %s, and --apply would make them again; run Terraform there, and then `spraycan env update %[1]s`",
+				env.Name, env.Terraform)
+		}
+		if err := project.Apply(setup.Approved); err != nil {
+			return err
+		}
+	}
+	outputs, err := project.Outputs()
+	if err != nil {
+		return err
+	}
+	inventory, err := terraform.Inventory(outputs)
+	if err != nil {
+		return fault.Usage.Errorf("%s: %w", path, err)
+	}
+	return fileio.WriteFileAtomic(env.TerraformHosts(), inventory, 0o600)
+}

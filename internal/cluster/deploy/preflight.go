@@ -1,0 +1,91 @@
+package deploy
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/cluster/preflight"
+)
+
+// Preflight looks at an environment's nodes with the Bundle and AnsibleArgs of options.
+// What it finds is in the report, and no error.
+func Preflight(ctx context.Context, env *environment.Environment, options Options, console Console) (preflight.Report, error) {
+	if err := env.Lock(); err != nil {
+		return nil, err
+	}
+	defer env.Unlock()
+	r, err := newRun(env, options, console)
+	if err != nil {
+		return nil, err
+	}
+	r.journal = newJournal(console, io.Discard)
+	if err := r.refresh(ctx, r.log); err != nil {
+		return nil, err
+	}
+	return r.survey(ctx)
+}
+
+func (r *run) survey(ctx context.Context) (preflight.Report, error) {
+	r.step("looking at the nodes")
+	site := preflight.Site{Endpoints: r.endpoints, Bundle: r.bundle.ID(), Nodes: r.bundle.Lock.Nodes}
+	report, err := preflight.Run(site, func(playbook string) error {
+		command, err := r.ansiblePlaybook(playbook, r.args.forAnyPlaybook())
+		if err != nil {
+			return err
+		}
+		command.Env = append(command.Env, "ANSIBLE_HOST_PATTERN_MISMATCH=ignore")
+		command.Env = append(command.Env, r.impatientSSH()...)
+		// The report says it better, unless Ansible itself fails.
+		var output bytes.Buffer
+		if err := r.stream(command, &output); err != nil {
+			_, _ = output.WriteTo(r.Err) // A journal never fails.
+			return fmt.Errorf("preflight: %w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(report, preflight.Stock(ctx, r.endpoints, r.bundle.Manifest)...), ctx.Err()
+}
+
+var sshArgs = regexp.MustCompile(`(?m)^ssh_args\s*=(.*ConnectionAttempts.*)$`)
+
+// impatientSSH has a host that is down fail with ssh's own reason. Kubespray's hundred attempts
+// outlast the probe's time limit, and of two values ssh takes the first.
+func (r *run) impatientSSH() []string {
+	config, _ := os.ReadFile(filepath.Join(r.tree(), "ansible.cfg")) // A tree need have none.
+	match := sshArgs.FindSubmatch(config)
+	if match == nil || os.Getenv("ANSIBLE_SSH_ARGS") != "" {
+		return nil
+	}
+	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + strings.TrimSpace(string(match[1]))}
+}
+
+func (r *run) checkNodes(ctx context.Context) error {
+	if r.SkipPreflight || r.args.onlyList() {
+		return nil
+	}
+	report, err := r.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if r.Action == Reset {
+		// A full disk or a wrong address is a reason to reset, and none to refuse.
+		report.Tolerate()
+	}
+	if err := report.Print(r.Err); err != nil {
+		return err
+	}
+	if err := report.Err(); err != nil {
+		return fmt.Errorf("%w\nno node has been changed; mend this, or pass --skip-preflight", err)
+	}
+	return nil
+}

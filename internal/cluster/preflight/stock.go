@@ -1,0 +1,136 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/cluster/endpoint"
+	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/overrides"
+)
+
+// item is something that nodes will ask an endpoint for: a file of a size, or a manifest of a digest.
+type item struct {
+	url, digest string
+	size        int64
+}
+
+var errRefused = errors.New("it refuses the login, or asks for one")
+
+// Stock asks each endpoint but the site, from this host, for all that it is to serve of a bundle.
+// The report has a row for each, by its URL.
+func Stock(ctx context.Context, all overrides.Endpoints, b *bundle.Manifest) (report Report) {
+	others := all.All()[1:]
+	var broken []overrides.Endpoint
+	complaints := map[overrides.Endpoint]string{}
+	for _, e := range others {
+		row := &Node{Host: e.URL, Problems: []string{}, Warnings: []string{}, answered: true}
+		report = append(report, row)
+		switch lacking, err := lackingAt(ctx, e, itemsAt(all, e, b)); {
+		case errors.Is(err, errRefused):
+			complaints[e] = err.Error() + "; name it again with `spraycan env update`, with user= and password-file="
+		case err != nil: // Nodes may reach what this host does not, and have been asked.
+			row.warnf("what it has could not be checked from here: %.300s", err)
+		case len(lacking) > 0:
+			row.unbundled = true
+			complaints[e] = fmt.Sprintf("%d of the items of bundle %s are missing or differ there, such as %s; install or publish the bundle there",
+				len(lacking), b.ID(), strings.Join(lacking[:min(3, len(lacking))], ", "))
+		}
+		if complaints[e] != "" {
+			broken = append(broken, e)
+		}
+	}
+	for n, e := range others {
+		if complaints[e] != "" && isVital(all, e, broken) {
+			report[n].failf("%s", complaints[e])
+		} else if complaints[e] != "" {
+			report[n].warnf("%s", complaints[e])
+		}
+	}
+	return report
+}
+
+func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
+	file := func(name, query string, size int64) {
+		items = append(items, item{url: e.URL + (&url.URL{Path: "/bundles/" + b.ID() + "/" + name, RawQuery: query}).String(), size: size})
+	}
+	// Any mirror may be the one for files in a later run.
+	hasFiles := e == all.ForFiles() || all.Files == nil && slices.Contains(all.Sites, e)
+	hasPackages := slices.Contains(all.ForPackages(), e)
+	for key, blob := range b.Files {
+		if name, query, _ := strings.Cut(key, "?"); hasFiles {
+			file("files/"+name, query, blob.Size)
+		}
+	}
+	for name, blob := range b.Paths {
+		if kind, _, _ := strings.Cut(name, "/"); hasFiles && kind == "charts" || hasPackages && (kind == "apt" || kind == "rpm") {
+			file(name, "", blob.Size)
+		}
+	}
+	if slices.Contains(all.ForImages(), e) {
+		items = append(items, imagesAt(all, e, b)...)
+	}
+	return items
+}
+
+func imagesAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
+	scheme, _, _ := strings.Cut(e.URL, "://")
+	root := scheme + "://" + strings.Replace(all.ImagePrefix(e, b.ID()), "/", "/v2/", 1)
+	for name, repository := range b.Images {
+		registry, rest, _ := strings.Cut(name, "/")
+		manifests := root + layout.Image{Registry: registry, Repository: rest}.Path() + "/manifests/"
+		for tag, digest := range repository.Tags {
+			items = append(items, item{url: manifests + tag, digest: digest})
+		}
+		for digest := range repository.Manifests {
+			items = append(items, item{url: manifests + digest, digest: digest})
+		}
+	}
+	return items
+}
+
+// lackingAt stops at the first request that fails or is refused.
+func lackingAt(ctx context.Context, e overrides.Endpoint, items []item) (lacking []string, err error) {
+	client := endpoint.NewClient(e)
+	defer client.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(endpoint.Connections)
+	var mu sync.Mutex
+	for _, wanted := range items {
+		group.Go(func() error {
+			answer, err := client.Head(ctx, wanted.url)
+			switch {
+			case err != nil:
+				return err
+			case answer.Status == http.StatusUnauthorized && e.User == "" && strings.HasPrefix(answer.Header.Get("WWW-Authenticate"), "Bearer"):
+				return errors.New("it asks for a token, which the runtimes get for themselves if the images are public")
+			case answer.Status == http.StatusUnauthorized:
+				return errRefused
+			case !wanted.matches(answer):
+				mu.Lock()
+				defer mu.Unlock()
+				lacking = append(lacking, strings.TrimPrefix(wanted.url, e.URL))
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	slices.Sort(lacking)
+	return lacking, err
+}
+
+func (i item) matches(answer endpoint.Answer) bool {
+	if i.digest != "" {
+		return answer.Status == http.StatusOK && slices.Contains([]string{"", i.digest}, answer.Header.Get("Docker-Content-Digest"))
+	}
+	return answer.Status == http.StatusOK && (answer.Size < 0 || answer.Size == i.size)
+}

@@ -1,0 +1,208 @@
+// Package workdir gathers what Ansible needs to deploy from an installed bundle: the overrides, the
+// bundle's own kubespray, and the playbook that prepares nodes.
+package workdir
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/secret/vault"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/overrides"
+)
+
+// Kit is the overrides for one cluster and bundle.
+type Kit struct {
+	*overrides.Result
+
+	bundle *bundle.Manifest
+	blobs  *store.Store
+}
+
+// Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
+// bundle does not cover the inventories.
+func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string, keys *vault.Keyring) (*Kit, error) {
+	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
+	in := overrides.Input{Endpoints: endpoints, Inventories: inventories, Vault: keys}
+	var err error
+	if in.RPMKeys, err = k.rpmKeys(); err != nil {
+		return nil, err
+	}
+	if key, ok := installed.Paths["apt/key.asc"]; ok {
+		if in.AptKey, err = s.Store().ReadAll(key); err != nil {
+			return nil, err
+		}
+	}
+	if err := k.generate(in); err != nil {
+		return nil, err
+	}
+	if err := k.RefuseUnread(); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// rpmKeys has, for each OS, the key of its index and those of its packages.
+func (k *Kit) rpmKeys() (map[string]string, error) {
+	keys := map[string]string{}
+	for _, node := range k.bundle.Lock.Nodes {
+		if vendors, ok := k.bundle.Paths["rpm/"+node.OS+"/keys.asc"]; ok {
+			own, ownErr := k.blobs.ReadAll(k.bundle.Paths["rpm/key.asc"])
+			theirs, theirErr := k.blobs.ReadAll(vendors)
+			if err := errors.Join(ownErr, theirErr); err != nil {
+				return nil, err
+			}
+			keys[node.OS] = string(bytes.TrimSpace(own)) + "\n" + string(theirs)
+		}
+	}
+	return keys, nil
+}
+
+func (k *Kit) generate(in overrides.Input) error {
+	tree, remove, err := fileio.Scratch(os.TempDir(), "spraycan-tree-")
+	if err != nil {
+		return err
+	}
+	defer remove()
+	if err := k.readTree(func(r io.Reader) error { return fileio.ExtractTar(r, tree) }); err != nil {
+		return err
+	}
+	in.Lock, in.Tree, in.Read = k.bundle.Lock, os.DirFS(tree), k.blobs.ReadAll
+	k.Result, err = overrides.Generate(in)
+	return err
+}
+
+func (k *Kit) readTree(use func(io.Reader) error) error {
+	source, ok := k.bundle.Source()
+	if !ok {
+		return fault.Missing.Errorf("bundle %s has no kubespray; name another bundle, or add kubespray to its spec", k.bundle.ID())
+	}
+	return k.blobs.Read(source, use)
+}
+
+// readPatchedTree hands over the tree with the patched files in place of its own.
+func (k *Kit) readPatchedTree(use func(io.Reader) error) error {
+	return k.readTree(func(source io.Reader) error {
+		r, w := io.Pipe()
+		done := make(chan error)
+		go func() {
+			err := replaceFiles(w, source, k.Patched)
+			w.CloseWithError(err)
+			done <- err
+		}()
+		err := use(r)
+		r.Close()
+		return cmp.Or(err, <-done)
+	})
+}
+
+func replaceFiles(w io.Writer, source io.Reader, files map[string][]byte) error {
+	in, out := tar.NewReader(source), tar.NewWriter(w)
+	for {
+		header, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, source) // Its digest is checked at its end.
+			return errors.Join(err, out.Close())
+		}
+		if err != nil {
+			return err
+		}
+		var content io.Reader = in
+		if data, ok := files[header.Name]; ok {
+			content, header.Size = bytes.NewReader(data), int64(len(data))
+		}
+		if err := out.WriteHeader(header); err != nil {
+			return err
+		}
+		if _, err := io.Copy(out, content); err != nil {
+			return err
+		}
+	}
+}
+
+// Files are the absolute paths of a kit on disk.
+type Files struct {
+	// Vars is for -e @Vars, with both playbooks.
+	Vars string
+	// Tree is kubespray's root, from which to run its playbooks.
+	Tree string
+	// Nodes is the playbook to run first. With -e spraycan_state=absent it undoes its work.
+	Nodes string
+}
+
+// Write puts the kit into dir, and brings one that is there up to date.
+func (k *Kit) Write(dir string) (Files, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Files{}, err
+	}
+	files := Files{Vars: filepath.Join(dir, "overrides.yml"), Tree: filepath.Join(dir, "kubespray"), Nodes: filepath.Join(dir, "nodes.yml")}
+	if err := errors.Join(checkOurs(files.Vars), checkOurs(files.Nodes), os.MkdirAll(dir, 0o755)); err != nil {
+		return files, err
+	}
+	if err := k.writeTree(files.Tree); err != nil {
+		return files, err
+	}
+	if err := errors.Join(writePlaybook(dir), k.completeHelm(dir), carryFromTrees(dir)); err != nil {
+		return files, err
+	}
+	return files, fileio.WriteFileAtomic(files.Vars, k.Vars, 0o640)
+}
+
+// checkOurs refuses to replace a file that the user wrote.
+func checkOurs(path string) error {
+	if data, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(data, []byte("# Made by spraycan")) {
+		return fault.Usage.Errorf("%s is in the way, and spraycan did not make it; move it, or name another directory", path)
+	}
+	return nil
+}
+
+// writeTree unpacks each source under a name of its own and points a link at it. So a new bundle
+// never runs an old tree, and nothing that the user put into one is deleted.
+func (k *Kit) writeTree(link string) error {
+	if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+		return fault.Usage.Errorf("%s is in the way of the bundle's own kubespray; move it, or name another directory", link)
+	}
+	source, _ := k.bundle.Source() // Make has read it.
+	tree := fmt.Sprintf("%s-%.12s", link, source.Digest[len("sha256:"):])
+	read := k.readTree
+	if len(k.Patched) > 0 {
+		tree += "-patched-" + patchHash(k.Patched)
+		read = k.readPatchedTree
+	}
+	if err := unpack(tree, read); err != nil {
+		return err
+	}
+	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Symlink(filepath.Base(tree), link)
+}
+
+func writePlaybook(dir string) error {
+	playbook := overrides.Playbook()
+	return fs.WalkDir(playbook, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(filepath.Join(dir, name), 0o755)
+		}
+		data, err := fs.ReadFile(playbook, name)
+		if err != nil {
+			return err
+		}
+		return fileio.WriteFileAtomic(filepath.Join(dir, name), data, 0o644)
+	})
+}

@@ -1,0 +1,115 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// carry packs an addon's staged directory into the cache, unless it has an unwaived secret.
+// Addons are applied in the order of the calls.
+func (b *Builder) carry(plan *Plan, name, version string, staged fs.FS) error {
+	isOwnSecret := func(g gap.Gap) bool { return strings.HasPrefix(g.ID, "secret:"+string(addonSubject(name))+"/") }
+	if slices.ContainsFunc(b.spec.Unwaived(plan.Gaps), isOwnSecret) {
+		return nil
+	}
+	blob, err := b.packAddon(name, staged)
+	if err != nil {
+		return fmt.Errorf("addon %s: %w", name, err)
+	}
+	plan.addons = append(plan.addons, manifests.LockedAddon{Name: name, Version: version, Blob: blob})
+	return nil
+}
+
+// packAddon keeps to what the lock pins where v0.1.0 packed more, such as what git ignores, and no secret.
+func (b *Builder) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
+	pinned, isPinned := b.pinnedAddon(name)
+	if isPinned && !packsTo(staged, pinned) {
+		whole, err := os.MkdirTemp("", "spraycan-addons-")
+		if err != nil {
+			return manifests.Blob{}, err
+		}
+		defer os.RemoveAll(whole)
+		// Whatever goes wrong here, the result is a new pin.
+		leak, err := b.stageWhole(name, staged, whole)
+		switch {
+		case err != nil || !packsTo(os.DirFS(whole), pinned):
+		case leak != "":
+			b.noteOnce(localtree.LeakNote(addonSubject(name), leak))
+		default:
+			staged = os.DirFS(whole)
+		}
+	}
+	return b.cache.Write(func(w io.Writer) error { return fileio.PackTar(w, staged, nil) })
+}
+
+func (b *Builder) pinnedAddon(name string) (manifests.Blob, bool) {
+	if b.earlier != nil {
+		for _, addon := range b.earlier.Addons {
+			if addon.Name == name {
+				return addon.Blob, true
+			}
+		}
+	}
+	return manifests.Blob{}, false
+}
+
+func packsTo(files fs.FS, blob manifests.Blob) bool {
+	sum := store.NewDigester()
+	return fileio.PackTar(sum, files, nil) == nil && sum.Blob() == blob
+}
+
+// stageWhole writes to dir a staged addon with the other files that v0.1.0 took. It returns one
+// that holds a secret, if any does.
+func (b *Builder) stageWhole(name string, staged fs.FS, dir string) (leak string, err error) {
+	for _, entry := range b.spec.Addons {
+		source, err := b.findAddon(entry)
+		if err != nil || statedName(source) != name {
+			continue
+		}
+		selection, err := b.selectAddon(entry.Name, source)
+		if err != nil {
+			return "", err
+		}
+		others := localtree.OwnFiles(b.spec, b.cache.Dir()).Without(otherAddonFiles(staged))
+		leak, err := selection.SecretIn(others, addonSubject(name), b.spec.Policy)
+		if err != nil {
+			return "", err
+		}
+		return leak, errors.Join(
+			copyTree(source, others, dir),
+			prepareScripts(&addons.Addon{}, dir),
+			copyTree(staged, nil, dir),
+		)
+	}
+	return "", fs.ErrNotExist
+}
+
+// otherAddonFiles accepts what v0.1.0 took from an addon's directory, and is not staged.
+func otherAddonFiles(staged fs.FS) fileio.TarFilter {
+	return func(source fs.FS, name string, entry fs.DirEntry) bool {
+		if !belongsInAddon(source, name, entry) || entry.Name() == ".DS_Store" || entry.Name() == "__pycache__" {
+			return false
+		}
+		if entry.IsDir() {
+			return true
+		}
+		_, notStaged := fs.Lstat(staged, name)
+		info, err := entry.Info()
+		return notStaged != nil && err == nil && info.Size() <= imagescan.MaxSize &&
+			(!entry.Type().IsRegular() || localtree.KindOf(source, name) != secret.Inventory)
+	}
+}

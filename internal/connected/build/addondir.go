@@ -1,0 +1,148 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/internal/secret/localtree"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/yamlfile"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// inventoryName matches what belongs to an inventory, or to a tool that makes one.
+var inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|` +
+	`(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?|.*\.creds|\.?vault[._-]?pass.*|\.netrc)$`)
+
+func belongsInAddon(_ fs.FS, _ string, entry fs.DirEntry) bool {
+	return !inventoryName.MatchString(entry.Name())
+}
+
+// addonSubject names an addon in gaps.
+func addonSubject(name string) localtree.Subject { return localtree.Subject("addon/" + name) }
+
+// statedName reads an addon's name ahead of the rest, which reports what is wrong with the file.
+func statedName(source fs.FS) string {
+	var stated struct{ Name string }
+	if file, err := source.Open(addons.File); err == nil {
+		defer file.Close()
+		data, _ := text.Read(file, maxValuesSize)
+		_ = yaml.Unmarshal(data, &stated)
+	}
+	return stated.Name
+}
+
+// selectAddon goes through the directory that the spec names so. Hooks may read any file of it.
+func (b *Builder) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
+	dir := ""
+	if (manifests.Addon{Name: where}).IsDir() {
+		dir = b.spec.Path(where)
+	}
+	return localtree.Select(source, dir, localtree.Rules{
+		Uses: belongsInAddon, Scripted: true, MaxFileSize: imagescan.MaxSize,
+		Needs: func(name string) bool { return name == addons.File },
+		Own:   localtree.OwnFiles(b.spec, b.cache.Dir()),
+	})
+}
+
+// stage copies an addon's directory to dir, without what stays behind. A secret in the rest is a gap.
+func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
+	selection, err := b.selectAddon(where, source)
+	if err != nil {
+		return err
+	}
+	for _, note := range selection.Notes(where) {
+		b.noteOnce(note)
+	}
+	if err := copyTree(source, selection.Used(), dir); err != nil {
+		return err
+	}
+	gaps, err := selection.Gaps(addonSubject(statedName(source)))
+	plan.Gaps.Add(gaps...)
+	return errors.Join(err, checkStaged(dir))
+}
+
+// noteOnce keeps a command that makes several plans from repeating itself.
+func (b *Builder) noteOnce(note string) {
+	if !b.warned[note] {
+		b.warned[note] = true
+		b.log.Printf("%s", note)
+	}
+}
+
+// copyTree copies what keep accepts, with the modes that it would have in a bundle.
+func copyTree(source fs.FS, keep fileio.TarFilter, dir string) error {
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() { w.CloseWithError(fileio.PackTar(w, source, keep)) }()
+	return fileio.ExtractTar(r, dir)
+}
+
+// checkStaged refuses a link that leads nowhere, and YAML that is too large to be parsed.
+func checkStaged(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if _, err := root.Stat(name); err != nil {
+			return fmt.Errorf("%s is a link to something that the bundle would not hold; replace it with a copy", name)
+		}
+		if !entry.Type().IsRegular() || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
+			return nil
+		}
+		data, err := root.ReadFile(name)
+		if err = cmp.Or(err, yamlfile.Size(data)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+func commandsOf(a *addons.Addon) []string {
+	return slices.Concat(a.Hooks.Pre, a.Hooks.Post, a.Hooks.Uninstall, a.Check)
+}
+
+var pathWord = regexp.MustCompile(`[\w./-]+`)
+
+// prepareScripts makes runnable an addon's scripts, however they were saved. One script may call another.
+func prepareScripts(a *addons.Addon, dir string) error {
+	commands := commandsOf(a)
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		script := filepath.Join(dir, name)
+		data, err := os.ReadFile(script)
+		if err == nil && !bytes.Contains(data, []byte{0}) {
+			data, err = text.Read(bytes.NewReader(data), imagescan.MaxSize)
+		}
+		isRun := slices.ContainsFunc(commands, func(command string) bool {
+			program := pathWord.FindString(command)
+			return strings.Contains(program, "/") && path.Clean(program) == name
+		})
+		if err != nil || !isRun && path.Ext(name) != ".sh" && !bytes.HasPrefix(data, []byte("#!")) {
+			return err
+		}
+		return errors.Join(os.WriteFile(script, data, 0o755), os.Chmod(script, 0o755))
+	})
+}

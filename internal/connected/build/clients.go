@@ -1,0 +1,106 @@
+package build
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/clients"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// client is a program that the site runs, and where kubespray pins it.
+type client struct{ name, url, checksum string }
+
+func kubectlClient() client {
+	const checksum = "{{ kubectl_binary_checksum | default(kubectl_checksums[image_arch][kube_version]) }}"
+	return client{"kubectl", "kubectl_download_url", checksum}
+}
+
+func helmClient() client { return client{"helm", "helm_download_url", "{{ helm_archive_checksum }}"} }
+
+// planClients adds kubectl, and helm if asked, with which the site applies addons.
+func (b *Builder) planClients(plan *Plan, helm bool) {
+	wanted := []client{kubectlClient()}
+	if helm {
+		wanted = append(wanted, helmClient())
+	}
+	for _, c := range wanted {
+		b.planClient(plan, c, manifests.OriginAddon, "the site applies addons with "+c.name)
+		if b.carries(plan, c) {
+			continue
+		}
+		missing := c.gap("addons need "+c.name, b.spec.Site.Arch)
+		if slices.ContainsFunc(plan.clusters, (*kubespray.Cluster).InstallsCluster) {
+			plan.Gaps.Add(missing)
+		} else { // Such a bundle is for a cluster that was installed with other tools.
+			plan.warnf("%s, so the site's own is used; to carry one, %s", missing.What, missing.Fix)
+		}
+	}
+}
+
+// planHelm adds the helm with which the site renders kubespray's charts again.
+// A lock from before that has none, and has to build as it is.
+func (b *Builder) planHelm(plan *Plan) {
+	if hasRoleChart(plan) && !b.rebuildsOldLock() && !b.carries(plan, helmClient()) {
+		b.planClient(plan, helmClient(), manifests.OriginRole, "the site checks kubespray's charts with helm")
+	}
+}
+
+// checkHelm adds a gap if kubespray pins no helm for the site, or the spec leaves it out.
+func (b *Builder) checkHelm(plan *Plan) {
+	if hasRoleChart(plan) && !b.rebuildsOldLock() && !b.carries(plan, helmClient()) {
+		plan.Gaps.Add(helmClient().gap("the site needs helm to check kubespray's charts", b.spec.Site.Arch))
+	}
+}
+
+func hasRoleChart(plan *Plan) bool {
+	return slices.ContainsFunc(plan.wants.Downloads, func(need manifests.Need) bool {
+		return need.Kind == manifests.KindChart && need.Origin == manifests.OriginRole
+	})
+}
+
+// planClient adds a client for the site's architecture, in the version of each cluster.
+func (b *Builder) planClient(plan *Plan, c client, origin manifests.Origin, why string) {
+	for _, cluster := range plan.clusters {
+		if need, pinned := c.pinnedBy(cluster, b.spec.Site.Arch); pinned {
+			need.Origin = origin
+			need.Why = why
+			plan.wants.Downloads = append(plan.wants.Downloads, need)
+		}
+	}
+}
+
+func (b *Builder) carries(plan *Plan, c client) bool {
+	fits := func(url string) bool { return clients.Version(c.name, b.spec.Site.Arch, url) != "" }
+	return slices.ContainsFunc(plan.wants.Downloads, func(need manifests.Need) bool { return fits(need.Ref) }) ||
+		slices.ContainsFunc(b.spec.Extra.Files, func(file manifests.File) bool { return fits(file.URL) })
+}
+
+func (c client) gap(purpose, arch string) gap.Gap {
+	return gap.Gap{
+		ID:   "no-client:" + c.name,
+		What: purpose + ", and none is carried for linux/" + arch,
+		Fix:  "add " + clients.ExampleURL(c.name, arch) + " to extra.files",
+	}
+}
+
+func (c client) pinnedBy(cluster *kubespray.Cluster, arch string) (manifests.Need, bool) {
+	site := *cluster.Targets(cluster.FirstControlPlane())[0]
+	site.Scope = site.With(nil, []ansible.Vars{ansible.Facts(map[string]jinja.Value{"image_arch": arch})})
+	url, urlErr := site.Text(c.url)
+	rendered, sumErr := site.Render(c.checksum)
+	checksum := strings.TrimPrefix(jinja.Str(rendered), "sha256:")
+	// The helm of old releases needs a server, and an inventory may set image_arch above all else.
+	if cmp.Or(urlErr, sumErr) != nil || len(checksum) != 64 || clients.Version(c.name, arch, url) == "" {
+		return manifests.Need{}, false
+	}
+	return manifests.Need{
+		Kind: manifests.KindFile, Ref: secret.WithoutCredentials(url), Checksum: "sha256:" + checksum, Platforms: []string{"linux/" + arch},
+	}, true
+}

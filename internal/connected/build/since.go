@@ -1,0 +1,135 @@
+package build
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/bigjson"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+const maxBaseSize = 128 << 20
+
+// base is what a delta is built on. The zero base holds nothing, and gives a full bundle.
+type base struct {
+	holdings *bundle.Holdings
+	// isSite tells a status from a lock or bundle.
+	isSite bool
+	// These are set if the base is a bundle.
+	path      string
+	artifacts []manifests.Artifact
+}
+
+// loadBase reads a lock, a bundle, or what `status --json` printed.
+func loadBase(path string) (base, error) {
+	if path == "" {
+		return base{}, nil
+	}
+	path = bundle.Locate(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return base{}, fault.Usage.Errorf("--since: %w", err)
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))) // an error comes again below
+	content := io.MultiReader(bytes.NewReader(head), file)
+	if string(head) == bundleMagic {
+		m, err := bundle.Peek(content)
+		if err != nil {
+			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
+		}
+		return base{holdings: m.Holdings(), path: path, artifacts: m.Lock.Artifacts}, nil
+	}
+	since, err := readLockOrStatus(content)
+	if err != nil {
+		return base{}, fault.Usage.Errorf("--since %s is no lock, bundle or output of `spraycan status --json`: %w", path, err)
+	}
+	return since, nil
+}
+
+func readLockOrStatus(r io.Reader) (base, error) {
+	data, err := text.Read(r, maxBaseSize)
+	if err != nil {
+		return base{}, err
+	}
+	var either struct {
+		manifests.Lock
+		Holdings *bundle.Holdings `json:"holdings"`
+	}
+	switch err := bigjson.Unmarshal(data, &either); {
+	case err != nil && either.Format <= manifests.LockFormat:
+		return base{}, err
+	case either.Holdings != nil:
+		return base{holdings: either.Holdings, isSite: true}, nil
+	case either.Artifacts == nil && either.Format <= manifests.LockFormat:
+		return base{}, errors.New(`it has neither "artifacts" nor "holdings"`)
+	}
+	// A lock does not tell which repository indexes were made of it, so those all travel.
+	lock := &either.Lock
+	return base{holdings: (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings()}, lock.Validate()
+}
+
+// checkBase refuses a delta that its own base shows to be of no use, as that would cost a transfer.
+func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error {
+	if since.holdings == nil {
+		return nil
+	}
+	const advice = "build from the newest spraycan.lock, so that the sequence number grows"
+	id := fmt.Sprintf("%s/%d", lock.Name, lock.Sequence)
+	switch held := since.holdings.Locks[id]; {
+	case held != "" && !lock.HasDigest(held):
+		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
+	case held != "" && isSameFile(path, b.LockPath()):
+		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)
+	case held != "" && !since.isSite: // It was made after a refresh, and not before.
+		b.log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", path, id)
+		return nil
+	case held != "" || since.newest(lock.Name) <= lock.Sequence:
+		return nil
+	case b.earlier == nil || b.earlier.Sequence != lock.Sequence:
+		return fault.Usage.Errorf("%s has a later bundle than %s, so that number is taken; %s", path, id, advice)
+	}
+	b.log.Warnf("%s has a later bundle than %s, so `install` will need --allow-older", path, id)
+	return nil
+}
+
+// newest returns the highest sequence number that the base has under a name.
+func (since base) newest(name string) (newest int) {
+	for _, id := range since.holdings.Bundles {
+		if sequence, err := strconv.Atoi(strings.TrimPrefix(id, name+"/")); err == nil {
+			newest = max(newest, sequence)
+		}
+	}
+	return newest
+}
+
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// lacking returns what must be fetched of artifacts. Charts are all read, for their index.
+func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.Artifact) {
+	if since.holdings == nil {
+		return artifacts
+	}
+	for _, artifact := range artifacts {
+		if artifact.Kind != manifests.KindChart {
+			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return since.holdings.Has(p.Blob) })
+		}
+		if len(artifact.Parts) > 0 || !since.holdings.Has(artifact.Blob) {
+			lacking = append(lacking, artifact)
+		}
+	}
+	return lacking
+}

@@ -1,0 +1,149 @@
+package imagescan
+
+import (
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spraycan/spraycan/internal/layout"
+)
+
+// hint is how strongly a value's name says that it is an image. The weaker it is, the more the
+// value must look like one.
+type hint int
+
+const (
+	secret    hint = iota // DB_PASSWORD: a registry, a path and a version
+	unrelated             // provisioner: a path and a tag
+	related               // IMAGE_PROXY: a tag
+	named                 // helperImage in free text: a path or a tag
+	certain               // --helper-image: any name
+)
+
+var (
+	imageName  = regexp.MustCompile(`(?i)(images?|image[-_]?(name|ref)|(^|[-_])img)$|^RELATED_IMAGE`)
+	secretName = regexp.MustCompile(`(?i)(password|passwd|token|secret|credentials?|auth|key)$`)
+
+	word    = regexp.MustCompile("[^\\s\"'`,;=()\\[\\]]+=?|=")
+	comment = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
+
+	setting     = regexp.MustCompile(`^(true|false|yes|no|on|off|none|null|auto|default|always|never|enabled|disabled|[\d.]+[a-z]?)$`)
+	fileName    = regexp.MustCompile(`\.(png|svg|jpe?g|gif|ico|img|iso|qcow2|raw|tar|t?gz|json|ya?ml|txt|conf|sock)$`)
+	hostAndPort = regexp.MustCompile(`^[^/]+:\d+$|^sha\d+:`)
+	dottedHost  = regexp.MustCompile(`^([^/]+\.[^/]+|localhost):\d+$`)
+	labelOrPort = regexp.MustCompile(`^([^/]+\.)?kubernetes\.io/|:(NoSchedule|PreferNoSchedule|NoExecute)$|^[\d.]+(:\d+)?/\d+(:|$)`)
+	withHost    = regexp.MustCompile(`^([^/]+[.:][^/]+|localhost)/`)
+	versionTag  = regexp.MustCompile(`^(v\d|\d+[.-]|(latest|stable|main|master)$)`)
+)
+
+func hintOf(name string) hint {
+	switch {
+	case len(name) > 253: // longer than any key that Kubernetes allows
+		return unrelated
+	case imageName.MatchString(name):
+		return certain
+	case secretName.MatchString(name):
+		return secret
+	case strings.Contains(strings.ToLower(name), "image"):
+		return related
+	}
+	return unrelated
+}
+
+// isPinned reports whether a reference has a tag or digest.
+func isPinned(value string) bool {
+	return strings.Contains(value[strings.LastIndex(value, "/")+1:], ":")
+}
+
+func isImage(value string, h hint) bool {
+	pinned, hasPath := isPinned(value), strings.Contains(value, "/")
+	if !pinned && (h < named || h == named && !hasPath) {
+		return false
+	}
+	image, err := layout.ParseImage(value)
+	switch {
+	case err != nil || labelOrPort.MatchString(value) || dottedHost.MatchString(value):
+		return false
+	case h == secret:
+		return withHost.MatchString(value) && versionTag.MatchString(image.Tag)
+	case !pinned:
+		return !setting.MatchString(value) && !fileName.MatchString(value)
+	case h >= named || image.Digest != "":
+		return true
+	case h == related:
+		return !hostAndPort.MatchString(value)
+	}
+	// Without a registry it may be namespace/service:port.
+	return withHost.MatchString(value) || hasPath && versionTag.MatchString(image.Tag)
+}
+
+// scan looks at a string: an image, a document of its own, or words among which there are images.
+func (s *search) scan(value string, at *place) {
+	h := hintOf(at.name)
+	if at.embedded > 0 && !strings.HasPrefix(at.name, "-") { // Such settings often keep the registry apart.
+		h = min(h, named)
+	}
+	switch {
+	case isImage(value, h):
+		s.add(value, at)
+	case h == secret:
+	case !s.scanEmbedded(value, at):
+		s.scanWords(value, at)
+	}
+}
+
+// scanEmbedded reports whether value is YAML or JSON with a structure, and if so searches it.
+func (s *search) scanEmbedded(value string, at *place) bool {
+	if at.embedded == maxEmbedding || !strings.ContainsAny(value, "\n{[") && !strings.Contains(value, ": ") {
+		return false
+	}
+	var roots []*yaml.Node
+	structured := true
+	err := eachDocument([]byte(value), func(root *yaml.Node) {
+		roots, structured = append(roots, root), structured && (root.Kind != yaml.ScalarNode || root.Tag == "!!null")
+	})
+	if err != nil || !structured {
+		return false
+	}
+	inside := at.below("", at.name)
+	inside.embedded++
+	for _, root := range roots {
+		s.walk(root, inside)
+	}
+	return true
+}
+
+// scanWords searches a command line, a script, a list or a file of settings.
+func (s *search) scanWords(value string, at *place) {
+	if !strings.ContainsAny(value, " \t\n=,") {
+		return
+	}
+	general := min(hintOf(at.name), related)
+	for line := range strings.Lines(comment.ReplaceAllString(value, "")) {
+		h, previous := general, ""
+		for _, token := range word.FindAllString(line, -1) {
+			if isImage(token, h) {
+				s.add(token, at)
+			}
+			if token == "=" {
+				token = previous + token
+			}
+			if h, previous = hintFrom(token), token; h != secret {
+				h = max(h, general)
+			}
+		}
+	}
+}
+
+// hintFrom says what a word tells of the next, as "--image", "IMAGE=" and "image:" do.
+func hintFrom(token string) hint {
+	name := strings.TrimRight(token, "=:")
+	switch {
+	case strings.HasPrefix(token, "-"):
+		return hintOf(name)
+	case name != token:
+		return min(hintOf(name), named)
+	}
+	return unrelated
+}

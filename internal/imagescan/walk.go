@@ -1,0 +1,178 @@
+package imagescan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func resolved(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// mapping is a YAML mapping with its merge keys applied.
+type mapping struct {
+	keys   []string
+	values map[string]*yaml.Node
+}
+
+// text returns the scalar under key, or "".
+func (m *mapping) text(key string) string {
+	if value := m.values[key]; value != nil && value.Tag != "!!null" {
+		return strings.TrimSpace(value.Value)
+	}
+	return ""
+}
+
+func (s *search) mapping(node *yaml.Node) *mapping {
+	m := &mapping{values: map[string]*yaml.Node{}}
+	if node != nil {
+		s.merge(m, node, 0)
+	}
+	return m
+}
+
+// merge adds the keys that m lacks. Of a key that one mapping repeats the last counts, as for kubectl.
+func (s *search) merge(m *mapping, node *yaml.Node, depth int) {
+	if node = resolved(node); !s.spend(len(node.Content), depth) {
+		return
+	}
+	merged, known := node.Content, len(m.keys)
+	if node.Kind == yaml.MappingNode {
+		merged = nil
+		for i := len(node.Content) - 2; i >= 0; i -= 2 {
+			key, value := resolved(node.Content[i]), resolved(node.Content[i+1])
+			if s.spend(len(key.Value), depth); key.Tag == "!!merge" {
+				merged = append(merged, value)
+			} else if m.values[key.Value] == nil {
+				m.keys, m.values[key.Value] = append(m.keys, key.Value), value
+			}
+		}
+		slices.Reverse(m.keys[known:])
+	}
+	for _, other := range merged {
+		s.merge(m, other, depth+1)
+	}
+}
+
+func (s *search) walk(node *yaml.Node, at *place) {
+	if node = resolved(node); !s.spend(len(node.Value), at.depth) {
+		return
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		s.walkMapping(s.mapping(node), at)
+	case yaml.SequenceNode:
+		s.walkList(node.Content, at)
+	default:
+		if node.Tag == "!!str" && !at.inSchema {
+			s.scan(strings.TrimSpace(node.Value), at)
+		}
+	}
+}
+
+func (s *search) walkList(items []*yaml.Node, at *place) {
+	flag := ""
+	for i, item := range items {
+		itemAt := at.item(i)
+		itemAt.name = cmp.Or(flag, itemAt.name)
+		s.walk(item, itemAt)
+		if flag = resolved(item).Value; !strings.HasPrefix(flag, "-") || strings.ContainsAny(flag, "= ") {
+			flag = ""
+		}
+	}
+}
+
+// imageless are the keys whose values start no container, whatever they look like.
+var imageless = []string{"labels", "matchLabels", "matchExpressions", "selector", "nodeSelector", "tolerations", "imagePullSecrets",
+	"managedFields", "kubectl.kubernetes.io/last-applied-configuration", "description", "example", "status"}
+
+func (s *search) walkMapping(m *mapping, at *place) {
+	if kind := m.text("kind"); kind != "" && (at.document == "" || m.text("apiVersion") != "") {
+		if kind == "Secret" { // What it holds must not reach a plan.
+			return
+		}
+		at = s.enter(kind, m, at)
+	}
+	taken := s.takeImage(m, at)
+	for _, key := range m.keys {
+		if slices.Contains(taken, key) || slices.Contains(imageless, key) && at.name != "data" {
+			continue
+		}
+		valueAt := at.field(key)
+		if key == "value" {
+			valueAt.name = cmp.Or(m.text("name"), key)
+		} else if at.name == "images" && m.values[key].Kind == yaml.ScalarNode {
+			valueAt.name = "image of " + key
+		}
+		if at.embedded > 0 { // A script can pass for a mapping, with commands for its keys.
+			s.scanWords(key, at)
+		}
+		s.walk(m.values[key], valueAt)
+	}
+}
+
+// enter starts on an object. One of a List is a document of its own; one that is nested in another is not.
+func (s *search) enter(kind string, m *mapping, at *place) *place {
+	inside := *at
+	inside.inSchema = kind == "CustomResourceDefinition"
+	if at.document == "" || at.name == "items" && at.embedded == 0 {
+		name := s.mapping(m.values["metadata"]).text("name")
+		inside.parent, inside.document = nil, strings.TrimSuffix(kind+"/"+name, "/")
+	}
+	return &inside
+}
+
+// takeImage adds the image that a mapping as a whole stands for, and returns the keys that spell it.
+func (s *search) takeImage(m *mapping, at *place) (taken []string) {
+	image := m.text("image")
+	switch {
+	case at.inSchema:
+		// The API server fills a default in, so that one does run.
+		if value := m.text("default"); hintOf(at.name) >= named && isImage(value, related) {
+			s.add(value, at.field("default"))
+		}
+	case image != "" && strings.HasSuffix(strings.ToLower(at.name), "containers"):
+		// Istio's injector replaces "auto". An embedded pod is often a template.
+		if image != "auto" && (at.embedded == 0 || isImage(image, certain)) {
+			s.add(image, at.field("image"))
+		}
+		return []string{"image"}
+	case at.name == "image" && isImage(m.text("reference"), certain): // an image volume
+		s.add(m.text("reference"), at.field("reference"))
+		return []string{"reference"}
+	default:
+		if joined, keys := joinParts(m, hintOf(at.name)); joined != "" {
+			s.add(joined, at)
+			return keys
+		}
+	}
+	return nil
+}
+
+// joinParts puts together an image that is given in parts, such as a repository and a tag.
+func joinParts(m *mapping, h hint) (image string, keys []string) {
+	for _, key := range []string{"registry", "hub", "repository", "repo", "imageRepository", "image", "baseImage", "imageName"} {
+		if part := strings.Trim(m.text(key), "/"); part != "" {
+			image, keys, h = image+"/"+part, append(keys, key), max(h, hintOf(key))
+		}
+	}
+	onlyPrefix := len(keys) == 0 || len(keys) == 1 && (keys[0] == "registry" || keys[0] == "hub")
+	if onlyPrefix && (h < named || m.text("name") == "") {
+		return "", nil
+	} else if onlyPrefix {
+		image, keys = image+"/"+m.text("name"), append(keys, "name")
+	}
+	tag, digest := cmp.Or(m.text("tag"), m.text("imageTag")), m.text("digest")
+	if h >= named {
+		tag = cmp.Or(tag, m.text("version"))
+	}
+	if image = image[1:]; tag+digest == "" || isPinned(m.text(keys[len(keys)-1])) {
+		return "", nil
+	}
+	image = strings.TrimSuffix(strings.TrimSuffix(image+":"+tag, ":")+"@"+digest, "@")
+	if !isImage(image, max(h, related)) {
+		return "", nil
+	}
+	return image, keys
+}

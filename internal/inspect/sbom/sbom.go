@@ -1,0 +1,146 @@
+// Package sbom describes a bundle in CycloneDX. It says only what the lock says, so a delta has
+// the same SBOM as the full bundle, and no run differs from another.
+package sbom
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	cdx "github.com/CycloneDX/cyclonedx-go"
+	"github.com/google/uuid"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+var componentTypes = map[manifests.Kind]cdx.ComponentType{
+	manifests.KindSource: cdx.ComponentTypeApplication, manifests.KindChart: cdx.ComponentTypeApplication,
+	manifests.KindImage: cdx.ComponentTypeContainer, manifests.KindPackage: cdx.ComponentTypeLibrary,
+	manifests.KindPython: cdx.ComponentTypeLibrary, manifests.KindGalaxy: cdx.ComponentTypeLibrary,
+}
+
+// Write writes CycloneDX 1.6 as JSON, with a component for each artifact and addon, and for spraycan's binary.
+func Write(w io.Writer, m *bundle.Manifest) error {
+	components := componentsOf(m)
+	var refs []string
+	seen := map[string]int{}
+	for i := range components {
+		c := &components[i]
+		// A package for all architectures is there once for each platform.
+		if c.BOMRef = c.PackageURL; seen[c.PackageURL] > 0 {
+			c.BOMRef += "|" + strconv.Itoa(seen[c.PackageURL]+1)
+		}
+		seen[c.PackageURL]++
+		refs = append(refs, c.BOMRef)
+	}
+	bom := cdx.NewBOM()
+	bom.SerialNumber = uuid.NewSHA1(uuid.NameSpaceOID, append(m.Lock.Marshal(), m.Spraycan...)).URN()
+	bom.Metadata = &cdx.Metadata{
+		Component: &cdx.Component{
+			BOMRef: m.ID(), Type: cdx.ComponentTypeApplication, Name: m.Name, Version: strconv.Itoa(m.Sequence),
+			Properties: policyOf(m.Lock),
+		},
+		Tools: &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: "spraycan", Version: m.Spraycan}}},
+	}
+	if len(components) > 0 {
+		bom.Components, bom.Dependencies = &components, &[]cdx.Dependency{{Ref: m.ID(), Dependencies: &refs}}
+	}
+	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)
+}
+
+func componentsOf(m *bundle.Manifest) (components []cdx.Component) {
+	for _, artifact := range m.Lock.Artifacts {
+		components = append(components, componentOf(artifact))
+	}
+	for _, addon := range m.Lock.Addons {
+		components = append(components, ownComponent("addon", addon.Name, addon.Version, addon.Digest))
+	}
+	if m.Lock.Installer != "" {
+		components = append(components, ownComponent("installer", "spraycan", m.Spraycan, m.Lock.Installer))
+	}
+	return components
+}
+
+// ownComponent describes what has no upstream.
+func ownComponent(kind, name, version, digest string) cdx.Component {
+	return cdx.Component{
+		Type: cdx.ComponentTypeApplication, Name: name, Version: version, Hashes: hashesOf(digest),
+		PackageURL: purl{"generic", "", name, version, map[string]string{"checksum": digest}}.String(),
+		Properties: &[]cdx.Property{property("kind", kind)},
+	}
+}
+
+func componentOf(a manifests.Artifact) cdx.Component {
+	id := identify(a)
+	c := cdx.Component{
+		Type: cmp.Or(componentTypes[a.Kind], cdx.ComponentTypeFile), Name: nameOf(a), Version: cmp.Or(a.Version, id.version),
+		PackageURL: id.String(), Hashes: hashesOf(a.Digest), Pedigree: pedigreeOf(a),
+	}
+	if image, err := layout.ParseImage(a.Ref); err == nil && a.Kind == manifests.KindImage {
+		c.Name, c.Version = image.Name(), cmp.Or(image.Tag, a.Digest)
+	}
+	if a.Kind == manifests.KindFile && strings.HasPrefix(a.Checksum, "sha512:") {
+		*c.Hashes = append(*c.Hashes, cdx.Hash{Algorithm: cdx.HashAlgoSHA512, Value: strings.TrimPrefix(a.Checksum, "sha512:")})
+	}
+	if license := rpmField(a, "rpm:license"); id.kind == "rpm" && license != "" {
+		c.Licenses = &cdx.Licenses{{License: &cdx.License{Name: license}}} // Older packages' are no SPDX expressions.
+	}
+	if address := cmp.Or(downloadURL(a), id.qualifiers["repository_url"]); address != "" {
+		c.ExternalReferences = &[]cdx.ExternalReference{{Type: cdx.ERTypeDistribution, URL: withScheme(address)}}
+	} else if address := repositoryURL(a); address != "" {
+		c.ExternalReferences = &[]cdx.ExternalReference{{Type: cdx.ERTypeVCS, URL: address}}
+	}
+	properties := []cdx.Property{
+		property("kind", string(a.Kind)), property("ref", a.Ref), property("origin", string(a.Origin)), property("why", a.Why),
+	}
+	for _, platform := range a.Platforms {
+		properties = append(properties, property("platform", platform))
+	}
+	c.Properties = &properties
+	return c
+}
+
+func withScheme(address string) string {
+	if strings.Contains(address, "://") {
+		return address
+	}
+	return "oci://" + address
+}
+
+// pedigreeOf tells a scanner that a patched kubespray is not quite the release that it is named after.
+func pedigreeOf(a manifests.Artifact) *cdx.Pedigree {
+	var patches []cdx.Patch
+	for range a.Patches() {
+		patches = append(patches, cdx.Patch{Type: cdx.PatchTypeUnofficial})
+	}
+	if patches == nil {
+		return nil
+	}
+	return &cdx.Pedigree{Patches: &patches, Notes: "patched with " + strings.Join(a.Patches(), ", ")}
+}
+
+func hashesOf(digest string) *[]cdx.Hash {
+	return &[]cdx.Hash{{Algorithm: cdx.HashAlgoSHA256, Value: strings.TrimPrefix(digest, "sha256:")}}
+}
+
+func policyOf(lock *manifests.Lock) *[]cdx.Property {
+	properties := []cdx.Property{property("site", "linux/"+lock.Site.Arch)}
+	for _, exclusion := range lock.Exclude {
+		properties = append(properties, property("excluded", strings.TrimSpace(exclusion.Ref+" "+exclusion.Arch)+": "+exclusion.Reason))
+	}
+	for _, host := range lock.External {
+		properties = append(properties, property("external", host))
+	}
+	for _, acceptance := range lock.Accept {
+		properties = append(properties, property("accepted", fmt.Sprintf("%s as %s: %s", acceptance.Ref, acceptance.Checksum, acceptance.Reason)))
+	}
+	return &properties
+}
+
+func property(name, value string) cdx.Property {
+	return cdx.Property{Name: "spraycan:" + name, Value: value}
+}

@@ -1,0 +1,160 @@
+// Package coverage compares what a cluster needs with what a bundle holds. It uses no network.
+package coverage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/helm"
+	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Bundle is a lock, and the content of its files.
+type Bundle struct {
+	*manifests.Lock
+	Read func(manifests.Blob) ([]byte, error)
+	// Render returns the manifests of one of its charts.
+	Render func(chart manifests.Artifact, release helm.Release) ([]byte, error)
+}
+
+// Check plans a cluster, and reports on all that it needs under its upstream name.
+func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
+	plan, err := cluster.Plan()
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := cluster.Packages()
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
+		ID: fmt.Sprintf("%s/%d", bundle.Name, bundle.Sequence), Missing: []Shortfall{},
+		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()), Plan: plan, carried: map[string]bool{},
+	}}
+	for _, artifact := range bundle.Artifacts {
+		for _, name := range servedAs(artifact) {
+			c.held[name] = append(c.held[name], artifact)
+		}
+	}
+	for _, need := range plan.Needs {
+		c.check(need)
+	}
+	var failures []error
+	for _, manifest := range plan.Manifests {
+		failures = append(failures, c.checkInside(manifest))
+	}
+	for _, release := range plan.Charts {
+		c.checkChart(release)
+	}
+	for _, node := range nodes {
+		c.checkPackages(node)
+	}
+	return c.Report, errors.Join(failures...)
+}
+
+type checker struct {
+	Bundle
+	*Report
+	// held has the artifacts by the names that they answer to.
+	held map[string][]manifests.Artifact
+}
+
+// key tells whether two needs are the same thing to a site.
+func key(need manifests.Need) string {
+	name := need.Ref
+	switch need.Kind {
+	case manifests.KindFile:
+		name, _ = layout.FilePath(need.Ref) // A plan and a lock hold only valid ones.
+	case manifests.KindImage:
+		if image, err := layout.ParseImage(need.Ref); err == nil {
+			if image.Digest != "" {
+				image.Tag = ""
+			}
+			name = image.String()
+		}
+	}
+	return string(need.Kind) + " " + name
+}
+
+// servedAs returns an artifact's keys. An image answers to its tag and to its digest.
+func servedAs(artifact manifests.Artifact) []string {
+	names := []string{key(artifact.Need)}
+	if image, err := layout.ParseImage(artifact.Ref); artifact.Kind == manifests.KindImage && err == nil {
+		names = append(names, "image "+image.Name()+":"+image.Tag, "image "+image.Name()+"@"+artifact.Digest)
+	}
+	return names
+}
+
+// wanted applies the spec's external and exclude. It reports whether anything is left of the need.
+func (c *checker) wanted(need *manifests.Need) bool {
+	if c.IsExternal(*need) {
+		return false
+	}
+	for _, exclusion := range c.Exclude {
+		need.Platforms, _ = exclusion.Apply(*need)
+	}
+	return len(need.Platforms) > 0
+}
+
+func (c *checker) check(need manifests.Need) {
+	carried := c.wanted(&need)
+	if c.carried[key(need)] = carried; !carried {
+		return
+	}
+	held := c.held[key(need)]
+	switch {
+	case len(held) == 0:
+		c.Add(need, Absent)
+	case need.Kind == manifests.KindFile:
+		accepted := slices.ContainsFunc(c.Accept, func(a manifests.Acceptance) bool { return a.Ref == need.Ref })
+		if file := held[0]; !accepted && need.Checksum != "" && need.Checksum != file.Digest && need.Checksum != file.Checksum {
+			c.Add(need, Problem(fmt.Sprintf("must be %s, and the bundle has %s", need.Checksum, file.Digest)))
+		}
+	case need.Kind == manifests.KindImage:
+		need.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool {
+			return slices.ContainsFunc(held, func(a manifests.Artifact) bool { return slices.Contains(a.Platforms, platform) })
+		})
+		if len(need.Platforms) > 0 {
+			problem := Absent + " for " + Problem(strings.Join(need.Platforms, ", "))
+			c.add(need, problem, addToNodes)
+		}
+	}
+}
+
+// checkInside checks the images that a manifest names. One that the bundle lacks is reported already.
+func (c *checker) checkInside(manifest kubespray.Manifest) (err error) {
+	content := []byte(manifest.Text)
+	if manifest.URL != "" {
+		held := c.held[key(manifests.Need{Kind: manifests.KindFile, Ref: manifest.URL})]
+		if len(held) == 0 {
+			return nil
+		}
+		if content, err = c.Read(held[0].Blob); err != nil {
+			return fmt.Errorf("%s: %w", manifest.Name, err)
+		}
+	}
+	images, err := imagescan.Images(content)
+	if err != nil && manifest.URL == "" { // Only Ansible can render it.
+		c.Gaps.Add(kubespray.NotSearched(manifest.Name, err.Error(), kubespray.ListByHand))
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", manifest.Name, err)
+	}
+	for _, image := range images {
+		need := manifests.Need{
+			Kind: manifests.KindImage, Ref: image.Ref, Platforms: manifest.Platforms,
+			Origin: manifests.OriginRole, Why: manifest.Why + ", in " + image.Document,
+		}
+		if !slices.ContainsFunc(c.InManifests, func(known manifests.Need) bool { return known.Ref == need.Ref }) {
+			c.InManifests = append(c.InManifests, need)
+			c.check(need)
+		}
+	}
+	return nil
+}
