@@ -66,9 +66,15 @@ type User struct {
 // request for an upstream that the test did not replace fails without leaving the machine.
 func New(t testing.TB) *User {
 	t.Helper()
+	return In(t, t.TempDir())
+}
+
+// In is New in a directory that the caller has made and will remove.
+func In(t testing.TB, dir string) *User {
+	t.Helper()
 	binary, err := compiled()
 	require.NoError(t, err)
-	dir, shared := t.TempDir(), filepath.Dir(binary)
+	shared := filepath.Dir(binary)
 	u := &User{T: t, Binary: binary, Dir: dir, Key: filepath.Join(shared, "spraycan.key"), Pub: filepath.Join(shared, "spraycan.pub")}
 	u.Env = []string{
 		"HOME=" + dir, "XDG_CACHE_HOME=" + u.Path("cache"), "SPRAYCAN_SITE=" + u.Path("site"),

@@ -1,0 +1,63 @@
+// Package scripts tests the spraycan binary through scripts that run it as a user would.
+// Each file testdata/TOPIC/SCENARIO.txtar is one scenario, and begins by saying what it shows:
+//
+//	go test ./test/scripts -run TestScripts/TOPIC/SCENARIO
+//
+// The language is that of github.com/rogpeppe/go-internal/testscript. A script starts in its own
+// directory, $WORK, which is also its home and holds its cache and its site. It has none of the
+// caller's variables but PATH, and its proxy is a closed port. $SPRAYCAN is the binary, and $KEY
+// and $PUB are a key pair. Tests that need root, a signal or a terminal are in test/e2e.
+//
+// Below, a FILE that is read may also be stdout or stderr. A LINE is text, or @FILE for the text of
+// a file with each ${NAME} filled in. Commands marked ! can be negated. Commands that only check
+// or set up leave stdout and stderr as they are.
+//
+// Running programs (run_test.go):
+//
+//	spraycan ARG...              run spraycan, which must succeed
+//	exits CODE PROGRAM ARG...    run spraycan or another program, which must exit with CODE
+//	build BUNDLE FLAG...         build with $KEY
+//	build-fails CODE FLAG...     a build must exit with CODE and leave no bundle
+//	fake PROGRAM LINE...         put a shell script on PATH, ahead of the real program
+//	need tool PROGRAM...         skip without the programs, or fail under SPRAYCAN_TEST_ALL
+//	need shared                  the same for the reference data, which is then at $SHARED
+//
+// Files (files_test.go):
+//
+//	write [-x] FILE LINE...      write lines; -x makes the file a program
+//	append FILE LINE...          add lines
+//	replace FILE OLD NEW         replace the first OLD, which must be there
+//	checksum VAR FILE            set a variable to sha256:…
+//	snapshot DIR FILE            write each path below DIR with its checksum, for cmp
+//	! glob [-count=N] PATTERN    some path matches, or exactly N; the first is then $MATCH
+//
+// Checks (checks_test.go):
+//
+//	! contains FILE TEXT...      the file has each text; negated, it has none
+//	! equal A B                  two words are the same
+//	holds FILE LINE...           the file is exactly these lines; with none, it is empty
+//	capture VAR FILE [REGEXP]    set a variable to the text, or to the first group of a match
+//	! json FILE QUERY [WANT]     a JMESPath query gives WANT, in YAML's notation; by default true
+//	! yaml FILE QUERY [WANT]     the same for a YAML file
+//	query VAR FILE QUERY         set a variable to what a query of a JSON or YAML file gives
+//
+// The simulated upstream (upstream_test.go):
+//
+//	spec LINE...                 write spraycan.yaml: the name prod, the lines, and the upstreams so far
+//	mini                         write test/mini's tree, hosts.ini, and a spec of the lines $MINI;
+//	                             $NEWER and $OLDER are the tree's versions of Kubernetes
+//	add-file URL TEXT|@FILE      serve a file, and set $CHECKSUM
+//	add-image REF [PLATFORM...]  serve an index, and set $DIGEST
+//	refuse [STATUS PART...]      answer so for paths with one of the parts; alone, answer all again
+//	requests                     print the requests since the last time
+//
+// The site (site_test.go):
+//
+//	install BUNDLE FLAG...       install with $PUB, at an address where nothing answers
+//	installed                    mini, build 1.tar, install it, and fake an idle ansible-playbook
+//	serve [BUNDLE FLAG...]       install and serve, or serve what is installed; sets $SITE (a URL),
+//	                             $ADDRESS and $CA, and logs to serve.log
+//	stop-serving                 stop that server
+//	get PATH [STATUS]            print a page of the site, whose status must be STATUS, or 200
+//	apiserver                    start a real kube-apiserver, whose kubeconfig is $ADMIN_CONF
+package scripts
