@@ -72,6 +72,20 @@ func TestAVaultThatPicksCiliumIsReadOrIsAGap(t *testing.T) {
 	p.Run("check", "cilium.tar", "-i", "prod")
 }
 
+func TestAForgottenVaultPasswordAsksForNoNewBundle(t *testing.T) {
+	p := newVaultProject(t)
+	p.Write("prod/group_vars/all/vault.yml", vaultedChoice)
+	p.build("1.tar")
+	p.install("1.tar")
+	p.encryptFiles("prod/group_vars/all/vault.yml")
+
+	refusal := p.Fail(4, "env", "create", "a", "-i", "prod")
+	assert.Contains(t, refusal, "--vault-password-file")
+	assert.NotContains(t, refusal, "build it again")
+	assert.NotContains(t, refusal, "is not in the bundle")
+	p.Run("env", "create", "a", "-i", "prod", withPassword)
+}
+
 func TestAWaivedVaultBuildsButGetsNoOverrides(t *testing.T) {
 	p := newVaultProject(t)
 	p.Write("prod/group_vars/all/vault.yml", "ansible_become_password: hunter2\n")

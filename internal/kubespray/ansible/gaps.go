@@ -3,6 +3,7 @@ package ansible
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/secret/vault"
@@ -33,11 +34,16 @@ func (inv *Inventory) omissionGap(o omission) gap.Gap {
 	return gap.Gap{ID: id, What: o.what, Fix: o.fix}
 }
 
+const vaultGap = "vault:"
+
+// IsVaultGap reports whether a gap is of a vault that was not read.
+func IsVaultGap(g gap.Gap) bool { return strings.HasPrefix(g.ID, vaultGap) }
+
 const vaultFix = vault.HowToGive + "; overrides and runs need it even if this gap is waived"
 
 func (inv *Inventory) unreadFileGap(file string) gap.Gap {
 	return gap.Gap{
-		ID:     "vault:" + inv.relative(file),
+		ID:     vaultGap + inv.relative(file),
 		What:   file + " is encrypted with ansible-vault and was not read; it may set any host, version, URL or switch",
 		Fix:    vaultFix,
 		Always: true,
@@ -46,7 +52,7 @@ func (inv *Inventory) unreadFileGap(file string) gap.Gap {
 
 func (inv *Inventory) unreadValueGap(v *Variable) gap.Gap {
 	return gap.Gap{
-		ID: "vault:" + inv.relative(v.File) + "#" + v.Name,
+		ID: vaultGap + inv.relative(v.File) + "#" + v.Name,
 		What: fmt.Sprintf("%s: %s is encrypted with ansible-vault and was not read; the plan goes on without it",
 			v.Position(), v.Name),
 		Fix:    vaultFix,

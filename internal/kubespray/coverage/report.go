@@ -8,7 +8,9 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -106,6 +108,10 @@ func (r *Report) Error() string {
 
 // Summary says what is wrong and what to do.
 func (r *Report) Summary() string {
+	if slices.ContainsFunc(slices.Concat(r.Gaps, r.Waived), ansible.IsVaultGap) {
+		return fmt.Sprintf("bundle %s cannot be compared with this inventory, because a vault was not read; %s",
+			r.ID, vault.HowToGive)
+	}
 	if len(r.Missing) == 0 {
 		return fmt.Sprintf("bundle %s may not cover this inventory; cure each gap, "+
 			"or waive it in the spec and build again", r.ID)
@@ -116,6 +122,10 @@ func (r *Report) Summary() string {
 
 // Details lists the gaps and the shortfalls, and the lines that would mend them.
 func (r *Report) Details() string {
+	// Without the vault's values, the shortfalls may be those of a cluster that nobody wants.
+	if slices.ContainsFunc(r.Gaps, ansible.IsVaultGap) {
+		return r.Gaps.Error() + "\n"
+	}
 	var out strings.Builder
 	if len(r.Gaps) > 0 {
 		out.WriteString(r.Gaps.Error() + "\n")
