@@ -14,6 +14,7 @@ func init() {
 	register(map[string]command{
 		"contains": {run: (*script).contains, minArgs: 2, negatable: true},
 		"equal":    {run: (*script).equal, minArgs: 2, negatable: true},
+		"count":    {run: (*script).count, minArgs: 3, negatable: true},
 		"holds":    {run: (*script).holds, minArgs: 1},
 		"capture":  {run: (*script).capture, minArgs: 2},
 		"json":     {run: (*script).checkJSON, minArgs: 2, negatable: true},
@@ -33,6 +34,11 @@ func (s *script) contains(args []string) {
 func (s *script) equal(args []string) {
 	require.NotEmpty(s.t, args[0], "is a variable not set?")
 	s.expect(args[0] == args[1], "%q equals %q", args[0], args[1])
+}
+
+func (s *script) count(args []string) {
+	found := strings.Count(s.ReadFile(args[1]), args[2])
+	s.expect(found == s.number(args[0]), "%s has %q %s times; it has it %d times", args[1], args[2], args[0], found)
 }
 
 func (s *script) holds(args []string) {

@@ -6,7 +6,8 @@
 // The language is that of github.com/rogpeppe/go-internal/testscript. A script starts in its own
 // directory, $WORK, which is also its home and holds its cache and its site. It has none of the
 // caller's variables but PATH, and its proxy is a closed port. $SPRAYCAN is the binary, and $KEY
-// and $PUB are a key pair. Tests that need root, a signal or a terminal are in test/e2e.
+// and $PUB are a key pair. $GOOS and $GOARCH are Go's. Tests that need root, a signal or a terminal,
+// or that compute what a script cannot say, are in test/e2e.
 //
 // Below, a FILE that is read may also be stdout or stderr. A LINE is text, or @FILE for the text of
 // a file with each ${NAME} filled in. Commands marked ! can be negated. Commands that only check
@@ -26,8 +27,12 @@
 //
 //	write [-x] FILE LINE...      write lines; -x makes the file a program
 //	append FILE LINE...          add lines
+//	write-bytes FILE STRING      write exactly a Go string's bytes, with escapes such as \r and \xff
+//	noise FILE SEED SIZE         write bytes that do not compress
 //	replace FILE OLD NEW         replace the first OLD, which must be there
 //	checksum VAR FILE            set a variable to sha256:…
+//	size VAR FILE                set a variable to the number of bytes
+//	blob VAR DIR DIGEST          set a variable to the path of a blob in a cache or a site
 //	snapshot DIR FILE            write each path below DIR with its checksum, for cmp
 //	! glob [-count=N] PATTERN    some path matches, or exactly N; the first is then $MATCH
 //
@@ -35,6 +40,7 @@
 //
 //	! contains FILE TEXT...      the file has each text; negated, it has none
 //	! equal A B                  two words are the same
+//	! count N FILE TEXT          the file has the text exactly N times
 //	holds FILE LINE...           the file is exactly these lines; with none, it is empty
 //	capture VAR FILE [REGEXP]    set a variable to the text, or to the first group of a match
 //	! json FILE QUERY [WANT]     a JMESPath query gives WANT, in YAML's notation; by default true
@@ -50,6 +56,21 @@
 //	add-image REF [PLATFORM...]  serve an index, and set $DIGEST
 //	refuse [STATUS PART...]      answer so for paths with one of the parts; alone, answer all again
 //	requests                     print the requests since the last time
+//
+// A real release of kubespray, from the reference data (release_test.go):
+//
+//	release VERSION [LINE...]    write its variables, an inventory with these group_vars, and a spec
+//	                             of the lines $RELEASE
+//	build-with-stand-ins         serve a stand-in for each file and image of its plan; build prod.tar
+//
+// Charts and archives (charts_test.go). A CHART is NAME VERSION, then perhaps a DIR of its files
+// or the @FILE of its archive:
+//
+//	pod FILE IMAGE               write the manifest of a pod
+//	pack FILE DIR                write a tar.gz of what is in a directory
+//	pack-chart FILE CHART        write a chart's archive
+//	add-chart REPO CHART         serve a repository of that one chart
+//	push-chart FILE              have helm push an archive to oci://example.org/charts
 //
 // The site (site_test.go):
 //

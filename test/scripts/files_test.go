@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -15,12 +16,16 @@ import (
 
 func init() {
 	register(map[string]command{
-		"write":    {run: (*script).write, minArgs: 1},
-		"append":   {run: (*script).appendLines, minArgs: 2},
-		"replace":  {run: (*script).replace, minArgs: 3},
-		"checksum": {run: (*script).checksum, minArgs: 2},
-		"snapshot": {run: (*script).snapshot, minArgs: 2},
-		"glob":     {run: (*script).glob, minArgs: 1, negatable: true},
+		"write":       {run: (*script).write, minArgs: 1},
+		"append":      {run: (*script).appendLines, minArgs: 2},
+		"write-bytes": {run: (*script).writeBytes, minArgs: 2},
+		"noise":       {run: (*script).noise, minArgs: 3},
+		"size":        {run: (*script).size, minArgs: 2},
+		"blob":        {run: (*script).blob, minArgs: 3},
+		"replace":     {run: (*script).replace, minArgs: 3},
+		"checksum":    {run: (*script).checksum, minArgs: 2},
+		"snapshot":    {run: (*script).snapshot, minArgs: 2},
+		"glob":        {run: (*script).glob, minArgs: 1, negatable: true},
 	})
 }
 
@@ -57,6 +62,16 @@ func (s *script) write(args []string) {
 	s.writeFile(args[0], s.lines(args[1:]))
 }
 
+func (s *script) writeBytes(args []string) {
+	content, err := strconv.Unquote(`"` + strings.ReplaceAll(args[1], `"`, `\"`) + `"`)
+	s.Check(err)
+	s.writeFile(args[0], content)
+}
+
+func (s *script) noise(args []string) {
+	s.writeFile(args[0], string(upstream.Noise(byte(s.number(args[1])), s.number(args[2]))))
+}
+
 func (s *script) appendLines(args []string) {
 	s.writeFile(args[0], s.ReadFile(args[0])+s.lines(args[1:]))
 }
@@ -69,6 +84,12 @@ func (s *script) replace(args []string) {
 
 func (s *script) checksum(args []string) {
 	s.Setenv(args[0], upstream.Checksum([]byte(s.ReadFile(args[1]))))
+}
+
+func (s *script) size(args []string) { s.Setenv(args[0], strconv.Itoa(len(s.ReadFile(args[1])))) }
+
+func (s *script) blob(args []string) {
+	s.Setenv(args[0], args[1]+"/blobs/sha256/"+strings.TrimPrefix(args[2], "sha256:"))
 }
 
 func (s *script) snapshot(args []string) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -70,6 +71,8 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("LANG", "C.UTF-8")
 	env.Setenv("TMPDIR", os.TempDir()) // One below $WORK is too long for Ansible's sockets.
 	env.Setenv("SPRAYCAN", s.user.Binary)
+	env.Setenv("GOARCH", runtime.GOARCH)
+	env.Setenv("GOOS", runtime.GOOS)
 	env.Setenv("KEY", s.user.Key)
 	env.Setenv("PUB", s.user.Pub)
 	return os.Remove(s.user.Path(".tmp"))
