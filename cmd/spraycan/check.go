@@ -2,28 +2,16 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/cluster/workdir"
 	"github.com/spraycan/spraycan/internal/connected/build"
-	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/kubespray/coverage"
+	"github.com/spraycan/spraycan/internal/inspect/check"
 	"github.com/spraycan/spraycan/internal/site"
 )
-
-// checkJSON is the output of check --json.
-type checkJSON struct {
-	*coverage.Report
-	// Spec is the YAML that would add what is missing.
-	Spec string `json:"spec,omitempty"`
-}
 
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -42,9 +30,12 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 		Example: "  spraycan check prod.tar -i inventory/prod\n  spraycan check prod/2 -i inventory/prod --json",
 		Args:    cobra.ExactArgs(1),
 	}
-	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
-	pub := command.Flags().String("pub", "", "verify a bundle's file with this public key `file`")
-	cache := command.Flags().String("cache", "", "the `directory` of downloads that a delta was built with (default: spraycan in your cache directory)")
+	flags := command.Flags()
+	inventories := flags.StringArrayP("inventory", "i", nil,
+		"an inventory `file or directory`; repeat it to read several together")
+	pub := flags.String("pub", "", "verify a bundle's file with this public key `file`")
+	cache := flags.String("cache", "",
+		"the `directory` of downloads that a delta was built with (default: spraycan in your cache directory)")
 	asJSON := jsonFlag(command)
 	_ = command.MarkFlagRequired("inventory") // The flag exists.
 	checkInstalled := onSite(command, func(_ context.Context, s *site.Site, args []string) error {
@@ -52,88 +43,65 @@ wrong, and that the spec did not waive. build, overrides and every run make the 
 		if err != nil {
 			return err
 		}
-		report, err := workdir.Check(workdir.Verified(installed.Manifest, s.Store(), nil), *inventories, a.vault)
-		if err != nil {
-			return err
-		}
-		return a.printCheck(report, *asJSON)
+		return a.runCheck(check.Verified(installed.Manifest, s.Store(), nil), *inventories, *asJSON)
 	}).RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if !namesAFile(args[0]) && *pub == "" {
 			return checkInstalled(command, args)
 		}
-		held := storesAtHand(command.Flag("site").Value.String(), *cache)
-		excerpt, err := a.readExcerpt(command.Context(), args[0], *pub, held)
+		key, err := optionalKey(*pub)
+		if err != nil {
+			return err
+		}
+		var excerpt *check.Excerpt
+		err = a.readBundle(command.Context(), args[0], func(r io.Reader) (err error) {
+			excerpt, err = check.ReadExcerpt(r, key, localStores(command.Flag("site").Value.String(), *cache))
+			return err
+		})
 		if err != nil {
 			return err
 		}
 		defer excerpt.Close()
-		report, err := workdir.Check(excerpt.Subject, *inventories, a.vault)
-		if err != nil {
-			return err
-		}
-		return a.printCheck(report, *asJSON)
+		return a.runCheck(excerpt.Bundle, *inventories, *asJSON)
 	}
 	return command
 }
 
-// namesAFile goes by the extension too, so that a mistyped file is not looked for on a site.
+// namesAFile tells a bundle's file from the name of an installed bundle.
+// It goes by the extension too, so that a mistyped file is not looked for on a site.
 func namesAFile(argument string) bool {
 	info, err := os.Stat(argument)
-	return argument == "-" || err == nil && !info.IsDir() || filepath.Ext(argument) == ".tar"
+	exists := err == nil && !info.IsDir()
+	return exists || argument == "-" || filepath.Ext(argument) == ".tar"
 }
 
-// storesAtHand leaves out a site or cache that this host does not have.
-func storesAtHand(siteDir, cacheDir string) (held workdir.Held) {
+// localStores opens the site and the cache, and leaves out one that this host does not have.
+func localStores(siteDir, cacheDir string) check.Stores {
+	var stores check.Stores
 	if s, err := site.Open(siteDir); err == nil {
-		held.Site = s.Store()
+		stores.Site = s.Store()
 	}
 	if cache, err := build.Cache(cacheDir); err == nil {
-		held.Cache = cache
+		stores.Cache = cache
 	}
-	return held
+	return stores
 }
 
-func (a *app) readExcerpt(ctx context.Context, path, pub string, held workdir.Held) (excerpt *workdir.Excerpt, err error) {
-	key, err := optionalKey(pub)
+func (a *app) runCheck(b check.Bundle, inventories []string, asJSON bool) error {
+	report, err := b.Check(inventories, a.vault)
 	if err != nil {
-		return nil, err
-	}
-	err = a.readBundle(ctx, path, func(r io.Reader) error {
-		excerpt, err = workdir.ReadExcerpt(r, key, held)
 		return err
-	})
-	return excerpt, err
-}
-
-func idsOf(gaps gap.List) string {
-	var ids []string
-	for _, g := range gaps {
-		ids = append(ids, g.ID)
 	}
-	return strings.Join(ids, ", ")
-}
-
-func (a *app) printCheck(report *coverage.Report, asJSON bool) (err error) {
 	for _, warning := range report.Warnings {
 		a.log.Warnf("%s", warning)
 	}
-	failed := report.Err() != nil
-	switch {
-	case asJSON:
-		err = printJSON(a.out, checkJSON{report, report.SpecLines()})
-	case failed:
-		_, err = io.WriteString(a.out, report.Details())
-	case len(report.Tolerated) > 0:
-		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; the warnings say what could not\n", report.ID)
-	case len(report.Waived) > 0:
-		waived := idsOf(report.Waived)
-		_, err = fmt.Fprintf(a.out, "%s lacks nothing that could be checked; its spec waives %s\n", report.ID, waived)
-	default:
-		_, err = fmt.Fprintf(a.out, "%s holds all that this inventory needs\n", report.ID)
+	if asJSON {
+		err = printJSON(a.out, check.AsJSON(report))
+	} else {
+		_, err = io.WriteString(a.out, check.AsText(report))
 	}
-	if err == nil && failed {
-		return fault.Missing.Errorf("%s", report.Summary())
+	if err != nil {
+		return err
 	}
-	return err
+	return check.Failure(report)
 }

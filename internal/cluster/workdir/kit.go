@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/inspect/check"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
@@ -44,7 +45,8 @@ func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, i
 			return nil, err
 		}
 	}
-	if err := k.generate(in); err != nil {
+	k.Result, err = check.Overrides(k.bundle, k.blobs, in)
+	if err != nil {
 		return nil, err
 	}
 	if err := k.RefuseUnread(); err != nil {
@@ -67,20 +69,6 @@ func (k *Kit) rpmKeys() (map[string]string, error) {
 		}
 	}
 	return keys, nil
-}
-
-func (k *Kit) generate(in overrides.Input) error {
-	tree, remove, err := fileio.Scratch(os.TempDir(), "spraycan-tree-")
-	if err != nil {
-		return err
-	}
-	defer remove()
-	if err := k.readTree(func(r io.Reader) error { return fileio.ExtractTar(r, tree) }); err != nil {
-		return err
-	}
-	in.Lock, in.Tree, in.Read = k.bundle.Lock, os.DirFS(tree), k.blobs.ReadAll
-	k.Result, err = overrides.Generate(in)
-	return err
 }
 
 func (k *Kit) readTree(use func(io.Reader) error) error {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/cluster/workdir"
+	"github.com/spraycan/spraycan/internal/inspect/check"
 )
 
 // prove checks each inventory against a bundle, as a site will before it deploys.
@@ -15,7 +15,7 @@ func (b *Builder) prove(manifest *bundle.Manifest) error {
 	}
 	var failures []error
 	for _, inventories := range b.inventories() {
-		report, err := workdir.Check(workdir.Verified(manifest, b.cache, b.cache), inventories, b.vault)
+		report, err := check.Verified(manifest, b.cache, b.cache).Check(inventories, b.vault)
 		if err == nil {
 			err = report.Err()
 		}

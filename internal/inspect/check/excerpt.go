@@ -1,0 +1,169 @@
+package check
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"runtime"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/clients"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// Excerpt is as much of a bundle's file as a check reads.
+type Excerpt struct {
+	Bundle
+	local Stores
+}
+
+// Stores are the stores of this host. Either may be nil.
+type Stores struct{ Site, Cache *store.Store }
+
+// ReadExcerpt keeps a bundle's kubespray, charts and manifests in a temporary directory, until Close.
+// With a key it verifies the whole bundle, and keeps its helm too.
+// Without one it skips all else, by seeking if it can.
+// What a delta leaves to its base comes from the local stores.
+func ReadExcerpt(r io.Reader, key *bundle.PublicKey, local Stores) (*Excerpt, error) {
+	dir, err := os.MkdirTemp("", "spraycan-check-")
+	if err != nil {
+		return nil, err
+	}
+	e := &Excerpt{Bundle: Bundle{blobs: store.New(dir), cache: local.Cache}, local: local}
+	if key == nil {
+		e.verified = local.Site
+		err = e.readUnverified(r)
+	} else {
+		e.verified = e.blobs
+		err = e.readVerified(r, *key)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// Close removes what was kept.
+func (e *Excerpt) Close() error { return os.RemoveAll(e.blobs.Dir()) }
+
+// needs reports whether a check may read an artifact.
+func (e *Excerpt) needs(artifact manifests.Artifact) bool {
+	switch {
+	case isHelm(artifact):
+		return e.verified == e.blobs
+	case artifact.Kind == manifests.KindFile:
+		extension := path.Ext(artifact.Ref)
+		mayBeManifest := artifact.Origin == manifests.OriginRole || extension == ".yaml" || extension == ".yml"
+		return mayBeManifest && artifact.Size <= imagescan.MaxSize
+	}
+	return artifact.Kind == manifests.KindSource || artifact.Kind == manifests.KindChart
+}
+
+func isHelm(artifact manifests.Artifact) bool {
+	return clients.Version("helm", runtime.GOARCH, artifact.Ref) != ""
+}
+
+// isOptional reports whether a check can go on without an artifact. It names a gap if it then needs it.
+func isOptional(artifact manifests.Artifact) bool {
+	return isHelm(artifact) || artifact.Kind == manifests.KindChart && artifact.Origin != manifests.OriginRole
+}
+
+// missingBlobs returns a test for the blobs that the excerpt needs and does not have yet.
+func (e *Excerpt) missingBlobs() func(manifests.Blob) bool {
+	needed := map[manifests.Blob]bool{}
+	for _, artifact := range e.manifest.Lock.Artifacts {
+		if e.needs(artifact) {
+			needed[artifact.Blob] = true
+		}
+	}
+	return func(blob manifests.Blob) bool { return needed[blob] && !e.blobs.Has(blob) }
+}
+
+func (e *Excerpt) readVerified(r io.Reader, key bundle.PublicKey) error {
+	opened, err := bundle.Open(r, []bundle.PublicKey{key})
+	if err != nil {
+		return err
+	}
+	e.manifest = opened.Manifest
+	opened.Store = e.blobs.Dir()
+	if err := e.copyFromBase(); err != nil {
+		return err
+	}
+	isMissing := e.missingBlobs()
+	return opened.Walk(func(entry bundle.Entry, content io.Reader) error {
+		if !isMissing(entry.Content()) {
+			return nil
+		}
+		return e.put(content)
+	})
+}
+
+func (e *Excerpt) readUnverified(r io.Reader) error {
+	var head bytes.Buffer
+	manifest, err := bundle.Peek(io.TeeReader(r, &head))
+	if err != nil {
+		return err
+	}
+	e.manifest = manifest
+	if err := e.copyFromBase(); err != nil {
+		return err
+	}
+	_, err = bundle.Extract(unread(r, &head), e.blobs.Dir(), e.missingBlobs())
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return fault.Mismatch.Errorf("the bundle is cut short; copy it again from where it was built, with all its parts")
+	}
+	return err
+}
+
+// unread gives head back to r, and keeps a file able to seek.
+func unread(r io.Reader, head *bytes.Buffer) io.Reader {
+	if file, ok := r.(io.Seeker); ok {
+		if _, err := file.Seek(-int64(head.Len()), io.SeekCurrent); err == nil {
+			return r
+		}
+	}
+	return io.MultiReader(head, r)
+}
+
+// copyFromBase copies what the excerpt needs, and a delta leaves to its base, from the local stores.
+func (e *Excerpt) copyFromBase() error {
+	if e.manifest.Base == nil {
+		return nil
+	}
+	carried := e.manifest.Carried()
+	for _, artifact := range e.manifest.Lock.Artifacts {
+		entry, isCarried := carried[artifact.Blob]
+		if !e.needs(artifact) || isCarried && !entry.IsPatch() {
+			continue
+		}
+		found := e.copyLocal(artifact.Blob)
+		if !found && isCarried {
+			found = e.copyLocal(entry.Base)
+		}
+		if !found && !isOptional(artifact) {
+			return fault.Missing.Errorf("%s leaves %s to its base, which neither the site nor the cache has; "+
+				"install the base, or name the build's cache with --cache", e.manifest.Describe(), artifact.Ref)
+		}
+	}
+	return nil
+}
+
+// copyLocal copies a blob from the first local store that has it, and reports whether one did.
+func (e *Excerpt) copyLocal(blob manifests.Blob) bool {
+	for _, source := range []*store.Store{e.local.Site, e.local.Cache} {
+		if source != nil && source.Read(blob, e.put) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Excerpt) put(content io.Reader) error {
+	_, err := e.blobs.Put(content)
+	return err
+}
