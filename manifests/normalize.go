@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/platform"
 )
 
 var (
@@ -32,7 +33,7 @@ func (p *parser) normalize(spec *Spec) {
 	p.Report("name", checkName(spec.Name))
 	p.normalizeKubespray(spec)
 	p.normalizeNodes(spec.Nodes)
-	p.rewrite("site.arch", &spec.Site.Arch, normalizeArch)
+	p.rewrite("site.arch", &spec.Site.Arch, platform.NormalizeArch)
 	if python := spec.Controller.Python; python != "" && !pythonPattern.MatchString(python) {
 		p.Reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, nor the site's own, such as system-3.11", python)
 	}
@@ -99,9 +100,9 @@ func (p *parser) normalizeNodes(nodes []Node) {
 			p.Reportf(path, "%s has repos but no os", path)
 		}
 		if node.OS != "" {
-			p.rewrite(path+".os", &node.OS, normalizeOS)
+			p.rewrite(path+".os", &node.OS, platform.NormalizeOS)
 		}
-		p.rewrite(path+".arch", &node.Arch, normalizeArch)
+		p.rewrite(path+".arch", &node.Arch, platform.NormalizeArch)
 		if node.OS != "" && slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() }) {
 			p.Reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
 		}
@@ -121,7 +122,7 @@ func (p *parser) normalizePolicy(policy *Policy) {
 			p.Reportf(fmt.Sprintf("exclude[%d]", i), "an entry of exclude needs a ref and a reason")
 		}
 		if exclusion.Arch != "" {
-			p.rewrite(fmt.Sprintf("exclude[%d].arch", i), &policy.Exclude[i].Arch, normalizeArch)
+			p.rewrite(fmt.Sprintf("exclude[%d].arch", i), &policy.Exclude[i].Arch, platform.NormalizeArch)
 		}
 	}
 	for i, host := range policy.External {

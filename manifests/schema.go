@@ -2,11 +2,13 @@ package manifests
 
 import (
 	"encoding/json"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/platform"
+	"github.com/spraycan/spraycan/internal/sorted"
 )
 
 // SpecSchema returns the JSON Schema of a spec, for editors. It allows every spelling that
@@ -107,6 +109,12 @@ func anyCase(pattern string) string {
 	}) + `)\s*$`
 }
 
+// distributionNames returns a pattern for all that a spec may call a distribution.
 func distributionNames() string {
-	return strings.Join(slices.Concat(slices.Sorted(maps.Keys(packagings)), slices.Sorted(maps.Keys(osAliases))), "|")
+	var names, aliases []string
+	for _, distribution := range platform.Distributions() {
+		names = append(names, distribution.Name)
+		aliases = append(aliases, distribution.Aliases...)
+	}
+	return strings.Join(slices.Concat(sorted.Set(names), sorted.Set(aliases)), "|")
 }

@@ -1,5 +1,11 @@
 package manifests
 
+import (
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/platform"
+)
+
 // specKey is what the schema says of a key, beyond the shape of its Go field.
 type specKey struct {
 	about    string
@@ -17,7 +23,13 @@ var (
 )
 
 func archKey(about string) specKey {
-	return specKey{about: about, types: wordTypes, pattern: anyCase("(linux/)?(amd64|x86[_-]64|arm64|aarch64)?"), examples: []string{"amd64", "arm64"}}
+	var names, spellings []string
+	for _, arch := range platform.Architectures() {
+		names = append(names, arch.Name)
+		spellings = append(spellings, arch.Spellings()...)
+	}
+	pattern := anyCase("(linux/)?(" + strings.Join(spellings, "|") + ")?")
+	return specKey{about: about, types: wordTypes, pattern: pattern, examples: names}
 }
 
 // specKeys is indexed by Go type and YAML key.

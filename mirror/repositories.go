@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/apt"
@@ -73,11 +74,11 @@ func (m *Mirror) packageSet(p Packages) set {
 	s.settings = slices.Sorted(slices.Values(p.Optional))
 	for _, repo := range slices.Concat(p.Node.Repos, p.Repos) {
 		s.settings = append(s.settings, fmt.Sprint(secret.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
-		if p.Node.Packaging() == manifests.RPM { // Its vendors' keys are part of the result.
+		if p.Node.Packaging() == platform.RPM { // Its vendors' keys are part of the result.
 			s.settings = append(s.settings, keyring.Identify(m.spec.Dir, repo.Keys)...)
 		}
 	}
-	if p.Node.Packaging() == manifests.RPM {
+	if p.Node.Packaging() == platform.RPM {
 		lock = rpm.Lock
 	}
 	s.resolve = func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
@@ -95,10 +96,10 @@ func (m *Mirror) Index(lock *manifests.Lock, signer bundle.IndexSigner) (map[str
 		maps.Copy(paths, table)
 		failures = append(failures, err)
 	}
-	if packages := inSets(lock, string(manifests.Apt)); len(packages) > 0 {
+	if packages := inSets(lock, string(platform.Apt)); len(packages) > 0 {
 		add(apt.Index(packages, cache, signer))
 	}
-	if packages := inSets(lock, string(manifests.RPM)); len(packages) > 0 {
+	if packages := inSets(lock, string(platform.RPM)); len(packages) > 0 {
 		add(rpm.Index(packages, cache, signer))
 	}
 	add(pypi.Index(inSets(lock, pythonSet), cache))

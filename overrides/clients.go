@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 // rpmKeyFile is where the node role puts the keys if dnf has mirrors, as dnf needs every gpgkey to answer.
 const rpmKeyFile = "file:///etc/pki/rpm-gpg/spraycan.asc"
 
-func (g *generator) packs(packaging manifests.Packaging) bool {
+func (g *generator) packs(packaging platform.Packaging) bool {
 	return slices.ContainsFunc(g.packaged, func(node manifests.Node) bool { return node.Packaging() == packaging })
 }
 
@@ -48,13 +49,13 @@ func (h *host) clients() {
 }
 
 func (h *host) usersOf(e Endpoint) (uses []string) {
-	if slices.Contains(h.ForPackages(), e) && h.packs(manifests.Apt) {
+	if slices.Contains(h.ForPackages(), e) && h.packs(platform.Apt) {
 		uses = append(uses, "apt")
 		if strings.Contains(e.Password, " ") && !slices.Contains(h.Sites, e) { // A site takes %20 for it.
 			h.refuseLogin(e, "apt cannot send a password with a space; choose another")
 		}
 	}
-	if slices.Contains(h.ForPackages(), e) && h.packs(manifests.RPM) {
+	if slices.Contains(h.ForPackages(), e) && h.packs(platform.RPM) {
 		if slices.Contains(h.forDnf(), e) {
 			uses = append(uses, "dnf")
 		} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -41,7 +42,7 @@ func (h *host) packages() {
 		h.set(name, false)
 	}
 	// Off, this also disables the repositories of a Satellite inside the gap, so the user has the last word.
-	if h.packs(manifests.RPM) || h.stated("rhel_enable_repos") == nil {
+	if h.packs(platform.RPM) || h.stated("rhel_enable_repos") == nil {
 		h.set("rhel_enable_repos", false)
 	}
 	if !h.uses("docker") {
@@ -55,14 +56,14 @@ func (h *host) packages() {
 				"and its _gpgkey at a mirror inside the gap",
 		})
 	}
-	if h.packs(manifests.Apt) {
+	if h.packs(platform.Apt) {
 		// The node role's source has Docker's packages, and its key is in place.
 		h.noAptRepository("docker")
 		if h.roles["dockerproject_repo_info"] != "" {
 			h.noAptRepository("dockerproject")
 		}
 	}
-	if h.packs(manifests.RPM) {
+	if h.packs(platform.RPM) {
 		h.rpmRepositories("docker_rh", "docker_fedora")
 	}
 }
@@ -88,10 +89,10 @@ func (h *host) noAptRepository(name string) {
 
 // system defines spraycan_system, the OS of the spec that a host runs.
 func (h *host) system() {
-	facts := strings.NewReplacer("alma", "almalinux", "rhel", "redhat", "oracle", "oraclelinux")
 	systems := jinja.NewDict()
 	for _, node := range h.packaged {
-		systems.Set(facts.Replace(node.OS), node.OS)
+		system := node.System()
+		systems.Set(strings.ToLower(system.AnsibleName)+"-"+system.Version, node.OS)
 	}
 	const distribution = "(ansible_facts.distribution | lower) ~ '-' ~ ansible_facts.distribution_"
 	h.set("spraycan_systems", systems)

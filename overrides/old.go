@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -24,7 +25,7 @@ func (h *host) oldRelease() {
 	if h.uses("docker") {
 		h.dockerVersionTable()
 	}
-	if h.packs(manifests.RPM) {
+	if h.packs(platform.RPM) {
 		// These are written as enabled whatever the runtime's version, so they have to answer.
 		h.rpmRepositories("dockerproject_rh", "extras_rh", "crio_rhel")
 	}
@@ -34,12 +35,11 @@ func (h *host) oldRelease() {
 func (h *host) dockerVersionTable() {
 	pins := jinja.NewDict()
 	for _, node := range h.packaged {
-		separator := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[node.Packaging()]
 		var carried []string
 		for _, a := range h.Lock.Artifacts {
 			forSystem := func(n manifests.Node) bool { return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform()) }
 			if a.Name == "docker-ce" && slices.ContainsFunc(h.packaged, forSystem) {
-				carried = append(carried, a.Name+separator+a.Version)
+				carried = append(carried, node.Packaging().Request(a.Name, a.Version))
 			}
 		}
 		if carried = sorted.Set(carried); len(carried) != 1 {

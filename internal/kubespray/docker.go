@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
-	"github.com/spraycan/spraycan/manifests"
 )
 
 const (
@@ -52,7 +52,7 @@ func (t *Target) dockerPackages() (NodePackages, error) {
 	for _, request := range texts(list) {
 		result.Packages = append(result.Packages, requests([]string{request}, role.whyDocker(request))...)
 	}
-	if t.Node.Packaging() == manifests.Apt {
+	if t.Node.Packaging() == platform.Apt {
 		result.Packages = append(result.Packages, Package{Name: "gnupg", Why: "the key of Docker's repository", Precaution: true})
 		result.Repositories, err = role.aptRepositories()
 		return result, err
@@ -112,17 +112,16 @@ func (t *Target) aptRepositories() ([]Repository, error) {
 }
 
 func (t *Target) rpmRepositories() ([]Repository, error) {
-	distribution, version := t.Node.Distribution()
+	system := t.Node.System()
 	prefix := "docker_rh_repo_"
-	switch distribution {
-	case "amazon", "openeuler": // Their own repositories have Docker.
+	switch system.DockerFlavor {
+	case "": // Its own repositories have Docker.
 		return nil, nil
 	case "fedora":
 		prefix = "docker_fedora_repo_"
 	}
 	url, urlErr := t.Text(prefix + "base_url")
 	key, keyErr := t.Text(prefix + "gpgkey")
-	major, _, _ := strings.Cut(version, ".")
-	url = strings.NewReplacer("$basearch", machineOf(t.Node.Arch), "$releasever", major).Replace(url)
+	url = strings.NewReplacer("$basearch", machineOf(t.Node.Arch), "$releasever", system.Major()).Replace(url)
 	return []Repository{{URL: secret.WithoutCredentials(url), KeyURL: secret.WithoutCredentials(key)}}, errors.Join(urlErr, keyErr)
 }

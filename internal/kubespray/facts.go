@@ -1,6 +1,7 @@
 package kubespray
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -26,37 +28,26 @@ func nodeFacts(node manifests.Node) facts {
 	if node.OS == "" {
 		return f
 	}
-	name, version := node.Distribution()
-	f["distribution"] = map[string]string{
-		"debian": "Debian", "ubuntu": "Ubuntu", "rocky": "Rocky", "alma": "AlmaLinux", "rhel": "RedHat", "centos": "CentOS",
-		"oracle": "OracleLinux", "fedora": "Fedora", "amazon": "Amazon", "openeuler": "openEuler",
-	}[name]
-	f["distribution_version"] = version
-	f["distribution_major_version"], _, _ = strings.Cut(version, ".")
-	f["os_family"], f["pkg_mgr"], f["service_mgr"] = "RedHat", "dnf", "systemd"
-	if node.Packaging() == manifests.Apt {
-		f["os_family"], f["pkg_mgr"] = "Debian", "apt"
-	}
-	if release := releaseName(name+"-"+f["distribution_major_version"], node); release != "" {
+	system := node.System()
+	f["distribution"] = system.AnsibleName
+	f["distribution_version"] = system.Version
+	f["distribution_major_version"] = system.Major()
+	f["os_family"] = system.Packaging.Manager().AnsibleFamily
+	f["pkg_mgr"] = system.Packaging.Manager().AnsibleName
+	f["service_mgr"] = "systemd"
+	if release := releaseName(node); release != "" {
 		f["distribution_release"] = release
 	}
 	return f
 }
 
 // releaseName returns a release's code name. A newer one than we know goes by the suite of its repository.
-func releaseName(major string, node manifests.Node) string {
-	known := map[string]string{
-		"debian-10": "buster", "debian-11": "bullseye", "debian-12": "bookworm", "debian-13": "trixie", "debian-14": "forky",
-		"ubuntu-18.04": "bionic", "ubuntu-20.04": "focal", "ubuntu-22.04": "jammy", "ubuntu-24.04": "noble", "ubuntu-26.04": "resolute",
-		"rocky-8": "Green Obsidian", "rocky-9": "Blue Onyx", "rocky-10": "Red Quartz",
-		"rhel-8": "Ootpa", "rhel-9": "Plow", "rhel-10": "Coughlan",
-	}
+func releaseName(node manifests.Node) string {
+	codename := node.System().Release().Codename
 	switch {
-	case known[node.OS] != "":
-		return known[node.OS]
-	case known[major] != "":
-		return known[major]
-	case node.Packaging() == manifests.RPM:
+	case codename != "":
+		return codename
+	case node.Packaging() == platform.RPM:
 		return "NA"
 	case len(node.Repos) > 0 && len(node.Repos[0].Suites) > 0:
 		suite, _, _ := strings.Cut(node.Repos[0].Suites[0], "-")
@@ -66,26 +57,13 @@ func releaseName(major string, node manifests.Node) string {
 }
 
 // machineOf turns Go's name of an architecture into uname's, and archOf turns it back.
-func machineOf(arch string) string {
-	switch arch {
-	case "", "amd64":
-		return "x86_64"
-	case "arm64":
-		return "aarch64"
-	}
-	return arch
-}
+func machineOf(arch string) string { return platform.Machine(cmp.Or(arch, platform.DefaultArch)) }
 
 func archOf(machine string) string {
-	switch machine {
-	case "x86_64":
-		return "amd64"
-	case "aarch64":
-		return "arm64"
-	case "armv7l":
+	if machine == "armv7l" { // kubespray knows it, though a spec cannot name it
 		return "arm"
 	}
-	return machine
+	return platform.Arch(machine)
 }
 
 // statedFacts returns the facts that the inventory sets for a host, in either spelling.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
@@ -122,7 +123,7 @@ func packagesOf(t *testing.T, tree *Tree, system string, vars manifests.Vars) No
 func assertPackages(t *testing.T, want []string, got NodePackages) {
 	t.Helper()
 	always := []string{"iputils"}
-	if got.Node.Packaging() == manifests.Apt {
+	if got.Node.Packaging() == platform.Apt {
 		always = []string{"iputils-ping", "python3-minimal"}
 	}
 	var names []string

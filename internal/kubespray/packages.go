@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -100,9 +101,9 @@ func hostPackages(t *Target) (NodePackages, error) {
 
 // basePackages returns what bootstrapping and Ansible's own modules need. Ping is always among
 // them: whether kubespray asks for it depends on a fact that an earlier run may have cached.
-func basePackages(packaging manifests.Packaging) []Package {
+func basePackages(packaging platform.Packaging) []Package {
 	const modules, facts, ping = "Ansible's modules", "Ansible's network facts", "kubespray's check of access_ip"
-	if packaging == manifests.Apt {
+	if packaging == platform.Apt {
 		return []Package{
 			{Name: "python3-minimal", Why: "bootstrap"},
 			{Name: "iputils-ping", Why: ping},

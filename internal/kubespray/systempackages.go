@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -85,7 +86,7 @@ func (t *Target) requiredPackages() ([]Package, error) {
 		return nil, err
 	}
 	packages := requests(texts(names), "required_pkgs")
-	if t.Node.Packaging() == manifests.Apt {
+	if t.Node.Packaging() == platform.Apt {
 		packages = append(packages, Package{Name: "dbus", Why: "bootstrap"})
 	}
 	ipvs, err := t.Holds("kube_proxy_mode == 'ipvs'")

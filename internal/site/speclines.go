@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -56,8 +57,9 @@ func SpecLines(misses []Miss) string {
 		if miss.Kind == KindPath || miss.Platform != "" {
 			fmt.Fprintf(&out, "# not carried: %s (%s)\n", miss.Describe(), miss.tally())
 		}
-		for _, arch := range []string{"amd64", "arm64"} {
-			if line := "  - {arch: " + arch + "}"; strings.HasPrefix(miss.Platform, "linux/"+arch) && !slices.Contains(nodes, line) {
+		for _, arch := range platform.Architectures() {
+			line := "  - {arch: " + arch.Name + "}"
+			if strings.HasPrefix(miss.Platform, "linux/"+arch.Name) && !slices.Contains(nodes, line) {
 				nodes = append(nodes, line)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/platform/aptsources"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
@@ -190,7 +191,7 @@ path-exclude=/usr/share/man/*
 // Minbase returns a root file system made by debootstrap, which needs root. It lacks the security
 // updates, as a node fresh from its media does. It is kept for later runs, so change only a copy.
 func (a *Archive) Minbase() (string, error) {
-	root, suite := a.path("minbase"), aptsources.Codename(a.OS)
+	root, suite := a.path("minbase"), platform.Lookup(a.OS).Release().Codename
 	return root, a.locked("minbase", func() error {
 		if _, err := os.Stat(root); err == nil {
 			return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/platform/aptsources"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
@@ -51,7 +51,7 @@ func (p *project) shell(code int, script string) string {
 // newDockerProject has kubespray's own variables, with Docker as the runtime and a stand-in for its
 // repository. Of all that kubespray needs, it carries only the packages.
 func newDockerProject(t *testing.T, archive *debian.Archive) (p *project, pinned string) {
-	suite := aptsources.Codename(archive.OS)
+	suite := platform.Lookup(archive.OS).Release().Codename
 	build := "-1~" + strings.Replace(archive.OS, "-", ".", 1) + "~" + suite
 	dir, fingerprint := debian.Vendor(t, suite,
 		"docker-ce=5:28.3.3"+build+" containerd.io (>= 1.6.24), docker-ce-cli, iptables, libseccomp2", "docker-ce=5:99.0.0"+build,

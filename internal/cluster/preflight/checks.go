@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"net/netip"
 	"net/url"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -50,11 +50,8 @@ func judge(site Site, a answer) *Node {
 }
 
 func (i inspection) checkSystem() {
-	i.OS = strings.NewReplacer("almalinux-", "alma-", "amzn-", "amazon-", "openEuler-", "openeuler-").Replace(i.facts["os"])
-	if version, ok := strings.CutPrefix(i.OS, "ol-"); ok {
-		i.OS = "oracle-" + version
-	}
-	i.Arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[i.facts["machine"]], i.facts["machine"])
+	i.OS = platform.FromOSRelease(i.facts["os"])
+	i.Arch = platform.Arch(i.facts["machine"])
 	if i.facts["uid"] != "0" {
 		i.failf("commands do not run as root; check the host's ansible_become settings")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -18,10 +19,6 @@ var (
 		`(?:/?|/releases/download/(.+)/[^/]+|/archive/(?:refs/tags/)?(.+?)\.(?:tar\.gz|zip)|/raw/([^/]+)/.+)$`)
 	rawOnGitHub   = regexp.MustCompile(`^https://raw\.githubusercontent\.com/([\w.-]+)/([\w.-]+)/(?:refs/(?:tags|heads)/)?([^/]+)/.+$`)
 	versionInPath = regexp.MustCompile(`v?\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d+)?`)
-
-	// systemIDs has the ID in /etc/os-release, by which scanners know a distribution, where it is not ours.
-	systemIDs = map[string]string{"alma": "almalinux", "oracle": "ol", "amazon": "amzn"}
-	vendors   = map[string]string{"alma": "almalinux", "rhel": "redhat"}
 )
 
 // identify gives an artifact the most specific type of package URL that fits it.
@@ -66,15 +63,14 @@ func chartURL(chart manifests.Chart, a manifests.Artifact) purl {
 
 // packageURL names the source package as "upstream", under which distributions publish advisories.
 func packageURL(a manifests.Artifact) purl {
-	var node manifests.Node
-	node.OS, _, _ = strings.Cut(a.Platforms[0], "/")
-	system, release := node.Distribution()
-	p := purl{namespace: cmp.Or(vendors[system], system), name: a.Name, version: a.Version}
-	p.qualifiers = map[string]string{"distro": cmp.Or(systemIDs[system], system) + "-" + release}
+	os, _, _ := strings.Cut(a.Platforms[0], "/")
+	system := platform.Lookup(os)
+	p := purl{namespace: system.Vendor, name: a.Name, version: a.Version}
+	p.qualifiers = map[string]string{"distro": strings.ToLower(system.OSReleaseID) + "-" + system.Version}
 	switch {
-	case a.Name == "" || node.Packaging() == "":
+	case a.Name == "" || system.Packaging == "":
 		return genericURL(a)
-	case node.Packaging() == manifests.Apt:
+	case system.Packaging == platform.Apt:
 		p.kind, p.name = "deb", strings.ToLower(a.Name)
 		p.qualifiers["arch"] = debField(a, "Architecture")
 		p.qualifiers["upstream"] = strings.NewReplacer(" (", "@", ")", "").Replace(debField(a, "Source"))

@@ -22,12 +22,9 @@ func (c *checker) checkPackages(node kubespray.NodePackages) {
 			versions[name] = append(versions[name], artifact.Version)
 		}
 	}
-	pin := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[node.Node.Packaging()]
 	for _, request := range node.Packages {
-		need := manifests.Need{Kind: manifests.KindPackage, Ref: request.Name, Platforms: []string{platform}, Origin: manifests.OriginRole, Why: request.Why}
-		if request.Version != "" {
-			need.Ref += pin + request.Version
-		}
+		ref := node.Node.Packaging().Request(request.Name, request.Version)
+		need := manifests.Need{Kind: manifests.KindPackage, Ref: ref, Platforms: []string{platform}, Origin: manifests.OriginRole, Why: request.Why}
 		if request.Precaution || !c.wanted(&need) {
 			continue
 		}

@@ -5,27 +5,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-var codenames = map[string]string{
-	"debian-11": "bullseye", "debian-12": "bookworm", "debian-13": "trixie", "debian-14": "forky",
-	"ubuntu-20.04": "focal", "ubuntu-22.04": "jammy", "ubuntu-24.04": "noble", "ubuntu-26.04": "resolute",
+var debianSuite = regexp.MustCompile(`^(?:` + debianCodenames() + `|(?:old)*stable|testing)(-updates|-security)?$`)
+
+// debianCodenames returns a pattern for the releases that Debian's mirrors have.
+func debianCodenames() string {
+	var codenames []string
+	for _, release := range platform.Lookup("debian").Releases {
+		if !release.Retired {
+			codenames = append(codenames, release.Codename)
+		}
+	}
+	return strings.Join(codenames, "|")
 }
 
-// Codename returns the suite of a node's OS, such as "bookworm", or "" if it is not known.
-func Codename(os string) string { return codenames[os] }
-
-var debianSuite = regexp.MustCompile(`^(?:bullseye|bookworm|trixie|forky|(?:old)*stable|testing)(-updates|-security)?$`)
+// Serves reports whether the default repositories of a system come from a machine's own sources.
+func Serves(system platform.System) bool { return system.Archive != nil && system.Archive.FromBuilder }
 
 // Debian picks Debian's own archives from a machine's sources, and turns their suites into those
 // of os, such as "debian-13". The results name no key, which stands for Debian's archive keyring.
 func Debian(sources []manifests.Repo, os string) []manifests.Repo {
+	system := platform.Lookup(os)
+	if !Serves(system) || !system.HasDefaultRepos() {
+		return nil
+	}
 	var repos []manifests.Repo
 	for _, source := range sources {
 		// Vendors name their suites as Debian does, and have keys of their own.
-		vendor := slices.ContainsFunc(source.Keys, func(key string) bool { return !strings.Contains(key, "/debian-archive-") })
-		if vendor || !slices.Contains(source.Components, "main") || !strings.HasPrefix(os, "debian-") || Codename(os) == "" {
+		vendor := slices.ContainsFunc(source.Keys, func(key string) bool {
+			return !strings.Contains(key, "/debian-archive-")
+		})
+		if vendor || !slices.Contains(source.Components, "main") {
 			continue
 		}
 		components := slices.DeleteFunc(slices.Clone(source.Components), func(component string) bool {
@@ -35,7 +48,8 @@ func Debian(sources []manifests.Repo, os string) []manifests.Repo {
 			// Those that put their key among apt's own mostly have one suite for every distribution.
 			generic := suite == "stable" && len(source.Keys) == 0 && !strings.Contains(source.URL, "debian")
 			if match := debianSuite.FindStringSubmatch(suite); match != nil && !generic {
-				repos = merge(repos, manifests.Repo{URL: source.URL, Suites: []string{Codename(os) + match[1]}, Components: components})
+				suites := []string{system.Release().Codename + match[1]}
+				repos = merge(repos, manifests.Repo{URL: source.URL, Suites: suites, Components: components})
 			}
 		}
 	}

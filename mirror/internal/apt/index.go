@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -19,7 +20,7 @@ import (
 // Index returns the path table of "apt/key.asc" and of a flat repository at "apt/<os>/" for each
 // OS. It puts the generated files in the cache, and reads no package.
 func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
-	return distro.Index(manifests.Apt, packages, cache, signer, func(r *distro.Repository) error { return writeRepository(r, signer) })
+	return distro.Index(platform.Apt, packages, cache, signer, func(r *distro.Repository) error { return writeRepository(r, signer) })
 }
 
 func writeRepository(r *distro.Repository, signer bundle.IndexSigner) error {

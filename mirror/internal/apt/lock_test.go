@@ -187,7 +187,7 @@ func TestUbuntuTrustsOnlyItsPinnedKey(t *testing.T) {
 		a.Node = manifests.Node{OS: "ubuntu-24.04", Arch: arch}
 		_, err := a.want("a")
 		assert.ErrorIs(t, err, fault.Mismatch)
-		assert.ErrorContains(t, err, mirror+"/project/ubuntu-archive-keyring.gpg: it holds no key with the fingerprint "+ubuntuKey)
+		assert.ErrorContains(t, err, mirror+"/project/ubuntu-archive-keyring.gpg: it holds no key with the fingerprint "+"F6ECB3762474EDA9D21B7022871920D1991BC93C")
 
 		repos := must(a.repos())
 		assert.Equal(t, []string{"noble", "noble-updates", "noble-security"}, append(repos[0].Suites, repos[1].Suites...))

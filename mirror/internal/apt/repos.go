@@ -9,15 +9,13 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/platform/aptsources"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
-
-// ubuntuKey is the fingerprint of the Ubuntu Archive Automatic Signing Key (2018).
-const ubuntuKey = "F6ECB3762474EDA9D21B7022871920D1991BC93C"
 
 // builder is the machine that locks a request.
 type builder struct {
@@ -40,7 +38,8 @@ func (b builder) repos() ([]manifests.Repo, error) {
 		repo := &repos[i]
 		repo.URL = strings.TrimRight(repo.URL, "/")
 		if len(repo.Suites) == 0 {
-			if repo.Suites = strings.Fields(aptsources.Codename(b.Node.OS)); len(repo.Suites) == 0 {
+			repo.Suites = strings.Fields(b.Node.System().Release().Codename)
+			if len(repo.Suites) == 0 {
 				return nil, fault.Usage.Errorf("%s needs suites, as the codename of %s is not known", repo.URL, b.Node.OS)
 			}
 		}
@@ -52,21 +51,13 @@ func (b builder) repos() ([]manifests.Repo, error) {
 }
 
 func (b builder) defaultRepos() ([]manifests.Repo, error) {
-	codename := aptsources.Codename(b.Node.OS)
-	if codename == "" {
+	system := b.Node.System()
+	if !system.HasDefaultRepos() {
 		return nil, fault.Usage.Errorf("this release has no default repositories; give the node repos")
 	}
-	if b.isUbuntu() {
-		archive, security := "http://archive.ubuntu.com/ubuntu", "http://security.ubuntu.com/ubuntu"
-		if b.Node.Arch != "amd64" {
-			archive = "http://ports.ubuntu.com/ubuntu-ports"
-			security = archive
-		}
-		components := []string{"main", "restricted", "universe", "multiverse"}
-		return []manifests.Repo{
-			{URL: archive, Suites: []string{codename, codename + "-updates"}, Components: components},
-			{URL: security, Suites: []string{codename + "-security"}, Components: components},
-		}, nil
+	codename := system.Release().Codename
+	if !aptsources.Serves(system) {
+		return archiveRepos(system.Archive, codename, b.Node.Arch), nil
 	}
 	sources, err := aptsources.Read(b.root)
 	repos := aptsources.Debian(sources, b.Node.OS)
@@ -77,23 +68,38 @@ func (b builder) defaultRepos() ([]manifests.Repo, error) {
 	return repos, err
 }
 
-func (b builder) isUbuntu() bool { return strings.HasPrefix(b.Node.OS, "ubuntu-") }
+func archiveRepos(archive *platform.AptArchive, codename, arch string) []manifests.Repo {
+	repos := []manifests.Repo{
+		{URL: archive.URL, Suites: []string{codename, codename + "-updates"}, Components: archive.Components},
+		{URL: archive.SecurityURL, Suites: []string{codename + "-security"}, Components: archive.Components},
+	}
+	if arch != "amd64" {
+		for i := range repos {
+			repos[i].URL = archive.PortsURL
+		}
+	}
+	return repos
+}
 
 // keys returns a repository's own keys, or else the distribution's.
 func (b builder) keys(ctx context.Context, repo manifests.Repo, first manifests.Repo) (keyring.Keyring, error) {
 	if len(repo.Keys) > 0 {
 		return keyring.Load(ctx, b.client, b.Dir, repo.Keys)
 	}
-	distribution, _ := b.Node.Distribution()
-	source := filepath.Join(b.root, "usr/share/keyrings", distribution+"-archive-keyring.gpg")
-	if _, err := os.Stat(source); err != nil {
-		if !b.isUbuntu() {
-			return nil, fault.Usage.Errorf("%s has no key, and this machine lacks %s; install debian-archive-keyring, or set key to a copy of that file", repo.URL, source)
-		}
-		source = first.URL + "/project/ubuntu-archive-keyring.gpg"
+	archive := b.Node.System().Archive
+	if archive == nil {
+		return nil, fault.Usage.Errorf("%s has no key, and %s has no default one; set key", repo.URL, b.Node.OS)
 	}
-	if b.isUbuntu() {
-		source += "#" + ubuntuKey
+	source := filepath.Join(b.root, "usr/share/keyrings", archive.Keyring+".gpg")
+	if _, err := os.Stat(source); err != nil {
+		if archive.Fingerprint == "" {
+			return nil, fault.Usage.Errorf("%s has no key, and this machine lacks %s; "+
+				"install %s, or set key to a copy of that file", repo.URL, source, archive.Keyring)
+		}
+		source = first.URL + "/project/" + archive.Keyring + ".gpg"
+	}
+	if archive.Fingerprint != "" {
+		source += "#" + archive.Fingerprint
 	}
 	keys, err := keyring.Load(ctx, b.client, "", []string{source})
 	if err != nil {

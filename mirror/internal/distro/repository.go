@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -28,11 +29,11 @@ type Repository struct {
 
 // Index returns the path table of "<packaging>/key.asc", and of a repository at "<packaging>/<os>/"
 // for each OS among artifacts, which write fills.
-func Index(packaging manifests.Packaging, artifacts []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner, write func(*Repository) error) (map[string]manifests.Blob, error) {
+func Index(packaging platform.Packaging, artifacts []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner, write func(*Repository) error) (map[string]manifests.Blob, error) {
 	paths, repositories := map[string]manifests.Blob{}, map[string]*Repository{}
 	for _, artifact := range artifacts {
-		for _, platform := range artifact.Platforms {
-			os, arch, _ := strings.Cut(platform, "/")
+		for _, name := range artifact.Platforms {
+			os, arch, _ := strings.Cut(name, "/")
 			if repositories[os] == nil {
 				repositories[os] = &Repository{map[string][]manifests.Artifact{}, cache, string(packaging) + "/" + os + "/", paths}
 			}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -36,7 +37,7 @@ func Lock(ctx context.Context, client *fetch.Client, request Request) ([]manifes
 }
 
 func (p *plan) lockInterpreter(ctx context.Context, client *fetch.Client) (manifests.Artifact, error) {
-	found, err := findStandalone(ctx, client, p.minor, machine(p.arch)+"-unknown-linux-gnu")
+	found, err := findStandalone(ctx, client, p.minor, platform.Machine(p.arch)+"-unknown-linux-gnu")
 	if err != nil {
 		return manifests.Artifact{}, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -45,11 +46,6 @@ func (t target) python() string {
 }
 
 func (t target) version() string { return "3." + strconv.Itoa(t.minor) }
-
-// machine is an architecture as Python and Rust spell it.
-func machine(arch string) string {
-	return map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch]
-}
 
 // plan is a Request, checked.
 type plan struct {
@@ -116,7 +112,7 @@ func newPlan(request Request) (*plan, error) {
 
 func chooseTarget(request Request, requirements []requirement) (target, error) {
 	t := target{arch: cmp.Or(request.Arch, "amd64")}
-	if machine(t.arch) == "" {
+	if _, err := platform.NormalizeArch(t.arch); err != nil {
 		return t, fmt.Errorf("site.arch %q has no controller; use amd64 or arm64, or `controller: false`", t.arch)
 	}
 	pin, oldest, newest := ansiblePythons(requirements)

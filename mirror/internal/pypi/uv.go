@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -35,9 +36,9 @@ func pinnedUV(triple string) download {
 // builderTriple names this machine. The libc counts on Linux only.
 func builderTriple(libc string) string {
 	if runtime.GOOS == "darwin" {
-		return machine(runtime.GOARCH) + "-apple-darwin"
+		return platform.Machine(runtime.GOARCH) + "-apple-darwin"
 	}
-	return machine(runtime.GOARCH) + "-unknown-linux-" + libc
+	return platform.Machine(runtime.GOARCH) + "-unknown-linux-" + libc
 }
 
 // uv is the program, and an interpreter for it. It insists on having one, though none of what it
@@ -134,5 +135,5 @@ func (u *uv) resolve(ctx context.Context, index string, t target, python string,
 		fmt.Fprintln(&input, r.forUV)
 	}
 	return u.compile(ctx, isolated(), input.String(), "--no-config", "--format", "pylock.toml", "--only-binary", ":all:",
-		"--default-index", index, "--python-version", python, "--python-platform", fmt.Sprintf("%s-manylinux_2_%d", machine(t.arch), glibcMinor))
+		"--default-index", index, "--python-version", python, "--python-platform", fmt.Sprintf("%s-manylinux_2_%d", platform.Machine(t.arch), glibcMinor))
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/platform"
 )
 
 // glibcMinor is the oldest glibc 2 that a site may have: that of RHEL 8.
@@ -30,12 +32,12 @@ type tags map[string]int
 func (t target) tags() tags {
 	var platforms []string
 	for minor := glibcMinor; minor >= 5; minor-- {
-		platforms = append(platforms, fmt.Sprintf("manylinux_2_%d_%s", minor, machine(t.arch)))
+		platforms = append(platforms, fmt.Sprintf("manylinux_2_%d_%s", minor, platform.Machine(t.arch)))
 		if alias, ok := map[int]string{17: "manylinux2014_", 12: "manylinux2010_", 5: "manylinux1_"}[minor]; ok {
-			platforms = append(platforms, alias+machine(t.arch))
+			platforms = append(platforms, alias+platform.Machine(t.arch))
 		}
 	}
-	platforms = append(platforms, "linux_"+machine(t.arch))
+	platforms = append(platforms, "linux_"+platform.Machine(t.arch))
 
 	own := fmt.Sprintf("cp3%d", t.minor)
 	compiled := []string{own + "-" + own, own + "-abi3", own + "-none"}

@@ -5,38 +5,10 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 )
-
-// distribution says where a distribution publishes, and which keys it publishes for each major version.
-type distribution struct {
-	mirror, vault, keyPrefix string
-	fingerprints             map[string][]string
-}
-
-var distributions = map[string]distribution{
-	"rocky": {
-		mirror:    "https://dl.rockylinux.org/pub/rocky",
-		vault:     "https://dl.rockylinux.org/vault/rocky",
-		keyPrefix: "RPM-GPG-KEY-Rocky-",
-		fingerprints: map[string][]string{
-			"8":  {"7051C470A929F454CEBE37B715AF5DAC6D745A60"},
-			"9":  {"21CB256AE16FC54C6E652949702D426D350D275D"},
-			"10": {"FC226859C0860BF0DDB95B085B106C736FEDFC85"},
-		},
-	},
-	"alma": {
-		mirror:    "https://repo.almalinux.org/almalinux",
-		vault:     "https://vault.almalinux.org",
-		keyPrefix: "RPM-GPG-KEY-AlmaLinux-",
-		fingerprints: map[string][]string{
-			"8":  {"5E9B8F5617B5066CE92057C3488FCF7C3ABB34F8", "BC5EDDCADF502C077F1582882AE81E8ACED7258B"},
-			"9":  {"BF18AC2876178908D6E71267D36CB86CB86B3716"},
-			"10": {"EE6DB7B98F5BF5EDD9DA0DE5DEE5C11CC2A1E572"},
-		},
-	},
-}
 
 // source is a repository before it is opened.
 type source struct {
@@ -51,9 +23,8 @@ type source struct {
 type target struct{ version, major, arch string }
 
 func targetOf(node manifests.Node) target {
-	_, version := node.Distribution()
-	major, _, _ := strings.Cut(version, ".")
-	return target{version, major, map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[node.Arch]}
+	system := node.System()
+	return target{system.Version, system.Major(), platform.Machine(node.Arch)}
 }
 
 // accepts reports whether the node can install packages of an architecture.
@@ -83,10 +54,12 @@ func sourcesOf(r distro.Request) ([]source, error) {
 		sources = append(sources, t.source(repo, t.version))
 	}
 	if len(sources) == 0 {
-		name, _ := r.Node.Distribution()
-		if sources = distributions[name].sources(t); sources == nil {
-			return nil, fault.Usage.Errorf("%s has no default repositories (Rocky and Alma 8 to 10 do); give the node `repos`, each with a url and a key", r.Node.OS)
+		system := r.Node.System()
+		if !system.HasDefaultRepos() {
+			return nil, fault.Usage.Errorf("%s has no default repositories; "+
+				"give the node `repos`, each with a url and a key", r.Node.OS)
 		}
+		sources = t.defaultSources(system)
 	}
 	for _, repo := range r.Repos {
 		sources = append(sources, t.source(repo, t.major))
@@ -94,16 +67,14 @@ func sourcesOf(r distro.Request) ([]source, error) {
 	return sources, nil
 }
 
-func (d distribution) sources(t target) (sources []source) {
-	fingerprints := d.fingerprints[t.major]
-	if fingerprints == nil {
-		return nil
-	}
-	for _, name := range []string{"BaseOS", "AppStream", "extras"} {
+func (t target) defaultSources(system platform.System) (sources []source) {
+	mirror := system.Mirror
+	keys := []string{mirror.URL + "/" + mirror.KeyPrefix + t.major}
+	for _, name := range mirror.Repositories {
 		path := "/" + t.version + "/" + name + "/" + t.arch + "/os"
-		s := source{url: d.mirror + path, keys: []string{d.mirror + "/" + d.keyPrefix + t.major}, fingerprints: fingerprints}
+		s := source{url: mirror.URL + path, keys: keys, fingerprints: system.Release().Fingerprints}
 		if t.version != t.major {
-			s.vault = d.vault + path
+			s.vault = mirror.VaultURL + path
 		}
 		sources = append(sources, s)
 	}

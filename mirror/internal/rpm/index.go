@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -22,7 +23,7 @@ const namespace = "http://linux.duke.edu/metadata/"
 // as its keys.asc, and the signer's key as "rpm/key.asc". The indexes go into the cache. It refuses
 // a cached package that those keys do not vouch for, as a node would.
 func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
-	return distro.Index(manifests.RPM, packages, cache, signer, func(r *distro.Repository) error {
+	return distro.Index(platform.RPM, packages, cache, signer, func(r *distro.Repository) error {
 		return (&indexWriter{Repository: r, cache: cache, signer: signer}).write()
 	})
 }
