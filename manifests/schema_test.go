@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/setup"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -172,8 +172,8 @@ func TestTheSchemaRefusesTyposAsTheParserDoes(t *testing.T) {
 
 func TestTheExamplesOfTheDocsAndOfInitAreValid(t *testing.T) {
 	written := filepath.Join(t.TempDir(), manifests.SpecFile)
-	draft := build.Draft{Name: "prod", Kubespray: build.DefaultKubespray, Inventories: []string{"."}, Systems: []string{"debian-12", "rocky-9/arm64"}}
-	require.NoError(t, build.Init(written, draft, ui.NewLog(io.Discard)))
+	draft := setup.Draft{Name: "prod", Kubespray: setup.DefaultKubespray, Inventories: []string{"."}, Systems: []string{"debian-12", "rocky-9/arm64"}}
+	require.NoError(t, setup.Init(written, draft, ui.NewLog(io.Discard)))
 	spec, err := os.ReadFile(written)
 	require.NoError(t, err)
 	examples := append(specsInDocs(t), string(spec), everyKey)

@@ -8,15 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 // builderFlags are shared by the commands that read a spec.
-func (a *app) builderFlags(command *cobra.Command) *build.Options {
-	options := &build.Options{Log: a.log, Vault: a.vault}
-	command.Flags().StringVarP(&options.Spec, "file", "f", manifests.SpecFile, "the `spec`")
-	command.Flags().StringVar(&options.Cache, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
+func (a *app) builderFlags(command *cobra.Command) *project.Options {
+	options := &project.Options{Log: a.log, Vault: a.vault}
+	command.Flags().StringVarP(&options.SpecFile, "file", "f", manifests.SpecFile, "the `spec`")
+	command.Flags().StringVar(&options.CacheDir, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
 	return options
 }
 
@@ -32,15 +33,15 @@ sequence number by which a site tells your bundles apart.`,
 	}
 	options := a.builderFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := build.Open(*options)
+		proj, err := project.Open(*options)
 		if err != nil {
 			return err
 		}
-		lock, err := b.Lock(command.Context())
+		lock, err := build.Lock(command.Context(), proj)
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(a.out, "%s pins %s/%d: %s\n", b.LockPath(), lock.Name, lock.Sequence, countKinds(needsOf(lock)))
+		_, err = fmt.Fprintf(a.out, "%s pins %s/%d: %s\n", proj.LockPath, lock.Name, lock.Sequence, countKinds(needsOf(lock)))
 		return err
 	}
 	return command
@@ -80,11 +81,11 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := build.Open(*options)
+		proj, err := project.Open(*options)
 		if err != nil {
 			return err
 		}
-		built, err := b.Build(command.Context(), target)
+		built, err := build.Bundle(command.Context(), proj, target)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/inspect/check"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -81,7 +81,7 @@ func localStores(siteDir, cacheDir string) check.Stores {
 	if s, err := site.Open(siteDir); err == nil {
 		stores.Site = s.Store()
 	}
-	if cache, err := build.Cache(cacheDir); err == nil {
+	if cache, err := project.OpenCache(cacheDir); err == nil {
 		stores.Cache = cache
 	}
 	return stores

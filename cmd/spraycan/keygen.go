@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/setup"
 	"github.com/spraycan/spraycan/internal/signing"
 )
 
@@ -28,7 +28,7 @@ sign then take the passphrase from that variable, or ask for it.`,
 	dir := command.Flags().String("dir", ".", "the `directory` to write to")
 	protect := command.Flags().Bool("passphrase", false, "ask for a passphrase, and encrypt the key with it")
 	command.RunE = func(*cobra.Command, []string) error {
-		pair, err := build.Keygen(*dir, *protect)
+		pair, err := setup.Keygen(*dir, *protect)
 		if err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ $SPRAYCAN_NEW_PASSPHRASE.`,
 	}
 	remove := command.Flags().Bool("remove", false, "leave the key without a passphrase")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if err := build.ChangePassphrase(args[0], *remove); err != nil {
+		if err := setup.ChangePassphrase(args[0], *remove); err != nil {
 			return err
 		}
 		outcome := "has its new passphrase; older copies of the file are as they were"

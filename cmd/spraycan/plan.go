@@ -10,7 +10,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/plan"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -32,47 +33,47 @@ until it is cured, or waived in the spec.`,
 	options, asJSON := a.builderFlags(command), jsonFlag(command)
 	command.Flags().BoolVar(&options.Offline, "offline", false, "fetch nothing, and list as gaps what could not be looked inside")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := build.Open(*options)
+		proj, err := project.Open(*options)
 		if err != nil {
 			return err
 		}
-		plan, err := b.Plan(command.Context())
+		planned, err := plan.New(command.Context(), proj)
 		if err != nil {
 			return err
 		}
 		if *asJSON {
-			return printJSON(a.out, plan)
+			return printJSON(a.out, planned)
 		}
-		return printPlan(a.out, plan)
+		return printPlan(a.out, planned)
 	}
 	return command
 }
 
-func printPlan(out io.Writer, plan *build.Plan) error {
+func printPlan(out io.Writer, planned *plan.Plan) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	var kind manifests.Kind
-	for _, need := range plan.Artifacts {
+	for _, need := range planned.Artifacts {
 		if need.Kind != kind {
 			kind = need.Kind
 			fmt.Fprintf(table, "%s\n", kind)
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Ref, shortPlatforms(need), need.Why)
 	}
-	for i, omission := range plan.LeftOut {
+	for i, omission := range planned.LeftOut {
 		if i == 0 {
 			fmt.Fprintln(table, "left out")
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", omission.Ref, shortPlatforms(omission.Need), omission.Reason)
 	}
-	for i, waived := range plan.Waived {
+	for i, waived := range planned.Waived {
 		if i == 0 {
 			fmt.Fprintln(table, "waived")
 		}
 		fmt.Fprintf(table, "  %s: %s\n", text.Printable(waived.ID), text.Printable(waived.What))
 	}
-	fmt.Fprintf(table, "\n%s\n", countKinds(plan.Artifacts))
-	if len(plan.Gaps) > 0 {
-		fmt.Fprintf(table, "\n%s\n\nlock and build stop at %s\n", plan.Gaps.Error(), english.PluralWord(len(plan.Gaps), "this gap", "these gaps"))
+	fmt.Fprintf(table, "\n%s\n", countKinds(planned.Artifacts))
+	if len(planned.Gaps) > 0 {
+		fmt.Fprintf(table, "\n%s\n\nlock and build stop at %s\n", planned.Gaps.Error(), english.PluralWord(len(planned.Gaps), "this gap", "these gaps"))
 	}
 	return table.Flush()
 }

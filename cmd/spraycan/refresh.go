@@ -12,11 +12,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/project"
+	"github.com/spraycan/spraycan/internal/connected/refresh"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
 func (a *app) refreshCommand() *cobra.Command {
-	var changes build.Changes
+	var changes refresh.Changes
 	var target build.Target
 	command := &cobra.Command{
 		Use:   "refresh",
@@ -51,7 +53,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 		return cmp.Or(cobra.NoArgs(command, args), err)
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		b, err := build.Open(*options)
+		proj, err := project.Open(*options)
 		if err != nil {
 			return err
 		}
@@ -59,7 +61,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 			defer a.log.Printf("This was a dry run: the spec and the lock are unchanged.")
 		}
 		if *steps {
-			trip, err := b.Steps(command.Context(), changes, target)
+			trip, err := refresh.Steps(command.Context(), proj, changes, target)
 			if err != nil {
 				return err
 			}
@@ -68,7 +70,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 			}
 			return printTrip(a.out, trip)
 		}
-		diff, err := b.Refresh(command.Context(), changes)
+		diff, err := refresh.Run(command.Context(), proj, changes)
 		if err != nil {
 			return err
 		}
@@ -94,7 +96,7 @@ func stepFlags(target *build.Target) *pflag.FlagSet {
 	return flags
 }
 
-func printTrip(out io.Writer, trip *build.Trip) error {
+func printTrip(out io.Writer, trip *refresh.Trip) error {
 	if err := printDiff(out, trip.Diff); err != nil || len(trip.Steps) == 0 {
 		return err
 	}

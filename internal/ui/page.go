@@ -16,7 +16,7 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// PagePolicy is the Content-Security-PagePolicy of every page.
+// PagePolicy is the Content-Security-Policy of every page.
 const PagePolicy = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 //go:embed style.css
@@ -25,7 +25,7 @@ var style string
 const pageLayout = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-PagePolicy" content="` + PagePolicy + `">
+<meta http-equiv="Content-Security-Policy" content="` + PagePolicy + `">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{{template "title" .}}</title>
 <style>

@@ -21,10 +21,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// SettledFile is added to an addon's directory as it is packed. It is the [addons.Addon] as JSON,
-// with the spec's version and values, and with its kustomizations rendered into manifests.
-const SettledFile = ".spraycan/addon.json"
-
 // carried is an addon of a bundle, unpacked.
 type carried struct {
 	addons.Addon
@@ -41,7 +37,7 @@ func (m *Manager) unpack(locked manifests.LockedAddon) (*carried, error) {
 	if err := m.Site.Store().Read(locked.Blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) }); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
 	}
-	data, err := os.ReadFile(filepath.Join(dir, SettledFile))
+	data, err := os.ReadFile(filepath.Join(dir, addons.SettledFile))
 	if err != nil {
 		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/overrides"
@@ -104,7 +105,7 @@ func (a *application) nodeSteps() (steps []step) {
 		steps = append(steps, step{"leave the nodes' packages to you, as there is no inventory: " + packages, func(context.Context) error { return nil }})
 	} else if len(a.Packages) > 0 {
 		steps = append(steps, step{"install on the nodes: " + packages, func(context.Context) error {
-			playbook, err := writePackagesPlaybook(filepath.Join(a.dir, filepath.Dir(SettledFile)))
+			playbook, err := writePackagesPlaybook(filepath.Join(a.dir, filepath.Dir(addons.SettledFile)))
 			if err != nil {
 				return err
 			}
@@ -133,7 +134,7 @@ func (a *application) play(playbook string) error {
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(a.dir, filepath.Dir(SettledFile), "vars.yml")
+	file := filepath.Join(a.dir, filepath.Dir(addons.SettledFile), "vars.yml")
 	if err := os.WriteFile(file, data, 0o600); err != nil {
 		return err
 	}

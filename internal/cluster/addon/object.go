@@ -3,7 +3,6 @@ package addon
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -20,15 +19,8 @@ const (
 	kindNamespace = "Namespace"
 )
 
-// identity names an object. Its namespace is empty where the manifest gives none.
-type identity struct {
-	APIVersion string `json:"apiVersion" yaml:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace,omitempty"`
-	} `json:"metadata"`
-}
+// identity names an object.
+type identity addons.ObjectID
 
 func (id identity) String() string {
 	return text.Printable(id.Kind + " " + strings.TrimPrefix(id.Metadata.Namespace+"/"+id.Metadata.Name, "/"))
@@ -72,7 +64,7 @@ var (
 	builtInGroup = regexp.MustCompile(`^(\w+|\w+\.(authorization|apiserver))\.k8s\.io$`)
 	settingKind  = regexp.MustCompile(`^(ServiceAccount|ConfigMap|Secret|(Cluster)?Role(Binding)?|PersistentVolume(Claim)?|` +
 		`(Priority|Runtime|Storage)Class|ResourceQuota|LimitRange|NetworkPolicy|PodSecurityPolicy)$`)
-	separator = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?$`)
+	separator = addons.DocumentSeparator
 )
 
 func inStage(ids []identity, s stage) []identity {
@@ -117,54 +109,13 @@ func (o object) isOnlyAName() bool {
 	return decoder.Decode(new(identity)) == nil
 }
 
-// CheckManifest reports what would keep a manifest from being applied and removed.
-func CheckManifest(manifest []byte) error {
-	_, err := split(manifest)
-	return err
-}
-
-// split cuts a manifest where kubectl would, and takes a List apart.
+// split cuts a manifest into its objects.
 func split(manifest []byte) (objects []object, err error) {
-	if manifest, err = text.Read(bytes.NewReader(manifest), imagescan.MaxSize); err != nil {
-		return nil, err
+	found, err := addons.SplitManifest(manifest)
+	for _, o := range found {
+		objects = append(objects, object{identity(o.ID), o.Text})
 	}
-	var problems []error
-	line := 1
-	for _, document := range separator.Split(string(manifest), -1) {
-		found, err := objectsOf([]byte(document))
-		if objects = append(objects, found...); err != nil {
-			problems = append(problems, fmt.Errorf("the document at line %d: %w", line, err))
-		}
-		line += strings.Count(document, "\n")
-	}
-	return objects, errors.Join(problems...)
-}
-
-func objectsOf(document []byte) (objects []object, err error) {
-	var head *struct {
-		ID    identity `yaml:",inline"`
-		Items yaml.Node
-	}
-	switch err := yaml.Unmarshal(document, &head); {
-	case err != nil || head == nil:
-		return nil, err
-	case strings.HasSuffix(head.ID.Kind, "List") && head.Items.Kind == yaml.SequenceNode:
-	case head.ID.APIVersion == "" || head.ID.Kind == "" || head.ID.Metadata.Name == "":
-		return nil, errors.New("an object needs an apiVersion, a kind and a metadata.name")
-	default:
-		return []object{{head.ID, document}}, nil
-	}
-	for _, item := range head.Items.Content {
-		if document, err = yaml.Marshal(item); err != nil {
-			return nil, err
-		}
-		found, err := objectsOf(document)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, found...)
-	}
-	return objects, nil
+	return objects, err
 }
 
 func identities(objects []object) (ids []identity) {

@@ -1,17 +1,21 @@
+// Package build pins a plan in a lock ([Lock]), and packs what the lock pins into a signed bundle ([Bundle]).
 package build
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 )
+
+// builder locks and packs one project.
+type builder struct{ *project.Project }
 
 // Target says what to sign a bundle with, and where it goes.
 type Target struct {
@@ -38,24 +42,26 @@ type Built struct {
 	Files []string
 }
 
-// Build locks what is not locked yet, fetches, packs and signs. If anything fails, the output
+// Bundle locks what is not locked yet, fetches, packs and signs. If anything fails, the output
 // is left as it was.
-func (b *Builder) Build(ctx context.Context, target Target) (*Built, error) {
+func Bundle(ctx context.Context, proj *project.Project, target Target) (*Built, error) {
 	key, err := bundle.LoadKey(target.Key)
 	if err != nil {
 		return nil, err
 	}
-	return b.build(ctx, target, key)
+	return BundleWithKey(ctx, proj, target, key)
 }
 
-func (b *Builder) build(ctx context.Context, target Target, key *bundle.Key) (built *Built, err error) {
+// BundleWithKey is Bundle with a key that is loaded already.
+func BundleWithKey(ctx context.Context, proj *project.Project, target Target, key *bundle.Key) (built *Built, err error) {
+	b := builder{proj}
 	// What can be refused at once is refused before hours of downloads.
 	installer, installerErr := b.findInstaller(target.Installer)
 	since, sinceErr := loadBase(target.Since)
 	if err := errors.Join(installerErr, sinceErr, target.checkOutput()); err != nil {
 		return nil, err
 	}
-	err = b.healing(func() error {
+	err = b.RetryOnCacheDamage(func() error {
 		if err := b.seed(ctx, target.Seed); err != nil {
 			return err
 		}
@@ -67,68 +73,47 @@ func (b *Builder) build(ctx context.Context, target Target, key *bundle.Key) (bu
 			}
 		}
 		if lock != nil {
-			err = errors.Join(err, b.mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
+			err = errors.Join(err, b.Mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
 		}
 		if err == nil {
 			built, err = b.pack(ctx, lock, key, installer, since, target)
 		}
 		return err
 	})
-	return built, summarize(err, "no bundle was written")
+	return built, project.Outcome("no bundle was written", err)
 }
 
-func (b *Builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, target Target) (*Built, error) {
-	contents := bundle.Contents{Lock: lock, Spraycan: versions.Spraycan, Cache: b.cache.Dir(), Since: since.holdings, PartSize: target.Split}
+func (b builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, target Target) (*Built, error) {
+	contents := bundle.Contents{Lock: lock, Spraycan: versions.Spraycan, Cache: b.Cache.Dir(), Since: since.holdings, PartSize: target.Split}
 	binary, err := os.Open(installer)
 	if err != nil {
 		return nil, err
 	}
 	defer binary.Close()
-	if contents.Installer, err = b.cache.Put(binary); err != nil {
+	if contents.Installer, err = b.Cache.Put(binary); err != nil {
 		return nil, err
 	}
 	lock.Installer = contents.Installer.Digest
-	if contents.Paths, err = b.mirror.Index(lock, key.Indexes()); err != nil {
+	if contents.Paths, err = b.Mirror.Index(lock, key.Indexes()); err != nil {
 		return nil, err
 	}
 	if since.holdings != nil && !target.NoPatch {
 		contents.Patches = b.predecessors(ctx, since, contents)
 	}
 	// The lock goes first: a bundle must never carry a sequence number that is then given out again.
-	if err := b.save(lock); err != nil {
+	if err := b.SaveLock(lock); err != nil {
 		return nil, err
 	}
 
 	built, sum := &Built{}, store.NewDigester()
-	transfer := b.log.Start(target.Output, 0)
+	transfer := b.Log.Start(target.Output, 0)
 	built.Files, err = target.write(func(w io.Writer) (err error) {
 		if built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key); err != nil {
 			return err
 		}
-		return b.prove(built.Manifest)
+		return b.checkCoverage(built.Manifest)
 	})
 	transfer.End(err)
 	built.Blob = sum.Blob()
 	return built, err
-}
-
-// healing runs work again whenever it trips over a damaged file in the cache.
-func (b *Builder) healing(work func() error) error {
-	removed := map[string]bool{}
-	for {
-		err := work()
-		damage, ok := errors.AsType[*store.DamageError](err)
-		if !ok || removed[damage.Path] || os.Remove(damage.Path) != nil {
-			return err
-		}
-		removed[damage.Path] = true
-		b.log.Warnf("%s in the cache was damaged; getting it again", damage.Path)
-	}
-}
-
-func summarize(err error, outcome string) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s:\n%w", outcome, err)
 }

@@ -13,8 +13,8 @@ import (
 const mainPackage = "github.com/spraycan/spraycan/cmd/spraycan"
 
 // findInstaller returns the path of a spraycan binary that runs on the site.
-func (b *Builder) findInstaller(path string) (string, error) {
-	arch := b.spec.Site.Arch
+func (b builder) findInstaller(path string) (string, error) {
+	arch := b.Spec.Site.Arch
 	if path == "" {
 		self, err := os.Executable()
 		if err != nil {

@@ -22,20 +22,20 @@ var oldGlibc = map[string]string{
 
 // checkLibc stops at an installer that is linked to a newer C library than the nodes have, as the
 // site mostly runs their system.
-func (b *Builder) checkLibc(installer string) error {
+func (b builder) checkLibc(installer string) error {
 	needed, err := neededGlibc(installer)
 	if err != nil || needed == "" {
 		return err
 	}
 	const cure = "use a static spraycan, which `make build` gives"
-	if system := olderSystem(b.spec.Nodes, needed); system != "" {
-		return b.stopAt(gap.List{{
+	if system := olderSystem(b.Spec.Nodes, needed); system != "" {
+		return b.CheckGaps(gap.List{{
 			ID:   "installer-libc",
 			What: fmt.Sprintf("the spraycan that the bundle carries needs glibc %s, and cannot start on %s", needed, system),
 			Fix:  cure,
 		}})
 	}
-	b.log.Printf("%s needs glibc %s on the site; for an older site, %s", installer, needed, cure)
+	b.Log.Printf("%s needs glibc %s on the site; for an older site, %s", installer, needed, cure)
 	return nil
 }
 

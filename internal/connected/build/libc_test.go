@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/need"
@@ -20,7 +21,7 @@ func TestAnInstallerThatNeedsANewerLibcThanTheNodesIsAGap(t *testing.T) {
 	}
 	dynamic := need.Tool(t, "ls")
 	check := func(system string) error {
-		b := &Builder{spec: &manifests.Spec{Nodes: []manifests.Node{{OS: system}}}}
+		b := builder{&project.Project{Spec: &manifests.Spec{Nodes: []manifests.Node{{OS: system}}}}}
 		return b.checkLibc(dynamic)
 	}
 	require.ErrorContains(t, check("rocky-8.10"), "cannot start on rocky-8.10")

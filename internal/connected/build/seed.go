@@ -12,28 +12,27 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/imagescan"
-	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
 
 // seed fills the cache from earlier bundles, in their order.
-func (b *Builder) seed(ctx context.Context, paths []string) error {
+func (b builder) seed(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		m, err := b.extract(ctx, path, func(manifests.Blob) bool { return true })
 		if err != nil {
 			return fmt.Errorf("--seed: %w", err)
 		}
-		if left := slices.DeleteFunc(m.Blobs(), b.cache.Has); len(left) > 0 {
-			b.log.Warnf("%s is %s, and the cache still lacks %d of its blobs; to have those too, put --seed with its base before it", path, m.Describe(), len(left))
+		if left := slices.DeleteFunc(m.Blobs(), b.Cache.Has); len(left) > 0 {
+			b.Log.Warnf("%s is %s, and the cache still lacks %d of its blobs; to have those too, put --seed with its base before it", path, m.Describe(), len(left))
 		}
 	}
 	return nil
 }
 
-func (b *Builder) extract(ctx context.Context, path string, wanted func(manifests.Blob) bool) (m *bundle.Manifest, err error) {
+func (b builder) extract(ctx context.Context, path string, wanted func(manifests.Blob) bool) (m *bundle.Manifest, err error) {
 	err = bundle.ReadFile(ctx, path, func(r io.Reader) error {
-		m, err = bundle.Extract(r, b.cache.Dir(), wanted)
+		m, err = bundle.Extract(r, b.Cache.Dir(), wanted)
 		return err
 	})
 	if err != nil {
@@ -48,28 +47,28 @@ func (b *Builder) extract(ctx context.Context, path string, wanted func(manifest
 }
 
 // rememberSHA512 lets a cached file answer for such a checksum, as it would after a download.
-func (b *Builder) rememberSHA512(file manifests.Artifact) error {
-	if _, known := b.cache.Recall(file.Checksum); known || !strings.HasPrefix(file.Checksum, "sha512:") || !b.cache.Has(file.Blob) {
+func (b builder) rememberSHA512(file manifests.Artifact) error {
+	if _, known := b.Cache.Recall(file.Checksum); known || !strings.HasPrefix(file.Checksum, "sha512:") || !b.Cache.Has(file.Blob) {
 		return nil
 	}
 	sum := sha512.New()
-	err := b.cache.Read(file.Blob, func(r io.Reader) error {
+	err := b.Cache.Read(file.Blob, func(r io.Reader) error {
 		_, err := io.Copy(sum, r)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return b.cache.Remember(fmt.Sprintf("sha512:%x", sum.Sum(nil)), file.Blob)
+	return b.Cache.Remember(fmt.Sprintf("sha512:%x", sum.Sum(nil)), file.Blob)
 }
 
 // borrow takes blobs from the base, if that is a bundle. Upstream may have what this cannot get.
-func (b *Builder) borrow(ctx context.Context, since base, blobs []manifests.Blob) {
-	if blobs = slices.DeleteFunc(blobs, b.cache.Has); since.path == "" || len(blobs) == 0 {
+func (b builder) borrow(ctx context.Context, since base, blobs []manifests.Blob) {
+	if blobs = slices.DeleteFunc(blobs, b.Cache.Has); since.path == "" || len(blobs) == 0 {
 		return
 	}
 	if _, err := b.extract(ctx, since.path, func(blob manifests.Blob) bool { return slices.Contains(blobs, blob) }); err != nil {
-		b.log.Warnf("the base's content cannot be used: %v", err)
+		b.Log.Warnf("the base's content cannot be used: %v", err)
 	}
 }
 
@@ -85,7 +84,7 @@ func (since base) readByPlan() (blobs []manifests.Blob) {
 }
 
 // predecessors brings the old versions of changed files into the cache, and returns those that it got.
-func (b *Builder) predecessors(ctx context.Context, since base, contents bundle.Contents) map[manifests.Blob]manifests.Blob {
+func (b builder) predecessors(ctx context.Context, since base, contents bundle.Contents) map[manifests.Blob]manifests.Blob {
 	wanted := since.holdings.Predecessors(&bundle.Manifest{Lock: contents.Lock, Tables: bundle.Tables{Paths: contents.Paths}})
 	files := slices.SortedFunc(maps.Values(wanted), func(a, b bundle.File) int { return strings.Compare(a.Ref, b.Ref) })
 	var blobs []manifests.Blob
@@ -96,23 +95,23 @@ func (b *Builder) predecessors(ctx context.Context, since base, contents bundle.
 	b.fetchOld(ctx, contents.Lock, files)
 	found := map[manifests.Blob]manifests.Blob{}
 	for blob, old := range wanted {
-		if b.cache.Has(old.Blob) {
+		if b.Cache.Has(old.Blob) {
 			found[blob] = old.Blob
 		}
 	}
 	if lost := len(wanted) - len(found); lost > 0 {
-		b.log.Printf("changed files that travel whole, as their old versions cannot be had: %d; --seed with the base bundle would bring those", lost)
+		b.Log.Printf("changed files that travel whole, as their old versions cannot be had: %d; --seed with the base bundle would bring those", lost)
 	}
 	return found
 }
 
 // fetchOld ignores failures: upstreams drop old versions, and a file can travel without a patch.
-func (b *Builder) fetchOld(ctx context.Context, lock *manifests.Lock, files []bundle.File) {
+func (b builder) fetchOld(ctx context.Context, lock *manifests.Lock, files []bundle.File) {
 	var downloads []manifests.Artifact
 	for _, file := range files {
 		old := manifests.Artifact{Need: manifests.Need{Kind: file.Kind, Ref: file.Ref}, Blob: file.Blob, Version: file.Version}
 		replaced := slices.ContainsFunc(lock.Artifacts, func(a manifests.Artifact) bool { return a.Ref == old.Ref && a.Version == old.Version })
-		if replaced || b.cache.Has(old.Blob) || !strings.HasPrefix(old.Ref, "https://") && !strings.HasPrefix(old.Ref, "http://") {
+		if replaced || b.Cache.Has(old.Blob) || !strings.HasPrefix(old.Ref, "https://") && !strings.HasPrefix(old.Ref, "http://") {
 			continue
 		}
 		switch old.Kind {
@@ -122,19 +121,13 @@ func (b *Builder) fetchOld(ctx context.Context, lock *manifests.Lock, files []bu
 			b.fetchOldSource(ctx, old)
 		}
 	}
-	_ = b.mirror.Fetch(ctx, downloads)
+	_ = b.Mirror.Fetch(ctx, downloads)
 }
 
-func (b *Builder) fetchOldSource(ctx context.Context, old manifests.Artifact) {
-	spec := *b.spec
+func (b builder) fetchOldSource(ctx context.Context, old manifests.Artifact) {
+	spec := *b.Spec
 	spec.Kubespray = &manifests.Kubespray{Version: old.Version, Source: old.Ref}
-	if earlier, err := mirror.New(&spec, mirror.Options{Cache: b.cache.Dir(), Log: b.log}); err == nil {
+	if earlier, err := mirror.New(&spec, mirror.Options{Cache: b.Cache.Dir(), Log: b.Log}); err == nil {
 		_ = earlier.Fetch(ctx, []manifests.Artifact{old})
 	}
-}
-
-// Cache returns the cache in dir, or the user's own if that is empty.
-func Cache(dir string) (*store.Store, error) {
-	dir, err := cacheDir(dir)
-	return store.New(dir), err
 }

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func readLockOrStatus(r io.Reader) (base, error) {
 }
 
 // checkBase refuses a delta that its own base shows to be of no use, as that would cost a transfer.
-func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error {
+func (b builder) checkBase(since base, path string, lock *manifests.Lock) error {
 	if since.holdings == nil {
 		return nil
 	}
@@ -88,17 +89,17 @@ func (b *Builder) checkBase(since base, path string, lock *manifests.Lock) error
 	switch held := since.holdings.Locks[id]; {
 	case held != "" && !lock.HasDigest(held):
 		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
-	case held != "" && isSameFile(path, b.LockPath()):
+	case held != "" && isSameFile(path, b.LockPath):
 		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)
 	case held != "" && !since.isSite: // It was made after a refresh, and not before.
-		b.log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", path, id)
+		b.Log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", path, id)
 		return nil
 	case held != "" || since.newest(lock.Name) <= lock.Sequence:
 		return nil
-	case b.earlier == nil || b.earlier.Sequence != lock.Sequence:
+	case b.Earlier == nil || b.Earlier.Sequence != lock.Sequence:
 		return fault.Usage.Errorf("%s has a later bundle than %s, so that number is taken; %s", path, id, advice)
 	}
-	b.log.Warnf("%s has a later bundle than %s, so `install` will need --allow-older", path, id)
+	b.Log.Warnf("%s has a later bundle than %s, so `install` will need --allow-older", path, id)
 	return nil
 }
 
@@ -132,4 +133,17 @@ func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.A
 		}
 	}
 	return lacking
+}
+
+// ReadLock reads a lock, or the one inside a bundle.
+func ReadLock(r io.Reader) (*manifests.Lock, error) {
+	buffered := bufio.NewReader(r)
+	if head, _ := buffered.Peek(len(bundleMagic)); string(head) != bundleMagic { // an error comes again below
+		return manifests.ReadLock(buffered)
+	}
+	manifest, err := bundle.Peek(buffered)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Lock, nil
 }

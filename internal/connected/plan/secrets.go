@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"cmp"
@@ -12,9 +12,9 @@ import (
 
 // findSecrets makes a gap of each secret in the spec's vars and in the plan's URLs. It takes those URLs
 // out of the plan, before anything fetches or prints them.
-func (b *Builder) findSecrets(plan *Plan) error {
+func (p *planner) findSecrets() error {
 	var vars yaml.Node
-	if err := yaml.Unmarshal([]byte(b.spec.Vars), &vars); err != nil {
+	if err := yaml.Unmarshal([]byte(p.Spec.Vars), &vars); err != nil {
 		return err
 	}
 	found := secret.InYAML(&vars)
@@ -23,46 +23,46 @@ func (b *Builder) findSecrets(plan *Plan) error {
 	}
 	source := secret.Source{ID: "vars", Name: "vars", Fix: "set it in the inventory, which is never packed"}
 	gaps, err := source.Gaps(found)
-	plan.Gaps.Add(gaps...)
+	p.plan.Gaps.Add(gaps...)
 
-	plan.wants.Downloads = b.withoutTokens(plan, plan.wants.Downloads)
-	plan.looks = slices.DeleteFunc(plan.looks, func(l *look) bool {
-		return secret.InURL(l.need.Ref) && !slices.ContainsFunc(plan.wants.Downloads, func(need manifests.Need) bool {
+	p.plan.Wants.Downloads = p.withoutTokens(p.plan.Wants.Downloads)
+	p.scans = slices.DeleteFunc(p.scans, func(l *imageScan) bool {
+		return secret.InURL(l.need.Ref) && !slices.ContainsFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool {
 			return need.Ref == l.need.Ref
 		})
 	})
 	return err
 }
 
-func (b *Builder) withoutTokens(plan *Plan, needs []manifests.Need) []manifests.Need {
-	return slices.DeleteFunc(needs, func(need manifests.Need) bool { return b.withholds(plan, need) })
+func (p *planner) withoutTokens(needs []manifests.Need) []manifests.Need {
+	return slices.DeleteFunc(needs, func(need manifests.Need) bool { return p.withholds(need) })
 }
 
 // withholds reports whether a need's URL has a token that the spec does not waive, and adds its gap.
-func (b *Builder) withholds(plan *Plan, need manifests.Need) bool {
+func (p *planner) withholds(need manifests.Need) bool {
 	if need.Kind == manifests.KindImage || !secret.InURL(need.Ref) {
 		return false
 	}
 	redacted := secret.Redact(need.Ref)
-	if b.spec.IsExternal(need) { // It stays in the inventory, and is never fetched here.
+	if p.Spec.IsExternal(need) { // It stays in the inventory, and is never fetched here.
 		need.Ref = redacted
-		plan.LeftOut = append(plan.LeftOut, Omission{need, "external"})
+		p.plan.LeftOut = append(p.plan.LeftOut, Omission{need, "external"})
 		return true
 	}
-	for _, exclusion := range b.spec.Exclude {
+	for _, exclusion := range p.Spec.Exclude {
 		if _, excluded := exclusion.Apply(need); excluded && exclusion.Arch == "" {
 			need.Ref = redacted
-			plan.LeftOut = append(plan.LeftOut, Omission{need, "excluded: " + exclusion.Reason})
+			p.plan.LeftOut = append(p.plan.LeftOut, Omission{need, "excluded: " + exclusion.Reason})
 			return true
 		}
 	}
 	token := secret.URLGap(need.Ref, need.Why)
-	plan.Gaps.Add(token)
-	return !b.spec.Waives(token.ID)
+	p.plan.Gaps.Add(token)
+	return !p.Spec.Waives(token.ID)
 }
 
 // findSecretsInValues makes a gap of each secret in the values that the spec gives an addon.
-func (p *Plan) findSecretsInValues(addon string, entry manifests.Addon, values manifests.Vars) error {
+func (p *planner) findSecretsInValues(addon string, entry manifests.Addon, values manifests.Vars) error {
 	source := secret.Source{
 		ID:   string(addonSubject(addon)) + "/values",
 		Name: cmp.Or(entry.ValuesFile, "the values of addon "+addon),
@@ -75,6 +75,6 @@ func (p *Plan) findSecretsInValues(addon string, entry manifests.Addon, values m
 		}
 	}
 	gaps, err := source.Gaps(found)
-	p.Gaps.Add(gaps...)
+	p.plan.Gaps.Add(gaps...)
 	return err
 }

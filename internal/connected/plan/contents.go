@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"github.com/spraycan/spraycan/internal/fault"
@@ -30,11 +30,11 @@ type contents struct {
 }
 
 // include adds contents to the plan, for every cluster planned so far and all their architectures.
-func (b *Builder) include(plan *Plan, c contents) {
-	platforms := b.platforms(plan)
+func (p *planner) include(c contents) {
+	platforms := p.platforms()
 	add := func(need manifests.Need) {
 		need.Origin, need.Why = c.origin, c.why
-		plan.wants.Downloads = append(plan.wants.Downloads, need)
+		p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, need)
 	}
 	for _, file := range c.files {
 		add(manifests.Need{Kind: manifests.KindFile, Ref: file.URL, Checksum: file.Checksum})
@@ -50,22 +50,22 @@ func (b *Builder) include(plan *Plan, c contents) {
 			add(manifests.Need{Kind: manifests.KindFile, Ref: manifest.URL})
 		}
 	}
-	for _, node := range b.spec.Nodes {
+	for _, node := range p.Spec.Nodes {
 		for _, name := range c.packages {
 			if node.OS != "" {
-				plan.addPackage(node, name, c.origin, c.why, false)
+				p.addPackage(node, name, c.origin, c.why, false)
 			}
 		}
 	}
-	plan.lookLater(c, platforms, plan.kubeVersions)
+	p.queueScans(c, platforms, p.plan.KubeVersions)
 }
 
 // values returns those of an entry of the spec, which has them inline or names a file.
-func (b *Builder) values(inline manifests.Vars, file string) (manifests.Vars, error) {
+func (p *planner) values(inline manifests.Vars, file string) (manifests.Vars, error) {
 	if file == "" {
 		return inline, nil
 	}
-	data, err := text.ReadFile(b.spec.Path(file), maxValuesSize)
+	data, err := text.ReadFile(p.Spec.Path(file), maxValuesSize)
 	if err != nil {
 		return "", fault.Usage.Errorf("values: %w", err)
 	}

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"errors"
@@ -21,22 +21,22 @@ import (
 
 // carry packs an addon's staged directory into the cache, unless it has an unwaived secret.
 // Addons are applied in the order of the calls.
-func (b *Builder) carry(plan *Plan, name, version string, staged fs.FS) error {
+func (p *planner) carry(name, version string, staged fs.FS) error {
 	isOwnSecret := func(g gap.Gap) bool { return strings.HasPrefix(g.ID, "secret:"+string(addonSubject(name))+"/") }
-	if slices.ContainsFunc(b.spec.Unwaived(plan.Gaps), isOwnSecret) {
+	if slices.ContainsFunc(p.Spec.Unwaived(p.plan.Gaps), isOwnSecret) {
 		return nil
 	}
-	blob, err := b.packAddon(name, staged)
+	blob, err := p.packAddon(name, staged)
 	if err != nil {
 		return fmt.Errorf("addon %s: %w", name, err)
 	}
-	plan.addons = append(plan.addons, manifests.LockedAddon{Name: name, Version: version, Blob: blob})
+	p.plan.Addons = append(p.plan.Addons, manifests.LockedAddon{Name: name, Version: version, Blob: blob})
 	return nil
 }
 
 // packAddon keeps to what the lock pins where v0.1.0 packed more, such as what git ignores, and no secret.
-func (b *Builder) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
-	pinned, isPinned := b.pinnedAddon(name)
+func (p *planner) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
+	pinned, isPinned := p.pinnedAddon(name)
 	if isPinned && !packsTo(staged, pinned) {
 		whole, err := os.MkdirTemp("", "spraycan-addons-")
 		if err != nil {
@@ -44,21 +44,21 @@ func (b *Builder) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
 		}
 		defer os.RemoveAll(whole)
 		// Whatever goes wrong here, the result is a new pin.
-		leak, err := b.stageWhole(name, staged, whole)
+		leak, err := p.stageWhole(name, staged, whole)
 		switch {
 		case err != nil || !packsTo(os.DirFS(whole), pinned):
 		case leak != "":
-			b.noteOnce(localtree.LeakNote(addonSubject(name), leak))
+			p.NoteOnce(localtree.LeakNote(addonSubject(name), leak))
 		default:
 			staged = os.DirFS(whole)
 		}
 	}
-	return b.cache.Write(func(w io.Writer) error { return fileio.PackTar(w, staged, nil) })
+	return p.Cache.Write(func(w io.Writer) error { return fileio.PackTar(w, staged, nil) })
 }
 
-func (b *Builder) pinnedAddon(name string) (manifests.Blob, bool) {
-	if b.earlier != nil {
-		for _, addon := range b.earlier.Addons {
+func (p *planner) pinnedAddon(name string) (manifests.Blob, bool) {
+	if p.Earlier != nil {
+		for _, addon := range p.Earlier.Addons {
 			if addon.Name == name {
 				return addon.Blob, true
 			}
@@ -74,18 +74,18 @@ func packsTo(files fs.FS, blob manifests.Blob) bool {
 
 // stageWhole writes to dir a staged addon with the other files that v0.1.0 took. It returns one
 // that holds a secret, if any does.
-func (b *Builder) stageWhole(name string, staged fs.FS, dir string) (leak string, err error) {
-	for _, entry := range b.spec.Addons {
-		source, err := b.findAddon(entry)
+func (p *planner) stageWhole(name string, staged fs.FS, dir string) (leak string, err error) {
+	for _, entry := range p.Spec.Addons {
+		source, err := p.findAddon(entry)
 		if err != nil || statedName(source) != name {
 			continue
 		}
-		selection, err := b.selectAddon(entry.Name, source)
+		selection, err := p.selectAddon(entry.Name, source)
 		if err != nil {
 			return "", err
 		}
-		others := localtree.OwnFiles(b.spec, b.cache.Dir()).Without(otherAddonFiles(staged))
-		leak, err := selection.SecretIn(others, addonSubject(name), b.spec.Policy)
+		others := localtree.OwnFiles(p.Spec, p.Cache.Dir()).Without(otherAddonFiles(staged))
+		leak, err := selection.SecretIn(others, addonSubject(name), p.Spec.Policy)
 		if err != nil {
 			return "", err
 		}

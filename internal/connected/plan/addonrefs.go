@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"fmt"
@@ -19,14 +19,14 @@ import (
 
 var notRun = regexp.MustCompile(`(?i)^(addon\.yaml$|\.)|(^|/)(readme|license|notice|meta/)|\.(md|rst|txt)$`)
 
-// noteLooseEnds notes the images and URLs of an addon's hooks, and of its files that are neither
+// collectAddonRefs notes the images and URLs of an addon's hooks, and of its files that are neither
 // manifests nor values: playbooks, scripts, and what those apply.
-func (p *Plan) noteLooseEnds(a *addons.Addon, dir fs.FS) error {
+func (p *planner) collectAddonRefs(a *addons.Addon, dir fs.FS) error {
 	note := func(where, content string) {
 		for _, need := range kubespray.Spelled(content) {
 			if !ignores(a.Ignore, need) {
 				need.Why = "addon " + a.Name + ": " + where
-				p.looseEnds = append(p.looseEnds, need)
+				p.addonRefs = append(p.addonRefs, need)
 			}
 		}
 	}
@@ -57,20 +57,20 @@ func isSearched(a *addons.Addon, dir fs.FS, name string) bool {
 	return false
 }
 
-// addLooseEndGaps makes a gap of each loose end that the plan and the policy do not account for.
-func (p *Plan) addLooseEndGaps(policy manifests.Policy) {
-	for _, end := range p.looseEnds {
+// checkAddonRefs makes a gap of each loose end that the plan and the policy do not account for.
+func (p *planner) checkAddonRefs(policy manifests.Policy) {
+	for _, end := range p.addonRefs {
 		same := func(need manifests.Need) bool { return need.Ref == end.Ref || sameImage(need.Ref, end.Ref) }
 		excludes := func(e manifests.Exclusion) bool { return e.Matches(end) }
-		if slices.ContainsFunc(p.Artifacts, same) || policy.IsExternal(end) ||
+		if slices.ContainsFunc(p.plan.Artifacts, same) || policy.IsExternal(end) ||
 			slices.ContainsFunc(policy.Exclude, excludes) {
 			continue
 		}
-		p.Gaps.Add(looseEndGap(end))
+		p.plan.Gaps.Add(unplannedRefGap(end))
 	}
 }
 
-func looseEndGap(end manifests.Need) gap.Gap {
+func unplannedRefGap(end manifests.Need) gap.Gap {
 	const what = "%s names the %s %s, which is not planned"
 	const fix = "list it under the addon's %s, or under its ignore if it is not fetched from outside"
 	if end.Kind == manifests.KindImage {

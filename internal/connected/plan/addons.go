@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"cmp"
@@ -16,7 +16,6 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/spraycan/spraycan/addons"
-	"github.com/spraycan/spraycan/internal/cluster/addon"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
@@ -27,8 +26,8 @@ import (
 )
 
 // planAddons runs once the clusters are planned.
-func (b *Builder) planAddons(ctx context.Context, plan *Plan) error {
-	if len(b.spec.Addons) == 0 {
+func (p *planner) planAddons(ctx context.Context) error {
+	if len(p.Spec.Addons) == 0 {
 		return nil
 	}
 	scratch, err := os.MkdirTemp("", "spraycan-addons-")
@@ -39,9 +38,9 @@ func (b *Builder) planAddons(ctx context.Context, plan *Plan) error {
 	var all []*addons.Addon
 	var problems []error
 	dirs := map[*addons.Addon]string{}
-	for i, entry := range b.spec.Addons {
+	for i, entry := range p.Spec.Addons {
 		dir := filepath.Join(scratch, fmt.Sprint(i))
-		a, err := b.loadAddon(plan, entry, dir)
+		a, err := p.loadAddon(entry, dir)
 		all, problems, dirs[a] = append(all, a), append(problems, err), dir
 	}
 	if err = errors.Join(problems...); err == nil {
@@ -51,44 +50,44 @@ func (b *Builder) planAddons(ctx context.Context, plan *Plan) error {
 		return fault.Usage.Wrap(err)
 	}
 	for _, a := range all {
-		problems = append(problems, fault.Usage.Wrap(b.checkFit(plan, a)))
+		problems = append(problems, fault.Usage.Wrap(p.checkFit(a)))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
 	for _, a := range all {
-		if err := b.planAddon(ctx, plan, a, dirs[a]); err != nil {
+		if err := p.planAddon(ctx, a, dirs[a]); err != nil {
 			problems = append(problems, fmt.Errorf("addon %s: %w", a.Name, err))
 		}
 	}
-	b.planClients(plan, slices.ContainsFunc(all, func(a *addons.Addon) bool { return len(a.Charts) > 0 }))
+	p.planClients(slices.ContainsFunc(all, func(a *addons.Addon) bool { return len(a.Charts) > 0 }))
 	return errors.Join(problems...)
 }
 
 // loadAddon copies into dir what may travel of an entry of the spec, and reads it from there.
-func (b *Builder) loadAddon(plan *Plan, entry manifests.Addon, dir string) (*addons.Addon, error) {
-	source, err := b.findAddon(entry)
+func (p *planner) loadAddon(entry manifests.Addon, dir string) (*addons.Addon, error) {
+	source, err := p.findAddon(entry)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.stage(plan, entry.Name, source, dir); err != nil {
+	if err := p.stage(entry.Name, source, dir); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", entry.Name, err)
 	}
 	a, err := addons.Load(os.DirFS(dir), entry.Name, entry.Version)
 	if err != nil {
 		return nil, err
 	}
-	values, err := b.values(entry.Values, entry.ValuesFile)
+	values, err := p.values(entry.Values, entry.ValuesFile)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	case values != "" && len(a.Charts) == 0:
 		return nil, fmt.Errorf("addon %s has no chart, so the spec's values would do nothing; remove them", a.Name)
 	}
-	if err := plan.findSecretsInValues(a.Name, entry, values); err != nil {
+	if err := p.findSecretsInValues(a.Name, entry, values); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", a.Name, err)
 	}
-	plan.Gaps.Add(imageValueGaps(a, values)...)
+	p.plan.Gaps.Add(imageValueGaps(a, values)...)
 	for i := range a.Charts {
 		if a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values); err != nil {
 			return nil, fmt.Errorf("addon %s: values: %w", a.Name, err)
@@ -97,9 +96,9 @@ func (b *Builder) loadAddon(plan *Plan, entry manifests.Addon, dir string) (*add
 	return a, nil
 }
 
-func (b *Builder) findAddon(entry manifests.Addon) (fs.FS, error) {
+func (p *planner) findAddon(entry manifests.Addon) (fs.FS, error) {
 	if entry.IsDir() {
-		dir := b.spec.Path(entry.Name)
+		dir := p.Spec.Path(entry.Name)
 		if _, err := os.Stat(filepath.Join(dir, addons.File)); err != nil {
 			return nil, fmt.Errorf("addon %s: %w; an addon is a directory with an %s", entry.Name, err, addons.File)
 		}
@@ -114,32 +113,32 @@ func (b *Builder) findAddon(entry manifests.Addon) (fs.FS, error) {
 }
 
 // checkFit refuses an addon that cannot work on one of the plan's clusters.
-func (b *Builder) checkFit(plan *Plan, a *addons.Addon) error {
+func (p *planner) checkFit(a *addons.Addon) error {
 	var problems []error
 	retired := ""
 	if a.Retired != "" {
 		retired = " (" + a.Retired + ")"
-		plan.warnf("addon %s is retired: %s", a.Name, a.Retired)
+		p.warnf("addon %s is retired: %s", a.Name, a.Retired)
 	}
 	// The range is that of the addon's own version. A retired project has no other that would do better.
 	if a.Version != a.DefaultVersion && a.Retired == "" && a.Kubernetes != "" {
-		plan.noteUnknownRange(a)
+		p.noteUnknownRange(a)
 		a.Kubernetes = ""
 	}
-	for _, version := range plan.kubeVersions {
+	for _, version := range p.plan.KubeVersions {
 		if version != "" && !a.Kubernetes.Allows(version) {
 			problems = append(problems, fmt.Errorf("addon %s is for Kubernetes %s, and kube_version is %s%s; change that, or drop the addon", a.Name, a.Kubernetes, version, retired))
 		}
 	}
 	for _, image := range a.Unpublished {
 		need := manifests.Need{Kind: manifests.KindImage, Ref: image}
-		if !slices.ContainsFunc(b.spec.Exclude, func(e manifests.Exclusion) bool { return e.Matches(need) }) {
+		if !slices.ContainsFunc(p.Spec.Exclude, func(e manifests.Exclusion) bool { return e.Matches(need) }) {
 			problems = append(problems, fmt.Errorf("addon %s runs the image %s, which no registry publishes; build it, load it on the nodes, "+
 				"and say so with `exclude: [{ref: %[2]q, reason: loaded on the nodes}]`", a.Name, image))
 		}
 	}
 	for _, assertion := range a.Assert {
-		for _, cluster := range plan.clusters {
+		for _, cluster := range p.clusters {
 			if err := assertOn(cluster, assertion); err != nil {
 				problems = append(problems, fmt.Errorf("addon %s: %w", a.Name, err))
 				break
@@ -151,15 +150,15 @@ func (b *Builder) checkFit(plan *Plan, a *addons.Addon) error {
 
 // noteUnknownRange adds a gap for each version of Kubernetes for which the range of an addon's default
 // version does not vouch. It does for a patch release, and for an older one where nothing is too new.
-func (p *Plan) noteUnknownRange(a *addons.Addon) {
+func (p *planner) noteUnknownRange(a *addons.Addon) {
 	distance, known := versions.Distance(a.DefaultVersion, a.Version)
 	vouches := known && (distance == 0 || distance < 0 && !a.Kubernetes.HasUpperBound())
-	for _, version := range p.kubeVersions {
+	for _, version := range p.plan.KubeVersions {
 		if version == "" || vouches && a.Kubernetes.Allows(version) {
 			continue
 		}
 		series := strings.TrimPrefix(semver.MajorMinor("v"+version), "v")
-		p.Gaps.Add(gap.Gap{
+		p.plan.Gaps.Add(gap.Gap{
 			ID: fmt.Sprintf("addon-kubernetes:%s@%s:%s", a.Name, a.Version, series),
 			What: fmt.Sprintf("addon %s %s is not known to work on Kubernetes %s; only its version %s is known, for %s",
 				a.Name, a.Version, series, a.DefaultVersion, a.Kubernetes),
@@ -180,7 +179,7 @@ func assertOn(cluster *kubespray.Cluster, assertion addons.Assertion) error {
 	return nil
 }
 
-func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, dir string) error {
+func (p *planner) planAddon(ctx context.Context, a *addons.Addon, dir string) error {
 	c := contents{origin: manifests.OriginAddon, why: "addon " + a.Name, files: a.Files, packages: a.Packages}
 	c.ignore, c.replaced, c.images = a.Ignore, slices.Sorted(maps.Keys(a.Replace)), slices.Concat(a.Images, a.Unpublished)
 	for _, image := range c.replaced {
@@ -189,8 +188,8 @@ func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, di
 	for _, chart := range a.Charts {
 		c.charts = append(c.charts, kubespray.Release{Chart: chart.Chart, Release: chart.Release, Namespace: chart.Namespace})
 	}
-	if len(a.Packages) > 0 && !slices.ContainsFunc(b.spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
-		plan.Gaps.Add(gap.Gap{
+	if len(a.Packages) > 0 && !slices.ContainsFunc(p.Spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
+		p.plan.Gaps.Add(gap.Gap{
 			ID: "addon-packages:" + a.Name,
 			What: fmt.Sprintf("addon %s needs %s on the nodes, which is not carried: no entry of nodes has an os",
 				a.Name, strings.Join(a.Packages, ", ")),
@@ -198,21 +197,21 @@ func (b *Builder) planAddon(ctx context.Context, plan *Plan, a *addons.Addon, di
 		})
 		a.Packages = nil
 	}
-	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addon.SettledFile)), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addons.SettledFile)), 0o755); err != nil {
 		return err
 	}
-	if err := errors.Join(b.renderKustomizations(ctx, plan, a, dir, &c), prepareScripts(a, dir), plan.noteLooseEnds(a, os.DirFS(dir))); err != nil {
+	if err := errors.Join(p.renderKustomizations(ctx, a, dir, &c), prepareScripts(a, dir), p.collectAddonRefs(a, os.DirFS(dir))); err != nil {
 		return err
 	}
 	if err := addManifests(&c, slices.Concat(a.Manifests, a.Examples), dir); err != nil {
 		return fault.Usage.Wrap(err)
 	}
-	b.include(plan, c)
+	p.include(c)
 	settled, _ := json.Marshal(a) // strings always encode
-	if err := os.WriteFile(filepath.Join(dir, addon.SettledFile), settled, 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, addons.SettledFile), settled, 0o644); err != nil {
 		return err
 	}
-	return b.carry(plan, a.Name, a.Version, os.DirFS(dir))
+	return p.carry(a.Name, a.Version, os.DirFS(dir))
 }
 
 func addManifests(c *contents, entries []manifests.File, dir string) error {
@@ -224,7 +223,7 @@ func addManifests(c *contents, entries []manifests.File, dir string) error {
 		}
 		data, err := os.ReadFile(filepath.Join(dir, entry.URL))
 		if err = cmp.Or(err, yamlfile.Size(data)); err == nil {
-			err = addon.CheckManifest(data)
+			_, err = addons.SplitManifest(data)
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", entry.URL, err))

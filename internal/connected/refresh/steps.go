@@ -1,16 +1,16 @@
-package build
+package refresh
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/connected/build"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/process"
@@ -37,24 +37,12 @@ type Step struct {
 	lock *manifests.Lock
 }
 
-// ReadLock reads a lock, or the one inside a bundle.
-func ReadLock(r io.Reader) (*manifests.Lock, error) {
-	buffered := bufio.NewReader(r)
-	if head, _ := buffered.Peek(len(bundleMagic)); string(head) != bundleMagic { // an error comes again below
-		return manifests.ReadLock(buffered)
-	}
-	manifest, err := bundle.Peek(buffered)
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Lock, nil
-}
-
-// Steps is Refresh that also builds a bundle for each upgrade on the way, in the directory
+// Steps is Run that also builds a bundle for each upgrade on the way, in the directory
 // target.Output. The way starts at target.Since, or else at the present lock. If anything fails,
 // there is no bundle, and the spec and the lock are as they were.
-func (b *Builder) Steps(ctx context.Context, changes Changes, target Target) (trip *Trip, err error) {
-	defer func() { err = summarize(err, "no bundle was written, and "+untouched) }()
+func Steps(ctx context.Context, proj *project.Project, changes Changes, target build.Target) (trip *Trip, err error) {
+	defer func() { err = project.Outcome("no bundle was written, and "+untouched, err) }()
+	b := refresher{proj}
 	var key *bundle.Key
 	if !changes.DryRun {
 		key, err = bundle.LoadKey(target.Key)
@@ -100,38 +88,38 @@ func checkDirectory(dir string) error {
 }
 
 // start returns the lock of the bundle that the site has.
-func (b *Builder) start(since string) (*manifests.Lock, error) {
-	if b.earlier == nil {
-		return nil, fault.Usage.Errorf("--steps goes on from %s, which does not exist; put it back, or for a first bundle use `spraycan build`", b.LockPath())
+func (b refresher) start(since string) (*manifests.Lock, error) {
+	if b.Earlier == nil {
+		return nil, fault.Usage.Errorf("--steps goes on from %s, which does not exist; put it back, or for a first bundle use `spraycan build`", b.LockPath)
 	}
 	if since == "" {
-		return b.earlier, nil
+		return b.Earlier, nil
 	}
 	file, err := os.Open(bundle.Locate(since))
 	if err != nil {
 		return nil, fault.Usage.Errorf("--since: %w", err)
 	}
 	defer file.Close()
-	from, err := ReadLock(file)
+	from, err := build.ReadLock(file)
 	switch {
 	case err != nil:
 		return nil, fault.Usage.Errorf("--since %s: %w; the steps start at the lock or bundle that the cluster runs", since, err)
-	case from.Name == b.earlier.Name && from.Sequence > b.earlier.Sequence:
-		return nil, fault.Usage.Errorf("--since %s has sequence %d, and %s only %d; get the present lock first", since, from.Sequence, b.LockPath(), b.earlier.Sequence)
+	case from.Name == b.Earlier.Name && from.Sequence > b.Earlier.Sequence:
+		return nil, fault.Usage.Errorf("--since %s has sequence %d, and %s only %d; get the present lock first", since, from.Sequence, b.LockPath, b.Earlier.Sequence)
 	}
 	return from, nil
 }
 
 // pinSteps locks every step before any is built, as that is where most failures show.
-func (b *Builder) pinSteps(ctx context.Context, from *manifests.Lock, specs []*manifests.Spec, update bool) (steps []Step, err error) {
-	earlier := b.earlier
+func (b refresher) pinSteps(ctx context.Context, from *manifests.Lock, specs []*manifests.Spec, update bool) (steps []Step, err error) {
+	earlier := b.Earlier
 	for i, spec := range specs {
-		b.log.Printf("locking step %d of %d", i+1, len(specs))
-		builder, err := b.moved(spec, earlier, update && i == 0)
+		b.Log.Printf("locking step %d of %d", i+1, len(specs))
+		builder, err := b.WithSpec(spec, earlier, update && i == 0)
 		if err != nil {
 			return nil, err
 		}
-		lock, err := builder.pin(ctx)
+		lock, err := build.Pin(ctx, builder)
 		if err != nil && spec.Kubespray != nil {
 			err = fmt.Errorf("step %d, on kubespray %s: %w", i+1, spec.Kubespray.Version, err)
 		}
@@ -150,7 +138,7 @@ func (b *Builder) pinSteps(ctx context.Context, from *manifests.Lock, specs []*m
 
 // buildSteps fills in each step's files. They get their names only once the lock has their
 // sequence numbers, so that no number is given out twice.
-func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, target Target, key *bundle.Key) error {
+func (b refresher) buildSteps(ctx context.Context, goal revision, steps []Step, target build.Target, key *bundle.Key) error {
 	dir := target.Output
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -161,18 +149,18 @@ func (b *Builder) buildSteps(ctx context.Context, goal revision, steps []Step, t
 	}
 	defer remove()
 	if target.Since == "" {
-		target.Since = b.LockPath()
+		target.Since = b.LockPath
 	}
 	var last *manifests.Lock
 	for i, step := range steps {
-		b.log.Printf("building step %d of %d", i+1, len(steps))
-		builder, err := b.moved(step.spec, step.lock, false)
+		b.Log.Printf("building step %d of %d", i+1, len(steps))
+		builder, err := b.WithSpec(step.spec, step.lock, false)
 		if err != nil {
 			return err
 		}
-		builder.lockPath = filepath.Join(staging, manifests.LockFile)
+		builder.LockPath = filepath.Join(staging, manifests.LockFile)
 		target.Output = filepath.Join(staging, strings.ReplaceAll(step.Bundle, "/", "-")+".tar")
-		built, err := builder.build(ctx, target, key)
+		built, err := build.BundleWithKey(ctx, builder, target, key)
 		if err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"context"
@@ -13,34 +13,34 @@ import (
 )
 
 // scanGalaxy adds a gap for each image and URL that a Galaxy role names and the plan lacks.
-func (b *Builder) scanGalaxy(ctx context.Context, plan *Plan) error {
-	contents, err := b.mirror.Galaxy(ctx)
+func (p *planner) scanGalaxy(ctx context.Context) error {
+	contents, err := p.Mirror.Galaxy(ctx)
 	for _, content := range contents {
-		err = errors.Join(err, b.scanGalaxyContent(ctx, plan, content))
+		err = errors.Join(err, p.scanGalaxyContent(ctx, content))
 	}
 	if errors.Is(err, mirror.ErrOffline) {
-		plan.Gaps.Add(notCached("galaxy", err))
+		p.plan.Gaps.Add(notCached("galaxy", err))
 		return nil
 	}
 	return err
 }
 
-func (b *Builder) scanGalaxyContent(ctx context.Context, plan *Plan, content manifests.Artifact) error {
-	if !b.offline {
-		err := b.mirror.Fetch(ctx, []manifests.Artifact{content})
-		if err != nil && b.earlier != nil && slices.ContainsFunc(b.earlier.Artifacts, sameBlob(content)) {
+func (p *planner) scanGalaxyContent(ctx context.Context, content manifests.Artifact) error {
+	if !p.Offline {
+		err := p.Mirror.Fetch(ctx, []manifests.Artifact{content})
+		if err != nil && p.Earlier != nil && slices.ContainsFunc(p.Earlier.Artifacts, sameBlob(content)) {
 			return nil // It was searched when it was locked, and a delta may do without it.
 		}
 		if err != nil {
 			return err
 		}
 	}
-	files, err := b.mirror.Unpack(content)
+	files, err := p.Mirror.Unpack(content)
 	if _, damaged := errors.AsType[*store.DamageError](err); damaged || errors.Is(err, mirror.ErrOffline) {
 		return err
 	}
 	if err != nil {
-		plan.Gaps.Add(kubespray.NotSearched("galaxy/"+content.Name, err.Error(), kubespray.ListByHand))
+		p.plan.Gaps.Add(kubespray.NotSearched("galaxy/"+content.Name, err.Error(), kubespray.ListByHand))
 		return nil
 	}
 	// The rest of a collection is plugins and tests.
@@ -51,7 +51,7 @@ func (b *Builder) scanGalaxyContent(ctx context.Context, plan *Plan, content man
 		files, _ = fs.Sub(files, "roles") // the name is valid
 	}
 	findings, err := kubespray.ScanGalaxy(content.Name, files)
-	b.addFindings(plan, findings)
+	p.addFindings(findings)
 	return err
 }
 

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 	"github.com/spraycan/spraycan/mirror"
 )
 
-func (p *Plan) addPackages(found kubespray.NodePackages) {
+func (p *planner) addPackages(found kubespray.NodePackages) {
 	pin := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[found.Node.Packaging()]
 	for _, pkg := range found.Packages {
 		request := pkg.Name
@@ -36,7 +36,7 @@ func (p *Plan) addPackages(found kubespray.NodePackages) {
 }
 
 // addPackage asks for a package, which stays optional only as long as everyone who asks can do without.
-func (p *Plan) addPackage(node manifests.Node, request string, origin manifests.Origin, why string, optional bool) {
+func (p *planner) addPackage(node manifests.Node, request string, origin manifests.Origin, why string, optional bool) {
 	wanted := p.packagesOf(node)
 	if !optional {
 		wanted.Optional = slices.DeleteFunc(wanted.Optional, func(name string) bool { return name == request })
@@ -51,11 +51,11 @@ func (p *Plan) addPackage(node manifests.Node, request string, origin manifests.
 	slices.SortFunc(wanted.Needs, manifests.Need.Compare)
 }
 
-func (p *Plan) packagesOf(node manifests.Node) *mirror.Packages {
-	i := slices.IndexFunc(p.wants.Packages, func(wanted mirror.Packages) bool { return wanted.Node.Platform() == node.Platform() })
+func (p *planner) packagesOf(node manifests.Node) *mirror.Packages {
+	i := slices.IndexFunc(p.plan.Wants.Packages, func(wanted mirror.Packages) bool { return wanted.Node.Platform() == node.Platform() })
 	if i < 0 {
-		i = len(p.wants.Packages)
-		p.wants.Packages = append(p.wants.Packages, mirror.Packages{Node: node})
+		i = len(p.plan.Wants.Packages)
+		p.plan.Wants.Packages = append(p.plan.Wants.Packages, mirror.Packages{Node: node})
 	}
-	return &p.wants.Packages[i]
+	return &p.plan.Wants.Packages[i]
 }

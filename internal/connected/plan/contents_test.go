@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"io"
@@ -9,29 +9,30 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-func openArmBuilder(t *testing.T) *Builder {
+func armPlanner(t *testing.T) *planner {
 	spec := filepath.Join(t.TempDir(), manifests.SpecFile)
 	require.NoError(t, os.WriteFile(spec, []byte("name: a\nnodes: [{arch: arm64}]"), 0o644))
-	b, err := Open(Options{Spec: spec, Cache: t.TempDir(), Offline: true, Log: ui.NewLog(io.Discard)})
+	proj, err := project.Open(project.Options{SpecFile: spec, CacheDir: t.TempDir(), Offline: true, Log: ui.NewLog(io.Discard)})
 	require.NoError(t, err)
-	return b
+	return &planner{Project: proj, plan: &Plan{}}
 }
 
 func TestIgnoreDropsOnlyWhatItNames(t *testing.T) {
-	b, plan := openArmBuilder(t), &Plan{}
-	b.include(plan, contents{
+	p := armPlanner(t)
+	p.include(contents{
 		origin: manifests.OriginAddon, why: "addon a", ignore: []string{"docker.io/library/nginx", "a.io/*:debug"},
 		manifests: []kubespray.Manifest{{Name: "pod.yaml", Text: "kind: Pod\ncontainers: [{image: 'nginx:1'}, {image: nginx-plus}, {image: 'a.io/b:debug'}]"}},
 	})
-	require.NoError(t, b.lookInside(t.Context(), plan))
+	require.NoError(t, p.scanForImages(t.Context()))
 	assert.Equal(t, []manifests.Need{{
 		Kind: manifests.KindImage, Ref: "nginx-plus", Platforms: []string{"linux/arm64"},
 		Origin: manifests.OriginAddon, Why: "addon a; in pod.yaml: Pod containers[1].image",
-	}}, plan.wants.Downloads)
-	assert.Len(t, plan.LeftOut, 2)
+	}}, p.plan.Wants.Downloads)
+	assert.Len(t, p.plan.LeftOut, 2)
 }

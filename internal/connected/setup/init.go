@@ -1,4 +1,5 @@
-package build
+// Package setup writes the files that a project starts with: the spec ([Init]) and the signing key ([Keygen]).
+package setup
 
 import (
 	"bytes"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/platform/aptsources"
@@ -41,13 +43,13 @@ func Init(path string, draft Draft, log *ui.Log) error {
 	}
 	spec := &manifests.Spec{Name: draft.Name, Kubespray: &manifests.Kubespray{Version: draft.Kubespray}}
 	if _, err := os.Stat(draft.Kubespray); err == nil {
-		spec.Kubespray = &manifests.Kubespray{Source: relativeTo(path, draft.Kubespray)}
+		spec.Kubespray = &manifests.Kubespray{Source: project.PathFromSpec(path, draft.Kubespray)}
 	}
 	for _, inventory := range draft.Inventories {
 		if _, err := os.Stat(inventory); err != nil {
 			return fault.Usage.Errorf("inventory: %w", err)
 		}
-		spec.Inventories = append(spec.Inventories, relativeTo(path, inventory))
+		spec.Inventories = append(spec.Inventories, project.PathFromSpec(path, inventory))
 	}
 	if err := draft.addNodes(spec); err != nil {
 		return err
@@ -92,15 +94,6 @@ func (d Draft) addNodes(spec *manifests.Spec) error {
 		spec.Nodes = append(spec.Nodes, manifests.Node{OS: system, Arch: arch})
 	}
 	return nil
-}
-
-func relativeTo(spec, path string) string {
-	dir, _ := filepath.Abs(filepath.Dir(spec))
-	absolute, _ := filepath.Abs(path)
-	if relative, err := filepath.Rel(dir, absolute); err == nil && !filepath.IsAbs(path) {
-		return relative
-	}
-	return path
 }
 
 func renderSpec(spec *manifests.Spec) []byte {

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"bytes"
@@ -17,7 +17,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/addons"
-	"github.com/spraycan/spraycan/internal/cluster/addon"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/text"
@@ -33,23 +32,23 @@ var (
 )
 
 // renderKustomizations turns an addon's kustomizations into manifests, ahead of its others.
-func (b *Builder) renderKustomizations(ctx context.Context, plan *Plan, a *addons.Addon, dir string, c *contents) error {
+func (p *planner) renderKustomizations(ctx context.Context, a *addons.Addon, dir string, c *contents) error {
 	if len(a.Kustomize) == 0 {
 		return nil
 	}
-	k := &kustomizer{b: b, contents: c, root: dir + "-kustomize", seen: map[string]bool{}}
+	k := &kustomizer{p: p, contents: c, root: dir + "-kustomize", seen: map[string]bool{}}
 	if err := os.CopyFS(k.root, os.DirFS(dir)); err != nil {
 		return err
 	}
 	for i, name := range a.Kustomize {
 		rendered, err := k.render(ctx, name)
 		if errors.Is(err, mirror.ErrOffline) {
-			plan.warnf("%v, so this plan lacks the images of addon %s; plan once without --offline", err, a.Name)
+			p.warnf("%v, so this plan lacks the images of addon %s; plan once without --offline", err, a.Name)
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("kustomize %s: %w", name, err)
 		}
-		file := path.Join(path.Dir(addon.SettledFile), fmt.Sprintf("kustomize-%d.yaml", i+1))
+		file := path.Join(path.Dir(addons.SettledFile), fmt.Sprintf("kustomize-%d.yaml", i+1))
 		if err := os.WriteFile(filepath.Join(dir, file), rendered, 0o644); err != nil {
 			return err
 		}
@@ -61,7 +60,7 @@ func (b *Builder) renderKustomizations(ctx context.Context, plan *Plan, a *addon
 // kustomizer renders in a copy of the addon. It fetches remote files itself, as kubectl would go
 // past the lock and the spec's upstreams.
 type kustomizer struct {
-	b        *Builder
+	p        *planner
 	contents *contents
 	root     string
 	seen     map[string]bool
@@ -79,7 +78,7 @@ func (k *kustomizer) render(ctx context.Context, dir string) ([]byte, error) {
 	command.Dir, command.Stderr = k.root, &complaint
 	rendered, err := command.Output()
 	switch {
-	case errors.Is(err, exec.ErrNotFound) && k.b.offline:
+	case errors.Is(err, exec.ErrNotFound) && k.p.Offline:
 		return nil, fmt.Errorf("kubectl is not on PATH, and %w", mirror.ErrOffline)
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("rendering it takes kubectl, and none is on PATH; install it")
@@ -149,7 +148,7 @@ func (k *kustomizer) follow(ctx context.Context, node *yaml.Node, dir string) er
 		return fault.Usage.Wrap(err)
 	}
 	k.contents.files = append(k.contents.files, manifests.File{URL: target})
-	data, err := k.b.mirror.Read(ctx, manifests.Need{Kind: manifests.KindFile, Ref: target, Origin: k.contents.origin, Why: k.contents.why})
+	data, err := k.p.Mirror.Read(ctx, manifests.Need{Kind: manifests.KindFile, Ref: target, Origin: k.contents.origin, Why: k.contents.why})
 	if err != nil {
 		return err
 	}

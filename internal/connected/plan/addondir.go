@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"bytes"
@@ -48,41 +48,33 @@ func statedName(source fs.FS) string {
 }
 
 // selectAddon goes through the directory that the spec names so. Hooks may read any file of it.
-func (b *Builder) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
+func (p *planner) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
 	dir := ""
 	if (manifests.Addon{Name: where}).IsDir() {
-		dir = b.spec.Path(where)
+		dir = p.Spec.Path(where)
 	}
 	return localtree.Select(source, dir, localtree.Rules{
 		Uses: belongsInAddon, Scripted: true, MaxFileSize: imagescan.MaxSize,
 		Needs: func(name string) bool { return name == addons.File },
-		Own:   localtree.OwnFiles(b.spec, b.cache.Dir()),
+		Own:   localtree.OwnFiles(p.Spec, p.Cache.Dir()),
 	})
 }
 
 // stage copies an addon's directory to dir, without what stays behind. A secret in the rest is a gap.
-func (b *Builder) stage(plan *Plan, where string, source fs.FS, dir string) error {
-	selection, err := b.selectAddon(where, source)
+func (p *planner) stage(where string, source fs.FS, dir string) error {
+	selection, err := p.selectAddon(where, source)
 	if err != nil {
 		return err
 	}
 	for _, note := range selection.Notes(where) {
-		b.noteOnce(note)
+		p.NoteOnce(note)
 	}
 	if err := copyTree(source, selection.Used(), dir); err != nil {
 		return err
 	}
 	gaps, err := selection.Gaps(addonSubject(statedName(source)))
-	plan.Gaps.Add(gaps...)
+	p.plan.Gaps.Add(gaps...)
 	return errors.Join(err, checkStaged(dir))
-}
-
-// noteOnce keeps a command that makes several plans from repeating itself.
-func (b *Builder) noteOnce(note string) {
-	if !b.warned[note] {
-		b.warned[note] = true
-		b.log.Printf("%s", note)
-	}
 }
 
 // copyTree copies what keep accepts, with the modes that it would have in a bundle.

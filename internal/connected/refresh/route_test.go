@@ -1,4 +1,4 @@
-package build
+package refresh
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -20,9 +21,9 @@ func TestTheRouteThroughRealReleasesSpellsVersionsAsEachDoes(t *testing.T) {
 	for _, tag := range []string{"v2.26.1", "v2.27.1", "v2.28.1", "v2.29.1", "v2.30.0", "v2.31.0"} {
 		spec := filepath.Join(dir, tag+".yaml")
 		require.NoError(t, os.WriteFile(spec, fmt.Appendf(nil, "name: a\nkubespray: {source: %q}\n", filepath.Join(fixtures, tag)), 0o644))
-		b, err := Open(Options{Spec: spec, Cache: dir})
+		b, err := project.Open(project.Options{SpecFile: spec, CacheDir: dir})
 		require.NoError(t, err)
-		kubeVersions, err := b.supportedBy(t.Context(), revision{Spec: b.spec}, tag)
+		kubeVersions, err := refresher{b}.supportedBy(t.Context(), revision{Spec: b.Spec}, tag)
 		require.NoError(t, err)
 		releases = append(releases, versions.Release{Tag: tag, KubeVersions: kubeVersions})
 	}

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"cmp"
@@ -18,38 +18,38 @@ type Omission struct {
 }
 
 // applyAccept gives files and charts the checksums that the spec accepts.
-func (b *Builder) applyAccept(plan *Plan) {
-	for _, acceptance := range b.spec.Accept {
-		if !accept(plan.wants.Downloads, acceptance) {
-			plan.warnf("accept: %s is not a file or chart of this plan", acceptance.Ref)
+func (p *planner) applyAccept() {
+	for _, acceptance := range p.Spec.Accept {
+		if !accept(p.plan.Wants.Downloads, acceptance) {
+			p.warnf("accept: %s is not a file or chart of this plan", acceptance.Ref)
 		}
 	}
 }
 
-// settle applies the spec's exclude, external and images, and leaves each need once.
-func (b *Builder) settle(plan *Plan) (err error) {
-	wants := &plan.wants
+// applyPolicy applies the spec's exclude, external and images, and leaves each need once.
+func (p *planner) applyPolicy() (err error) {
+	wants := &p.plan.Wants
 	if wants.Downloads, err = merge(wants.Downloads); err != nil {
 		return err
 	}
-	for _, exclusion := range b.spec.Exclude {
-		before := len(plan.LeftOut)
-		wants.Downloads = plan.exclude(wants.Downloads, exclusion)
+	for _, exclusion := range p.Spec.Exclude {
+		before := len(p.plan.LeftOut)
+		wants.Downloads = p.exclude(wants.Downloads, exclusion)
 		for i := range wants.Packages {
-			wants.Packages[i].Needs = plan.exclude(wants.Packages[i].Needs, exclusion)
+			wants.Packages[i].Needs = p.exclude(wants.Packages[i].Needs, exclusion)
 		}
-		if len(plan.LeftOut) == before {
-			plan.warnf("exclude: %s matches no file, image, chart or requested package of this plan", exclusion.Ref)
+		if len(p.plan.LeftOut) == before {
+			p.warnf("exclude: %s matches no file, image, chart or requested package of this plan", exclusion.Ref)
 		}
 	}
 	wants.Downloads = slices.DeleteFunc(wants.Downloads, func(need manifests.Need) bool {
-		external := b.spec.IsExternal(need)
+		external := p.Spec.IsExternal(need)
 		if external {
-			plan.LeftOut = append(plan.LeftOut, Omission{need, "external"})
+			p.plan.LeftOut = append(p.plan.LeftOut, Omission{need, "external"})
 		}
 		return external
 	})
-	if b.spec.Images.Platforms == manifests.AllPlatforms {
+	if p.Spec.Images.Platforms == manifests.AllPlatforms {
 		askForAllPlatforms(wants.Downloads)
 	}
 	return checkRefs(wants.Downloads)
@@ -72,13 +72,13 @@ func accept(needs []manifests.Need, acceptance manifests.Acceptance) (matched bo
 	return matched
 }
 
-func (p *Plan) exclude(needs []manifests.Need, exclusion manifests.Exclusion) (kept []manifests.Need) {
+func (p *planner) exclude(needs []manifests.Need, exclusion manifests.Exclusion) (kept []manifests.Need) {
 	for _, need := range needs {
 		rest, excluded := exclusion.Apply(need)
 		if excluded {
 			omitted := need
 			omitted.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool { return slices.Contains(rest, platform) })
-			p.LeftOut = append(p.LeftOut, Omission{omitted, "excluded: " + exclusion.Reason})
+			p.plan.LeftOut = append(p.plan.LeftOut, Omission{omitted, "excluded: " + exclusion.Reason})
 		}
 		if !excluded || len(rest) > 0 {
 			need.Platforms = rest

@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"cmp"
@@ -21,10 +21,10 @@ import (
 	"github.com/spraycan/spraycan/mirror"
 )
 
-const parallelLooks = 4
+const parallelScans = 4
 
-// look is a chart or manifest whose images are yet to be found.
-type look struct {
+// imageScan is a chart or manifest whose images are yet to be found.
+type imageScan struct {
 	// need has no ref for a manifest that is given as text.
 	need    manifests.Need
 	text    string
@@ -39,92 +39,92 @@ type look struct {
 	err   error
 }
 
-// lookLater notes the charts and manifests of c, and each chart once for every version of Kubernetes.
-func (p *Plan) lookLater(c contents, platforms, kubeVersions []string) {
-	add := func(l look, why string, own []string) {
+// queueScans notes the charts and manifests of c, and each chart once for every version of Kubernetes.
+func (p *planner) queueScans(c contents, platforms, kubeVersions []string) {
+	add := func(l imageScan, why string, own []string) {
 		l.need.Origin, l.need.Why, l.ignore, l.replaced = c.origin, cmp.Or(why, c.why), c.ignore, c.replaced
 		if l.platforms = own; len(own) == 0 {
 			l.platforms = platforms
 		}
-		p.looks = append(p.looks, &l)
+		p.scans = append(p.scans, &l)
 	}
 	if len(kubeVersions) == 0 {
 		kubeVersions = []string{""}
 	}
 	for _, chart := range c.charts {
 		for _, version := range kubeVersions {
-			add(look{
+			add(imageScan{
 				need: manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()}, name: "chart " + chart.Name,
 				release: mirror.Release{Name: chart.Release, Namespace: chart.Namespace, Values: chart.Values, KubeVersion: version},
 			}, chart.Why, chart.Platforms)
 		}
 	}
 	for _, m := range c.manifests {
-		add(look{need: manifests.Need{Kind: manifests.KindFile, Ref: m.URL}, text: m.Text, name: cmp.Or(m.Name, m.URL)}, m.Why, m.Platforms)
+		add(imageScan{need: manifests.Need{Kind: manifests.KindFile, Ref: m.URL}, text: m.Text, name: cmp.Or(m.Name, m.URL)}, m.Why, m.Platforms)
 	}
 }
 
-// lookInside adds the images of the plan's charts and manifests. It goes on after a failure, and
+// scanForImages adds the images of the plan's charts and manifests. It goes on after a failure, and
 // takes what failed out of the plan, so that it is reported once.
-func (b *Builder) lookInside(ctx context.Context, plan *Plan) error {
-	plan.looks = slices.DeleteFunc(plan.looks, func(l *look) bool { return !b.prepare(plan, l) })
+func (p *planner) scanForImages(ctx context.Context) error {
+	p.scans = slices.DeleteFunc(p.scans, func(l *imageScan) bool { return !p.prepare(l) })
 	var group errgroup.Group
-	group.SetLimit(parallelLooks)
-	for _, l := range plan.looks {
+	group.SetLimit(parallelScans)
+	for _, l := range p.scans {
 		group.Go(func() error {
-			l.found, l.err = b.search(ctx, l)
+			l.found, l.err = p.search(ctx, l)
 			return nil
 		})
 	}
 	_ = group.Wait() // each look keeps its own error
 	var failures []error
-	for _, l := range plan.looks {
-		l.err = b.vault.MaskError(l.err) // helm may quote a value.
+	for _, l := range p.scans {
+		l.err = p.Vault.MaskError(l.err) // helm may quote a value.
 		switch {
 		case l.err == nil:
-			plan.addFound(l)
+			p.addFound(l)
 		case errors.Is(l.err, mirror.ErrOffline):
-			plan.Gaps.Add(notCached(l.need.Ref, l.err))
+			p.plan.Gaps.Add(notCached(l.need.Ref, l.err))
 		case l.need.Ref == "" && l.need.Origin == manifests.OriginRole: // a template that only Ansible can render
-			plan.Gaps.Add(kubespray.NotSearched(l.name, l.err.Error(), kubespray.ListByHand))
+			p.plan.Gaps.Add(kubespray.NotSearched(l.name, l.err.Error(), kubespray.ListByHand))
 		case !slices.ContainsFunc(failures, func(known error) bool { return known.Error() == l.err.Error() }):
 			failures = append(failures, l.err)
-			plan.wants.Downloads = slices.DeleteFunc(plan.wants.Downloads, func(need manifests.Need) bool { return need.Ref == l.need.Ref })
+			p.plan.Wants.Downloads = slices.DeleteFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool { return need.Ref == l.need.Ref })
 		}
 	}
 	return errors.Join(failures...)
 }
 
 // prepare gives a look its checksum and its helm, and reports whether the spec lets it be fetched.
-func (b *Builder) prepare(plan *Plan, l *look) bool {
+func (p *planner) prepare(l *imageScan) bool {
 	if l.need.Ref == "" {
 		return true
 	}
-	if b.excludes(l.need) {
+	if p.excludes(l.need) {
 		return false
 	}
-	if b.spec.IsExternal(l.need) {
-		plan.Gaps.Add(kubespray.NotSearched(l.need.Ref, "it is external", kubespray.ListByHand))
+	if p.Spec.IsExternal(l.need) {
+		p.plan.Gaps.Add(kubespray.NotSearched(l.need.Ref, "it is external", kubespray.ListByHand))
 		return false
 	}
-	for _, need := range plan.wants.Downloads {
+	for _, need := range p.plan.Wants.Downloads {
 		if need.Kind == l.need.Kind && need.Ref == l.need.Ref {
 			l.need.Checksum = cmp.Or(l.need.Checksum, need.Checksum)
 		}
 	}
 	if l.need.Kind == manifests.KindChart {
-		l.release.Chart, l.release.Helm = l.need, pinnedHelm(plan.clusters)
+		l.release.Chart, l.release.Helm = l.need, pinnedHelm(p.clusters)
 	}
 	return true
 }
 
-func (b *Builder) search(ctx context.Context, l *look) (found []imagescan.Image, err error) {
+func (p *planner) search(ctx context.Context, l *imageScan) (found []imagescan.Image, err error) {
 	manifest := []byte(l.text)
 	switch {
 	case l.need.Kind == manifests.KindChart:
-		manifest, err = b.mirror.Render(ctx, l.release)
+		manifest, err = p.Mirror.Render(ctx, l.release)
 	case l.need.Ref != "":
-		manifest, err = b.mirror.Read(ctx, l.need)
+		manifest, err = p.Mirror.Read(ctx, l.need)
 	}
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (b *Builder) search(ctx context.Context, l *look) (found []imagescan.Image,
 	return found, nil
 }
 
-func (p *Plan) addFound(l *look) {
+func (p *planner) addFound(l *imageScan) {
 	for _, image := range l.found {
 		need := manifests.Need{
 			Kind: manifests.KindImage, Ref: image.Ref, Platforms: l.platforms, Origin: l.need.Origin,
@@ -151,9 +151,9 @@ func (p *Plan) addFound(l *look) {
 			reason = "replaced by "
 		}
 		if reason == "" {
-			p.wants.Downloads = append(p.wants.Downloads, need)
-		} else if !slices.ContainsFunc(p.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
-			p.LeftOut = append(p.LeftOut, Omission{need, reason + l.need.Why})
+			p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, need)
+		} else if !slices.ContainsFunc(p.plan.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
+			p.plan.LeftOut = append(p.plan.LeftOut, Omission{need, reason + l.need.Why})
 		}
 	}
 }

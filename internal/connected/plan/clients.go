@@ -1,4 +1,4 @@
-package build
+package plan
 
 import (
 	"cmp"
@@ -25,61 +25,61 @@ func kubectlClient() client {
 func helmClient() client { return client{"helm", "helm_download_url", "{{ helm_archive_checksum }}"} }
 
 // planClients adds kubectl, and helm if asked, with which the site applies addons.
-func (b *Builder) planClients(plan *Plan, helm bool) {
+func (p *planner) planClients(helm bool) {
 	wanted := []client{kubectlClient()}
 	if helm {
 		wanted = append(wanted, helmClient())
 	}
 	for _, c := range wanted {
-		b.planClient(plan, c, manifests.OriginAddon, "the site applies addons with "+c.name)
-		if b.carries(plan, c) {
+		p.planClient(c, manifests.OriginAddon, "the site applies addons with "+c.name)
+		if p.carries(c) {
 			continue
 		}
-		missing := c.gap("addons need "+c.name, b.spec.Site.Arch)
-		if slices.ContainsFunc(plan.clusters, (*kubespray.Cluster).InstallsCluster) {
-			plan.Gaps.Add(missing)
+		missing := c.gap("addons need "+c.name, p.Spec.Site.Arch)
+		if slices.ContainsFunc(p.clusters, (*kubespray.Cluster).InstallsCluster) {
+			p.plan.Gaps.Add(missing)
 		} else { // Such a bundle is for a cluster that was installed with other tools.
-			plan.warnf("%s, so the site's own is used; to carry one, %s", missing.What, missing.Fix)
+			p.warnf("%s, so the site's own is used; to carry one, %s", missing.What, missing.Fix)
 		}
 	}
 }
 
 // planHelm adds the helm with which the site renders kubespray's charts again.
 // A lock from before that has none, and has to build as it is.
-func (b *Builder) planHelm(plan *Plan) {
-	if hasRoleChart(plan) && !b.rebuildsOldLock() && !b.carries(plan, helmClient()) {
-		b.planClient(plan, helmClient(), manifests.OriginRole, "the site checks kubespray's charts with helm")
+func (p *planner) planHelm() {
+	if p.hasRoleChart() && !p.RebuildsOldLock() && !p.carries(helmClient()) {
+		p.planClient(helmClient(), manifests.OriginRole, "the site checks kubespray's charts with helm")
 	}
 }
 
 // checkHelm adds a gap if kubespray pins no helm for the site, or the spec leaves it out.
-func (b *Builder) checkHelm(plan *Plan) {
-	if hasRoleChart(plan) && !b.rebuildsOldLock() && !b.carries(plan, helmClient()) {
-		plan.Gaps.Add(helmClient().gap("the site needs helm to check kubespray's charts", b.spec.Site.Arch))
+func (p *planner) checkHelm() {
+	if p.hasRoleChart() && !p.RebuildsOldLock() && !p.carries(helmClient()) {
+		p.plan.Gaps.Add(helmClient().gap("the site needs helm to check kubespray's charts", p.Spec.Site.Arch))
 	}
 }
 
-func hasRoleChart(plan *Plan) bool {
-	return slices.ContainsFunc(plan.wants.Downloads, func(need manifests.Need) bool {
+func (p *planner) hasRoleChart() bool {
+	return slices.ContainsFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool {
 		return need.Kind == manifests.KindChart && need.Origin == manifests.OriginRole
 	})
 }
 
 // planClient adds a client for the site's architecture, in the version of each cluster.
-func (b *Builder) planClient(plan *Plan, c client, origin manifests.Origin, why string) {
-	for _, cluster := range plan.clusters {
-		if need, pinned := c.pinnedBy(cluster, b.spec.Site.Arch); pinned {
+func (p *planner) planClient(c client, origin manifests.Origin, why string) {
+	for _, cluster := range p.clusters {
+		if need, pinned := c.pinnedBy(cluster, p.Spec.Site.Arch); pinned {
 			need.Origin = origin
 			need.Why = why
-			plan.wants.Downloads = append(plan.wants.Downloads, need)
+			p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, need)
 		}
 	}
 }
 
-func (b *Builder) carries(plan *Plan, c client) bool {
-	fits := func(url string) bool { return clients.Version(c.name, b.spec.Site.Arch, url) != "" }
-	return slices.ContainsFunc(plan.wants.Downloads, func(need manifests.Need) bool { return fits(need.Ref) }) ||
-		slices.ContainsFunc(b.spec.Extra.Files, func(file manifests.File) bool { return fits(file.URL) })
+func (p *planner) carries(c client) bool {
+	fits := func(url string) bool { return clients.Version(c.name, p.Spec.Site.Arch, url) != "" }
+	return slices.ContainsFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool { return fits(need.Ref) }) ||
+		slices.ContainsFunc(p.Spec.Extra.Files, func(file manifests.File) bool { return fits(file.URL) })
 }
 
 func (c client) gap(purpose, arch string) gap.Gap {

@@ -1,4 +1,4 @@
-package build
+package refresh
 
 import (
 	"bytes"
@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/connected/plan"
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/kubespray"
@@ -44,8 +46,8 @@ func (r revision) with(section, key, value string) (revision, error) {
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // revise makes the changes to the builder's spec, in memory.
-func (b *Builder) revise(ctx context.Context, changes Changes) (r revision, err error) {
-	r.Spec = b.spec
+func (b refresher) revise(ctx context.Context, changes Changes) (r revision, err error) {
+	r.Spec = b.Spec
 	if r.read, err = os.ReadFile(r.File); err != nil {
 		return r, err
 	}
@@ -76,7 +78,7 @@ func (b *Builder) revise(ctx context.Context, changes Changes) (r revision, err 
 }
 
 // warnOfSlips names a variable that is nearly one of kubespray's. Others may well be read without a default.
-func (b *Builder) warnOfSlips(ctx context.Context, spec *manifests.Spec, settings []string) error {
+func (b refresher) warnOfSlips(ctx context.Context, spec *manifests.Spec, settings []string) error {
 	tree, err := b.treeOf(ctx, spec)
 	if err != nil {
 		return err
@@ -85,20 +87,20 @@ func (b *Builder) warnOfSlips(ctx context.Context, spec *manifests.Spec, setting
 	for _, setting := range settings {
 		name, _, _ := strings.Cut(setting, "=")
 		if hint := text.DidYouMean(name, known); hint != "" && !slices.Contains(known, name) {
-			b.log.Warnf("kubespray defines no %s%s", name, hint)
+			b.Log.Warnf("kubespray defines no %s%s", name, hint)
 		}
 	}
 	return nil
 }
 
 // treeOf opens the kubespray of another spec.
-func (b *Builder) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kubespray.Tree, err error) {
-	probe, err := b.moved(spec, b.earlier, false)
+func (b refresher) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kubespray.Tree, err error) {
+	probe, err := b.WithSpec(spec, b.Earlier, false)
 	if err != nil {
 		return nil, err
 	}
-	err = b.healing(func() error {
-		source, err := probe.sourceToPlan(ctx)
+	err = b.RetryOnCacheDamage(func() error {
+		source, err := plan.Source(ctx, probe)
 		if err != nil {
 			return err
 		}
@@ -120,9 +122,9 @@ func isVersion(version string) bool {
 }
 
 // withSource also brings a version beside the source into line with it.
-func (b *Builder) withSource(ctx context.Context, r revision, source string) (revision, error) {
+func (b refresher) withSource(ctx context.Context, r revision, source string) (revision, error) {
 	if !strings.Contains(source, ":") {
-		source = relativeTo(r.File, source)
+		source = project.PathFromSpec(r.File, source)
 	}
 	r, err := r.with("kubespray", "source", yamlfile.QuoteText(source))
 	if err != nil || r.Kubespray.Version == "" {
@@ -136,18 +138,18 @@ func (b *Builder) withSource(ctx context.Context, r revision, source string) (re
 }
 
 // withVersion refuses to put a new number on a directory or tarball that still has the old release.
-func (b *Builder) withVersion(ctx context.Context, r revision, version string) (revision, error) {
+func (b refresher) withVersion(ctx context.Context, r revision, version string) (revision, error) {
 	r, err := r.with("kubespray", "version", yamlfile.QuoteText(version))
 	if err != nil {
 		return r, err
 	}
 	source, stated, err := b.fixedSource(ctx, r.Spec)
-	if version = r.Kubespray.Version; err != nil || source == nil || stated == version || b.earlier == nil && stated == "" {
+	if version = r.Kubespray.Version; err != nil || source == nil || stated == version || b.Earlier == nil && stated == "" {
 		return r, err
 	}
 	distance, _ := versions.Distance(stated, version)
-	unmoved := b.earlier != nil && b.earlier.Kubespray != version && len(b.earlier.Find(manifests.KindSource)) > 0 &&
-		b.earlier.Find(manifests.KindSource)[0].Blob == source.Blob
+	unmoved := b.Earlier != nil && b.Earlier.Kubespray != version && len(b.Earlier.Find(manifests.KindSource)) > 0 &&
+		b.Earlier.Find(manifests.KindSource)[0].Blob == source.Blob
 	if distance == 0 && !unmoved {
 		return r, nil
 	}
@@ -160,44 +162,44 @@ func (b *Builder) withVersion(ctx context.Context, r revision, version string) (
 
 // fixedSource pins a source that is the same whatever the version, and returns the version that it
 // states. For any other it returns nil.
-func (b *Builder) fixedSource(ctx context.Context, spec *manifests.Spec) (*manifests.Artifact, string, error) {
-	probe, err := b.moved(spec, nil, true)
-	if err != nil || probe.mirror.FollowsVersion() {
+func (b refresher) fixedSource(ctx context.Context, spec *manifests.Spec) (*manifests.Artifact, string, error) {
+	probe, err := b.WithSpec(spec, nil, true)
+	if err != nil || probe.Mirror.FollowsVersion() {
 		return nil, "", err
 	}
-	source, tree, err := probe.mirror.Source(ctx)
+	source, tree, err := probe.Mirror.Source(ctx)
 	if err != nil {
 		return nil, "", err
 	}
-	return &source, statedVersion(tree), nil
+	return &source, plan.StatedVersion(tree), nil
 }
 
 // commit writes the spec and its lock, or neither.
-func (b *Builder) commit(r revision, lock *manifests.Lock) error {
+func (b refresher) commit(r revision, lock *manifests.Lock) error {
 	return process.Shield(func() error { return b.writeBoth(r, lock) })
 }
 
-func (b *Builder) writeBoth(r revision, lock *manifests.Lock) error {
+func (b refresher) writeBoth(r revision, lock *manifests.Lock) error {
 	path, err := filepath.EvalSymlinks(r.File)
 	if err != nil {
 		return err
 	}
 	info, statErr := os.Stat(path)
 	now, readErr := os.ReadFile(path)
-	present := *b
-	if err := errors.Join(statErr, readErr, present.loadLock()); err != nil {
+	present, lockErr := b.LoadLock()
+	if err := errors.Join(statErr, readErr, lockErr); err != nil {
 		return err
 	}
-	if !bytes.Equal(now, r.read) || present.earlier != nil && (b.earlier == nil || present.earlier.Sequence != b.earlier.Sequence) {
+	if !bytes.Equal(now, r.read) || present != nil && (b.Earlier == nil || present.Sequence != b.Earlier.Sequence) {
 		return fmt.Errorf("%s or its lock was changed meanwhile; run the command again", r.File)
 	}
 	if bytes.Equal(r.edited, r.read) {
-		return b.save(lock)
+		return b.SaveLock(lock)
 	}
 	if err := fileio.WriteFileAtomic(path, r.edited, info.Mode().Perm()); err != nil {
 		return err
 	}
-	if err := b.save(lock); err != nil {
+	if err := b.SaveLock(lock); err != nil {
 		return errors.Join(err, fileio.WriteFileAtomic(path, r.read, info.Mode().Perm()))
 	}
 	return nil

@@ -8,14 +8,14 @@ import (
 	"github.com/spraycan/spraycan/internal/inspect/check"
 )
 
-// prove checks each inventory against a bundle, as a site will before it deploys.
-func (b *Builder) prove(manifest *bundle.Manifest) error {
-	if b.spec.Kubespray == nil {
+// checkCoverage checks each inventory against a bundle, as a site will before it deploys.
+func (b builder) checkCoverage(manifest *bundle.Manifest) error {
+	if b.Spec.Kubespray == nil {
 		return nil
 	}
 	var failures []error
-	for _, inventories := range b.inventories() {
-		report, err := check.Verified(manifest, b.cache, b.cache).Check(inventories, b.vault)
+	for _, inventories := range b.Inventories() {
+		report, err := check.Verified(manifest, b.Cache, b.Cache).Check(inventories, b.Vault)
 		if err == nil {
 			err = report.Err()
 		}

@@ -1,4 +1,4 @@
-package build
+package refresh
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/connected/plan"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/versions"
@@ -14,7 +15,7 @@ import (
 )
 
 // specsOnTheWay returns a spec for each upgrade from a lock to the goal, whose own is the last.
-func (b *Builder) specsOnTheWay(ctx context.Context, from *manifests.Lock, goal revision) ([]*manifests.Spec, error) {
+func (b refresher) specsOnTheWay(ctx context.Context, from *manifests.Lock, goal revision) ([]*manifests.Spec, error) {
 	if goal.Kubespray == nil || from.Kubespray == "" {
 		return []*manifests.Spec{goal.Spec}, nil
 	}
@@ -37,26 +38,26 @@ func (b *Builder) specsOnTheWay(ctx context.Context, from *manifests.Lock, goal 
 }
 
 // route returns the stops before the goal.
-func (b *Builder) route(ctx context.Context, from *manifests.Lock, goal revision) ([]versions.Stop, error) {
-	probe, err := b.moved(goal.Spec, b.earlier, false)
+func (b refresher) route(ctx context.Context, from *manifests.Lock, goal revision) ([]versions.Stop, error) {
+	probe, err := b.WithSpec(goal.Spec, b.Earlier, false)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := probe.Plan(ctx)
+	planned, err := plan.New(ctx, probe)
 	if err != nil {
 		return nil, err
 	}
-	old, next := from.KubeVersions(), slices.SortedFunc(slices.Values(plan.kubeVersions), versions.Compare)
-	distance, known := versions.Distance(from.Kubespray, plan.Kubespray)
+	old, next := from.KubeVersions(), slices.SortedFunc(slices.Values(planned.KubeVersions), versions.Compare)
+	distance, known := versions.Distance(from.Kubespray, planned.Kubespray)
 	switch {
-	case !known && from.Kubespray != plan.Kubespray:
-		return nil, fault.Usage.Errorf("the releases between kubespray %s and %s are not known, as only tags such as %s tell; refresh and build each step yourself", from.Kubespray, plan.Kubespray, DefaultKubespray)
+	case !known && from.Kubespray != planned.Kubespray:
+		return nil, fault.Usage.Errorf("the releases between kubespray %s and %s are not known, as only tags such as %s tell; refresh and build each step yourself", from.Kubespray, planned.Kubespray, "v2.31.0")
 	case len(old) == 0:
 		return nil, fault.Usage.Errorf("%s/%d has neither a kubelet nor an API server, so its Kubernetes is not known; refresh and build each step yourself", from.Name, from.Sequence)
 	}
 	oldest, _ := versions.Distance(old[0], next[0])
 	newest, _ := versions.Distance(old[len(old)-1], next[len(next)-1])
-	trip := fmt.Sprintf("from Kubernetes %s on kubespray %s to %s on %s", strings.Join(old, " and "), from.Kubespray, strings.Join(next, " and "), plan.Kubespray)
+	trip := fmt.Sprintf("from Kubernetes %s on kubespray %s to %s on %s", strings.Join(old, " and "), from.Kubespray, strings.Join(next, " and "), planned.Kubespray)
 	switch {
 	case distance < 0 || newest < 0:
 		return nil, fault.Usage.Errorf("no upgrade leads back %s; for a new cluster, leave out --steps", trip)
@@ -66,9 +67,9 @@ func (b *Builder) route(ctx context.Context, from *manifests.Lock, goal revision
 		return nil, fault.Usage.Errorf("one set of steps cannot take several clusters %s; give each version a spec of its own", trip)
 	}
 
-	tags := []string{plan.Kubespray}
+	tags := []string{planned.Kubespray}
 	if distance > 0 {
-		between, err := probe.tagsBetween(ctx, from.Kubespray, plan.Kubespray)
+		between, err := refresher{probe}.tagsBetween(ctx, from.Kubespray, planned.Kubespray)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +78,7 @@ func (b *Builder) route(ctx context.Context, from *manifests.Lock, goal revision
 	releases, supported := make([]versions.Release, len(tags)), ""
 	for i, tag := range tags {
 		// A directory or tarball has only the last release.
-		if releases[i].Tag = tag; probe.mirror.FollowsVersion() || i == len(tags)-1 {
+		if releases[i].Tag = tag; probe.Mirror.FollowsVersion() || i == len(tags)-1 {
 			if releases[i].KubeVersions, err = b.supportedBy(ctx, goal, tag); err != nil {
 				return nil, fmt.Errorf("kubespray %s: %w", tag, err)
 			}
@@ -94,17 +95,17 @@ func (b *Builder) route(ctx context.Context, from *manifests.Lock, goal revision
 }
 
 // tagsBetween returns the last release of each minor version that lies between two.
-func (b *Builder) tagsBetween(ctx context.Context, from, to string) ([]string, error) {
+func (b refresher) tagsBetween(ctx context.Context, from, to string) ([]string, error) {
 	skipped := versions.Between(from, to)
 	if len(skipped) == 0 {
 		return nil, nil
 	}
-	if !b.mirror.FollowsVersion() {
+	if !b.Mirror.FollowsVersion() {
 		return nil, fault.Usage.Errorf("the steps need kubespray %s, and kubespray.source holds one release; make it a git URL (file:///… for a clone), or remove it to use the official releases", strings.Join(skipped, " and "))
 	}
-	known, err := b.mirror.Releases(ctx)
+	known, err := b.Mirror.Releases(ctx)
 	if err != nil { // A mirror of the release archives may not answer for git.
-		b.log.Warnf("kubespray's tags cannot be listed, so each step takes the first release of its minor version: %v", err)
+		b.Log.Warnf("kubespray's tags cannot be listed, so each step takes the first release of its minor version: %v", err)
 	}
 	var tags []string
 	for _, version := range skipped {
@@ -120,15 +121,15 @@ func (b *Builder) tagsBetween(ctx context.Context, from, to string) ([]string, e
 }
 
 // supportedBy returns the versions of Kubernetes that a release can install on every inventory.
-func (b *Builder) supportedBy(ctx context.Context, goal revision, tag string) (kubeVersions []string, err error) {
+func (b refresher) supportedBy(ctx context.Context, goal revision, tag string) (kubeVersions []string, err error) {
 	spec := *goal.Spec
 	spec.Kubespray = &manifests.Kubespray{Version: tag, Source: goal.Kubespray.Source, Patches: goal.Kubespray.Patches}
 	tree, err := b.treeOf(ctx, &spec)
 	if err != nil {
 		return nil, err
 	}
-	for i, inventories := range b.inventories() {
-		cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: b.vault, Vars: spec.Vars, Nodes: spec.Nodes})
+	for i, inventories := range b.Inventories() {
+		cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: b.Vault, Vars: spec.Vars, Nodes: spec.Nodes})
 		if err != nil {
 			return nil, fault.Usage.Wrap(err)
 		}

@@ -1,0 +1,211 @@
+// Package plan works out what a bundle has to hold, and why. Start with [New].
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spraycan/spraycan/internal/connected/project"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/sorted"
+	"github.com/spraycan/spraycan/internal/versions"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror"
+)
+
+// Plan is what a bundle has to hold, and why.
+type Plan struct {
+	Kubespray string           `json:"kubespray"`
+	Artifacts []manifests.Need `json:"artifacts"`
+	// LeftOut is what the spec's exclude and external keep out of the bundle.
+	LeftOut  []Omission `json:"leftOut,omitempty"`
+	Warnings []string   `json:"warnings,omitempty"`
+	// Gaps are those that the spec does not waive.
+	Gaps   gap.List `json:"gaps"`
+	Waived gap.List `json:"waived,omitempty"`
+
+	// Wants is what the mirror is asked to pin.
+	Wants mirror.Wants `json:"-"`
+	// Addons are packed into the cache already.
+	Addons []manifests.LockedAddon `json:"-"`
+	// KubeVersions are those of the clusters, each once and without a "v".
+	KubeVersions []string `json:"-"`
+}
+
+// planner holds a plan while it is worked out.
+type planner struct {
+	*project.Project
+	plan     *Plan
+	clusters []*kubespray.Cluster
+	// scans are the charts and manifests to search for images.
+	scans []*imageScan
+	// addonRefs are the images and URLs in the addons' hooks and scripts. Their Why says where.
+	addonRefs []manifests.Need
+}
+
+func (p *planner) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.plan.Warnings, warning) {
+		p.plan.Warnings = append(p.plan.Warnings, warning)
+	}
+}
+
+// New works out the plan. It fetches nothing but kubespray, and the charts and manifests to search for images.
+func New(ctx context.Context, proj *project.Project) (plan *Plan, err error) {
+	err = proj.RetryOnCacheDamage(func() error {
+		source, err := Source(ctx, proj)
+		if err != nil {
+			return err
+		}
+		plan, err = FromSource(ctx, proj, source)
+		return err
+	})
+	return plan, err
+}
+
+// FromSource works out the plan for the files of kubespray, which are nil if there are none.
+// When only some charts or manifests fail, it returns the rest of the plan with their errors.
+func FromSource(ctx context.Context, proj *project.Project, source fs.FS) (*Plan, error) {
+	p := &planner{Project: proj, plan: &Plan{Artifacts: []manifests.Need{}}}
+	return p.run(ctx, source)
+}
+
+func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
+	if k := p.Spec.Kubespray; k != nil {
+		p.plan.Kubespray = k.Version
+		p.plan.Artifacts = append(p.plan.Artifacts, p.Mirror.SourceNeed())
+		if source == nil {
+			p.plan.Gaps.Add(gap.Gap{
+				ID:   "not-cached:kubespray",
+				What: fmt.Sprintf("kubespray %s is not in the cache, so this plan lacks all that it needs", k.Version),
+				Fix:  "plan once without --offline",
+			})
+		} else if err := p.planKubespray(source); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(p.planAddons(ctx), p.planExtras()); err != nil {
+		return nil, err
+	}
+	p.planHelm()
+	if err := p.findSecrets(); err != nil {
+		return nil, err
+	}
+	p.applyAccept()
+	p.checkOfflineServers()
+	failures := p.scanForImages(ctx)
+	if err := p.applyPolicy(); err != nil {
+		return nil, errors.Join(failures, fault.Usage.Wrap(err))
+	}
+	requests, err := p.Mirror.Requests(p.plan.Wants)
+	if err != nil {
+		return nil, err
+	}
+	requests = p.withoutTokens(slices.Concat(p.plan.Artifacts, requests))
+	if p.plan.Artifacts, err = merge(slices.Concat(p.plan.Wants.Downloads, requests)); err != nil {
+		return nil, err
+	}
+	p.checkAddonRefs(p.Spec.Policy)
+	failures = errors.Join(failures, p.findGaps(ctx, source))
+	p.setWaivedAside()
+	for _, warning := range p.plan.Warnings {
+		p.WarnOnce(warning)
+	}
+	return p.plan, failures
+}
+
+func (p *planner) planKubespray(source fs.FS) error {
+	tree, err := kubespray.Open(source)
+	if err != nil {
+		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(p.Spec.Kubespray.Source, p.plan.Kubespray), err)
+	}
+	stated := StatedVersion(source)
+	p.checkStatedVersion(stated)
+	p.plan.Kubespray = cmp.Or(p.plan.Kubespray, stated, "unknown")
+	if p.plan.Wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !p.Spec.Controller.Disabled {
+		return fault.Usage.Errorf("kubespray's Python requirements: %w; to bring your own Ansible, set `controller: false`", err)
+	}
+	var failures []error
+	for _, inventories := range p.Inventories() {
+		failures = append(failures, p.planCluster(tree, inventories))
+	}
+	return errors.Join(failures...)
+}
+
+// checkStatedVersion compares the spec's version with the one that a directory or tarball states.
+// A site goes by the spec's when it judges an upgrade.
+func (p *planner) checkStatedVersion(stated string) {
+	// A fork that numbers its own versions has another major version, and so no distance.
+	distance, _ := versions.Distance(stated, p.plan.Kubespray)
+	if distance == 0 || p.Mirror.FollowsVersion() {
+		return
+	}
+	p.plan.Gaps.Add(gap.Gap{
+		ID:   "kubespray-version:" + p.plan.Kubespray,
+		What: fmt.Sprintf("kubespray.version is %s, but the source says in galaxy.yml that it is %s", p.plan.Kubespray, stated),
+		Fix:  "correct kubespray.version or kubespray.source",
+	})
+}
+
+func (p *planner) planCluster(tree *kubespray.Tree, inventories []string) error {
+	cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: p.Vault, Vars: p.Spec.Vars, Nodes: p.Spec.Nodes})
+	if err != nil {
+		return fault.Usage.Wrap(err)
+	}
+	downloads, err := cluster.Plan()
+	if err != nil {
+		return fault.Usage.Wrap(err)
+	}
+	p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, downloads.Needs...)
+	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
+	p.clusters, p.plan.KubeVersions = append(p.clusters, cluster), sorted.Set(slices.Concat(p.plan.KubeVersions, version))
+	p.queueScans(contents{origin: manifests.OriginRole, charts: downloads.Charts, manifests: downloads.Manifests}, p.platforms(), version)
+	p.plan.Gaps.Add(downloads.Gaps...)
+	p.plan.Gaps.Add(downloads.TreeGaps...)
+	for _, warning := range downloads.Warnings {
+		p.warnf("%s", warning)
+	}
+	nodes, err := cluster.Packages()
+	for _, node := range nodes {
+		p.addPackages(node)
+	}
+	return fault.Usage.Wrap(err)
+}
+
+func (p *planner) planExtras() error {
+	extra := p.Spec.Extra
+	var charts []kubespray.Release
+	var problems []error
+	for _, chart := range extra.Charts {
+		var err error
+		chart.Values, err = p.values(chart.Values, chart.ValuesFile)
+		charts, problems = append(charts, kubespray.Release{Chart: chart}), append(problems, err)
+	}
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.files", files: extra.Files})
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.images", images: extra.Images})
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.charts", charts: charts})
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.packages", packages: extra.Packages})
+	return errors.Join(problems...)
+}
+
+// platforms are those of the spec's nodes, and of any host that states an architecture of its own.
+func (p *planner) platforms() (platforms []string) {
+	for _, node := range p.Spec.Nodes {
+		platforms = append(platforms, "linux/"+node.Arch)
+	}
+	for _, need := range p.plan.Wants.Downloads {
+		if need.Kind == manifests.KindImage {
+			platforms = append(platforms, need.Platforms...)
+		}
+	}
+	if len(platforms) == 0 {
+		return []string{"linux/amd64"}
+	}
+	return sorted.Set(platforms)
+}
