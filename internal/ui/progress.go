@@ -1,71 +1,32 @@
 package ui
 
 import (
-	"fmt"
-	"io"
-	"os"
-	"sync"
+	"context"
 	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
-
-	"github.com/spraycan/spraycan/internal/secret"
-	"github.com/spraycan/spraycan/internal/text"
 )
 
-const labelWidth = 48
-
-// Log is safe for concurrent use. A nil *Log is silent.
-type Log struct {
-	out      io.Writer
-	terminal bool
-
-	mu     sync.Mutex
-	bars   *mpb.Progress // set while any bar is drawn
-	active int
-}
-
-// NewLog returns a Log that writes to out, which may itself be a Log, or nil for silence.
-func NewLog(out io.Writer) *Log {
-	if log, ok := out.(*Log); ok || out == nil {
-		return log
-	}
-	file, ok := out.(*os.File)
-	return &Log{out: out, terminal: ok && term.IsTerminal(int(file.Fd()))}
-}
-
-// Write writes whole lines, above any bars.
-func (l *Log) Write(p []byte) (int, error) {
-	if l == nil {
-		return len(p), nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.bars != nil {
-		return l.bars.Write(p)
-	}
-	return l.out.Write(p)
-}
-
-// Printf writes one line, without the credentials of any URL in it.
-func (l *Log) Printf(format string, args ...any) {
-	fmt.Fprintln(l, secret.Redact(fmt.Sprintf(format, args...)))
-}
-
-// Warnf writes one line marked as a warning.
-func (l *Log) Warnf(format string, args ...any) { l.Printf("warning: "+format, args...) }
+const (
+	barWidth   = 24
+	labelWidth = 48
+)
 
 // Transfer counts the bytes that are written to it, from any goroutine.
 type Transfer struct {
 	log   *Log
 	label string
-	bar   *mpb.Bar
 	done  atomic.Int64
+
+	// At most one of these shows the progress.
+	bar   *mpb.Bar
+	batch *Batch
+	task  *Task
 }
 
 // Start begins a transfer of size bytes, or of unknown size if that is not positive.
+// It has a bar of its own, unless a [Batch] is open.
 func (l *Log) Start(label string, size int64) *Transfer {
 	t := &Transfer{log: l, label: label}
 	if l == nil || !l.terminal {
@@ -73,22 +34,45 @@ func (l *Log) Start(label string, size int64) *Transfer {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.active++; l.bars == nil {
-		l.bars = mpb.New(mpb.WithOutput(l.out), mpb.WithWidth(24))
+	if l.batch != nil {
+		t.batch = l.batch
+		return t
 	}
-	if runes := []rune(label); len(runes) > labelWidth {
-		label = "…" + string(runes[len(runes)-labelWidth+1:])
-	}
-	t.bar = l.bars.AddBar(size, mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Name(label, decor.WC{W: labelWidth + 1, C: decor.DindentRight})),
+	name := decor.Name(shorten(label), decor.WC{W: labelWidth + 1, C: decor.DindentRight})
+	t.bar = l.container().AddBar(size,
+		mpb.BarRemoveOnComplete(),
+		mpb.PrependDecorators(name),
 		mpb.AppendDecorators(decor.CurrentKibiByte("% .1f")))
 	return t
 }
 
+// StartDownload is Start, but if ctx comes from [Task.Context], the bytes count for that task
+// and the transfer has no line of its own.
+func (l *Log) StartDownload(ctx context.Context, label string, size int64) *Transfer {
+	if task, ok := ctx.Value(taskKey{}).(*Task); ok {
+		return &Transfer{task: task}
+	}
+	return l.Start(label, size)
+}
+
+// shorten keeps the end of a long label, where URLs and paths differ.
+func shorten(label string) string {
+	runes := []rune(label)
+	if len(runes) <= labelWidth {
+		return label
+	}
+	return "…" + string(runes[len(runes)-labelWidth+1:])
+}
+
 func (t *Transfer) Write(p []byte) (int, error) {
 	t.done.Add(int64(len(p)))
-	if t.bar != nil {
+	switch {
+	case t.bar != nil:
 		t.bar.IncrBy(len(p))
+	case t.batch != nil:
+		t.batch.addBytes(int64(len(p)))
+	case t.task != nil:
+		t.task.Advance(int64(len(p)))
 	}
 	return len(p), nil
 }
@@ -96,19 +80,11 @@ func (t *Transfer) Write(p []byte) (int, error) {
 // End finishes the transfer, and writes a line for it unless it failed with err.
 func (t *Transfer) End(err error) {
 	if t.bar != nil {
-		t.bar.Abort(true)
-		t.log.removeBar()
+		t.log.mu.Lock()
+		t.log.removeBar(t.bar)
+		t.log.mu.Unlock()
 	}
-	if err == nil {
-		t.log.Printf("%9s  %s", text.Size(t.done.Load()), t.label)
-	}
-}
-
-func (l *Log) removeBar() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.active--; l.active == 0 {
-		l.bars.Wait()
-		l.bars = nil
+	if err == nil && t.task == nil {
+		t.log.printTransferred(t.label, t.done.Load())
 	}
 }

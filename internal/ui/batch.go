@@ -1,0 +1,208 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/spraycan/spraycan/internal/text"
+)
+
+// estimateAfter is how long a batch has to run before its speed says anything.
+const estimateAfter = time.Second
+
+// Batch shows many tasks as one bar, with their count, their bytes and the time left.
+// It is safe for concurrent use.
+type Batch struct {
+	log     *Log
+	started time.Time
+	// bar and users are guarded by log.mu.
+	bar   *mpb.Bar
+	users int
+
+	mu       sync.Mutex
+	progress progress
+}
+
+// StartBatch opens a batch under a title such as "fetching". If one is open already, it returns
+// that one, so that there is only ever one bar. Each call needs its [Batch.End].
+func (l *Log) StartBatch(title string) *Batch {
+	if l == nil {
+		return &Batch{}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.batch == nil {
+		l.batch = &Batch{log: l, started: time.Now()}
+		if l.terminal {
+			l.batch.draw(title)
+		}
+	}
+	l.batch.users++
+	return l.batch
+}
+
+// End closes the batch and removes its bar.
+func (b *Batch) End() {
+	if b.log == nil {
+		return
+	}
+	b.log.mu.Lock()
+	defer b.log.mu.Unlock()
+	b.users--
+	if b.users > 0 {
+		return
+	}
+	b.log.batch = nil
+	if b.bar != nil {
+		b.log.removeBar(b.bar)
+	}
+}
+
+func (b *Batch) draw(title string) {
+	const steps = 1000
+	style := mpb.BarStyle().Build()
+	filler := mpb.BarFillerFunc(func(w io.Writer, state decor.Statistics) error {
+		state.Total = steps
+		state.Current = int64(b.snapshot().fraction() * steps)
+		return style.Fill(w, state)
+	})
+	status := decor.Any(func(decor.Statistics) string { return b.snapshot().describe(time.Since(b.started)) })
+	// Add fails only on a container that is closed.
+	b.bar, _ = b.log.container().Add(0, filler, mpb.PrependDecorators(decor.Name(title)), mpb.AppendDecorators(status))
+}
+
+func (b *Batch) snapshot() progress {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.progress
+}
+
+// addBytes counts bytes that belong to no task, such as those of a package index.
+func (b *Batch) addBytes(count int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.progress.transferred += count
+}
+
+// Task is one artifact of a batch. It gets one line, however many blobs it has.
+type Task struct {
+	batch *Batch
+	label string
+	size  int64
+
+	// These are guarded by batch.mu.
+	partsLeft   int
+	transferred int64
+	silent      bool
+}
+
+// Add announces a task of size bytes, or of unknown size if that is not positive.
+// It is finished once [Task.Done] was called for each of its parts.
+func (b *Batch) Add(label string, size int64, parts int) *Task {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.progress.tasks++
+	if size > 0 {
+		b.progress.size += size
+	} else {
+		b.progress.sizeUnknown = true
+	}
+	return &Task{batch: b, label: label, size: max(size, 0), partsLeft: parts}
+}
+
+type taskKey struct{}
+
+// Context returns a context whose downloads count for the task. See [Log.StartDownload].
+func (t *Task) Context(ctx context.Context) context.Context {
+	return context.WithValue(ctx, taskKey{}, t)
+}
+
+// Advance counts bytes of the task.
+func (t *Task) Advance(count int64) {
+	t.batch.mu.Lock()
+	defer t.batch.mu.Unlock()
+	// A download that starts over transfers more than its size.
+	t.batch.progress.sizeDone += min(count, t.bytesLeft())
+	t.batch.progress.transferred += count
+	t.transferred += count
+}
+
+func (t *Task) bytesLeft() int64 { return max(t.size-t.transferred, 0) }
+
+// Silence leaves out the task's line.
+func (t *Task) Silence() {
+	t.batch.mu.Lock()
+	defer t.batch.mu.Unlock()
+	t.silent = true
+}
+
+// Done finishes one part. After the last, it writes the task's line, unless a part failed
+// or nothing had to be transferred.
+func (t *Task) Done(err error) {
+	if err != nil {
+		t.Silence()
+	}
+	if size := t.finishPart(); size > 0 {
+		t.batch.log.printTransferred(t.label, size)
+	}
+}
+
+// finishPart returns the size for the task's line, or 0 if no line is due.
+func (t *Task) finishPart() int64 {
+	t.batch.mu.Lock()
+	defer t.batch.mu.Unlock()
+	t.partsLeft--
+	if t.partsLeft > 0 {
+		return 0
+	}
+	t.batch.progress.tasksDone++
+	t.batch.progress.sizeDone += t.bytesLeft()
+	if t.silent {
+		return 0
+	}
+	return t.transferred
+}
+
+// progress is the state of a batch at one moment.
+type progress struct {
+	tasksDone, tasks int
+	// size is that of all tasks, unless sizeUnknown is set.
+	sizeDone, size int64
+	sizeUnknown    bool
+	transferred    int64
+}
+
+// fraction goes by bytes where the size of every task is known, and else by the count of tasks.
+func (p progress) fraction() float64 {
+	switch {
+	case p.tasks == 0:
+		return 0
+	case p.sizeUnknown:
+		return float64(p.tasksDone) / float64(p.tasks)
+	}
+	return float64(p.sizeDone) / float64(p.size)
+}
+
+// describe gives a line such as "12/40  1.2 GiB of 3.0 GiB  2m10s left".
+func (p progress) describe(elapsed time.Duration) string {
+	amount := text.Size(p.transferred)
+	if p.tasks == 0 {
+		return amount
+	}
+	if !p.sizeUnknown {
+		amount = text.Size(p.sizeDone) + " of " + text.Size(p.size)
+	}
+	line := fmt.Sprintf("%d/%d  %s", p.tasksDone, p.tasks, amount)
+	done := p.fraction()
+	if done == 0 || done == 1 || elapsed < estimateAfter {
+		return line
+	}
+	left := time.Duration(float64(elapsed) * (1 - done) / done)
+	return fmt.Sprintf("%s  %s left", line, max(left.Round(time.Second), time.Second))
+}
