@@ -55,7 +55,7 @@ demo: build $(if $(filter Linux,$(shell uname)),,installers)
 
 # The longest package starts first, and its tests often wait for other programs.
 test:
-	go test -timeout 30m -parallel 4 ./test/e2e ./...
+	go test -timeout 30m -parallel 4 ./test/e2e ./test/scripts ./...
 
 # A cached finding names its file by the whole path, so checkouts cannot share the linter's cache.
 lint:

@@ -3,7 +3,6 @@ package e2e
 import (
 	"archive/tar"
 	"bytes"
-	"encoding/json"
 	"io"
 	"os"
 	"slices"
@@ -14,47 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/need"
 )
-
-// The steps are those of docs/getting-started.md.
-func TestOpenSSLAndCosignVerifyTheSignature(t *testing.T) {
-	t.Parallel()
-	openssl, cosign := need.Tool(t, "openssl"), need.Tool(t, "cosign")
-	p := newMiniProject(t)
-	p.build("prod.tar")
-	p.Expect(0, "tar", "-xf", "prod.tar", "bundle.json", "bundle.json.sig", "spraycan")
-	withOpenSSL := []string{"dgst", "-sha256", "-verify", p.Pub, "-signature", "bundle.json.sig", "bundle.json"}
-	withCosign := []string{"verify-blob", "--key", p.Pub, "--signature", "bundle.json.sig", "--insecure-ignore-tlog", "bundle.json"}
-	findBinary := `grep -c "\"installer\": \"sha256:$(sha256sum < spraycan | cut -c1-64)\"" bundle.json`
-
-	assert.Equal(t, "Verified OK\n", p.Expect(0, openssl, withOpenSSL...).Stdout)
-	assert.Contains(t, p.Expect(0, cosign, withCosign...).Stderr, "Verified OK")
-	assert.Equal(t, "1\n", p.Expect(0, "sh", "-c", findBinary).Stdout)
-	assert.Contains(t, p.Expect(0, "./spraycan", "verify", "prod.tar", "--pub", p.Pub).Stdout, "prod/1 is whole")
-
-	p.Write("bundle.json", p.Read("bundle.json")+" ")
-	p.Write("spraycan", "another program")
-	p.Expect(1, openssl, withOpenSSL...)
-	p.Expect(1, cosign, withCosign...)
-	p.Expect(1, "sh", "-c", findBinary)
-}
-
-func TestABundleIsAnImageLayoutWithItsIndexesIntact(t *testing.T) {
-	t.Parallel()
-	skopeo := need.Tool(t, "skopeo")
-	p := newProject(t)
-	digest := p.addImage("quay.io/cilium/cilium:v1")
-	p.spec("nodes: [{arch: arm64}]\nextra: {images: ['quay.io/cilium/cilium:v1', 'quay.io/cilium/cilium:v1@" + digest + "']}")
-	p.build("prod.tar")
-
-	var image struct{ Digest, Architecture string }
-	name := p.imageLayout("prod.tar") + ":quay.io/cilium/cilium:v1"
-	require.NoError(t, json.Unmarshal([]byte(p.Expect(0, skopeo, "--override-arch=arm64", "inspect", name).Stdout), &image))
-	assert.Equal(t, struct{ Digest, Architecture string }{digest, "arm64"}, image)
-	p.Expect(0, skopeo, "--insecure-policy", "--override-arch=arm64", "copy", name, "dir:copy")
-	assert.NotZero(t, p.Exec(p.Command(skopeo, "--insecure-policy", "--override-arch=amd64", "copy", name, "dir:other")).Code, "only arm64 travels")
-}
 
 // imageLayout names a bundle as skopeo takes it. Debian 12's skopeo restores owners as it unpacks, which takes root.
 func (p *project) imageLayout(bundle string) string {

@@ -86,17 +86,6 @@ func TestAKeyWithAPassphrase(t *testing.T) {
 	assert.Equal(t, original, p.Read("plain.key"))
 }
 
-func TestNoChildProcessSeesAPassphrase(t *testing.T) {
-	t.Parallel()
-	u := harness.New(t)
-	u.Fake("git", "#!/bin/sh\nenv >>\"$HOME/seen\"\nexit 1\n")
-	u.Env = append(u.Env, "SPRAYCAN_PASSPHRASE=horse", "SPRAYCAN_NEW_PASSPHRASE=horse")
-	u.Write("spraycan.yaml", "name: prod\nkubespray: {version: v2.31.0, source: 'http://127.0.0.1:1/fork.git'}\n")
-	u.Fail(1, "lock")
-	assert.Contains(t, u.Read("seen"), "SPRAYCAN_SITE=")
-	assert.NotContains(t, u.Read("seen"), "horse")
-}
-
 // This is the procedure of docs/guide/site.md, with apt as the node.
 func TestKeyRotation(t *testing.T) {
 	t.Parallel()

@@ -6,8 +6,9 @@
 // The language is that of github.com/rogpeppe/go-internal/testscript. A script starts in its own
 // directory, $WORK, which is also its home and holds its cache and its site. It has none of the
 // caller's variables but PATH, and its proxy is a closed port. $SPRAYCAN is the binary, and $KEY
-// and $PUB are a key pair. $GOOS and $GOARCH are Go's. Tests that need root, a signal or a terminal,
-// or that compute what a script cannot say, are in test/e2e.
+// and $PUB are a key pair. $GOOS and $GOARCH are Go's, $TEST_BINARY is another program in Go, and
+// the condition [root] holds for root. Tests that need root, a signal or a terminal, or that
+// compute what a script cannot say, are in test/e2e.
 //
 // Below, a FILE that is read may also be stdout or stderr. A LINE is text, or @FILE for the text of
 // a file with each ${NAME} filled in. Commands marked ! can be negated. Commands that only check
@@ -28,6 +29,7 @@
 //	write [-x] FILE LINE...      write lines; -x makes the file a program
 //	append FILE LINE...          add lines
 //	write-bytes FILE STRING      write exactly a Go string's bytes, with escapes such as \r and \xff
+//	save-on-windows FILE COPY    write a copy with a byte order mark and CRLF
 //	noise FILE SEED SIZE         write bytes that do not compress
 //	replace FILE OLD NEW         replace the first OLD, which must be there
 //	checksum VAR FILE            set a variable to sha256:…
@@ -54,8 +56,18 @@
 //	                             $NEWER and $OLDER are the tree's versions of Kubernetes
 //	add-file URL TEXT|@FILE      serve a file, and set $CHECKSUM
 //	add-image REF [PLATFORM...]  serve an index, and set $DIGEST
+//	add-single REF PLATFORM      serve an image that has no index
+//	add-signature REF            serve what cosign would, whose layer is no tarball
+//	stop-upstream                answer nothing any more
 //	refuse [STATUS PART...]      answer so for paths with one of the parts; alone, answer all again
 //	requests                     print the requests since the last time
+//
+// What a build decided (results_test.go):
+//
+//	planned KIND FLAG...         run plan, and print the references of one kind, each on a line
+//	load-spec FILE               print a spec as spraycan understands it, as JSON
+//	locked REF                   print an artifact of spraycan.lock, as JSON
+//	manifest BUNDLE              print a bundle's manifest, as JSON
 //
 // A real release of kubespray, from the reference data (release_test.go):
 //

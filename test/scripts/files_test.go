@@ -16,16 +16,17 @@ import (
 
 func init() {
 	register(map[string]command{
-		"write":       {run: (*script).write, minArgs: 1},
-		"append":      {run: (*script).appendLines, minArgs: 2},
-		"write-bytes": {run: (*script).writeBytes, minArgs: 2},
-		"noise":       {run: (*script).noise, minArgs: 3},
-		"size":        {run: (*script).size, minArgs: 2},
-		"blob":        {run: (*script).blob, minArgs: 3},
-		"replace":     {run: (*script).replace, minArgs: 3},
-		"checksum":    {run: (*script).checksum, minArgs: 2},
-		"snapshot":    {run: (*script).snapshot, minArgs: 2},
-		"glob":        {run: (*script).glob, minArgs: 1, negatable: true},
+		"write":           {run: (*script).write, minArgs: 1},
+		"append":          {run: (*script).appendLines, minArgs: 2},
+		"write-bytes":     {run: (*script).writeBytes, minArgs: 2},
+		"save-on-windows": {run: (*script).saveOnWindows, minArgs: 2},
+		"noise":           {run: (*script).noise, minArgs: 3},
+		"size":            {run: (*script).size, minArgs: 2},
+		"blob":            {run: (*script).blob, minArgs: 3},
+		"replace":         {run: (*script).replace, minArgs: 3},
+		"checksum":        {run: (*script).checksum, minArgs: 2},
+		"snapshot":        {run: (*script).snapshot, minArgs: 2},
+		"glob":            {run: (*script).glob, minArgs: 1, negatable: true},
 	})
 }
 
@@ -66,6 +67,10 @@ func (s *script) writeBytes(args []string) {
 	content, err := strconv.Unquote(`"` + strings.ReplaceAll(args[1], `"`, `\"`) + `"`)
 	s.Check(err)
 	s.writeFile(args[0], content)
+}
+
+func (s *script) saveOnWindows(args []string) {
+	s.writeFile(args[1], "\ufeff"+strings.ReplaceAll(s.ReadFile(args[0]), "\n", "\r\n"))
 }
 
 func (s *script) noise(args []string) {

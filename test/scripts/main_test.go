@@ -1,7 +1,7 @@
 package scripts
 
 import (
-	"maps"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,11 +25,20 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir:                filepath.Join("testdata", topic.Name()),
 				Setup:              setUp,
+				Condition:          condition,
 				Cmds:               bindCommands(),
 				RequireUniqueNames: true,
 			})
 		})
 	}
+}
+
+// condition answers for the conditions in brackets that testscript does not know.
+func condition(name string) (bool, error) {
+	if name == "root" {
+		return os.Geteuid() == 0, nil
+	}
+	return false, fmt.Errorf("there is no condition %q", name)
 }
 
 // command is a word that scripts can use. doc.go lists them.
@@ -42,7 +51,14 @@ type command struct {
 // commands has each file's commands, which it adds with register.
 var commands = map[string]command{}
 
-func register(more map[string]command) { maps.Copy(commands, more) }
+func register(more map[string]command) {
+	for name, c := range more {
+		if _, taken := commands[name]; taken {
+			panic("two commands are called " + name)
+		}
+		commands[name] = c
+	}
+}
 
 // script is the state of one running script.
 type script struct {
@@ -73,6 +89,7 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("SPRAYCAN", s.user.Binary)
 	env.Setenv("GOARCH", runtime.GOARCH)
 	env.Setenv("GOOS", runtime.GOOS)
+	env.Setenv("TEST_BINARY", os.Args[0])
 	env.Setenv("KEY", s.user.Key)
 	env.Setenv("PUB", s.user.Pub)
 	return os.Remove(s.user.Path(".tmp"))

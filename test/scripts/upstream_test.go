@@ -4,18 +4,26 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
 	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
 func init() {
 	register(map[string]command{
-		"spec":      {run: (*script).spec},
-		"mini":      {run: (*script).mini},
-		"add-file":  {run: (*script).addFile, minArgs: 2},
-		"add-image": {run: (*script).addImage, minArgs: 1},
-		"refuse":    {run: (*script).refuse},
-		"requests":  {run: (*script).requests},
+		"spec":          {run: (*script).spec},
+		"mini":          {run: (*script).mini},
+		"add-file":      {run: (*script).addFile, minArgs: 2},
+		"add-image":     {run: (*script).addImage, minArgs: 1},
+		"add-single":    {run: (*script).addSingle, minArgs: 2},
+		"add-signature": {run: (*script).addSignature, minArgs: 1},
+		"stop-upstream": {run: func(s *script, _ []string) { s.upstream().Close() }},
+		"refuse":        {run: (*script).refuse},
+		"requests":      {run: (*script).requests},
 	})
 }
 
@@ -57,6 +65,21 @@ func (s *script) addImage(args []string) {
 	digest, err := s.upstream().AddImage(args[0], args[1:]...)
 	s.Check(err)
 	s.Setenv("DIGEST", digest)
+}
+
+func (s *script) addSingle(args []string) {
+	image, err := upstream.Image(args[0], args[1])
+	s.Check(err)
+	_, err = s.upstream().Push(args[0], image)
+	s.Check(err)
+}
+
+func (s *script) addSignature(args []string) {
+	layer := static.NewLayer([]byte(`{"critical":{}}`), "application/vnd.dev.cosign.simplesigning.v1+json")
+	signature, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), layer)
+	s.Check(err)
+	_, err = s.upstream().Push(args[0], signature)
+	s.Check(err)
 }
 
 func (s *script) refuse(args []string) {
