@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/versions"
 )
 
@@ -34,18 +33,13 @@ var (
 	versionInPath = regexp.MustCompile(`(?:amd|arm|aarch|x86_|ppc)64|(\b[0-9a-f]{40}\b|v?\d+(?:\.\d+)+(?:-(?:alpha|beta|rc)\.?\d*)?|\d{8,}|\bv\d+\b)`)
 )
 
+// identify tells an artifact's name from its version.
 func identify(a Artifact) (name, version string) {
-	switch a.Kind {
-	case KindSource:
-		return "kubespray", a.Version
-	case KindImage:
-		if image, err := layout.ParseImage(a.Ref); err == nil {
-			return image.Name(), image.Tag
-		}
-	case KindChart:
-		if chart, err := ParseChart(a.Ref); err == nil {
-			return chart.Repo + " " + chart.Name, cmp.Or(a.Version, chart.Version)
-		}
+	if only := a.Kind.Info().OnlyName; only != "" {
+		return only, a.Version
+	}
+	if reference := a.Reference(); reference.Name != "" {
+		return reference.Name, cmp.Or(a.Version, reference.Version)
 	}
 	if a.Name != "" {
 		return a.Name, a.Version

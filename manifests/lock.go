@@ -21,20 +21,6 @@ const LockFormat = 1
 
 const maxLockSize = 128 << 20
 
-// Kind says what an artifact is.
-type Kind string
-
-// The kinds of artifact.
-const (
-	KindSource  Kind = "source"
-	KindFile    Kind = "file"
-	KindImage   Kind = "image"
-	KindChart   Kind = "chart"
-	KindPackage Kind = "package"
-	KindPython  Kind = "python"
-	KindGalaxy  Kind = "galaxy"
-)
-
 // Origin says what asks for an artifact.
 type Origin string
 
@@ -190,7 +176,7 @@ func (l *Lock) Marshal() []byte {
 	return out.Bytes()
 }
 
-// Validate checks what other code relies on: the format, a name fit for a path, and the digests.
+// Validate checks what other code relies on: the format, a name fit for a path, the digests and the kinds.
 func (l *Lock) Validate() error {
 	if l.Format > LockFormat {
 		return fmt.Errorf("lock format %d is newer than this spraycan, which reads up to %d; use a newer spraycan", l.Format, LockFormat)
@@ -205,6 +191,7 @@ func (l *Lock) Validate() error {
 			break // There may be no end of them.
 		}
 	}
+	problems = append(problems, l.checkKinds())
 	for _, addon := range l.Addons {
 		if checkName(addon.Name) != nil || !addon.Valid() {
 			problems = append(problems, fmt.Errorf("addon %q has a malformed name, digest or size", addon.Name))
@@ -212,6 +199,17 @@ func (l *Lock) Validate() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// checkKinds reports the first artifact of an unknown kind.
+func (l *Lock) checkKinds() error {
+	for i := range l.Artifacts {
+		artifact := &l.Artifacts[i]
+		if err := artifact.Kind.Check(); err != nil {
+			return fmt.Errorf("%s: %w", artifact.Ref, err)
+		}
+	}
+	return nil
 }
 
 // LoadLock reads a lock file of at most 128 MiB.

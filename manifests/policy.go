@@ -35,24 +35,15 @@ type Acceptance struct {
 // Matches reports whether the exclusion covers a need. An image matches as it is spelled, and
 // by its full name.
 func (e Exclusion) Matches(need Need) bool {
-	pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(e.Ref, "")), `\*`, ".*") + "$")
-	if pattern.MatchString(need.Ref) {
-		return true
-	}
-	image, err := layout.ParseImage(need.Ref)
-	return need.Kind == KindImage && err == nil && pattern.MatchString(image.String())
+	literal := regexp.QuoteMeta(strings.ToValidUTF8(e.Ref, ""))
+	pattern := regexp.MustCompile("^" + strings.ReplaceAll(literal, `\*`, ".*") + "$")
+	return pattern.MatchString(need.Ref) || pattern.MatchString(need.Reference().Full)
 }
 
 // IsExternal reports whether a file, image or chart is already inside the gap.
 func (p Policy) IsExternal(need Need) bool {
-	name := need.Ref
-	if image, err := layout.ParseImage(name); need.Kind == KindImage && err == nil {
-		name = image.Name()
-	}
-	if chart, err := ParseChart(name); need.Kind == KindChart && err == nil {
-		name = strings.TrimPrefix(chart.Repo, ociScheme) + "/" + chart.Name
-	}
-	return slices.ContainsFunc(p.External, func(prefix string) bool { return layout.Under(name, prefix) })
+	location := need.Reference().Location
+	return slices.ContainsFunc(p.External, func(prefix string) bool { return layout.Under(location, prefix) })
 }
 
 // Apply returns the platforms for which a need is still carried, and whether it lost any.

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,44 +19,79 @@ func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) erro
 	if err := m.useCertificates(); err != nil {
 		return err
 	}
-	type download struct {
-		artifact *manifests.Artifact
-		parts    []manifests.Part
+	downloads, err := m.findMissing(artifacts)
+	if err != nil {
+		return err
 	}
-	var downloads []download
-	seen := map[manifests.Blob]bool{}
-	for i, artifact := range artifacts {
-		var missing []manifests.Part
-		for _, part := range append([]manifests.Part{{Blob: artifact.Blob, Manifest: true}}, artifact.Parts...) {
-			if !seen[part.Blob] && !m.isCached(artifact, part.Blob) {
-				seen[part.Blob], missing = true, append(missing, part)
-			}
-		}
-		together := 1
-		if artifact.Kind == manifests.KindChart { // Its parts may be made from its archive.
-			together = len(artifact.Blobs())
-		}
-		for parts := range slices.Chunk(missing, together) {
-			downloads = append(downloads, download{&artifacts[i], parts})
-		}
-	}
-	err := fetch.Each(ctx, downloads, func(_ int, d download) error { return m.fetchParts(ctx, *d.artifact, d.parts) })
+	err = m.downloadAll(ctx, downloads)
 	if ctx.Err() != nil {
 		return err
 	}
 	return errors.Join(err, m.checkPinned(ctx, artifacts))
 }
 
-// isCached also requires that a file's SHA-512, which no digest in the lock implies, was seen to hold.
+// download is what the cache lacks of one artifact.
+type download struct {
+	artifact   *manifests.Artifact
+	downloader downloader
+	missing    []manifests.Part
+}
+
+// findMissing returns a download for each artifact that the cache lacks, in whole or in part.
+// A blob that several artifacts share belongs to the first.
+func (m *Mirror) findMissing(artifacts []manifests.Artifact) ([]download, error) {
+	var downloads []download
+	seen := map[manifests.Blob]bool{}
+	for i, artifact := range artifacts {
+		h, err := m.handlerOf(artifact.Need)
+		if err != nil {
+			return nil, err
+		}
+		var missing []manifests.Part
+		own := manifests.Part{Blob: artifact.Blob, Manifest: true}
+		for _, part := range append([]manifests.Part{own}, artifact.Parts...) {
+			if !seen[part.Blob] && !m.isCached(artifact, part.Blob) {
+				seen[part.Blob] = true
+				missing = append(missing, part)
+			}
+		}
+		if len(missing) > 0 {
+			downloads = append(downloads, download{&artifacts[i], h.downloader(), missing})
+		}
+	}
+	return downloads, nil
+}
+
+// downloadAll runs several downloads at a time, and so the parts of each, unless they belong together.
+func (m *Mirror) downloadAll(ctx context.Context, downloads []download) error {
+	type step struct {
+		*download
+		parts []manifests.Part
+	}
+	var steps []step
+	for i, d := range downloads {
+		partsPerStep := 1
+		if d.artifact.Kind.Info().Indivisible {
+			partsPerStep = len(d.missing)
+		}
+		for parts := range slices.Chunk(d.missing, partsPerStep) {
+			steps = append(steps, step{&downloads[i], parts})
+		}
+	}
+	return fetch.Each(ctx, steps, func(_ int, s step) error { return m.fetchParts(ctx, s.download, s.parts) })
+}
+
+// isCached reports whether the cache has a blob of an artifact. A file's SHA-512, which no digest in the lock
+// implies, must also have been seen to hold.
 func (m *Mirror) isCached(artifact manifests.Artifact, blob manifests.Blob) bool {
-	if artifact.Kind == manifests.KindFile && strings.HasPrefix(artifact.Checksum, "sha512:") {
+	if strings.HasPrefix(artifact.Checksum, "sha512:") && artifact.Kind.Info().PlainFile {
 		checked, ok := m.client.Cache.Recall(artifact.Checksum)
 		return ok && checked == blob
 	}
 	return m.client.Cache.Has(blob)
 }
 
-func (m *Mirror) fetchParts(ctx context.Context, artifact manifests.Artifact, parts []manifests.Part) error {
+func (m *Mirror) fetchParts(ctx context.Context, d *download, parts []manifests.Part) error {
 	cache := m.client.Cache
 	for _, part := range parts {
 		// A copy of another size is damaged, and would otherwise pass for the download.
@@ -67,34 +101,25 @@ func (m *Mirror) fetchParts(ctx context.Context, artifact manifests.Artifact, pa
 			}
 		}
 	}
-	if err := m.fetchPart(ctx, artifact, parts[0]); err != nil {
+	if err := d.downloader.Fetch(ctx, *d.artifact, parts); err != nil {
 		return err
 	}
 	for _, part := range parts {
-		if !m.isCached(artifact, part.Blob) {
-			return fmt.Errorf("%s: upstream no longer has the %d bytes that the lock pins as %s", artifact.Ref, part.Size, part.Digest)
+		if !m.isCached(*d.artifact, part.Blob) {
+			return fmt.Errorf("%s: upstream no longer has the %d bytes that the lock pins as %s",
+				d.artifact.Ref, part.Size, part.Digest)
 		}
 	}
 	return nil
 }
 
-func (m *Mirror) fetchPart(ctx context.Context, artifact manifests.Artifact, part manifests.Part) (err error) {
-	switch metadata := []byte(artifact.Metadata); {
-	case artifact.Kind == manifests.KindImage:
-		err = m.images.Fetch(ctx, artifact.Ref, part)
-	case artifact.Kind == manifests.KindChart:
-		err = m.charts.Fetch(ctx, artifact)
-	case artifact.Kind == manifests.KindSource:
-		_, err = m.pinPatchedSource(ctx)
-	case artifact.Kind == manifests.KindFile:
-		_, err = m.client.File(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
-		err = fetch.OfferAccept(err, artifact.Ref)
-	case artifact.Kind == manifests.KindGalaxy:
-		err = m.fetchGalaxy(ctx, artifact)
-	case store.Describe(metadata) == artifact.Blob: // small enough for the lock itself, as keys are
-		_, err = m.client.Cache.PutBytes(metadata)
-	default:
-		_, err = m.client.File(ctx, artifact.Ref, artifact.Digest)
+// fetchListed brings an artifact that an upstream index listed: from its URL, or from the lock itself,
+// which holds what is as small as a key.
+func (m *Mirror) fetchListed(ctx context.Context, artifact manifests.Artifact) error {
+	if metadata := []byte(artifact.Metadata); store.Describe(metadata) == artifact.Blob {
+		_, err := m.client.Cache.PutBytes(metadata)
+		return err
 	}
+	_, err := m.client.File(ctx, artifact.Ref, artifact.Digest)
 	return err
 }

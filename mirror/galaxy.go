@@ -3,31 +3,81 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/galaxy"
 )
 
-// Galaxy returns the roles and collections that [Mirror.Lock] would pin, for a plan to look inside.
+const galaxySet = "galaxy"
+
+// galaxyResolver handles the roles and collections of the spec's requirements file.
+type galaxyResolver struct{ m *Mirror }
+
+func (r galaxyResolver) Sets(Wants) ([]set, error) {
+	if r.m.spec.Galaxy == "" {
+		return nil, nil
+	}
+	content, _, err := r.m.planGalaxy()
+	return []set{content}, err
+}
+
+func (r galaxyResolver) Fetch(ctx context.Context, artifact manifests.Artifact, _ []manifests.Part) error {
+	_, disk, err := r.m.planGalaxy()
+	if err != nil {
+		return err
+	}
+	return disk.Fetch(ctx, r.m.client, r.m.spec.Path(r.m.spec.Galaxy), artifact)
+}
+
+func (r galaxyResolver) Index(content []manifests.Artifact, _ bundle.IndexSigner) (map[string]manifests.Blob, error) {
+	return galaxy.Index(content, r.m.client.Cache)
+}
+
+// planGalaxy returns the spec's roles and collections, and the way to read those on this machine.
+func (m *Mirror) planGalaxy() (set, galaxy.Disk, error) {
+	requirements := m.spec.Path(m.spec.Galaxy)
+	disk := galaxy.Disk{Screen: m.screen}
+	if m.options.Earlier != nil {
+		disk.AsPinned = disk.KeepsPin(requirements, func(needs []manifests.Need) bool {
+			return m.staysPinned(set{name: galaxySet, needs: needs})
+		})
+	}
+	needs, err := disk.Plan(requirements)
+	if err != nil {
+		return set{}, disk, err
+	}
+	found, err := galaxy.Gaps(requirements)
+	m.client.Gaps.Add(found...)
+	resolve := func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
+		hasToken := slices.ContainsFunc(needs, func(need manifests.Need) bool { return m.screen.URL(need) != nil })
+		if hasToken || m.screen.Withheld() { // No lock will be written, and the secret is not to be cached.
+			return nil, nil
+		}
+		return disk.Lock(ctx, client, requirements)
+	}
+	return set{name: galaxySet, needs: needs, resolve: resolve}, disk, err
+}
+
+// Galaxy returns the roles and collections for a plan to look inside. [Mirror.Lock] then pins those very ones.
 func (m *Mirror) Galaxy(ctx context.Context) ([]manifests.Artifact, error) {
 	if m.spec.Galaxy == "" {
 		return nil, nil
 	}
-	sets, _, err := m.sets(Wants{})
+	content, _, err := m.planGalaxy()
 	if err != nil {
 		return nil, err
 	}
-	galaxy := sets[len(sets)-1]
-	m.obtained.Delete(resolvedSet(galaxy.name)) // A plan that is made again may follow damage in the cache.
-	if m.options.Offline && !m.staysPinned(galaxy) {
+	m.planned.Delete(content.name) // A plan that is made again may follow damage in the cache.
+	if m.options.Offline && !m.staysPinned(content) {
 		return nil, fmt.Errorf("the Galaxy content is %w", ErrOffline)
 	}
 	var lock manifests.Lock
-	if err := m.lockSet(ctx, galaxy, &lock); err != nil {
+	if err := m.lockSet(ctx, content, &lock); err != nil {
 		return nil, err
 	}
-	m.obtained.Store(resolvedSet(galaxy.name), lock.Artifacts)
+	m.planned.Store(content.name, lock.Artifacts)
 	return lock.Artifacts, nil
 }
-
-// resolvedSet is the key under which a plan leaves a set's artifacts, so that the lock pins those very ones.
-type resolvedSet string

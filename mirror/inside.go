@@ -111,10 +111,9 @@ func (m *Mirror) obtain(ctx context.Context, need manifests.Need) (manifests.Art
 	if m.options.Offline {
 		return m.recall(need, key)
 	}
-	pin, _ := m.obtained.LoadOrStore(artifactKey{need.Kind, need.Ref}, sync.OnceValues(func() (manifests.Artifact, error) {
-		return m.pin(ctx, need)
-	}))
-	artifact, err := pin.(func() (manifests.Artifact, error))()
+	first := pinOnce(sync.OnceValues(func() (manifests.Artifact, error) { return m.pin(ctx, need) }))
+	pin, _ := m.obtained.LoadOrStore(artifactKey{need.Kind, need.Ref}, first)
+	artifact, err := pin.(pinOnce)()
 	if err == nil {
 		err = m.Fetch(ctx, []manifests.Artifact{artifact})
 	}

@@ -1,14 +1,15 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -37,71 +38,99 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 	if err := m.useCertificates(); err != nil {
 		return err
 	}
-	sets, python, err := m.sets(wants)
+	sets, err := m.sets(wants)
 	if err != nil {
 		return err
 	}
-	lock.Python = python
-	pinned := make([]manifests.Artifact, len(wants.Downloads))
-	failures := []error{fetch.Each(ctx, wants.Downloads, func(i int, need manifests.Need) error {
+	failures := []error{m.lockDownloads(ctx, wants.Downloads, lock)}
+	for _, s := range sets {
+		failures = append(failures, m.lockSet(ctx, s, lock))
+	}
+	slices.SortStableFunc(lock.Artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
+	for _, h := range m.handlers {
+		if h.check != nil {
+			failures = append(failures, h.check(lock.Find(h.kind)))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// lockDownloads pins needs several at a time, and adds to lock those that it could pin.
+func (m *Mirror) lockDownloads(ctx context.Context, needs []manifests.Need, lock *manifests.Lock) error {
+	pinned := make([]manifests.Artifact, len(needs))
+	err := fetch.Each(ctx, needs, func(i int, need manifests.Need) error {
 		artifact, err := m.lockDownload(ctx, need)
 		if err == nil {
 			pinned[i] = artifact
 		}
 		return err
-	})}
-	lock.Artifacts = append(lock.Artifacts, slices.DeleteFunc(pinned, func(a manifests.Artifact) bool { return a.Digest == "" })...)
-	for _, need := range wants.Downloads {
-		m.recordGaps(need.Ref, lock)
+	})
+	for i, artifact := range pinned {
+		if artifact.Digest != "" {
+			lock.Artifacts = append(lock.Artifacts, artifact)
+		}
+		m.recordGaps(needs[i].Ref, lock)
 	}
-	for _, set := range sets {
-		failures = append(failures, m.lockSet(ctx, set, lock))
-	}
-	slices.SortStableFunc(lock.Artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
-	return errors.Join(append(failures, chart.Check(lock.Find(manifests.KindChart)))...)
+	return err
 }
 
+// lockDownload pins a need, to the very bytes that a plan looked inside if it did.
 func (m *Mirror) lockDownload(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
 	pin, ok := m.obtained.Load(artifactKey{need.Kind, need.Ref})
 	if !ok {
 		return m.pin(ctx, need)
 	}
-	artifact, err := pin.(func() (manifests.Artifact, error))()
+	artifact, err := pin.(pinOnce)()
 	artifact.Need = need
 	return artifact, err
 }
 
+// pin answers a need from the earlier lock if it can, and else from upstream.
 func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
+	h, err := m.handlerOf(need)
+	if err != nil {
+		return manifests.Artifact{}, err
+	}
+	if h.fetcher == nil {
+		return manifests.Artifact{}, fmt.Errorf("%s: a %s cannot be pinned alone", need.Ref, need.Kind.Info().Noun)
+	}
 	earlier, isPinned := m.earlier(need)
-	isPinned = isPinned && stillServes(earlier, need)
-	earlier.Need = need
-	if isPinned && !m.dropIfBad(ctx, earlier) {
-		if hasNoChecksum(need) {
-			m.reportRecorded(need.Ref)
+	if isPinned && stillServes(earlier, need) {
+		earlier.Need = need
+		if !m.dropIfBad(ctx, earlier) {
+			if hasNoChecksum(need) {
+				m.reportRecorded(need.Ref)
+			}
+			return earlier, nil
 		}
-		return earlier, nil
 	}
 	if m.options.Frozen {
-		return earlier, fault.Usage.Errorf("%s is needed (%s), and the lock does not pin it so", need.Ref, need.Why)
+		return manifests.Artifact{}, notPinned(need, earlier)
 	}
-	if need.Kind == manifests.KindImage {
-		return m.images.Lock(ctx, need, earlier.Digest)
-	}
-	if need.Kind == manifests.KindChart {
-		return m.charts.Lock(ctx, need)
-	}
-	client, done := m.pinning(need.Ref)
-	defer done()
-	blob, err := client.File(ctx, need.Ref, need.Checksum)
-	return manifests.Artifact{Need: need, Blob: blob}, fetch.OfferAccept(err, need.Ref)
+	return h.fetcher.Pin(ctx, need, earlier)
 }
 
+// stillServes reports whether an artifact that was pinned for a need's ref answers the need as it is now.
 func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
-	if need.Kind == manifests.KindImage {
+	if need.Kind.Info().PerPlatform {
 		return slices.Equal(earlier.Platforms, need.Platforms)
 	}
 	if strings.HasPrefix(need.Checksum, "sha512:") {
 		return need.Checksum == earlier.Checksum // Fetch checks it against the bytes
 	}
 	return need.Checksum == "" || need.Checksum == earlier.Digest
+}
+
+// notPinned says how a lock that must not change differs from a need.
+func notPinned(need manifests.Need, earlier manifests.Artifact) error {
+	difference := "the lock does not pin it"
+	switch {
+	case earlier.Digest == "":
+	case need.Kind.Info().PerPlatform:
+		difference += fmt.Sprintf(" for %s, but for %s",
+			strings.Join(need.Platforms, ", "), strings.Join(earlier.Platforms, ", "))
+	default:
+		difference += fmt.Sprintf(" as %s, but as %s", need.Checksum, cmp.Or(earlier.Checksum, earlier.Digest))
+	}
+	return fault.Usage.Errorf("%s is needed (%s), and %s", need.Ref, need.Why, difference)
 }

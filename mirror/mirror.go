@@ -14,9 +14,7 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/mirror/internal/chart"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
-	"github.com/spraycan/spraycan/mirror/internal/image"
 )
 
 // Options set up a Mirror.
@@ -39,17 +37,18 @@ type Options struct {
 
 // Mirror reaches the upstreams of one spec.
 type Mirror struct {
-	spec    *manifests.Spec
-	options Options
-	client  *fetch.Client
-	images  *image.Puller
-	charts  *chart.Puller
+	spec     *manifests.Spec
+	options  Options
+	client   *fetch.Client
+	handlers []handler
 
 	pinned map[artifactKey]manifests.Artifact
 	// screen decides what travels from this machine.
 	screen *localtree.Screen
-	// obtained has, by artifactKey, the func() (manifests.Artifact, error) of all that a plan looked inside.
+	// obtained has, by artifactKey, the pinOnce of each file and chart that a plan looked inside.
 	obtained sync.Map
+	// planned has, by name, the artifacts of each set that a plan looked inside.
+	planned sync.Map
 	// found has the gap.List of each set and file that has one, by its name or URL.
 	found    sync.Map
 	helmLock sync.Mutex
@@ -60,7 +59,11 @@ type artifactKey struct {
 	ref  string
 }
 
-// New takes proxies, CAs and credentials from the environment, .netrc and the Docker config.
+// pinOnce pins a need at its first call, and repeats the result at later ones.
+type pinOnce func() (manifests.Artifact, error)
+
+// New returns a Mirror. It takes proxies, CAs and credentials from the environment, .netrc
+// and the Docker config.
 func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	client, err := fetch.New(store.New(options.Cache), spec.Upstreams, ui.NewLog(options.Log))
 	if err != nil {
@@ -74,8 +77,7 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact
 		}
 	}
-	m.images = image.NewPuller(client)
-	m.charts = chart.NewPuller(client, m.images)
+	m.handlers = m.newHandlers()
 	return m, nil
 }
 
@@ -95,7 +97,8 @@ func (m *Mirror) useCertificates() error {
 			if repo.ClientCert == "" {
 				continue
 			}
-			if err := m.client.UseCertificate(repo.URL, m.spec.Path(repo.ClientCert), m.spec.Path(repo.ClientKey)); err != nil {
+			err := m.client.UseCertificate(repo.URL, m.spec.Path(repo.ClientCert), m.spec.Path(repo.ClientKey))
+			if err != nil {
 				return err
 			}
 		}

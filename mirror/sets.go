@@ -19,6 +19,43 @@ type set struct {
 	// settings are what else decides the result. Mirrors and credentials do not.
 	settings []string
 	resolve  func(context.Context, *fetch.Client) ([]manifests.Artifact, error)
+	// annotate, if set, writes into the lock what it has to say of the set besides its artifacts.
+	annotate func(*manifests.Lock)
+}
+
+// sets collects the sets of all resolvers. With an error, it returns those that it has so far.
+func (m *Mirror) sets(wants Wants) ([]set, error) {
+	var all []set
+	for _, h := range m.handlers {
+		if h.resolver == nil {
+			continue
+		}
+		sets, err := h.resolver.Sets(wants)
+		all = append(all, sets...)
+		if err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+// Requests lists what is asked of the solvers, before dependencies. It fetches nothing, and reports
+// the gaps that the earlier lock has for what stays pinned.
+func (m *Mirror) Requests(wants Wants) ([]manifests.Need, error) {
+	sets, err := m.sets(wants)
+	var needs []manifests.Need
+	for _, s := range sets {
+		needs = append(needs, s.needs...)
+		if m.staysPinned(s) {
+			m.reportRecorded(s.name)
+		}
+	}
+	for _, need := range wants.Downloads {
+		if _, isPinned := m.earlier(need); isPinned && hasNoChecksum(need) {
+			m.reportRecorded(need.Ref)
+		}
+	}
+	return needs, err
 }
 
 // request is a digest of what is asked for, leaving out the reasons. Locks hold it, so neither
@@ -47,6 +84,9 @@ func (e setError) Error() string {
 func (e setError) Unwrap() error { return e.cause }
 
 func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error {
+	if s.annotate != nil {
+		s.annotate(lock)
+	}
 	artifacts, err := m.resolveSet(ctx, s)
 	if err != nil {
 		return setError{s.name, err}
@@ -64,14 +104,14 @@ func (m *Mirror) lockSet(ctx context.Context, s set, lock *manifests.Lock) error
 }
 
 func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, error) {
-	planned, isPlanned := m.obtained.LoadAndDelete(resolvedSet(s.name))
+	planned, isPlanned := m.planned.LoadAndDelete(s.name)
 	if isPlanned {
 		m.client.Gaps.Add(m.gapsOf(s.name)...)
 		return planned.([]manifests.Artifact), nil
 	}
 	if m.staysPinned(s) {
 		m.reportRecorded(s.name)
-		return inSets(m.options.Earlier, s.name), nil
+		return inSets(m.options.Earlier.Artifacts, s.name), nil
 	}
 	if m.options.Frozen {
 		return nil, fault.Usage.Errorf("the lock was made for another list")
@@ -89,8 +129,8 @@ func (m *Mirror) staysPinned(s set) bool {
 }
 
 // inSets returns the artifacts of the set with this name, and of those below it.
-func inSets(lock *manifests.Lock, name string) (artifacts []manifests.Artifact) {
-	for _, artifact := range lock.Artifacts {
+func inSets(all []manifests.Artifact, name string) (artifacts []manifests.Artifact) {
+	for _, artifact := range all {
 		if artifact.Set == name || strings.HasPrefix(artifact.Set, name+"/") {
 			artifacts = append(artifacts, artifact)
 		}

@@ -51,7 +51,7 @@ collections: [{name: a.c, version: ">=1", source: "https://hub.a.org"}, "git+htt
 			Needs: []manifests.Need{{Ref: "curl", Why: "any words"}, {Ref: "python3"}}, Optional: []string{"python3"},
 		})
 	}
-	sets, _, err := m.sets(wants)
+	sets, err := m.sets(wants)
 	require.NoError(t, err)
 	digests := map[string]string{}
 	for _, s := range sets {

@@ -27,6 +27,18 @@ var (
 // ErrOffline says that a Mirror that may not fetch needs something that the cache lacks.
 var ErrOffline = errors.New("not in the cache")
 
+// sourceFetcher handles kubespray itself. The spec says where that comes from, and how it is patched.
+type sourceFetcher struct{ m *Mirror }
+
+func (f sourceFetcher) Pin(ctx context.Context, _ manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
+	return f.m.pinPatchedSource(ctx)
+}
+
+func (f sourceFetcher) Fetch(ctx context.Context, _ manifests.Artifact, _ []manifests.Part) error {
+	_, err := f.m.pinPatchedSource(ctx)
+	return err
+}
+
 // sourceURL returns where kubespray comes from, or "" if that is a local directory or tarball.
 func (m *Mirror) sourceURL() string {
 	k := m.spec.Kubespray

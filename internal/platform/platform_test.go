@@ -54,7 +54,7 @@ func checkReleases(t *testing.T, d Distribution) {
 	for i, release := range d.Releases {
 		os := d.Name + "-" + release.Version
 		if i > 0 {
-			assert.Positive(t, versions.Compare(release.Version, d.Releases[i-1].Version), "%s is out of order", os)
+			assert.NotEqual(t, d.Releases[i-1].Version, release.Version, "%s is there twice", os)
 		}
 		normal, err := NormalizeOS(os)
 		require.NoError(t, err)

@@ -29,9 +29,9 @@ func NewPuller(client *fetch.Client, images *image.Puller) *Puller {
 	return &Puller{client: client, images: images}
 }
 
-// Lock pins a chart and brings its archive into the cache. The need's checksum, if it has one,
+// Pin pins a chart and brings its archive into the cache. The need's checksum, if it has one,
 // replaces the digest that the repository states.
-func (p *Puller) Lock(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
+func (p *Puller) Pin(ctx context.Context, need manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
 	chart, err := manifests.ParseChart(need.Ref)
 	if err != nil {
 		return manifests.Artifact{}, fault.Usage.Wrap(err)
@@ -46,7 +46,7 @@ func (p *Puller) Lock(ctx context.Context, need manifests.Need) (manifests.Artif
 }
 
 // Fetch brings what the cache lacks of a locked chart.
-func (p *Puller) Fetch(ctx context.Context, artifact manifests.Artifact) error {
+func (p *Puller) Fetch(ctx context.Context, artifact manifests.Artifact, _ []manifests.Part) error {
 	chart, err := manifests.ParseChart(artifact.Ref)
 	if err != nil {
 		return fault.Usage.Wrap(err)
@@ -55,7 +55,7 @@ func (p *Puller) Fetch(ctx context.Context, artifact manifests.Artifact) error {
 	case chart.IsOCI():
 		for _, part := range append([]manifests.Part{{Blob: artifact.Blob}}, artifact.Parts...) {
 			if err == nil {
-				err = p.images.Fetch(ctx, reference(chart), part)
+				err = p.images.FetchPart(ctx, reference(chart), part)
 			}
 		}
 	case p.client.Cache.Has(artifact.Blob):

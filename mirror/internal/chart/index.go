@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -38,7 +38,8 @@ type indexEntry struct {
 }
 
 // Index writes the HTTP repository of fetched charts, and returns its paths.
-func Index(charts []manifests.Artifact, cache *store.Store) (map[string]manifests.Blob, error) {
+func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[string]manifests.Blob, error) {
+	cache := p.client.Cache
 	paths, entries := map[string]manifests.Blob{}, map[string][]indexEntry{}
 	if len(charts) == 0 {
 		return paths, nil

@@ -51,7 +51,7 @@ func (p *Puller) fromRegistry(ctx context.Context, chart manifests.Chart, checks
 
 // pull returns a chart's archive, with the registry's own manifest and the rest for its parts.
 func (p *Puller) pull(ctx context.Context, reference, checksum string) (artifact manifests.Artifact, err error) {
-	image, err := p.images.Lock(ctx, manifests.Need{Ref: reference}, "")
+	image, err := p.images.Pin(ctx, manifests.Need{Ref: reference}, manifests.Artifact{})
 	if err != nil {
 		return artifact, err
 	}
@@ -62,7 +62,7 @@ func (p *Puller) pull(ctx context.Context, reference, checksum string) (artifact
 	archive := image.Parts[i]
 	artifact.Blob = archive.Blob
 	artifact.Parts = slices.Concat([]manifests.Part{{Blob: image.Blob, MediaType: image.MediaType, Manifest: true}}, image.Parts[:i], image.Parts[i+1:])
-	if err := p.images.Fetch(ctx, reference, archive); err != nil {
+	if err := p.images.FetchPart(ctx, reference, archive); err != nil {
 		return artifact, err
 	}
 	if _, err := readMetadata(p.client.Cache, artifact.Blob); err != nil {

@@ -22,9 +22,9 @@ const (
 	maxConfigSize = 16 << 20
 )
 
-// Lock pins an image's index as it is, and the manifests, configs and layers of the need's
-// platforms. With a digest it pins that content, wherever the tag points by now.
-func (p *Puller) Lock(ctx context.Context, need manifests.Need, digest string) (manifests.Artifact, error) {
+// Pin pins an image's index as it is, and the manifests, configs and layers of the need's platforms.
+// If earlier has a digest, it pins that content, wherever the tag points by now.
+func (p *Puller) Pin(ctx context.Context, need manifests.Need, earlier manifests.Artifact) (manifests.Artifact, error) {
 	image, err := layout.ParseImage(need.Ref)
 	if err != nil {
 		return manifests.Artifact{}, err
@@ -34,7 +34,7 @@ func (p *Puller) Lock(ctx context.Context, need manifests.Need, digest string) (
 		return manifests.Artifact{}, fmt.Errorf("%s: %w", need.Ref, err)
 	}
 	w := &walk{puller: p, repository: repository, need: need}
-	artifact, err := w.pin(ctx, cmp.Or(image.Digest, digest, image.Tag))
+	artifact, err := w.pin(ctx, cmp.Or(image.Digest, earlier.Digest, image.Tag))
 	return artifact, repository.explain(need.Ref, err)
 }
 

@@ -99,8 +99,18 @@ func (p *Puller) open(reference string) (*repository, error) {
 	return repository, nil
 }
 
-// Fetch brings one blob of a locked image into the cache.
-func (p *Puller) Fetch(ctx context.Context, reference string, part manifests.Part) error {
+// Fetch brings parts of a locked image into the cache.
+func (p *Puller) Fetch(ctx context.Context, image manifests.Artifact, missing []manifests.Part) error {
+	for _, part := range missing {
+		if err := p.FetchPart(ctx, image.Ref, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FetchPart brings one blob from the repository of a reference into the cache.
+func (p *Puller) FetchPart(ctx context.Context, reference string, part manifests.Part) error {
 	repository, err := p.open(reference)
 	if err != nil {
 		return err

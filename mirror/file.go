@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,25 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/filetype"
 )
 
-// An older spraycan pinned whatever a server sent for a file without a checksum, so what a lock
-// pins is checked like a new download.
+// fileFetcher handles plain downloads.
+type fileFetcher struct{ m *Mirror }
 
+func (f fileFetcher) Pin(ctx context.Context, need manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
+	client, done := f.m.pinning(need.Ref)
+	defer done()
+	blob, err := client.File(ctx, need.Ref, need.Checksum)
+	return manifests.Artifact{Need: need, Blob: blob}, fetch.OfferAccept(err, need.Ref)
+}
+
+func (f fileFetcher) Fetch(ctx context.Context, artifact manifests.Artifact, _ []manifests.Part) error {
+	_, err := f.m.client.File(ctx, artifact.Ref, cmp.Or(artifact.Checksum, artifact.Digest))
+	return fetch.OfferAccept(err, artifact.Ref)
+}
+
+// hasNoChecksum reports whether only its format vouches for a file. An older spraycan pinned whatever a server
+// sent for such a file, so what a lock pins is checked like a new download.
 func hasNoChecksum(need manifests.Need) bool {
-	return need.Kind == manifests.KindFile && need.Checksum == ""
+	return need.Checksum == "" && need.Kind.Info().PlainFile
 }
 
 func isBadContent(err error) bool {

@@ -1,0 +1,91 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/platform"
+	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/apt"
+	"github.com/spraycan/spraycan/mirror/internal/distro"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/keyring"
+	"github.com/spraycan/spraycan/mirror/internal/rpm"
+)
+
+// packageRepository solves and indexes one family of OS packages.
+type packageRepository struct {
+	packaging platform.Packaging
+	lock      func(context.Context, *fetch.Client, distro.Request) ([]manifests.Artifact, error)
+	index     func([]manifests.Artifact, *store.Store, bundle.IndexSigner) (map[string]manifests.Blob, error)
+	// carriesKeys says that the vendors' keys are part of the result.
+	carriesKeys bool
+}
+
+var packageRepositories = []packageRepository{
+	{packaging: platform.Apt, lock: apt.Lock, index: apt.Index},
+	{packaging: platform.RPM, lock: rpm.Lock, index: rpm.Index, carriesKeys: true},
+}
+
+// packageResolver handles OS packages. Each kind of node has a set, with a name like "apt/debian-12/amd64".
+type packageResolver struct{ m *Mirror }
+
+func (r packageResolver) Sets(wants Wants) ([]set, error) {
+	var sets []set
+	for _, packages := range wants.Packages {
+		found := slices.IndexFunc(packageRepositories, func(repository packageRepository) bool {
+			return repository.packaging == packages.Node.Packaging()
+		})
+		if found < 0 {
+			return nil, fault.Usage.Errorf("this spraycan cannot carry packages for the os %q", packages.Node.OS)
+		}
+		sets = append(sets, r.set(packageRepositories[found], packages))
+	}
+	return sets, nil
+}
+
+func (r packageResolver) set(repository packageRepository, p Packages) set {
+	dir := r.m.spec.Dir
+	settings := slices.Sorted(slices.Values(p.Optional))
+	for _, repo := range slices.Concat(p.Node.Repos, p.Repos) {
+		settings = append(settings, fmt.Sprint(secret.WithoutCredentials(repo.URL), repo.Suites, repo.Components))
+		if repository.carriesKeys {
+			settings = append(settings, keyring.Identify(dir, repo.Keys)...)
+		}
+	}
+	request := distro.Request{Node: p.Node, Dir: dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos}
+	return set{
+		name:     string(repository.packaging) + "/" + p.Node.Platform(),
+		needs:    p.Needs,
+		settings: settings,
+		resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
+			return repository.lock(ctx, client, request)
+		},
+	}
+}
+
+func (r packageResolver) Fetch(ctx context.Context, artifact manifests.Artifact, _ []manifests.Part) error {
+	return r.m.fetchListed(ctx, artifact)
+}
+
+func (r packageResolver) Index(all []manifests.Artifact, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
+	paths := map[string]manifests.Blob{}
+	var failures []error
+	for _, repository := range packageRepositories {
+		packages := inSets(all, string(repository.packaging))
+		if len(packages) == 0 {
+			continue
+		}
+		files, err := repository.index(packages, r.m.client.Cache, signer)
+		maps.Copy(paths, files)
+		failures = append(failures, err)
+	}
+	return paths, errors.Join(failures...)
+}
