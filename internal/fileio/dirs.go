@@ -13,12 +13,15 @@ func MakeDirs(dir string, mode fs.FileMode) (made []string, err error) {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if made, err = MakeDirs(filepath.Dir(dir), 0o755); err != nil {
+	made, err = MakeDirs(filepath.Dir(dir), 0o755)
+	if err != nil {
 		return made, err
 	}
-	if err := os.Mkdir(dir, mode); errors.Is(err, fs.ErrExist) { // Another writer was quicker.
+	err = os.Mkdir(dir, mode)
+	if errors.Is(err, fs.ErrExist) { // Another writer was quicker.
 		return made, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return made, err
 	}
 	return append(made, dir), os.Chmod(dir, mode)

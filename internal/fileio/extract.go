@@ -3,7 +3,6 @@ package fileio
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -16,17 +15,21 @@ import (
 	"github.com/spraycan/spraycan/internal/text"
 )
 
+const gzipMagic = "\x1f\x8b"
+
 // The limits of one tree, packed or unpacked.
 const (
 	maxBytes   = 4 << 30
 	maxEntries = 500_000
 )
 
-type budget struct{ bytes, entries int64 }
+// treeSize counts a tree against those limits.
+type treeSize struct{ bytes, entries int64 }
 
-func (b *budget) spend(size int64) error {
-	b.bytes += size
-	if b.entries++; size > maxBytes || b.bytes > maxBytes || b.entries > maxEntries {
+func (t *treeSize) add(size int64) error {
+	t.bytes += size
+	t.entries++
+	if size > maxBytes || t.bytes > maxBytes || t.entries > maxEntries {
 		return fmt.Errorf("past the limit of %s or %d files", text.Size(maxBytes), maxEntries)
 	}
 	return nil
@@ -34,12 +37,12 @@ func (b *budget) spend(size int64) error {
 
 // NewTarReader returns a reader that ends cleanly only at the archive's end marker. The standard one
 // takes an archive that is cut between two files for a whole one.
-func NewTarReader(r io.Reader) *tar.Reader { return tar.NewReader(endless{r}) }
+func NewTarReader(r io.Reader) *tar.Reader { return tar.NewReader(noEOF{r}) }
 
-// endless reports the end of its input as an error.
-type endless struct{ io.Reader }
+// noEOF reports the end of its input as an error.
+type noEOF struct{ io.Reader }
 
-func (e endless) Read(p []byte) (int, error) {
+func (e noEOF) Read(p []byte) (int, error) {
 	n, err := e.Reader.Read(p)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -48,11 +51,12 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 // ExtractTar unpacks a tar or tar.gz into dir, and can write nowhere else. It reads r to its end, so
-// that a reader that verifies has its say.
+// that a reader which checks a digest can fail.
 func ExtractTar(r io.Reader, dir string) error {
 	buffered := bufio.NewReader(r)
 	r = buffered
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+	start, _ := buffered.Peek(len(gzipMagic))
+	if string(start) == gzipMagic {
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return err
@@ -68,8 +72,9 @@ func ExtractTar(r io.Reader, dir string) error {
 	}
 	defer root.Close()
 
-	var spent budget
-	for entries := NewTarReader(r); ; {
+	var size treeSize
+	entries := NewTarReader(r)
+	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, io.LimitReader(r, maxBytes))
@@ -78,7 +83,7 @@ func ExtractTar(r io.Reader, dir string) error {
 		if err != nil {
 			return fmt.Errorf("not a whole tar or tar.gz: %w", err)
 		}
-		if err := spent.spend(header.Size); err != nil {
+		if err := size.add(header.Size); err != nil {
 			return err
 		}
 		if err := extractEntry(root, header, entries); err != nil {
@@ -111,7 +116,7 @@ func extractEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 		_, err = io.Copy(file, content)
 		return errors.Join(err, file.Close())
 	}
-	return errors.New("it is no file, directory or link")
+	return errors.New("it is not a file, a directory or a link")
 }
 
 // plainMode keeps of a file's mode only what git does.
@@ -122,7 +127,7 @@ func plainMode(mode fs.FileMode) fs.FileMode {
 	return 0o644
 }
 
-// ExtractTarOnce unpacks r's tarball as dir unless that exists. Dir appears whole or not at all, also
+// ExtractTarOnce unpacks a tarball as dir unless that exists. Dir appears whole or not at all, also
 // with several callers at once. The read function hands the tarball to its argument.
 func ExtractTarOnce(dir string, read func(use func(io.Reader) error) error) error {
 	if _, err := os.Stat(dir); err == nil {

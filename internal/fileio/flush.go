@@ -27,11 +27,14 @@ type flusher struct {
 
 func (f *flusher) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	if f.written += int64(n); f.written-f.flushed >= flushEvery {
-		StartFlush(f.file)
-		if f.flushed = f.written; f.evicts && f.written > evictBehind {
-			evict(f.file, f.written-evictBehind)
-		}
+	f.written += int64(n)
+	if f.written-f.flushed < flushEvery {
+		return n, err
+	}
+	StartFlush(f.file)
+	f.flushed = f.written
+	if f.evicts && f.written > evictBehind {
+		evict(f.file, f.written-evictBehind)
 	}
 	return n, err
 }

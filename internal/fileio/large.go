@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -23,45 +22,44 @@ func WriteLargeAtomic(path string, perm fs.FileMode, fill func(io.Writer) error)
 	})
 }
 
-// RemoveAbandoned lists the directory of path, and removes what killed Writes of path have left.
+// RemoveAbandoned removes the temporary files that killed writes of path have left.
 func RemoveAbandoned(path string) {
+	dir := filepath.Dir(path)
 	pending := regexp.MustCompile(`^\.` + regexp.QuoteMeta(filepath.Base(path)) + `\d+$`)
-	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be listed or removed stays.
+	entries, _ := os.ReadDir(dir) // What cannot be listed or removed stays.
 	for _, entry := range entries {
-		if !pending.MatchString(entry.Name()) || !IsTemporary(entry.Name()) {
-			continue
-		}
-		// An empty one may be too new to have its lock.
-		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || info.Size() == 0 && time.Since(info.ModTime()) < time.Minute {
-			continue
-		}
-		if file := tryLock(filepath.Join(filepath.Dir(path), entry.Name())); file != nil {
-			os.Remove(file.Name())
-			file.Close()
+		if pending.MatchString(entry.Name()) && IsTemporary(entry.Name()) {
+			removeFileIfAbandoned(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
 
-// hold keeps RemoveAbandoned from a pending file, also once that is closed for its rename. It locks a
+func removeFileIfAbandoned(path string) {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	if info.Size() == 0 && time.Since(info.ModTime()) < time.Minute {
+		return // Its writer may not have locked it yet.
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if TryLock(file, Exclusive) == nil {
+		os.Remove(path)
+	}
+}
+
+// hold locks a pending file against RemoveAbandoned, also once that is closed for its rename. It locks a
 // copy of the descriptor, as on an SMB share the lock of a second opening would refuse the writes.
 func hold(file *os.File) (release func()) {
-	copied, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	descriptor, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return func() {}
 	}
-	_ = syscall.Flock(copied, syscall.LOCK_EX|syscall.LOCK_NB) // Where there are no locks, nothing is removed either.
-	return sync.OnceFunc(func() { syscall.Close(copied) })
-}
-
-// tryLock returns the file, open and locked, or nil.
-func tryLock(path string) *os.File {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return nil
-	}
-	if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		file.Close()
-		return nil
-	}
-	return file
+	copied := os.NewFile(uintptr(descriptor), file.Name())
+	_ = TryLock(copied, Exclusive) // Where there are no locks, nothing is removed either.
+	return sync.OnceFunc(func() { copied.Close() })
 }

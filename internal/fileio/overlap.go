@@ -1,13 +1,14 @@
 package fileio
 
 import (
+	"cmp"
 	"io"
 	"sync"
 )
 
 const (
-	chunkSize = 256 << 10
-	depth     = 16
+	chunkSize  = 256 << 10
+	queueDepth = 16
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -17,10 +18,8 @@ var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 func WriteOverlapped(w io.Writer, fill func(io.Writer) error) error {
 	q := &queue{to: w, chunk: newChunk()}
 	fillErr := fill(q)
-	if err := q.close(); fillErr == nil {
-		return err
-	}
-	return fillErr
+	writeErr := q.close()
+	return cmp.Or(fillErr, writeErr)
 }
 
 // CopyOverlapped is io.Copy that reads on while w writes.
@@ -35,7 +34,8 @@ func newChunk() []byte { return chunks.Get().(*[chunkSize]byte)[:0] }
 
 func recycle(chunk []byte) { chunks.Put((*[chunkSize]byte)(chunk[:chunkSize])) }
 
-// queue starts its goroutine with the first full chunk, so that a small file costs none.
+// queue collects writes into chunks, which a goroutine writes. That starts with the first full chunk,
+// so a small file needs none.
 type queue struct {
 	to    io.Writer
 	chunk []byte
@@ -48,7 +48,8 @@ type queue struct {
 func (q *queue) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		n := copy(q.chunk[len(q.chunk):chunkSize], p[written:])
-		written, err = written+n, q.grow(n)
+		written += n
+		err = q.grow(n)
 	}
 	return written, err
 }
@@ -57,9 +58,14 @@ func (q *queue) Write(p []byte) (written int, err error) {
 func (q *queue) ReadFrom(r io.Reader) (read int64, err error) {
 	for {
 		n, readErr := r.Read(q.chunk[len(q.chunk):chunkSize])
-		if read, err = read+int64(n), q.grow(n); err != nil || readErr == io.EOF { // An error that only wraps it is no clean end.
+		read += int64(n)
+		if err := q.grow(n); err != nil {
 			return read, err
-		} else if readErr != nil {
+		}
+		if readErr == io.EOF { // An error that only wraps it is not a clean end.
+			return read, nil
+		}
+		if readErr != nil {
 			return read, readErr
 		}
 	}
@@ -67,11 +73,13 @@ func (q *queue) ReadFrom(r io.Reader) (read int64, err error) {
 
 // grow counts n more bytes of the chunk, and hands it over if it is full.
 func (q *queue) grow(n int) error {
-	if q.chunk = q.chunk[:len(q.chunk)+n]; len(q.chunk) < chunkSize {
+	q.chunk = q.chunk[:len(q.chunk)+n]
+	if len(q.chunk) < chunkSize {
 		return nil
 	}
 	if q.full == nil {
-		q.full, q.ended = make(chan []byte, depth), make(chan struct{})
+		q.full = make(chan []byte, queueDepth)
+		q.ended = make(chan struct{})
 		go q.drain()
 	}
 	select {
@@ -86,7 +94,8 @@ func (q *queue) grow(n int) error {
 func (q *queue) drain() {
 	defer close(q.ended)
 	for chunk := range q.full {
-		if _, q.err = q.to.Write(chunk); q.err != nil {
+		_, q.err = q.to.Write(chunk)
+		if q.err != nil {
 			return
 		}
 		recycle(chunk)

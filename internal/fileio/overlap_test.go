@@ -53,7 +53,7 @@ func (d *disk) Write(p []byte) (int, error) {
 
 func TestAnErrorOfTheWriterIsNeverLost(t *testing.T) {
 	t.Parallel()
-	for _, size := range []int{1, chunkSize, chunkSize + 1, 3 * depth * chunkSize} {
+	for _, size := range []int{1, chunkSize, chunkSize + 1, 3 * queueDepth * chunkSize} {
 		for _, room := range []int{0, size / 2, size - 1} {
 			full := &disk{room: room}
 			assert.ErrorIs(t, CopyOverlapped(full, bytes.NewReader(make([]byte, size))), errFull, "%d bytes into %d", size, room)

@@ -15,7 +15,7 @@ type TarFilter func(tree fs.FS, name string, entry fs.DirEntry) bool
 // keep, if given, rejects. The bytes depend only on names, contents and the executable bit.
 func PackTar(w io.Writer, tree fs.FS, keep TarFilter) error {
 	out := tar.NewWriter(w)
-	var spent budget
+	var size treeSize
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -27,7 +27,7 @@ func PackTar(w io.Writer, tree fs.FS, keep TarFilter) error {
 		if entry.IsDir() || !wanted {
 			return nil
 		}
-		if err := packEntry(out, tree, name, &spent); err != nil {
+		if err := packEntry(out, tree, name, &size); err != nil {
 			return fmt.Errorf("packing %s: %w", name, err)
 		}
 		return nil
@@ -38,18 +38,20 @@ func PackTar(w io.Writer, tree fs.FS, keep TarFilter) error {
 	return out.Close()
 }
 
-func packEntry(out *tar.Writer, tree fs.FS, name string, spent *budget) error {
+func packEntry(out *tar.Writer, tree fs.FS, name string, size *treeSize) error {
 	info, err := fs.Lstat(tree, name)
 	if err != nil {
 		return err
 	}
-	if err := spent.spend(info.Size()); err != nil {
+	if err := size.add(info.Size()); err != nil {
 		return err
 	}
 	header := &tar.Header{Name: name, Format: tar.FormatGNU, ModTime: time.Unix(0, 0)}
 	if info.Mode()&fs.ModeSymlink != 0 {
-		header.Typeflag, header.Mode = tar.TypeSymlink, 0o777
-		if header.Linkname, err = fs.ReadLink(tree, name); err != nil {
+		header.Typeflag = tar.TypeSymlink
+		header.Mode = 0o777
+		header.Linkname, err = fs.ReadLink(tree, name)
+		if err != nil {
 			return err
 		}
 		return out.WriteHeader(header)
@@ -57,7 +59,9 @@ func packEntry(out *tar.Writer, tree fs.FS, name string, spent *budget) error {
 	if !info.Mode().IsRegular() {
 		return nil
 	}
-	header.Typeflag, header.Mode, header.Size = tar.TypeReg, int64(plainMode(info.Mode())), info.Size()
+	header.Typeflag = tar.TypeReg
+	header.Mode = int64(plainMode(info.Mode()))
+	header.Size = info.Size()
 	if err := out.WriteHeader(header); err != nil {
 		return err
 	}

@@ -1,8 +1,6 @@
 package fileio
 
-import (
-	"io"
-)
+import "io"
 
 // pipeDepth lets a Pipe hold 16 MiB.
 const pipeDepth = 64
@@ -37,7 +35,8 @@ func (p *Pipe) Read(to []byte) (int, error) {
 		if p.chunk != nil {
 			recycle(p.chunk)
 		}
-		if p.chunk = <-p.full; p.chunk == nil {
+		p.chunk = <-p.full
+		if p.chunk == nil {
 			return 0, p.err
 		}
 		p.unread = p.chunk

@@ -14,10 +14,11 @@ func Scratch(parent, prefix string) (dir string, remove func(), err error) {
 	entries, _ := os.ReadDir(parent) // What cannot be listed or removed stays.
 	for _, entry := range entries {
 		if earlier.MatchString(entry.Name()) {
-			removeIfAbandoned(filepath.Join(parent, entry.Name()))
+			removeDirIfAbandoned(filepath.Join(parent, entry.Name()))
 		}
 	}
-	if dir, err = os.MkdirTemp(parent, prefix); err != nil {
+	dir, err = os.MkdirTemp(parent, prefix)
+	if err != nil {
 		return "", nil, err
 	}
 	held, err := os.Open(dir)
@@ -25,18 +26,25 @@ func Scratch(parent, prefix string) (dir string, remove func(), err error) {
 		os.Remove(dir)
 		return "", nil, err
 	}
-	_ = syscall.Flock(int(held.Fd()), syscall.LOCK_SH) // Where there are no locks, nothing is removed either.
-	return dir, func() { os.RemoveAll(dir); held.Close() }, nil
+	_ = Lock(held, Shared) // Where there are no locks, nothing is removed either.
+	remove = func() {
+		os.RemoveAll(dir)
+		held.Close()
+	}
+	return dir, remove, nil
 }
 
-func removeIfAbandoned(path string) {
+func removeDirIfAbandoned(path string) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return
 	}
 	defer dir.Close()
-	// An empty one may be too new to have its lock.
-	if names, _ := dir.Readdirnames(1); len(names) > 0 && syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+	names, _ := dir.Readdirnames(1)
+	if len(names) == 0 {
+		return // Its maker may not have locked it yet.
+	}
+	if TryLock(dir, Exclusive) == nil {
 		os.RemoveAll(path)
 	}
 }

@@ -48,7 +48,7 @@ func TestExtractStaysInItsDirectoryAndLimits(t *testing.T) {
 		"absolute":  {[]tar.Header{{Name: filepath.Join(outside, "escape")}}, "escapes"},
 		"symlink":   {[]tar.Header{{Name: "up", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "up/escape"}}, `unpacking "up/escape"`},
 		"hard link": {[]tar.Header{{Name: "link", Typeflag: tar.TypeLink, Linkname: "../neighbour"}}, "escapes"},
-		"device":    {[]tar.Header{{Name: "null", Typeflag: tar.TypeChar}}, "no file, directory or link"},
+		"device":    {[]tar.Header{{Name: "null", Typeflag: tar.TypeChar}}, "not a file, a directory or a link"},
 		"size":      {[]tar.Header{{Name: "huge", Size: maxBytes + 1}}, "past the limit of 4.0 GiB"},
 	} {
 		var out bytes.Buffer

@@ -1,4 +1,3 @@
-// Package layout turns upstream URLs and image references into the names that bundles and sites use.
 package layout
 
 import (
@@ -22,8 +21,10 @@ type Image struct {
 func ParseImage(s string) (Image, error) {
 	named, err := reference.ParseNormalizedNamed(s)
 	if errors.Is(err, reference.ErrReferenceInvalidFormat) {
-		return Image{}, fmt.Errorf("image %q: %w; write one [HOST/]NAME[:TAG], with no scheme or space", secret.WithoutCredentials(s), err)
-	} else if err != nil {
+		return Image{}, fmt.Errorf("image %q: %w; write one [HOST/]NAME[:TAG], with no scheme or space",
+			secret.WithoutCredentials(s), err)
+	}
+	if err != nil {
 		return Image{}, fmt.Errorf("image %q: %w", s, err)
 	}
 	image := Image{Registry: reference.Domain(named), Repository: reference.Path(named)}

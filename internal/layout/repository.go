@@ -40,3 +40,9 @@ func RegistryFromPath(segment string) string {
 
 // Path is the image's repository on a site, below /v2/: "example.org_5000/team/app".
 func (i Image) Path() string { return RegistryPath(i.Registry) + "/" + i.Repository }
+
+// RepositoryPath is [Image.Path] for a name with its registry, as [Image.Name] returns it.
+func RepositoryPath(name string) string {
+	registry, repository, _ := strings.Cut(name, "/")
+	return Image{Registry: registry, Repository: repository}.Path()
+}

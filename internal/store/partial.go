@@ -3,15 +3,13 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -43,16 +41,16 @@ func (s *Store) Resume(ctx context.Context, key string, waiting func()) (*Partia
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.MkdirAll(s.blobDir(), 0o755)); err != nil {
 		return nil, err
 	}
-	file, err := takeFile(path)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	file, err := openLocked(path)
+	if errors.Is(err, fileio.ErrLocked) {
 		waiting()
 	}
-	for errors.Is(err, syscall.EWOULDBLOCK) {
+	for errors.Is(err, fileio.ErrLocked) {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-time.After(lockInterval):
-			file, err = takeFile(path)
+			file, err = openLocked(path)
 		}
 	}
 	if err != nil {
@@ -65,45 +63,42 @@ func (s *Store) Resume(ctx context.Context, key string, waiting func()) (*Partia
 	return p, nil
 }
 
-// takeFile opens and locks a file, or fails with EWOULDBLOCK.
-func takeFile(path string) (*os.File, error) {
+// openLocked opens and locks a file, or fails with [fileio.ErrLocked].
+func openLocked(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	if err := flock(file, syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := fileio.TryLock(file, fileio.Exclusive); err != nil {
 		file.Close()
 		return nil, err
 	}
 	// The holder before may have moved it away between the opening and the locking.
-	opened, openedErr := file.Stat()
-	named, namedErr := os.Stat(path)
-	if openedErr != nil || namedErr != nil || !os.SameFile(opened, named) {
+	if !fileio.StillAtPath(file) {
 		file.Close()
-		return nil, syscall.EWOULDBLOCK
+		return nil, fileio.ErrLocked
 	}
 	return file, nil
 }
 
-func flock(file *os.File, how int) error {
-	if err := syscall.Flock(int(file.Fd()), how); err != nil {
-		return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-	}
-	return nil
-}
-
-// recover keeps as much of the file as its note vouches for.
+// recover keeps as much of the file as matches the digest in its note.
 func (p *Partial) recover() error {
-	if note, err := os.OpenFile(p.file.Name()+noteSuffix, os.O_RDWR, 0); err == nil {
-		p.note = note
-		var noted manifests.Blob
-		line, _ := io.ReadAll(io.LimitReader(note, maxNoteSize)) // what cannot be read vouches for nothing
-		_, err := fmt.Sscanf(string(line), noteFormat, &noted.Digest, &noted.Size, &p.version)
-		if err == nil && Copy(io.MultiWriter(p.sum, p.crc), io.LimitReader(p.file, noted.Size)) == nil && p.sum.Blob() == noted {
-			return p.file.Truncate(noted.Size)
-		}
+	note, err := os.OpenFile(p.file.Name()+noteSuffix, os.O_RDWR, 0)
+	if err != nil {
+		return p.Restart("")
 	}
-	return p.Restart("")
+	p.note = note
+	line, _ := io.ReadAll(io.LimitReader(note, maxNoteSize)) // A note that cannot be read does not parse.
+	noted, version, err := parseNote(line)
+	if err != nil {
+		return p.Restart("")
+	}
+	err = Copy(io.MultiWriter(p.sum, p.crc), io.LimitReader(p.file, noted.Size))
+	if err != nil || p.sum.Blob() != noted {
+		return p.Restart("")
+	}
+	p.version = version
+	return p.file.Truncate(noted.Size)
 }
 
 // Size is the number of bytes so far.
@@ -120,7 +115,9 @@ func (p *Partial) Version() string { return p.version }
 
 // Restart drops the bytes so far, for those of some version of the content.
 func (p *Partial) Restart(version string) error {
-	p.sum, p.crc, p.version = NewDigester(), newCRC(), version
+	p.sum = NewDigester()
+	p.crc = newCRC()
+	p.version = version
 	// Once a file was truncated to nothing, ext4 flushes it when it is closed.
 	if info, err := p.file.Stat(); err != nil || info.Size() == 0 {
 		return err
@@ -136,11 +133,12 @@ func (p *Partial) Write(data []byte) (int, error) {
 		return n, err
 	}
 	if p.note == nil {
-		if p.note, err = os.Create(p.file.Name() + noteSuffix); err != nil {
+		p.note, err = os.Create(p.file.Name() + noteSuffix)
+		if err != nil {
 			return n, err
 		}
 	}
-	_, err = p.note.WriteAt(fmt.Appendf(nil, noteFormat, p.Blob().Digest, p.Size(), p.version), 0)
+	_, err = p.note.WriteAt(formatNote(p.Blob(), p.version), 0)
 	return n, err
 }
 

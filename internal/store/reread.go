@@ -43,8 +43,12 @@ func (s *Store) Reread(blob manifests.Blob, use func(io.Reader) error) error {
 	if err := use(content); err != nil {
 		return err
 	}
-	if err := Copy(io.Discard, content); err != nil || fmt.Sprint(crc.Sum32()) == want {
+	if err := Copy(io.Discard, content); err != nil {
 		return err
 	}
-	return &DamageError{Path: file.Name(), Cause: fmt.Errorf("%w: it has changed since it was downloaded", ErrDamaged)}
+	if fmt.Sprint(crc.Sum32()) != want {
+		cause := fmt.Errorf("%w: it has changed since it was downloaded", ErrDamaged)
+		return &DamageError{Path: file.Name(), Cause: cause}
+	}
+	return nil
 }

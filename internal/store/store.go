@@ -6,10 +6,7 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -23,10 +20,7 @@ import (
 )
 
 const (
-	keyDir     = "keys"
 	partialDir = "partial"
-	// noteFormat has a digest, a size and a version.
-	noteFormat = "%s %d %q\n"
 	// scratchPrefix starts the name of whatever is still being written. See [Store.Sweep].
 	scratchPrefix = ".incoming-"
 	// parallelSyncs lets the file system commit many small files together.
@@ -87,9 +81,11 @@ func (s *Store) Read(blob manifests.Blob, use func(io.Reader) error) error {
 	content := Verify(f, blob)
 	useErr := use(content)
 	// Damage explains whatever use made of the bytes, so it is reported first.
-	if err := Copy(io.Discard, content); errors.Is(err, ErrDamaged) {
+	err = Copy(io.Discard, content)
+	if errors.Is(err, ErrDamaged) {
 		return &DamageError{Path: f.Name(), Cause: err}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return useErr
@@ -112,6 +108,7 @@ var buffers = sync.Pool{New: func() any { return new(buffer) }}
 func Copy(w io.Writer, r io.Reader) error {
 	b := buffers.Get().(*buffer)
 	defer buffers.Put(b)
+	// The wrappers hide ReadFrom and WriteTo, which would not use the buffer.
 	_, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, b[:])
 	return err
 }
@@ -152,7 +149,8 @@ func (s *Store) place(dir string, fill func(*os.File) (string, error)) error {
 		return err
 	}
 	path, err := fill(temp)
-	if err = errors.Join(err, temp.Chmod(0o644), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Chmod(0o644), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -202,40 +200,6 @@ func (s *Store) sync(digest string) error {
 	}
 	defer f.Close()
 	return f.Sync()
-}
-
-// Remember files a blob under a key, such as another algorithm's checksum of it.
-func (s *Store) Remember(key string, blob manifests.Blob) error {
-	return s.RememberVersion(key, blob, "")
-}
-
-// Recall returns the blob filed under key, if the store still has it.
-func (s *Store) Recall(key string) (manifests.Blob, bool) {
-	blob, _ := s.RecallVersion(key)
-	return blob, blob.Digest != ""
-}
-
-// RememberVersion is Remember with upstream's name for this content, such as an ETag.
-func (s *Store) RememberVersion(key string, blob manifests.Blob, version string) error {
-	path := s.keyedPath(keyDir, key)
-	return s.place(filepath.Dir(path), func(w *os.File) (string, error) {
-		_, err := fmt.Fprintf(w, noteFormat, blob.Digest, blob.Size, version)
-		return path, err
-	})
-}
-
-// RecallVersion returns what RememberVersion filed, or nothing if the store no longer has it.
-func (s *Store) RecallVersion(key string) (blob manifests.Blob, version string) {
-	line, _ := os.ReadFile(s.keyedPath(keyDir, key)) // no file is no blob
-	if _, err := fmt.Sscanf(string(line), noteFormat, &blob.Digest, &blob.Size, &version); err != nil || !s.Has(blob) {
-		return manifests.Blob{}, ""
-	}
-	return blob, version
-}
-
-func (s *Store) keyedPath(dir, key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(s.dir, dir, hex.EncodeToString(sum[:]))
 }
 
 // Remove deletes a blob, if the store has it.

@@ -5,8 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 const (
@@ -25,19 +26,20 @@ func (s *Store) Sweep() {
 		return
 	}
 	life := scratchLife
-	if flock(dir, syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+	if fileio.TryLock(dir, fileio.Exclusive) == nil { // No other process uses the cache.
 		life = 0
 	}
 	files := os.DirFS(s.dir)
 	for _, pattern := range []string{scratchPrefix + "*", "*/" + scratchPrefix + "*"} {
 		names, _ := fs.Glob(files, pattern) // the pattern is valid
 		for _, name := range names {
-			if path := filepath.Join(s.dir, name); life == 0 || isOlder(path, life) {
+			path := filepath.Join(s.dir, name)
+			if life == 0 || isOlder(path, life) {
 				os.RemoveAll(path)
 			}
 		}
 	}
-	_ = flock(dir, syscall.LOCK_SH)
+	_ = fileio.Lock(dir, fileio.Shared)
 	s.inUse = dir
 	s.sweepPartials()
 }
@@ -49,7 +51,7 @@ func (s *Store) sweepPartials() {
 		if !isOlder(path, partialLife) {
 			continue
 		}
-		if file, err := takeFile(strings.TrimSuffix(path, noteSuffix)); err == nil {
+		if file, err := openLocked(strings.TrimSuffix(path, noteSuffix)); err == nil {
 			os.Remove(file.Name() + noteSuffix)
 			os.Remove(file.Name())
 			file.Close()
