@@ -46,7 +46,9 @@ addresses and certificate unless told otherwise.`,
   ssh courier cat prod.tar | sudo spraycan install -`,
 		Args: cobra.ExactArgs(1),
 	}
-	options, dir, flags := site.InstallOptions{Log: a.log}, siteFlag(command), command.Flags()
+	options := site.InstallOptions{Log: a.log, Executable: site.Executable()}
+	dir := siteFlag(command)
+	flags := command.Flags()
 	flags.StringVar(&options.Pub, "pub", "", "the public key's `file`, which the first install needs")
 	flags.StringSliceVar(&options.Addresses, "address", nil, "`HOST:PORT` by which nodes reach the site; repeat it for more (default this host's, with port 8443)")
 	flags.BoolVar(&options.AllowOlder, "allow-older", false, "accept a bundle that is older than one installed under its name")

@@ -45,15 +45,11 @@ owner, it also stops the server from serving what is damaged, until an install h
 		if *age > 0 {
 			since = time.Now().Add(-*age)
 		}
-		status, err := s.Inspect(ctx, site.InspectOptions{Since: since, Verify: *verify, Holdings: *asJSON})
+		status, err := s.Inspect(ctx, site.InspectOptions{
+			Since: since, Verify: *verify, VerifyMore: deploy.VerifyWorkspaces, Holdings: *asJSON,
+		})
 		if err != nil {
 			return err
-		}
-		if *verify {
-			status.Fail(deploy.VerifyWorkspaces(s))
-		}
-		if *asJSON && !status.Healthy { // A repair begins with this output, so it has to succeed on a damaged site.
-			status.Warnings = append(status.Warnings, status.Failure.Error())
 		}
 		for _, warning := range status.Warnings {
 			a.log.Warnf("%s", warning)

@@ -27,7 +27,10 @@ type InstallOptions struct {
 	Transport  Transport
 	// CertFile, KeyFile and the optional CAFile go with OwnCertificate.
 	CertFile, KeyFile, CAFile string
-	Log                       *ui.Log
+	// Executable is the path of the running spraycan. If it is newer than the bundle's and the
+	// service's, the service gets it.
+	Executable string
+	Log        *ui.Log
 }
 
 // Install verifies the bundle in r, in one pass, and adds it to the site in dir, which it makes if
@@ -104,7 +107,7 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := checkArchitecture(reader.Manifest, options.Log); err != nil {
 		return err
 	}
-	staged, err := s.stage(reader, options.Log)
+	staged, err := s.stage(reader, options)
 	if err != nil {
 		return err
 	}
@@ -236,9 +239,10 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 	}
 	installed := record{
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
-		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(),
+		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(), Tracked: true,
 	}
 	if i := s.indexOf(m.ID()); i >= 0 { // A repair keeps its place, and so changes no default.
+		installed.Tracked = s.state.Bundles[i].Tracked
 		s.state.Bundles[i] = installed
 	} else {
 		s.state.Bundles = append(s.state.Bundles, installed)

@@ -19,12 +19,14 @@ import (
 type Listed struct {
 	ID, Name string
 	Sequence int
+	// Untracked is set if v0.1.0 installed the bundle, so that [Site.IsGivenOut] may be wrong about it.
+	Untracked bool
 }
 
 // List returns the installed bundles, in the order in which they were installed.
 func (s *Site) List() (listed []Listed) {
 	for _, r := range s.state.Bundles {
-		listed = append(listed, Listed{r.id(), r.Name, r.Sequence})
+		listed = append(listed, Listed{ID: r.id(), Name: r.Name, Sequence: r.Sequence, Untracked: !r.Tracked})
 	}
 	return listed
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -73,6 +74,8 @@ type record struct {
 	Signature []byte         `json:"signature"`
 	// Lock is the lock's digest, which holds the number even if bundle.json is lost.
 	Lock string `json:"lock,omitempty"`
+	// Tracked is set if every use of the bundle by `overrides` has left a mark. v0.1.0 left none.
+	Tracked bool `json:"tracked,omitempty"`
 }
 
 // lockDigest identifies the content of a record's lock. If bundle.json cannot be read it is what
@@ -84,7 +87,7 @@ func (s *Site) lockDigest(r record) string {
 	return r.Lock
 }
 
-func (r record) id() string { return fmt.Sprintf("%s/%d", r.Name, r.Sequence) }
+func (r record) id() string { return layout.BundleID(r.Name, r.Sequence) }
 
 // Locate makes dir absolute. An empty dir is $SPRAYCAN_SITE, else /var/lib/spraycan for root or
 // where that exists, else spraycan in the user's data directory.

@@ -10,14 +10,12 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -37,19 +35,28 @@ type staging struct {
 	manifest manifests.Blob
 	// lacking are the bundle's blobs that the site has not, or has damaged.
 	lacking map[manifests.Blob]bool
-	// binary is set if the service is to get the bundle's.
-	binary binary
+	// binary is set if the service is to get another.
+	binary replacement
 }
 
-func (s *Site) stage(reader *bundle.Reader, log *ui.Log) (*staging, error) {
+func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, error) {
 	m := reader.Manifest
-	g := &staging{site: s, blobs: store.New(s.path(stagingDir)), lacking: s.lacking(m.Blobs()), binary: s.chooseBinary(m, log)}
+	log := options.Log
+	g := &staging{
+		site: s, blobs: store.New(s.path(stagingDir)), lacking: s.lacking(m.Blobs()),
+		binary: s.chooseBinary(m, options),
+	}
 	if err := errors.Join(g.checkComplete(m), g.checkSpace(reader)); err != nil {
 		return nil, err
 	}
 	var err error
 	if g.manifest, err = g.blobs.PutBytes(reader.Raw); err != nil {
 		return nil, err
+	}
+	if g.binary.executable != "" {
+		if err := g.copyExecutable(); err != nil {
+			return nil, fmt.Errorf("copying this spraycan for the service: %w", err)
+		}
 	}
 	// The buffers of the walk can take the place of its text, and of what parsing it left behind.
 	reader.Raw = nil
@@ -83,7 +90,7 @@ func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 	if entry.IsPatch() && !g.lacking[entry.Content()] {
 		return nil // its base may be gone by now
 	}
-	if entry.Name != filepath.Base(binaryFile) || g.binary == (binary{}) {
+	if entry.Name != filepath.Base(binaryFile) || !g.binary.fromBundle {
 		return g.takeBlob(entry.Content(), content)
 	}
 	return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
@@ -99,13 +106,13 @@ func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
 func (g *staging) binaryPath() string { return filepath.Join(g.blobs.Dir(), "spraycan") }
 
 func (g *staging) moveIn() error {
-	if err := g.site.Store().Absorb(g.blobs); err != nil || g.binary == (binary{}) {
+	if err := g.site.Store().Absorb(g.blobs); err != nil || g.binary == (replacement{}) {
 		return err
 	}
 	if err := os.Rename(g.binaryPath(), g.site.Binary()); err != nil {
 		return err
 	}
-	g.site.state.Binary = g.binary
+	g.site.state.Binary = g.binary.binary
 	return fileio.SyncDir(filepath.Dir(g.site.Binary()))
 }
 
@@ -137,27 +144,6 @@ func holds(path string, blob manifests.Blob) bool {
 	}
 	defer file.Close()
 	return store.Copy(io.Discard, store.Verify(file, blob)) == nil
-}
-
-// chooseBinary returns the bundle's binary if it is newer than the service's, or that is damaged.
-func (s *Site) chooseBinary(m *bundle.Manifest, log *ui.Log) binary {
-	blob, carried := m.Installer()
-	current := s.state.Binary
-	switch arch := m.Lock.Site.Arch; {
-	case !carried:
-		if !s.isNew() && current != (binary{}) && !holds(s.Binary(), current.Blob) {
-			log.Warnf("%s is missing or damaged, and %s does not carry it; install a full bundle again, or %s", s.Binary(), m.ID(), deltaRemedy)
-		}
-		return binary{}
-	case arch != "" && arch != runtime.GOARCH:
-		return binary{}
-	case semver.Compare(m.Spraycan, current.Version) <= 0 && holds(s.Binary(), current.Blob):
-		if m.Spraycan == current.Version && blob != current.Blob {
-			log.Printf("%s brings another build of spraycan %s; the service keeps its own, unless you remove %s and install again", m.ID(), m.Spraycan, s.Binary())
-		}
-		return binary{}
-	}
-	return binary{m.Spraycan, blob}
 }
 
 // checkSpace counts content as it will be stored: decoded, patched, and beside any damaged copy.

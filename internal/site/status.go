@@ -44,8 +44,8 @@ type Status struct {
 	certificateFailure error
 }
 
-// Fail adds a cause to Failure. It does nothing for nil.
-func (status *Status) Fail(err error) {
+// fail adds a cause to Failure. It does nothing for nil.
+func (status *Status) fail(err error) {
 	status.Failure = errors.Join(status.Failure, err)
 	status.Healthy = status.Failure == nil
 }
@@ -65,8 +65,12 @@ type BundleStatus struct {
 type InspectOptions struct {
 	// Since leaves out older misses.
 	Since time.Time
-	// Verify reads every blob. Holdings reads those that have changed. Both list what the site holds.
-	Verify, Holdings bool
+	// Verify reads every blob, lists what the site holds, and runs VerifyMore if that is set.
+	Verify     bool
+	VerifyMore func(*Site) error
+	// Holdings reads the blobs that have changed, and lists what the site holds. A repair begins with
+	// that list, so the status then has the cause of its Failure among its Warnings too.
+	Holdings bool
 }
 
 // Inspect is [Site.Status] with the findings of a deeper look. It fails only if ctx ends.
@@ -91,7 +95,13 @@ func (s *Site) Inspect(ctx context.Context, options InspectOptions) (Status, err
 	if options.Verify && failure != nil { // It has counted the lost files too.
 		status.Failure = status.certificateFailure
 	}
-	status.Fail(failure)
+	status.fail(failure)
+	if options.Verify && options.VerifyMore != nil {
+		status.fail(options.VerifyMore(s))
+	}
+	if options.Holdings {
+		status.warn(status.Failure)
+	}
 	return status, nil
 }
 
@@ -108,7 +118,7 @@ func (s *Site) Status(since time.Time) Status {
 		status.warn(b.damage(s.isKnownLost))
 	}
 	status.certificateFailure = s.checkCertificates(&status)
-	status.Fail(errors.Join(failedVerification(s.knownLost(bundles)), status.certificateFailure))
+	status.fail(errors.Join(failedVerification(s.knownLost(bundles)), status.certificateFailure))
 
 	table, err := s.readMisses()
 	status.warn(err)
@@ -118,6 +128,7 @@ func (s *Site) Status(since time.Time) Status {
 	}
 	status.FreeSpace, err = s.freeSpace()
 	status.warn(err)
+	status.warn(s.checkBinaryVersion())
 	if s.isCAKeyShared() {
 		status.warn(fmt.Errorf("%s can be read by more than the site's owner; install any bundle again to end that",
 			s.CAKeyFile()))
