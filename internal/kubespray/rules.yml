@@ -301,4 +301,4 @@
 
 # The download loop itself.
 - role: download
-  ignore: ["{{ download.url }}", "{{ mirror }}", "{{ valid_mirror_urls | random }}"]
+  ignore: ["{{ download.url }}", "{{ item.value.url }}", "{{ mirror }}", "{{ valid_mirror_urls | random }}"]

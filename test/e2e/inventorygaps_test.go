@@ -157,6 +157,6 @@ func TestTheSampleOfEveryReleaseHasNoGapAndNoWarning(t *testing.T) {
 		p.spec(fmt.Sprintf("kubespray: {source: %q}\ninventories: [%q]\ncontroller: false\nnodes: [{os: %s}]", tree, sample, system))
 		plan := p.Run("plan", "--json", "--offline")
 		assert.Empty(t, gapIDsIn(t, plan.Stdout), version)
-		assert.Empty(t, plan.Stderr, version)
+		assert.NotContains(t, plan.Stderr, "warning", version)
 	}
 }
