@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/versions"
 )
 
@@ -108,7 +109,7 @@ func (d *Diff) noteJump(of, from, to string) {
 	}
 }
 
-func (l *Lock) id() string { return fmt.Sprintf("%s/%d", l.Name, l.Sequence) }
+func (l *Lock) id() string { return layout.BundleID(l.Name, l.Sequence) }
 
 func (l *Lock) blobs() (blobs []Blob) {
 	for _, artifact := range l.Artifacts {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -18,7 +19,7 @@ func (g *generator) chartsAreImages() bool { return g.ForFiles().hasLogin() }
 // chartOnSite returns a chart as nodes ask for it.
 func (g *generator) chartOnSite(chart manifests.Chart) manifests.Chart {
 	if !g.chartsAreImages() {
-		return manifests.Chart{Repo: g.bundleURL(g.ForFiles()) + "/charts", Name: chart.Name, Version: chart.Version}
+		return manifests.Chart{Repo: g.bundleURL(g.ForFiles()) + "/" + layout.ChartsDir, Name: chart.Name, Version: chart.Version}
 	}
 	name := g.imageOnSite(chart.Repository())
 	return manifests.Chart{Repo: "oci://" + path.Dir(name), Name: path.Base(name), Version: chart.Version}

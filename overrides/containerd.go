@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/sorted"
 )
 
@@ -63,7 +64,7 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 	var mirrors []jinja.Value
 	if h.carries(prefix) {
 		for _, e := range h.ForImages() {
-			mirror := hostsMirror(e.origin() + "/v2" + strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host()) + sitePath(prefix))
+			mirror := hostsMirror(e.origin() + layout.RegistryRoot + strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host()) + sitePath(prefix))
 			mirror.Set("override_path", true)
 			mirrors = append(mirrors, h.withLogin(mirror, e))
 		}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 // Endpoint is a server that nodes fetch from.
@@ -62,7 +64,7 @@ func (e Endpoints) ImagePrefix(on Endpoint, bundle string) string {
 	if e.Registry != nil {
 		return bare(on.URL) + "/"
 	}
-	return bare(on.URL) + "/bundles/" + bundle + "/"
+	return bare(on.URL) + layout.BundlePath(bundle) + "/"
 }
 
 func (e Endpoints) check() error {

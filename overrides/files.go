@@ -7,6 +7,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -61,7 +62,7 @@ func bare(url string) string {
 }
 
 func (g *generator) fileOnSite(url string) string {
-	return g.bundleURL(g.ForFiles()) + "/files/" + bare(url)
+	return g.bundleURL(g.ForFiles()) + "/" + layout.FilesDir + "/" + bare(url)
 }
 
 func onSite(name string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -84,7 +85,7 @@ func (h *host) installsDockerFromUpstream() bool {
 func (h *host) noAptRepository(name string) {
 	// Old releases name the modules here, also for an empty list.
 	h.set(name+"_repo_info", jinja.NewDict("pkg_repo", "apt_repository", "repos", []jinja.Value{}))
-	h.set(name+"_repo_key_info", jinja.NewDict("pkg_key", "apt_key", "url", h.bundleURL(h.ForPackages()[0])+"/apt/key.asc", "repo_keys", []jinja.Value{}))
+	h.set(name+"_repo_key_info", jinja.NewDict("pkg_key", "apt_key", "url", h.bundleURL(h.ForPackages()[0])+"/"+layout.AptKey, "repo_keys", []jinja.Value{}))
 }
 
 // system defines spraycan_system, the OS of the spec that a host runs.
@@ -104,9 +105,9 @@ func (h *host) rpmRepositories(names ...string) {
 	h.system()
 	var urls []string
 	for _, e := range h.forDnf() {
-		urls = append(urls, h.bundleURL(e)+"/rpm/{{ spraycan_system }}/")
+		urls = append(urls, h.bundleURL(e)+"/"+layout.RPMRepository("{{ spraycan_system }}")+"/")
 	}
-	first, base, key := h.forDnf()[0], strings.Join(urls, " "), urls[0]+"keys.asc"
+	first, base, key := h.forDnf()[0], strings.Join(urls, " "), urls[0]+layout.VendorKeysFile
 	if len(urls) > 1 {
 		key = rpmKeyFile
 	}

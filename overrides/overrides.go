@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/kubespray/coverage"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -211,9 +212,9 @@ func (g *generator) warnf(format string, args ...any) {
 	g.warnings = append(g.warnings, fmt.Sprintf(format, args...))
 }
 
-func (g *generator) bundleID() string { return fmt.Sprintf("%s/%d", g.Lock.Name, g.Lock.Sequence) }
+func (g *generator) bundleID() string { return layout.BundleID(g.Lock.Name, g.Lock.Sequence) }
 
-func (g *generator) bundleURL(on Endpoint) string { return on.URL + "/bundles/" + g.bundleID() }
+func (g *generator) bundleURL(on Endpoint) string { return on.URL + layout.BundlePath(g.bundleID()) }
 
 // imagePrefix is what goes before an image's registry to name it on the site.
 func (g *generator) imagePrefix() string { return g.ImagePrefix(g.ForImages()[0], g.bundleID()) }

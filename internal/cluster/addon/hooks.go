@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/overrides"
@@ -37,7 +38,7 @@ func (a *application) variables() map[string]string {
 	}
 	return map[string]string{
 		"SPRAYCAN_ADDON": a.Name, "SPRAYCAN_ADDON_VERSION": a.Version, "SPRAYCAN_ADDON_DIR": a.dir,
-		"SPRAYCAN_FILES_URL": files.URL + "/bundles/" + m.Bundle.ID() + "/files", "SPRAYCAN_LOGIN_FILE": files.LoginFile,
+		"SPRAYCAN_FILES_URL": files.URL + layout.BundlePath(m.Bundle.ID(), layout.FilesDir), "SPRAYCAN_LOGIN_FILE": files.LoginFile,
 		"SPRAYCAN_IMAGE_PREFIX": m.imagePrefix(), "SPRAYCAN_CA_FILE": ca,
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 func (w *workshop) roles(ctx context.Context) (string, error) {
@@ -25,8 +27,8 @@ func (w *workshop) collections(ctx context.Context) (string, error) {
 
 // unpackAll unpacks each tarball of galaxy/<kind>/ at the place that its name gives.
 func (w *workshop) unpackAll(ctx context.Context, kind string, place func(name string) string) (string, error) {
-	tarballs := w.below("galaxy/"+kind+"/", ".tar.gz")
-	maps.Copy(tarballs, w.below("galaxy/"+kind+"/", ".tar"))
+	tarballs := w.below(layout.GalaxyDir+"/"+kind+"/", ".tar.gz")
+	maps.Copy(tarballs, w.below(layout.GalaxyDir+"/"+kind+"/", ".tar"))
 	if len(tarballs) == 0 {
 		return "", nil
 	}

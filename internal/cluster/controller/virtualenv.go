@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -31,7 +32,7 @@ func (w *workshop) virtualenv(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	wheels := w.below("pypi/wheels/", ".whl")
+	wheels := w.below(layout.PyPIWheelsDir+"/", ".whl")
 	// A virtualenv holds its own path, so a site that has moved needs a new one.
 	from := fmt.Sprint(w.dir, version, python, wheels)
 	return w.ensure(ctx, piece{kind: "virtualenv", from: from, proof: "bin/python", fill: func(dir string) (err error) {

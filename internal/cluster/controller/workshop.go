@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
@@ -91,11 +90,11 @@ func (w *workshop) lock(ctx context.Context) (io.Closer, error) {
 		return nil, err
 	}
 	for waited := false; ; waited = true {
-		err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := fileio.TryLock(dir, fileio.Exclusive)
 		if err == nil {
 			return dir, nil
 		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) || ctx.Err() != nil {
+		if !errors.Is(err, fileio.ErrLocked) || ctx.Err() != nil {
 			return nil, errors.Join(ctx.Err(), fmt.Errorf("locking %s: %w", w.dir, err), dir.Close())
 		}
 		if !waited {

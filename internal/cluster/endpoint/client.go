@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/overrides"
 )
@@ -84,7 +85,7 @@ func AroundOutage(ctx context.Context, endpoints overrides.Endpoints, log *ui.Lo
 	}
 	for i, e := range endpoints.Sites {
 		client := NewClient(e)
-		answer, err := client.Head(ctx, e.URL+"/healthz")
+		answer, err := client.Head(ctx, e.URL+layout.HealthPath)
 		if client.Close(); err != nil || answer.Status != http.StatusOK {
 			continue
 		}

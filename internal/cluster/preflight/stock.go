@@ -61,18 +61,18 @@ func Stock(ctx context.Context, all overrides.Endpoints, b *bundle.Manifest) (re
 
 func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
 	file := func(name, query string, size int64) {
-		items = append(items, item{url: e.URL + (&url.URL{Path: "/bundles/" + b.ID() + "/" + name, RawQuery: query}).String(), size: size})
+		items = append(items, item{url: e.URL + (&url.URL{Path: layout.BundlePath(b.ID(), name), RawQuery: query}).String(), size: size})
 	}
 	// Any mirror may be the one for files in a later run.
 	hasFiles := e == all.ForFiles() || all.Files == nil && slices.Contains(all.Sites, e)
 	hasPackages := slices.Contains(all.ForPackages(), e)
 	for key, blob := range b.Files {
 		if name, query, _ := strings.Cut(key, "?"); hasFiles {
-			file("files/"+name, query, blob.Size)
+			file(layout.FilesDir+"/"+name, query, blob.Size)
 		}
 	}
 	for name, blob := range b.Paths {
-		if kind, _, _ := strings.Cut(name, "/"); hasFiles && kind == "charts" || hasPackages && (kind == "apt" || kind == "rpm") {
+		if kind, _, _ := strings.Cut(name, "/"); hasFiles && kind == layout.ChartsDir || hasPackages && (kind == layout.AptDir || kind == layout.RPMDir) {
 			file(name, "", blob.Size)
 		}
 	}
@@ -84,10 +84,9 @@ func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) 
 
 func imagesAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
 	scheme, _, _ := strings.Cut(e.URL, "://")
-	root := scheme + "://" + strings.Replace(all.ImagePrefix(e, b.ID()), "/", "/v2/", 1)
+	root := scheme + "://" + strings.Replace(all.ImagePrefix(e, b.ID()), "/", layout.RegistryRoot+"/", 1)
 	for name, repository := range b.Images {
-		registry, rest, _ := strings.Cut(name, "/")
-		manifests := root + layout.Image{Registry: registry, Repository: rest}.Path() + "/manifests/"
+		manifests := root + layout.RepositoryPath(name) + "/manifests/"
 		for tag, digest := range repository.Tags {
 			items = append(items, item{url: manifests + tag, digest: digest})
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/inspect/check"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
@@ -40,7 +41,7 @@ func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, i
 	if in.RPMKeys, err = k.rpmKeys(); err != nil {
 		return nil, err
 	}
-	if key, ok := installed.Paths["apt/key.asc"]; ok {
+	if key, ok := installed.Paths[layout.AptKey]; ok {
 		if in.AptKey, err = s.Store().ReadAll(key); err != nil {
 			return nil, err
 		}
@@ -59,8 +60,8 @@ func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, i
 func (k *Kit) rpmKeys() (map[string]string, error) {
 	keys := map[string]string{}
 	for _, node := range k.bundle.Lock.Nodes {
-		if vendors, ok := k.bundle.Paths["rpm/"+node.OS+"/keys.asc"]; ok {
-			own, ownErr := k.blobs.ReadAll(k.bundle.Paths["rpm/key.asc"])
+		if vendors, ok := k.bundle.Paths[layout.RPMRepository(node.OS)+"/"+layout.VendorKeysFile]; ok {
+			own, ownErr := k.blobs.ReadAll(k.bundle.Paths[layout.RPMKey])
 			theirs, theirErr := k.blobs.ReadAll(vendors)
 			if err := errors.Join(ownErr, theirErr); err != nil {
 				return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -47,7 +48,7 @@ func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[s
 	for _, chart := range charts {
 		// Cilium's CLI expects the file to have this name, which is helm's own.
 		file := chart.Name + "-" + chart.Version + ".tgz"
-		if other, taken := paths["charts/"+file]; other == chart.Blob {
+		if other, taken := paths[layout.ChartsDir+"/"+file]; other == chart.Blob {
 			continue
 		} else if taken {
 			return nil, fmt.Errorf("chart %s and another would both be served as charts/%s", chart.Ref, file)
@@ -57,7 +58,7 @@ func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[s
 			return nil, fmt.Errorf("chart %s: %w", chart.Ref, err)
 		}
 		about.Name, about.Version = chart.Name, chart.Version
-		paths["charts/"+file] = chart.Blob
+		paths[layout.ChartsDir+"/"+file] = chart.Blob
 		entries[chart.Name] = append(entries[chart.Name], indexEntry{about, strings.TrimPrefix(chart.Digest, "sha256:"), []string{file}})
 	}
 	data, err := yaml.Marshal(struct {
@@ -65,7 +66,7 @@ func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[s
 		Entries    map[string][]indexEntry
 	}{"v1", entries})
 	if err == nil {
-		paths["charts/index.yaml"], err = cache.PutBytes(data)
+		paths[layout.ChartIndex], err = cache.PutBytes(data)
 	}
 	return paths, err
 }

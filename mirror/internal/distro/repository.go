@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
@@ -44,7 +45,7 @@ func Index(packaging platform.Packaging, artifacts []manifests.Artifact, cache *
 	if err != nil {
 		return nil, err
 	}
-	paths[string(packaging)+"/key.asc"], err = cache.PutBytes(key)
+	paths[string(packaging)+"/"+layout.KeyFile], err = cache.PutBytes(key)
 	for _, os := range slices.Sorted(maps.Keys(repositories)) {
 		if failure := write(repositories[os]); failure != nil {
 			err = errors.Join(err, fmt.Errorf("the %s repository for %s: %w", packaging, os, failure))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -29,7 +30,7 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 			path = "collections/" + collectionFile(artifact, how)
 			entry = fmt.Sprintf("\n  - {name: %q, type: file}", path)
 		}
-		paths["galaxy/"+path] = artifact.Blob
+		paths[layout.GalaxyDir+"/"+path] = artifact.Blob
 		entries[how.Type] = append(entries[how.Type], entry)
 	}
 	if len(paths) == 0 {
@@ -39,7 +40,7 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 		return cmp.Or(strings.Join(slices.Sorted(slices.Values(entries[kind])), ""), " []")
 	}
 	var err error
-	paths["galaxy/requirements.yml"], err = cache.PutBytes(fmt.Appendf(nil, "roles:%s\ncollections:%s\n", section(typeRole), section(typeCollection)))
+	paths[layout.GalaxyRequirements], err = cache.PutBytes(fmt.Appendf(nil, "roles:%s\ncollections:%s\n", section(typeRole), section(typeCollection)))
 	return paths, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -40,16 +41,16 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 		if err != nil || !ok {
 			return nil, fault.Usage.Errorf("the lock's metadata of %s names no wheel; run `spraycan refresh`", artifact.Ref)
 		}
-		paths["pypi/wheels/"+entry.Filename] = artifact.Blob
-		link("pypi/simple/", fmt.Sprintf(`<a href="%s/">%[1]s</a>`, wheel.name))
-		link("pypi/simple/"+wheel.name+"/", wheelAnchor(entry, artifact.Blob))
+		paths[layout.PyPIWheelsDir+"/"+entry.Filename] = artifact.Blob
+		link(layout.PyPIIndexDir+"/", fmt.Sprintf(`<a href="%s/">%[1]s</a>`, wheel.name))
+		link(layout.PyPIIndexDir+"/"+wheel.name+"/", wheelAnchor(entry, artifact.Blob))
 	}
 	for dir, anchors := range links {
 		blob, err := cache.PutBytes(fmt.Appendf(nil, pageFormat, strings.Join(slices.Sorted(maps.Keys(anchors)), "")))
 		if err != nil {
 			return nil, err
 		}
-		paths[dir+"index.html"] = blob
+		paths[dir+layout.DirectoryPage] = blob
 	}
 	return paths, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/store"
@@ -65,7 +66,7 @@ func (w *indexWriter) write() error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(w.checkShared(packages), w.Put("keys.asc", []byte(keys.String())), w.addLists(packages))
+	err = errors.Join(w.checkShared(packages), w.Put(layout.VendorKeysFile, []byte(keys.String())), w.addLists(packages))
 	if modules.Len() > 0 {
 		err = errors.Join(err, w.addIndex("modules", "yaml", modules.String()))
 	}
