@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/galaxy"
@@ -36,16 +37,25 @@ func (r galaxyResolver) Index(content []manifests.Artifact, _ bundle.IndexSigner
 	return galaxy.Index(content, r.m.client.Cache)
 }
 
+var errPinnedSecret = fault.Usage.Errorf(
+	"galaxy: the lock pins a file that holds a secret; run `spraycan lock`, or waive it as shown above")
+
 // planGalaxy returns the spec's roles and collections, and the way to read those on this machine.
 func (m *Mirror) planGalaxy() (set, galaxy.Disk, error) {
 	requirements := m.spec.Path(m.spec.Galaxy)
 	disk := galaxy.Disk{Screen: m.screen}
 	if m.options.Earlier != nil {
-		disk.AsPinned = disk.KeepsPin(requirements, func(needs []manifests.Need) bool {
+		keeps, leaks := disk.KeepsPin(requirements, func(needs []manifests.Need) bool {
 			return m.staysPinned(set{name: galaxySet, needs: needs})
 		})
+		if leaks && m.options.Frozen {
+			return set{}, disk, errPinnedSecret
+		}
+		disk.AsPinned = keeps
 	}
+	before := m.screen.Withheld()
 	needs, err := disk.Plan(requirements)
+	hasSecret := m.screen.Withheld() > before
 	if err != nil {
 		return set{}, disk, err
 	}
@@ -53,7 +63,7 @@ func (m *Mirror) planGalaxy() (set, galaxy.Disk, error) {
 	m.client.Gaps.Add(found...)
 	resolve := func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
 		hasToken := slices.ContainsFunc(needs, func(need manifests.Need) bool { return m.screen.URL(need) != nil })
-		if hasToken || m.screen.Withheld() { // No lock will be written, and the secret is not to be cached.
+		if hasToken || hasSecret { // No lock will be written, and the secret is not to be cached.
 			return nil, nil
 		}
 		return disk.Lock(ctx, client, requirements)
@@ -78,6 +88,22 @@ func (m *Mirror) Galaxy(ctx context.Context) ([]manifests.Artifact, error) {
 	if err := m.lockSet(ctx, content, &lock); err != nil {
 		return nil, err
 	}
+	if m.staysPinned(content) {
+		if err := m.screenPinnedGalaxy(ctx, lock.Artifacts); err != nil {
+			return nil, err
+		}
+	}
 	m.planned.Store(content.name, lock.Artifacts)
 	return lock.Artifacts, nil
+}
+
+// screenPinnedGalaxy searches the roles and collections that stay pinned. Offline it skips those not in the cache.
+func (m *Mirror) screenPinnedGalaxy(ctx context.Context, artifacts []manifests.Artifact) error {
+	disk := galaxy.Disk{Screen: m.screen}
+	return fetch.Each(ctx, artifacts, func(_ int, artifact manifests.Artifact) error {
+		if m.options.Offline && !m.client.Cache.Has(artifact.Blob) {
+			return nil
+		}
+		return disk.ScreenPinned(ctx, m.client, m.spec.Path(m.spec.Galaxy), artifact)
+	})
 }

@@ -1,7 +1,10 @@
 package mirror
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
 )
 
@@ -90,6 +94,30 @@ func (m *Mirror) packLocalSource() (blob manifests.Blob, err error) {
 		return blob, fmt.Errorf("%s: %w", source.Name(), err)
 	}
 	return blob, nil
+}
+
+// packLocalCommit packs what travels of a revision of a repository on this machine, as of a directory.
+// The cache stands in for the repository if it has the locked tree.
+func (m *Mirror) packLocalCommit(ctx context.Context, revision string, locked manifests.Artifact) (tree.Commit, error) {
+	cache := m.client.Cache
+	if revision != locked.Commit || !cache.Has(locked.Blob) {
+		choose := func(dir string) (fileio.TarFilter, error) { return m.sourceFilter(dir, false) }
+		commit, err := tree.FromGit(ctx, m.client, m.sourceURL(), revision, choose)
+		if errors.Is(err, fetch.ErrNotFound) {
+			err = fmt.Errorf("%w; check kubespray.version", err)
+		}
+		return commit, err
+	}
+	commit := tree.Commit{ID: locked.Commit}
+	pack := func(dir string) error {
+		keep, err := m.sourceFilter(dir, true)
+		if err == nil {
+			commit.Blob, err = tree.FromDir(cache, dir, keep)
+		}
+		return err
+	}
+	err := cache.Read(locked.Blob, func(r io.Reader) error { return tree.Unpacked(cache, r, pack) })
+	return commit, err
 }
 
 func (m *Mirror) sourceFilter(dir string, unpacked bool) (fileio.TarFilter, error) {

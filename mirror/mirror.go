@@ -11,6 +11,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/secret/localtree"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
@@ -33,6 +34,8 @@ type Options struct {
 	Log io.Writer
 	// Gaps receives what may leave the bundle incomplete or wrong.
 	Gaps *gap.Collector
+	// Vault has the passwords of the inventories. No file that holds one is packed.
+	Vault *vault.Keyring
 }
 
 // Mirror reaches the upstreams of one spec.
@@ -72,6 +75,7 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	client.Gaps = options.Gaps
 	m := &Mirror{spec: spec, options: options, client: client, pinned: map[artifactKey]manifests.Artifact{}}
 	m.screen = &localtree.Screen{Spec: spec, Cache: options.Cache, Log: client.Log, Gaps: options.Gaps}
+	m.screen.Vault = options.Vault
 	if options.Earlier != nil {
 		for _, artifact := range options.Earlier.Artifacts {
 			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact

@@ -55,7 +55,7 @@ func (m *Mirror) pinPatchedSource(ctx context.Context) (manifests.Artifact, erro
 	// A cache that was filled from a bundle has only the patched tree.
 	locked, _ := m.earlier(m.SourceNeed())
 	if _, lockedList, _ := strings.Cut(locked.Metadata, "\n"); lockedList == list &&
-		m.sourceURL() != "" && locked.Version == m.spec.Kubespray.Version && m.client.Cache.Has(locked.Blob) {
+		m.isRemoteSource() && locked.Version == m.spec.Kubespray.Version && m.client.Cache.Has(locked.Blob) {
 		return locked, nil
 	}
 	source, err := m.pinSource(ctx)

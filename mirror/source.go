@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/secret"
@@ -51,6 +52,12 @@ func (m *Mirror) sourceURL() string {
 	return ""
 }
 
+// isLocalGit reports whether kubespray comes from a git repository on this machine.
+func (m *Mirror) isLocalGit() bool { return strings.HasPrefix(m.sourceURL(), "file://") }
+
+// isRemoteSource reports whether kubespray comes from another machine.
+func (m *Mirror) isRemoteSource() bool { return m.sourceURL() != "" && !m.isLocalGit() }
+
 // SourceNeed is kubespray's own line in the plan.
 func (m *Mirror) SourceNeed() manifests.Need {
 	need := manifests.Need{Kind: manifests.KindSource, Ref: "kubespray", Origin: manifests.OriginController, Why: "kubespray itself"}
@@ -70,7 +77,7 @@ func (m *Mirror) Source(ctx context.Context) (manifests.Artifact, fs.FS, error) 
 	if err != nil {
 		return source, nil, fmt.Errorf("kubespray: %w", err)
 	}
-	if dir := m.sourceDir(); dir != "" && m.screen.Withheld() {
+	if dir := m.sourceDir(); dir != "" && m.screen.Withheld() > 0 {
 		return source, os.DirFS(dir), nil // A gap stops the lock, and the plan finds its other gaps in the whole tree.
 	}
 	dir, err := m.unpack(source.Blob)
@@ -89,7 +96,18 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 	cache, key := m.client.Cache, "source "+source.Ref+" "+source.Version
 	locked, isLocked := m.earlier(source.Need)
 	locked = unpatched(locked)
-	if isLocked = isLocked && locked.Version == source.Version; isLocked && cache.Has(locked.Blob) {
+	isLocked = isLocked && locked.Version == source.Version
+	revision := source.Version
+	if isLocked {
+		revision = locked.Commit
+	}
+	switch {
+	case m.isLocalGit():
+		commit, err := m.packLocalCommit(ctx, revision, locked)
+		source.Blob = commit.Blob
+		source.Commit = commit.ID
+		return source, err
+	case isLocked && cache.Has(locked.Blob):
 		return locked, nil
 	}
 	isArchive := archiveSource.MatchString(source.Ref)
@@ -102,10 +120,11 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 		return source, ErrOffline
 	case isArchive:
 		source.Blob, err = tree.FromURL(ctx, m.client, m.sourceURL(), m.belongsInRelease)
-	case isLocked:
-		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), locked.Commit, m.belongsInRelease)
 	default:
-		source.Blob, source.Commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), source.Version, m.belongsInRelease)
+		var commit tree.Commit
+		commit, err = tree.FromGit(ctx, m.client, m.sourceURL(), revision, m.chooseFromRelease)
+		source.Blob = commit.Blob
+		source.Commit = commit.ID
 	}
 	switch {
 	case errors.Is(err, fetch.ErrNotFound):

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/secret/localtree"
 )
 
@@ -42,7 +43,7 @@ func matchesAny(patterns []string, name string) bool {
 func (m *Mirror) belongsInRelease(source fs.FS, name string, entry fs.DirEntry) bool {
 	isTop := path.Dir(name) == "."
 	if isTop && !isUsedAtTop(source, name) && !matchesAny(besideDeployment, name) {
-		if entry.IsDir() && !matchesAny([]string{".*", "inventory", "logo", "test*"}, name) && m.sourceURL() != "" {
+		if entry.IsDir() && !matchesAny([]string{".*", "inventory", "logo", "test*"}, name) && m.isRemoteSource() {
 			m.client.Log.Printf("%s/ in kubespray's tree is no part of kubespray, and is left out", name)
 		}
 		return false
@@ -55,12 +56,25 @@ func (m *Mirror) belongsInRelease(source fs.FS, name string, entry fs.DirEntry) 
 		return notVirtualenv != nil
 	}
 	if entry.Type().IsRegular() && localtree.IsKeyFile(source, name) {
-		if m.sourceURL() != "" {
+		if m.isRemoteSource() {
 			m.client.Log.Printf("%s in kubespray's tree is a private key, and is left out", name)
 		}
 		return false
 	}
 	return true
+}
+
+// chooseFromRelease returns what travels of a clone of a remote repository, unless that holds a signing key.
+func (m *Mirror) chooseFromRelease(dir string) (fileio.TarFilter, error) {
+	// The filter logs what it leaves out, so it is asked only once for each name.
+	answers := map[string]bool{}
+	keep := func(source fs.FS, name string, entry fs.DirEntry) bool {
+		if _, asked := answers[name]; !asked {
+			answers[name] = m.belongsInRelease(source, name, entry)
+		}
+		return answers[name]
+	}
+	return keep, localtree.RefuseSigningKey(sourceSubject, dir, keep)
 }
 
 func isUsedAtTop(source fs.FS, name string) bool {

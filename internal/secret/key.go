@@ -54,6 +54,11 @@ func KeyKind(data []byte) Kind {
 	return ""
 }
 
+// HasSigningKey reports whether a file is a signing key, or has one in its text or in an archive.
+func HasSigningKey(data []byte) bool {
+	return KeyKind(data) == SigningKey || inArchive(data) == SigningKey
+}
+
 func withoutSpace(data []byte) []byte {
 	return slices.DeleteFunc(slices.Clone(data), func(c byte) bool { return c <= ' ' })
 }

@@ -36,7 +36,35 @@ func (p *project) assertKeepsItsNumber() {
 func TestALockKeepsTheWholeAddonAndCollectionThatItPins(t *testing.T) {
 	p := newTrees1(t)
 	p.Write("mine/notes.txt", "Git ignores this.\n")
+	printed := p.build("pinned.tar", "--locked").Stderr
+	assert.NotContains(t, printed, "left out")
+	assert.Regexp(t, "addon/mine: these files still travel, .*: notes.txt", printed)
 	p.assertKeepsItsNumber()
+}
+
+func TestALockKeepsACollectionWhoseTestsHaveASamplePassword(t *testing.T) {
+	p := newTrees1(t)
+	p.Write("ops/tests/v.yml", "password: test123\n")
+	p.Write("spraycan.lock", p.Read("tested.lock"))
+	p.assertKeepsItsNumber()
+}
+
+func TestAFalseFindInAPinnedTreeIsWaived(t *testing.T) {
+	p := newTrees1(t)
+	p.Write("mine/notes.txt", "password: "+canary+"\n")
+	p.Write("ops/docs/site.yml", "password: "+canary+"\n")
+	p.Write("spraycan.lock", p.Read("leaking.lock"))
+	refusal := p.failBuild(2, "--locked")
+	assert.NotContains(t, refusal, "another list")
+	ids := []string{"secret:addon/mine/notes.txt#password", "secret:galaxy/acme.ops/docs/site.yml#password"}
+	for _, id := range ids {
+		assert.Contains(t, refusal, `- {gap: "`+id+`"`)
+	}
+	pinned := p.lock()
+	p.waiveAlso(ids...)
+	p.Run("lock")
+	assert.Equal(t, pinned.Addons, p.lock().Addons)
+	assert.Equal(t, pinned.Artifacts, p.lock().Artifacts)
 }
 
 func TestALockThatPinsASecretIsNotBuilt(t *testing.T) {

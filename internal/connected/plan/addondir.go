@@ -56,7 +56,7 @@ func (p *planner) selectAddon(where string, source fs.FS) (*localtree.Selection,
 	return localtree.Select(source, dir, localtree.Rules{
 		Uses: belongsInAddon, Scripted: true, MaxFileSize: imagescan.MaxSize,
 		Needs: func(name string) bool { return name == addons.File },
-		Own:   localtree.OwnFiles(p.Spec, p.Cache.Dir()),
+		Own:   localtree.OwnFiles(p.Spec, p.Cache.Dir(), p.Vault),
 	})
 }
 
@@ -66,15 +66,32 @@ func (p *planner) stage(where string, source fs.FS, dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, note := range selection.Notes(where) {
-		p.NoteOnce(note)
-	}
 	if err := copyTree(source, selection.Used(), dir); err != nil {
 		return err
 	}
-	gaps, err := selection.Gaps(addonSubject(statedName(source)))
+	name := statedName(source)
+	gaps, err := selection.Gaps(addonSubject(name))
 	p.plan.Gaps.Add(gaps...)
-	return errors.Join(err, checkStaged(dir))
+	err = errors.Join(err, checkStaged(dir))
+	notes := selection.Notes(where)
+	if _, isPinned := p.pinnedAddon(name); isPinned && err == nil {
+		p.addonNotes = append(p.addonNotes, addonNotes{name, notes})
+		return nil
+	}
+	p.noteAll(notes)
+	return err
+}
+
+// addonNotes say what stays behind of a pinned addon. They are true only if the pin has no further files.
+type addonNotes struct {
+	addon string
+	lines []string
+}
+
+func (p *planner) noteAll(lines []string) {
+	for _, line := range lines {
+		p.NoteOnce(line)
+	}
 }
 
 // copyTree copies what keep accepts, with the modes that it would have in a bundle.

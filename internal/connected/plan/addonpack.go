@@ -24,6 +24,7 @@ import (
 func (p *planner) carry(name, version string, staged fs.FS) error {
 	isOwnSecret := func(g gap.Gap) bool { return strings.HasPrefix(g.ID, "secret:"+string(addonSubject(name))+"/") }
 	if slices.ContainsFunc(p.Spec.Unwaived(p.plan.Gaps), isOwnSecret) {
+		p.noteLeftOut(name)
 		return nil
 	}
 	blob, err := p.packAddon(name, staged)
@@ -34,8 +35,12 @@ func (p *planner) carry(name, version string, staged fs.FS) error {
 	return nil
 }
 
-// packAddon keeps to what the lock pins where v0.1.0 packed more, such as what git ignores, and no secret.
+// packAddon packs a staged addon. Where the lock pins more of its files, as v0.1.0 took also what git
+// ignores, it packs those too, unless they hold a secret.
 func (p *planner) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
+	pack := func(files fs.FS) (manifests.Blob, error) {
+		return p.Cache.Write(func(w io.Writer) error { return fileio.PackTar(w, files, nil) })
+	}
 	pinned, isPinned := p.pinnedAddon(name)
 	if isPinned && !packsTo(staged, pinned) {
 		whole, err := os.MkdirTemp("", "spraycan-addons-")
@@ -44,16 +49,26 @@ func (p *planner) packAddon(name string, staged fs.FS) (manifests.Blob, error) {
 		}
 		defer os.RemoveAll(whole)
 		// Whatever goes wrong here, the result is a new pin.
-		leak, err := p.stageWhole(name, staged, whole)
-		switch {
-		case err != nil || !packsTo(os.DirFS(whole), pinned):
-		case leak != "":
-			p.NoteOnce(localtree.LeakNote(addonSubject(name), leak))
-		default:
-			staged = os.DirFS(whole)
+		pin, err := p.stageWhole(name, staged, whole)
+		isWholePinned := err == nil && packsTo(os.DirFS(whole), pinned)
+		if isWholePinned && pin.Note != "" {
+			p.NoteOnce(pin.Note)
+		}
+		if isWholePinned && !pin.Leaks {
+			p.plan.Gaps.Add(pin.Waived...)
+			return pack(os.DirFS(whole))
 		}
 	}
-	return p.Cache.Write(func(w io.Writer) error { return fileio.PackTar(w, staged, nil) })
+	p.noteLeftOut(name)
+	return pack(staged)
+}
+
+func (p *planner) noteLeftOut(addon string) {
+	for _, notes := range p.addonNotes {
+		if notes.addon == addon {
+			p.noteAll(notes.lines)
+		}
+	}
 }
 
 func (p *planner) pinnedAddon(name string) (manifests.Blob, bool) {
@@ -72,9 +87,8 @@ func packsTo(files fs.FS, blob manifests.Blob) bool {
 	return fileio.PackTar(sum, files, nil) == nil && sum.Blob() == blob
 }
 
-// stageWhole writes to dir a staged addon with the other files that v0.1.0 took. It returns one
-// that holds a secret, if any does.
-func (p *planner) stageWhole(name string, staged fs.FS, dir string) (leak string, err error) {
+// stageWhole writes to dir a staged addon with the other files that v0.1.0 took. and searches those.
+func (p *planner) stageWhole(name string, staged fs.FS, dir string) (localtree.Pin, error) {
 	for _, entry := range p.Spec.Addons {
 		source, err := p.findAddon(entry)
 		if err != nil || statedName(source) != name {
@@ -82,20 +96,20 @@ func (p *planner) stageWhole(name string, staged fs.FS, dir string) (leak string
 		}
 		selection, err := p.selectAddon(entry.Name, source)
 		if err != nil {
-			return "", err
+			return localtree.Pin{}, err
 		}
-		others := localtree.OwnFiles(p.Spec, p.Cache.Dir()).Without(otherAddonFiles(staged))
-		leak, err := selection.SecretIn(others, addonSubject(name), p.Spec.Policy)
+		others := localtree.OwnFiles(p.Spec, p.Cache.Dir(), p.Vault).Without(otherAddonFiles(staged))
+		pin, err := selection.ComparePin(others, addonSubject(name), p.Spec.Policy)
 		if err != nil {
-			return "", err
+			return localtree.Pin{}, err
 		}
-		return leak, errors.Join(
+		return pin, errors.Join(
 			copyTree(source, others, dir),
 			prepareScripts(&addons.Addon{}, dir),
 			copyTree(staged, nil, dir),
 		)
 	}
-	return "", fs.ErrNotExist
+	return localtree.Pin{}, fs.ErrNotExist
 }
 
 // otherAddonFiles accepts what v0.1.0 took from an addon's directory, and is not staged.

@@ -48,6 +48,8 @@ type planner struct {
 	scans []*imageScan
 	// addonRefs are the images and URLs in the addons' hooks and scripts. Their Why says where.
 	addonRefs []manifests.Need
+	// addonNotes wait until their addon is packed.
+	addonNotes []addonNotes
 }
 
 func (p *planner) warnf(format string, args ...any) {

@@ -100,6 +100,7 @@ func (p *Project) openMirror(update bool) (err error) {
 		Offline: p.Offline,
 		Log:     p.Log,
 		Gaps:    p.MirrorGaps,
+		Vault:   p.Vault,
 	})
 	return err
 }

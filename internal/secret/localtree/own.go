@@ -1,6 +1,7 @@
 package localtree
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -8,14 +9,20 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 // Own are the files and directories that belong to a spec, wherever they lie.
-type Own []fs.FileInfo
+type Own struct {
+	files []fs.FileInfo
+	// passwords open the vaults. A file that holds one is known by that, under any name.
+	passwords []string
+}
 
-// OwnFiles returns the spec, its lock, its cache and its inventories.
-func OwnFiles(spec *manifests.Spec, cache string) (own Own) {
+// OwnFiles returns the spec, its lock, its cache, its inventories and the files with their vault passwords.
+func OwnFiles(spec *manifests.Spec, cache string, keys *vault.Keyring) Own {
+	own := Own{passwords: keys.KnownPasswords()}
 	paths := []string{spec.File, spec.Path(manifests.LockFile), cache}
 	for _, inventory := range spec.Inventories {
 		inventory = spec.Path(inventory)
@@ -27,7 +34,7 @@ func OwnFiles(spec *manifests.Spec, cache string) (own Own) {
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
-			own = append(own, info)
+			own.files = append(own.files, info)
 		}
 	}
 	return own
@@ -35,7 +42,12 @@ func OwnFiles(spec *manifests.Spec, cache string) (own Own) {
 
 func (o Own) has(entry fs.DirEntry) bool {
 	info, err := entry.Info()
-	return err == nil && slices.ContainsFunc(o, func(own fs.FileInfo) bool { return os.SameFile(info, own) })
+	return err == nil && slices.ContainsFunc(o.files, func(own fs.FileInfo) bool { return os.SameFile(info, own) })
+}
+
+func (o Own) isPassword(data []byte) bool {
+	data = bytes.TrimSpace(data)
+	return slices.ContainsFunc(o.passwords, func(password string) bool { return password == string(data) })
 }
 
 // Without returns a filter that accepts what keep does, but for the spec's own files.

@@ -73,69 +73,17 @@ func only(names []string) fileio.TarFilter {
 	return func(_ fs.FS, name string, _ fs.DirEntry) bool { return wanted[name] }
 }
 
-// isSameAs reports whether a filter accepts just the files that travel.
-func (s *Selection) isSameAs(other fileio.TarFilter) bool {
-	var names []string
-	err := s.each(other, func(name string, _ fs.DirEntry) error {
-		names = append(names, name)
-		return nil
-	})
-	slices.Sort(names)
-	return err == nil && slices.Equal(names, s.names())
-}
-
-// each visits the files and links that [fileio.PackTar] would take with a filter.
-func (s *Selection) each(keep fileio.TarFilter, visit func(name string, entry fs.DirEntry) error) error {
-	return fs.WalkDir(s.files, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".":
-			return err
-		case entry.Name() == ".git" || !keep(s.files, name, entry):
-			return skip(entry)
-		case entry.IsDir():
-			return nil
-		}
-		return visit(name, entry)
-	})
-}
-
-// SecretIn returns the first file that a wider filter accepts and that holds an unwaived secret, or "".
-func (s *Selection) SecretIn(wider fileio.TarFilter, subject Subject, policy manifests.Policy) (first string, err error) {
-	err = s.each(wider, func(name string, entry fs.DirEntry) error {
-		found, isCarried := s.carried[name]
-		if !isCarried && entry.Type().IsRegular() {
-			data, err := readHead(s.files, name, maxSearched)
-			if err != nil {
-				return err
-			}
-			// Samples and tests have inventories. The spec's own were never packed.
-			found = slices.DeleteFunc(s.search(name, data), func(f secret.Finding) bool {
-				return f.Kind == secret.Inventory
-			})
-		}
-		if !passes(subject.file(name), found, policy) {
-			first = name
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return first, err
-}
-
 // Notes says what stays behind of a tree that the user knows by this name.
 func (s *Selection) Notes(tree string) (lines []string) {
 	var ignored, own []string
 	for _, o := range s.leftOut {
-		name := text.Printable(path.Join(tree, o.name))
 		switch o.kind {
 		case "":
 			ignored = append(ignored, o.name)
 		case ownFile:
 			own = append(own, o.name)
-		case secret.Inventory:
-			lines = append(lines, name+" belongs to an inventory, and is left out")
 		default:
-			lines = append(lines, fmt.Sprintf("%s is %s, and is left out", name, o.kind))
+			lines = append(lines, leftOutNote(tree, o))
 		}
 	}
 	list := func(cause string, names []string) {
@@ -147,6 +95,14 @@ func (s *Selection) Notes(tree string) (lines []string) {
 	list("it is a spec, an inventory, a lock, a cache or a bundle", own)
 	list("no deployment uses it", s.unusedByWeight())
 	return lines
+}
+
+func leftOutNote(tree string, o omission) string {
+	name := text.Printable(path.Join(tree, o.name))
+	if o.kind == secret.Inventory {
+		return name + " belongs to an inventory, and is left out"
+	}
+	return fmt.Sprintf("%s is %s, and is left out", name, o.kind)
 }
 
 // unusedByWeight puts first what a user would miss most: directories near the top, then files.

@@ -11,6 +11,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -21,9 +22,10 @@ type Screen struct {
 	Cache string
 	Log   *ui.Log
 	Gaps  *gap.Collector
+	Vault *vault.Keyring
 
 	logged   sync.Map
-	withheld atomic.Bool
+	withheld atomic.Int64
 }
 
 // Tree is a directory to pack.
@@ -38,7 +40,7 @@ type Tree struct {
 }
 
 // Own returns the spec's own files as they are now.
-func (s *Screen) Own() Own { return OwnFiles(s.Spec, s.Cache) }
+func (s *Screen) Own() Own { return OwnFiles(s.Spec, s.Cache, s.Vault) }
 
 // Filter returns what to pack of a tree. That never includes a file with an unwaived secret.
 // It keeps to the tree that a lock pins for as long as that holds no secret.
@@ -52,19 +54,19 @@ func (s *Screen) Filter(tree Tree) (keep fileio.TarFilter, asPinned bool, err er
 	if err != nil {
 		return nil, false, err
 	}
-	leak := ""
 	if tree.Pinned != nil {
-		leak, err = selection.SecretIn(tree.Pinned, tree.Subject, s.Spec.Policy)
+		pin, err := selection.ComparePin(tree.Pinned, tree.Subject, s.Spec.Policy)
 		if err != nil {
 			return nil, false, err
 		}
-		asPinned = leak == ""
-	}
-	if tree.Pinned != nil && !selection.isSameAs(tree.Pinned) {
-		if asPinned {
+		asPinned = !pin.Leaks
+		if pin.Note != "" {
+			s.note(pin.Note)
+		}
+		if asPinned && pin.Differs {
+			s.Gaps.Add(pin.Waived...)
 			return tree.Pinned, true, nil
 		}
-		s.note(LeakNote(tree.Subject, leak))
 	}
 	for _, note := range selection.Notes(string(tree.Subject)) {
 		s.note(note)
@@ -79,19 +81,13 @@ func (s *Screen) report(gaps gap.List) (waived bool) {
 	s.Gaps.Add(gaps...)
 	leaks := slices.ContainsFunc(s.Spec.Unwaived(gaps), func(g gap.Gap) bool { return g.Always })
 	if leaks {
-		s.withheld.Store(true)
+		s.withheld.Add(1)
 	}
 	return !leaks
 }
 
-// LeakNote says that the lock pins a tree with a secret in it.
-func LeakNote(subject Subject, name string) string {
-	return "the lock pins " + subject.file(name).Name + ", which holds a secret; a new lock leaves it out. " +
-		"If a bundle was built from this one, change that secret"
-}
-
-// Withheld reports whether a file had an unwaived secret, whose gap will stop the lock.
-func (s *Screen) Withheld() bool { return s.withheld.Load() }
+// Withheld counts the times that an unwaived secret was found. Its gap will stop the lock.
+func (s *Screen) Withheld() int64 { return s.withheld.Load() }
 
 // File reports the secrets of one file as gaps, and whether it may travel.
 func (s *Screen) File(subject Subject, name string, data []byte) (passes bool, err error) {

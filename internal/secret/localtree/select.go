@@ -160,7 +160,7 @@ func (s *Selection) take(name string, entry fs.DirEntry) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind := secret.FileKind(name, data); kind != "" {
+	if kind := s.fileKind(name, data); kind != "" {
 		s.doubtful = append(s.doubtful, omission{name, kind})
 		return nil, nil
 	}
@@ -171,7 +171,18 @@ func (s *Selection) take(name string, entry fs.DirEntry) ([]string, error) {
 	return s.onDemand(pathsIn(name, data)), nil
 }
 
+// fileKind is [secret.FileKind], but also knows the vault passwords that the command was given.
+func (s *Selection) fileKind(name string, data []byte) secret.Kind {
+	if s.rules.Own.isPassword(data) {
+		return secret.VaultPassword
+	}
+	return secret.FileKind(name, data)
+}
+
 func (s *Selection) search(name string, data []byte) []secret.Finding {
+	if s.rules.Own.isPassword(data) {
+		return []secret.Finding{{Kind: secret.VaultPassword}}
+	}
 	if s.rules.Scripted || !showsExamples.MatchString(name) {
 		return secret.InFile(name, data)
 	}

@@ -197,3 +197,21 @@ func wrongPassword(label string, mustMatch bool) error {
 	}
 	return fmt.Errorf("%w; give the password that it was encrypted with", ErrWrongPassword)
 }
+
+// KnownPasswords returns the passwords that were read so far, and the content of each file or script
+// that is named for one. It runs no script, and asks nothing.
+func (k *Keyring) KnownPasswords() []string {
+	if k == nil {
+		return nil
+	}
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	var passwords []string
+	for _, key := range k.keys {
+		passwords = append(passwords, strings.TrimSpace(key.password))
+	}
+	for _, s := range k.sources {
+		passwords = append(passwords, s.fileContent())
+	}
+	return slices.DeleteFunc(passwords, func(password string) bool { return password == "" })
+}

@@ -95,6 +95,17 @@ func (k *Key) readFile(decrypt func(string) (Plaintext, error)) error {
 	return nil
 }
 
+// fileContent returns the text of the source's file or script, or "" if it is no regular file.
+func (s source) fileContent() string {
+	path := expand(s.place)
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || descriptorPath.MatchString(path) {
+		return ""
+	}
+	data, _ := os.ReadFile(path) // Getting the password reports a file that cannot be read.
+	return string(bytes.TrimSpace(data))
+}
+
 var (
 	descriptorPath = regexp.MustCompile(`^/(dev/(fd/|stdin)|proc/)`)
 	pathVariable   = regexp.MustCompile(`\$(\w+|\{\w+\})`)

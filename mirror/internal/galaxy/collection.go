@@ -107,7 +107,8 @@ func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 			c.client.Gaps.Add(gaps.CollectionManifest.About(info.fullName()))
 		}
 		only := &candidate{name: info.fullName(), version: info.Version}
-		only.artifact = recipe{typeCollection, from.from, subdir}.artifact(from.location, only.name, only.version)
+		how := recipe{Type: typeCollection, From: from.from, Dir: subdir, Screened: c.isLocalGit(from)}
+		only.artifact = how.artifact(from.location, only.name, only.version)
 		only.artifact.Blob, only.release.Metadata.Dependencies = blob, info.Dependencies
 		found = append(found, only)
 		return nil
@@ -119,7 +120,7 @@ func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 		}
 		return found, err
 	}
-	commit, err := c.inTree(c.ctx, from, func(dir string) error {
+	commit, err := c.inTree(c.ctx, from, "", func(dir string) error {
 		subdirs, err := findCollections(dir, from.subdir)
 		for _, subdir := range subdirs {
 			blob, info, buildErr := buildCollection(c.client.Cache, dir, subdir)

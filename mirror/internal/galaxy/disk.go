@@ -39,28 +39,31 @@ type Disk struct {
 	AsPinned bool
 }
 
-// KeepsPin reports whether a lock has the directories of a requirements file as v0.1.0 read them,
-// and with no secret. IsLocked tells whether the lock was made for these needs.
-func (d Disk) KeepsPin(requirementsFile string, isLocked func([]manifests.Need) bool) bool {
+// KeepsPin reports whether a lock has the directories of a requirements file as v0.1.0 read them, and
+// whether a secret in them rules that out. IsLocked tells whether the lock was made for these needs.
+func (d Disk) KeepsPin(requirementsFile string, isLocked func([]manifests.Need) bool) (keeps, leaks bool) {
 	file, err := loadRequirements(requirementsFile)
 	if err != nil {
-		return false
+		return false, false
 	}
 	dirs := slices.DeleteFunc(file.collections, func(r requirement) bool { return r.from != fromDir })
 	if len(dirs) == 0 {
-		return false
+		return false, false
 	}
 	d.AsPinned = true
 	needs, err := d.Plan(requirementsFile)
 	if err != nil || !isLocked(needs) {
-		return false
+		return false, false
 	}
-	return !slices.ContainsFunc(dirs, func(r requirement) bool {
+	for _, r := range dirs {
 		local := layoutOf(file.locate(r.location))
 		local.Pinned = builtFrom(local.Dir)
 		_, asPinned, err := d.Screen.Filter(local)
-		return err != nil || !asPinned
-	})
+		if err != nil || !asPinned {
+			return false, err == nil
+		}
+	}
+	return true, false
 }
 
 // checksum is empty for a source that is not on this machine.
@@ -198,11 +201,16 @@ func layoutOf(dir string) localtree.Tree {
 		return isListed || strings.HasPrefix(path.Base(name), "galaxy.y")
 	}
 	if len(members) > 0 {
-		local.Subject += localtree.Subject("/" + members[0].name)
-		local.Rules.OnDemand = func(top string) bool { return !staysBehind.MatchString(top) }
+		local.Subject = subjectOf(members[0].name)
+		local.Rules.OnDemand = travelsOnDemand
 	}
 	return local
 }
+
+// subjectOf names a role or a collection in gaps.
+func subjectOf(name string) localtree.Subject { return localtree.Subject("galaxy/" + name) }
+
+func travelsOnDemand(top string) bool { return !staysBehind.MatchString(top) }
 
 // staysBehind matches what does not travel from the top of a directory even if a file names it.
 var staysBehind = regexp.MustCompile(`^(\..*|inventor(y|ies)|group_vars|host_vars|credentials|tests|molecule)$`)

@@ -28,6 +28,8 @@ type recipe struct {
 	From string `json:"from"`
 	// Dir is where a collection lies in a repository or directory.
 	Dir string `json:"dir,omitempty"`
+	// Screened is set for a local git repository of which only the used files were taken.
+	Screened bool `json:"screened,omitempty"`
 }
 
 func recipeOf(artifact manifests.Artifact) (r recipe, err error) {
@@ -108,7 +110,8 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 	if err != nil {
 		return err
 	}
-	from := source{from: how.From, location: artifact.Ref, revision: artifact.Commit}
+	from := source{from: how.From, location: artifact.Ref, revision: artifact.Commit, subdir: how.Dir}
+	from.whole = s.isLocalGit(from) && !how.Screened
 	for _, r := range slices.Concat(s.roles, s.collections) {
 		if secret.WithoutCredentials(r.location) == artifact.Ref {
 			from.location = r.location
@@ -117,7 +120,7 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 			s.servers = append(s.servers, s.serverFor(r.server))
 		}
 	}
-	blob, err := s.remake(ctx, how, from)
+	blob, err := s.remake(ctx, how, from, artifact.Name)
 	if err == nil && blob != artifact.Blob {
 		err = fault.Mismatch.Errorf("%s is now %s, not %s as locked; if that change is meant, run `spraycan refresh`", artifact.Ref, blob.Digest, artifact.Digest)
 	}
@@ -127,11 +130,15 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 	return nil
 }
 
-func (s *session) remake(ctx context.Context, how recipe, from source) (blob manifests.Blob, err error) {
+func (s *session) remake(ctx context.Context, how recipe, from source, name string) (blob manifests.Blob, err error) {
 	if how.Type == typeCollection && from.isArchive() {
 		return s.archive(ctx, from, "")
 	}
-	_, err = s.inTree(ctx, from, func(dir string) error {
+	role := ""
+	if how.Type == typeRole {
+		role = name
+	}
+	_, err = s.inTree(ctx, from, role, func(dir string) error {
 		if how.Type == typeRole {
 			blob, _, err = packRole(s.client.Cache, dir)
 		} else {

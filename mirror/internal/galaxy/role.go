@@ -81,9 +81,10 @@ func (s *session) lockRole(ctx context.Context, r requirement) (artifact manifes
 		}
 		from, version = source{from: fromURL, location: found.DownloadURL}, found.Name
 	}
-	artifact = recipe{Type: typeRole, From: from.from}.artifact(from.location, r.name, version)
+	how := recipe{Type: typeRole, From: from.from, Screened: s.isLocalGit(from)}
+	artifact = how.artifact(from.location, r.name, version)
 	artifact.Why = r.why
-	artifact.Commit, err = s.inTree(ctx, from, func(dir string) (err error) {
+	artifact.Commit, err = s.inTree(ctx, from, r.name, func(dir string) (err error) {
 		if artifact.Blob, dir, err = packRole(s.client.Cache, dir); err == nil {
 			wanted, err = roleDependencies(dir, "a dependency of role "+r.name)
 		}
@@ -105,19 +106,37 @@ func (s *session) findRole(ctx context.Context, r requirement) (roleVersion, err
 	return roleVersion{}, fmt.Errorf("no server of %v has roles; add one that does to server_list", s.servers)
 }
 
+// findRoleRoot returns the directory of the topmost role in a tree, relative to the tree.
+func findRoleRoot(dir string) (string, error) {
+	root := ""
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		isMeta := path.Base(path.Dir(name)) == "meta" && (entry.Name() == "main.yml" || entry.Name() == "main.yaml")
+		parent := path.Dir(path.Dir(name))
+		if isMeta && (root == "" || parent == "." || len(parent) < len(root)) {
+			root = parent
+		}
+		return nil
+	})
+	if root == "" {
+		return "", cmp.Or(err, errors.New("it has no meta/main.yml, so it is not a role"))
+	}
+	return root, nil
+}
+
 // packRole packs the topmost role in a tree, and returns its directory too. Only the content is
 // pinned, as GitHub does not promise the same archive twice.
 func packRole(cache *store.Store, dir string) (blob manifests.Blob, root string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		isMeta := path.Base(path.Dir(name)) == "meta" && slices.Contains([]string{"main.yml", "main.yaml"}, path.Base(name))
-		if parent := filepath.Join(dir, name, "..", ".."); isMeta && (root == "" || len(parent) < len(root)) {
-			root = parent
-		}
-		return err
-	})
-	if root == "" {
-		return blob, "", cmp.Or(err, errors.New("it has no meta/main.yml, so it is not a role"))
+	root, err = findRoleRoot(dir)
+	if err != nil {
+		return blob, "", err
 	}
+	root = filepath.Join(dir, root)
 	if err := checkLinks(root, nil); err != nil {
 		return blob, "", err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/tree"
@@ -25,6 +24,8 @@ type source struct {
 	// location is a name on Galaxy, a URL, or a path as the user wrote it.
 	location         string
 	revision, subdir string // of a repository
+	// whole is set to read a local repository as v0.1.0 did, which took all of its files.
+	whole bool
 }
 
 func (s source) isArchive() bool { return s.from == fromURL || s.from == fromFile }
@@ -56,25 +57,23 @@ func (s *session) archive(ctx context.Context, from source, checksum string) (ma
 }
 
 // inTree passes use a scratch copy of a source's files, and returns the commit if it has one.
-func (s *session) inTree(ctx context.Context, from source, use func(dir string) error) (commit string, err error) {
+// Role is the name of the role that the source has, or "" if it has collections.
+func (s *session) inTree(ctx context.Context, from source, role string, use func(dir string) error) (string, error) {
+	var commit tree.Commit
+	var err error
 	cache := s.client.Cache
-	var blob manifests.Blob
 	switch from.from {
 	case fromGit:
-		remote := from.location
-		if local := s.locate(remote); exists(local) {
-			remote, _ = filepath.Abs(local) // it exists, so the working directory does
-		}
-		blob, commit, err = tree.FromGit(ctx, s.client, remote, from.revision, nil)
+		commit, err = s.clone(ctx, from, role)
 	case fromDir:
-		blob, err = s.disk.pack(cache, s.locate(from.location))
+		commit.Blob, err = s.disk.pack(cache, s.locate(from.location))
 	default:
-		blob, err = s.archive(ctx, from, "")
+		commit.Blob, err = s.archive(ctx, from, "")
 	}
 	if err != nil {
 		return "", err
 	}
-	return commit, s.unpacked(blob, use)
+	return commit.ID, s.unpacked(commit.Blob, use)
 }
 
 func (s *session) unpacked(tarball manifests.Blob, use func(dir string) error) error {

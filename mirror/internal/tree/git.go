@@ -17,25 +17,39 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
-// FromGit packs a tag, branch or commit (the default branch for ""), and returns its commit.
+// Chooser returns what to pack of a directory. A nil filter accepts all.
+type Chooser func(dir string) (fileio.TarFilter, error)
+
+// Commit is a packed commit of a repository.
+type Commit struct {
+	ID   string
+	Blob manifests.Blob
+}
+
+// FromGit packs a tag, branch or commit, or the default branch for "".
 // It runs the user's git, which brings their SSH keys and credential helpers.
-func FromGit(ctx context.Context, client *fetch.Client, url, revision string, keep fileio.TarFilter) (blob manifests.Blob, commit string, err error) {
+func FromGit(ctx context.Context, client *fetch.Client, url, revision string, choose Chooser) (Commit, error) {
 	revision = cmp.Or(revision, "HEAD")
 	if strings.HasPrefix(revision, "-") {
-		return blob, "", fault.Usage.Errorf("%q is not a git revision", revision)
+		return Commit{}, fault.Usage.Errorf("%q is not a git revision", revision)
 	}
 	dir, err := scratch(client.Cache)
 	if err != nil {
-		return blob, "", err
+		return Commit{}, err
 	}
 	defer os.RemoveAll(dir)
 	name := secret.WithoutCredentials(url) + " at " + revision
 	client.Log.Printf("cloning %s", name)
-	if commit, err = checkout(ctx, dir, client.Locate(url), revision); err != nil {
-		return blob, "", fmt.Errorf("%s: %w", name, err)
+	id, err := checkout(ctx, dir, client.Locate(url), revision)
+	if err != nil {
+		return Commit{}, fmt.Errorf("%s: %w", name, err)
 	}
-	blob, err = FromDir(client.Cache, dir, keep)
-	return blob, commit, err
+	keep, err := choose(dir)
+	if err != nil {
+		return Commit{}, err
+	}
+	blob, err := FromDir(client.Cache, dir, keep)
+	return Commit{ID: id, Blob: blob}, err
 }
 
 func checkout(ctx context.Context, dir, remote, revision string) (commit string, err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/test/loopback"
@@ -38,9 +39,10 @@ func TestARepositoryOnAPlainFileServer(t *testing.T) {
 	client, err := fetch.New(store.New(t.TempDir()), nil, nil)
 	require.NoError(t, err)
 
+	all := func(string) (fileio.TarFilter, error) { return nil, nil }
 	for revision, want := range map[string]string{"": current, "master": old, old[:10]: old} {
-		_, got, err := FromGit(t.Context(), client, server.URL+"/.git", revision, nil)
+		got, err := FromGit(t.Context(), client, server.URL+"/.git", revision, all)
 		require.NoError(t, err)
-		assert.Equal(t, want, got, revision)
+		assert.Equal(t, want, got.ID, revision)
 	}
 }
