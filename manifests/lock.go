@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,6 +107,12 @@ func (a Artifact) Blobs() []Blob {
 		blobs = append(blobs, part.Blob)
 	}
 	return blobs
+}
+
+// MayBeManifest reports whether a file may hold Kubernetes objects, in which a plan looks for images.
+func (a Artifact) MayBeManifest() bool {
+	extension := path.Ext(a.Ref)
+	return a.Kind.Info().PlainFile && (a.Origin == OriginRole || extension == ".yaml" || extension == ".yml")
 }
 
 // Patches names the patches that were applied to a source, each with its digest.

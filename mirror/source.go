@@ -31,8 +31,10 @@ var ErrOffline = errors.New("not in the cache")
 // sourceFetcher handles kubespray itself. The spec says where that comes from, and how it is patched.
 type sourceFetcher struct{ m *Mirror }
 
-func (f sourceFetcher) Pin(ctx context.Context, _ manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
-	return f.m.pinPatchedSource(ctx)
+func (f sourceFetcher) Pin(ctx context.Context, need manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
+	source, err := f.m.pinPatchedSource(ctx)
+	source.Need = need
+	return source, err
 }
 
 func (f sourceFetcher) Fetch(ctx context.Context, _ manifests.Artifact, _ []manifests.Part) error {

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	_ "embed" // for the style sheet
 	"fmt"
 	"html/template"
@@ -32,15 +31,6 @@ const pageLayout = `<!doctype html>
 {{style}}</style>
 {{template "body" .}}`
 
-var headings = map[manifests.Kind]string{
-	manifests.KindSource: "kubespray", manifests.KindFile: "Files", manifests.KindImage: "Container images",
-	manifests.KindChart: "Helm charts", manifests.KindPackage: "OS packages", manifests.KindPython: "Python",
-	manifests.KindGalaxy: "Ansible Galaxy",
-}
-
-// Heading names a kind of artifact for someone who does not use spraycan.
-func Heading(kind manifests.Kind) string { return cmp.Or(headings[kind], string(kind)) }
-
 // Page is a template for data of one type.
 type Page[T any] struct{ template *template.Template }
 
@@ -48,9 +38,10 @@ type Page[T any] struct{ template *template.Template }
 func NewPage[T any](source string) Page[T] {
 	functions := template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
-		"size":  text.Size, "join": strings.Join, "heading": Heading,
-		"number": func(n int) string { return humanize.Comma(int64(n)) },
-		"plural": func(n int, noun string) string { return english.Plural(n, noun, "") },
+		"size":  text.Size, "join": strings.Join,
+		"heading": func(kind manifests.Kind) string { return kind.Info().Heading },
+		"number":  func(n int) string { return humanize.Comma(int64(n)) },
+		"plural":  func(n int, noun string) string { return english.Plural(n, noun, "") },
 	}
 	return Page[T]{template.Must(template.New("").Funcs(functions).Parse(pageLayout + source))}
 }

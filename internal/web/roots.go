@@ -1,4 +1,3 @@
-// Package web is what fetching and publishing share as HTTP clients: whom to trust, and when to try again.
 package web
 
 import (

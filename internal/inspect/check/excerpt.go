@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path"
 	"runtime"
 
 	"github.com/spraycan/spraycan/bundle"
@@ -56,12 +55,10 @@ func (e *Excerpt) needs(artifact manifests.Artifact) bool {
 	switch {
 	case isHelm(artifact):
 		return e.verified == e.blobs
-	case artifact.Kind == manifests.KindFile:
-		extension := path.Ext(artifact.Ref)
-		mayBeManifest := artifact.Origin == manifests.OriginRole || extension == ".yaml" || extension == ".yml"
-		return mayBeManifest && artifact.Size <= imagescan.MaxSize
+	case artifact.MayBeManifest():
+		return artifact.Size <= imagescan.MaxSize
 	}
-	return artifact.Kind == manifests.KindSource || artifact.Kind == manifests.KindChart
+	return artifact.Kind.Info().ReadByPlan
 }
 
 func isHelm(artifact manifests.Artifact) bool {

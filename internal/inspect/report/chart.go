@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -27,7 +26,7 @@ type bar struct {
 }
 
 func (v *view) drawCharts() {
-	v.Kinds = v.chartBy("Kind", func(r row) string { return ui.Heading(r.Kind) })
+	v.Kinds = v.chartBy("Kind", func(r row) string { return r.Kind.Info().Heading })
 	v.Hosts = v.chartBy("Host", func(r row) string { return r.Host })
 	for _, host := range v.Hosts.Bars {
 		if host.Label != fromBuilder && host.Label != fromMetadata {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -109,7 +108,7 @@ func (v *view) add(item manifests.Artifact) {
 
 // Title is the short name of what has a name besides its ref.
 func (r row) Title() string {
-	if r.Name == "" || r.Kind == manifests.KindChart {
+	if r.Name == "" || r.Reference().Name != "" {
 		return r.Ref
 	}
 	return strings.TrimSpace(r.Name + " " + r.Version)
@@ -117,8 +116,8 @@ func (r row) Title() string {
 
 // hostOf returns the host in an artifact's original name, which a spec's upstreams may have stood in for.
 func hostOf(a manifests.Artifact) string {
-	if image, err := layout.ParseImage(a.Ref); a.Kind == manifests.KindImage && err == nil {
-		return image.Registry
+	if registry := a.Reference().Registry; registry != "" {
+		return registry
 	}
 	address, _, _ := strings.Cut(a.Ref, " ") // A chart's name and version follow its repository.
 	if u, err := url.Parse(address); err == nil && u.Host != "" {

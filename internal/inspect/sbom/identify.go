@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -21,55 +20,67 @@ var (
 	versionInPath = regexp.MustCompile(`v?\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d+)?`)
 )
 
+// purlMakers has the kinds that have a type of package URL of their own. Each reports whether its type fits.
+var purlMakers = map[manifests.Kind]func(manifests.Artifact) (purl, bool){
+	manifests.KindImage:   imageURL,
+	manifests.KindChart:   chartURL,
+	manifests.KindPackage: packageURL,
+	manifests.KindPython:  wheelURL,
+}
+
 // identify gives an artifact the most specific type of package URL that fits it.
 func identify(a manifests.Artifact) purl {
-	switch a.Kind {
-	case manifests.KindImage:
-		if image, err := layout.ParseImage(a.Ref); err == nil {
-			return ociURL(image.Name(), image.Tag, a.Digest)
-		}
-	case manifests.KindChart:
-		if chart, err := manifests.ParseChart(a.Ref); err == nil {
-			return chartURL(chart, a)
-		}
-	case manifests.KindPackage:
-		if len(a.Platforms) > 0 && downloadURL(a) != "" { // Signing keys and modules' metadata are no packages.
-			return packageURL(a)
-		}
-	case manifests.KindPython:
-		if file := fileName(a.Ref); strings.HasSuffix(file, ".whl") && a.Name != "" {
-			name := strings.ReplaceAll(strings.ToLower(a.Name), "_", "-")
-			return purl{"pypi", "", name, strings.ToLower(a.Version), map[string]string{"file_name": file}}
-		}
-	case manifests.KindFile, manifests.KindSource, manifests.KindGalaxy:
-		if p, ok := gitHubURL(a); ok {
-			return p
-		}
+	makePurl := purlMakers[a.Kind]
+	if makePurl == nil {
+		makePurl = gitHubURL
+	}
+	if p, fits := makePurl(a); fits {
+		return p
 	}
 	return genericURL(a)
+}
+
+func imageURL(a manifests.Artifact) (purl, bool) {
+	image, err := a.Parse()
+	return ociURL(image.Name, image.Version, a.Digest), err == nil
+}
+
+func wheelURL(a manifests.Artifact) (purl, bool) {
+	file := fileName(a.Ref)
+	name := strings.ReplaceAll(strings.ToLower(a.Name), "_", "-")
+	p := purl{"pypi", "", name, strings.ToLower(a.Version), map[string]string{"file_name": file}}
+	return p, strings.HasSuffix(file, ".whl") && name != ""
 }
 
 func ociURL(repository, tag, digest string) purl {
 	return purl{"oci", "", strings.ToLower(path.Base(repository)), digest, map[string]string{"repository_url": repository, "tag": tag}}
 }
 
-func chartURL(chart manifests.Chart, a manifests.Artifact) purl {
+func chartURL(a manifests.Artifact) (purl, bool) {
+	chart, err := manifests.ParseChart(a.Ref)
+	if err != nil {
+		return purl{}, false
+	}
 	if chart.IsOCI() && len(a.Parts) > 0 {
 		repository := strings.TrimPrefix(chart.Repo, "oci://") + "/" + chart.Name
-		return ociURL(repository, strings.ReplaceAll(a.Version, "+", "_"), a.Parts[0].Digest)
+		return ociURL(repository, strings.ReplaceAll(a.Version, "+", "_"), a.Parts[0].Digest), true
 	}
-	return purl{"generic", "", chart.Name, a.Version, map[string]string{"repository_url": chart.Repo, "checksum": a.Digest}}
+	qualifiers := map[string]string{"repository_url": chart.Repo, "checksum": a.Digest}
+	return purl{"generic", "", chart.Name, a.Version, qualifiers}, true
 }
 
 // packageURL names the source package as "upstream", under which distributions publish advisories.
-func packageURL(a manifests.Artifact) purl {
+func packageURL(a manifests.Artifact) (purl, bool) {
+	if len(a.Platforms) == 0 || downloadURL(a) == "" { // Signing keys and modules' metadata are no packages.
+		return purl{}, false
+	}
 	os, _, _ := strings.Cut(a.Platforms[0], "/")
 	system := platform.Lookup(os)
 	p := purl{namespace: system.Vendor, name: a.Name, version: a.Version}
 	p.qualifiers = map[string]string{"distro": strings.ToLower(system.OSReleaseID) + "-" + system.Version}
 	switch {
 	case a.Name == "" || system.Packaging == "":
-		return genericURL(a)
+		return purl{}, false
 	case system.Packaging == platform.Apt:
 		p.kind, p.name = "deb", strings.ToLower(a.Name)
 		p.qualifiers["arch"] = debField(a, "Architecture")
@@ -81,7 +92,7 @@ func packageURL(a manifests.Artifact) purl {
 		}
 		p.qualifiers["arch"], p.qualifiers["upstream"] = rpmField(a, "arch"), rpmField(a, "rpm:sourcerpm")
 	}
-	return p
+	return p, true
 }
 
 func debField(a manifests.Artifact, name string) string {
@@ -108,7 +119,7 @@ func gitHubURL(a manifests.Artifact) (purl, bool) {
 	}
 	tag, _ := url.PathUnescape(cmp.Or(match[3:]...)) // A malformed one counts as none.
 	p := purl{"github", strings.ToLower(match[1]), strings.ToLower(match[2]), cmp.Or(a.Commit, tag, a.Version), nil}
-	if a.Kind == manifests.KindFile { // A release has many.
+	if a.Kind.Info().PlainFile { // A release has many.
 		p.qualifiers = map[string]string{"download_url": a.Ref}
 	}
 	return p, true
@@ -116,7 +127,7 @@ func gitHubURL(a manifests.Artifact) (purl, bool) {
 
 func genericURL(a manifests.Artifact) purl {
 	p := purl{kind: "generic", name: nameOf(a), version: a.Version, qualifiers: map[string]string{}}
-	if u, err := url.Parse(a.Ref); err == nil && a.Kind == manifests.KindFile {
+	if u, err := url.Parse(a.Ref); err == nil && a.Kind.Info().PlainFile {
 		p.version = versionInPath.FindString(u.Path)
 	}
 	if repository := repositoryURL(a); repository != "" {
@@ -124,22 +135,14 @@ func genericURL(a manifests.Artifact) purl {
 		return p
 	}
 	p.qualifiers["download_url"] = downloadURL(a)
-	if !isRepacked(a) {
+	if !a.Kind.Info().Repacked {
 		p.qualifiers["checksum"] = a.Digest
 	}
 	return p
 }
 
-// isRepacked reports whether the bundle's bytes may be a tar that spraycan made of upstream's.
-func isRepacked(a manifests.Artifact) bool {
-	return a.Kind == manifests.KindSource || a.Kind == manifests.KindGalaxy
-}
-
 func nameOf(a manifests.Artifact) string {
-	if a.Kind == manifests.KindSource {
-		return "kubespray"
-	}
-	return cmp.Or(a.Name, fileName(a.Ref))
+	return cmp.Or(a.Kind.Info().OnlyName, a.Name, fileName(a.Ref))
 }
 
 func fileName(address string) string {
@@ -153,7 +156,7 @@ func fileName(address string) string {
 // downloadURL is empty unless the artifact's ref is a URL to get it from.
 func downloadURL(a manifests.Artifact) string {
 	u, err := url.Parse(a.Ref)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || a.Kind == manifests.KindChart || a.Commit != "" {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || a.Reference().Name != "" || a.Commit != "" {
 		return ""
 	}
 	return u.String()

@@ -13,15 +13,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
-
-var componentTypes = map[manifests.Kind]cdx.ComponentType{
-	manifests.KindSource: cdx.ComponentTypeApplication, manifests.KindChart: cdx.ComponentTypeApplication,
-	manifests.KindImage: cdx.ComponentTypeContainer, manifests.KindPackage: cdx.ComponentTypeLibrary,
-	manifests.KindPython: cdx.ComponentTypeLibrary, manifests.KindGalaxy: cdx.ComponentTypeLibrary,
-}
 
 // Write writes CycloneDX 1.6 as JSON, with a component for each artifact and addon, and for spraycan's binary.
 func Write(w io.Writer, m *bundle.Manifest) error {
@@ -77,13 +70,15 @@ func ownComponent(kind, name, version, digest string) cdx.Component {
 func componentOf(a manifests.Artifact) cdx.Component {
 	id := identify(a)
 	c := cdx.Component{
-		Type: cmp.Or(componentTypes[a.Kind], cdx.ComponentTypeFile), Name: nameOf(a), Version: cmp.Or(a.Version, id.version),
+		Type: cdx.ComponentType(a.Kind.Info().Component), Name: nameOf(a), Version: cmp.Or(a.Version, id.version),
 		PackageURL: id.String(), Hashes: hashesOf(a.Digest), Pedigree: pedigreeOf(a),
 	}
-	if image, err := layout.ParseImage(a.Ref); err == nil && a.Kind == manifests.KindImage {
-		c.Name, c.Version = image.Name(), cmp.Or(image.Tag, a.Digest)
+	if a.Kind.Info().PerPlatform {
+		image := a.Reference()
+		c.Name = cmp.Or(image.Name, c.Name)
+		c.Version = cmp.Or(image.Version, a.Digest)
 	}
-	if a.Kind == manifests.KindFile && strings.HasPrefix(a.Checksum, "sha512:") {
+	if a.Kind.Info().PlainFile && strings.HasPrefix(a.Checksum, "sha512:") {
 		*c.Hashes = append(*c.Hashes, cdx.Hash{Algorithm: cdx.HashAlgoSHA512, Value: strings.TrimPrefix(a.Checksum, "sha512:")})
 	}
 	if license := rpmField(a, "rpm:license"); id.kind == "rpm" && license != "" {

@@ -10,7 +10,6 @@ import (
 	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -66,26 +65,16 @@ type checker struct {
 
 // key tells whether two needs are the same thing to a site.
 func key(need manifests.Need) string {
-	name := need.Ref
-	switch need.Kind {
-	case manifests.KindFile:
-		name, _ = layout.FilePath(need.Ref) // A plan and a lock hold only valid ones.
-	case manifests.KindImage:
-		if image, err := layout.ParseImage(need.Ref); err == nil {
-			if image.Digest != "" {
-				image.Tag = ""
-			}
-			name = image.String()
-		}
-	}
-	return string(need.Kind) + " " + name
+	return string(need.Kind) + " " + need.Reference().Key
 }
 
 // servedAs returns an artifact's keys. An image answers to its tag and to its digest.
 func servedAs(artifact manifests.Artifact) []string {
 	names := []string{key(artifact.Need)}
-	if image, err := layout.ParseImage(artifact.Ref); artifact.Kind == manifests.KindImage && err == nil {
-		names = append(names, "image "+image.Name()+":"+image.Tag, "image "+image.Name()+"@"+artifact.Digest)
+	if artifact.Kind.Info().PerPlatform {
+		image := artifact.Reference()
+		name := string(artifact.Kind) + " " + image.Name
+		names = append(names, name+":"+image.Version, name+"@"+artifact.Digest)
 	}
 	return names
 }
@@ -110,12 +99,12 @@ func (c *checker) check(need manifests.Need) {
 	switch {
 	case len(held) == 0:
 		c.Add(need, Absent)
-	case need.Kind == manifests.KindFile:
+	case need.Kind.Info().PlainFile:
 		accepted := slices.ContainsFunc(c.Accept, func(a manifests.Acceptance) bool { return a.Ref == need.Ref })
 		if file := held[0]; !accepted && need.Checksum != "" && need.Checksum != file.Digest && need.Checksum != file.Checksum {
 			c.Add(need, Problem(fmt.Sprintf("must be %s, and the bundle has %s", need.Checksum, file.Digest)))
 		}
-	case need.Kind == manifests.KindImage:
+	case need.Kind.Info().PerPlatform:
 		need.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool {
 			return slices.ContainsFunc(held, func(a manifests.Artifact) bool { return slices.Contains(a.Platforms, platform) })
 		})

@@ -152,12 +152,12 @@ func (r *Report) SpecLines() string {
 				nodes = append(nodes, "  - {arch: "+strings.TrimPrefix(platform, "linux/")+"}\n")
 			}
 		case addToExtra:
-			lists[missing.Kind] = append(lists[missing.Kind], "    - "+specItem(missing.Need)+"\n")
+			lists[missing.Kind] = append(lists[missing.Kind], "    - "+missing.ExtraItem()+"\n")
 		}
 	}
 	extra := ""
-	for _, kind := range []manifests.Kind{manifests.KindFile, manifests.KindImage, manifests.KindChart, manifests.KindPackage} {
-		extra += section("  "+string(kind)+"s", lists[kind]...)
+	for _, info := range manifests.Kinds() {
+		extra += section("  "+info.ExtraKey, lists[info.Kind]...)
 	}
 	return section("nodes", nodes...) + section("extra", extra)
 }
@@ -168,18 +168,4 @@ func section(key string, lines ...string) string {
 		return ""
 	}
 	return key + ":\n" + body
-}
-
-// specItem quotes as Go does, whose escapes are all valid in YAML.
-func specItem(need manifests.Need) string {
-	if chart, err := manifests.ParseChart(need.Ref); need.Kind == manifests.KindChart && err == nil {
-		return fmt.Sprintf("{repo: %q, name: %q, version: %q}", chart.Repo, chart.Name, chart.Version)
-	}
-	switch {
-	case need.Kind != manifests.KindFile:
-		return fmt.Sprintf("%q", need.Ref)
-	case need.Checksum == "":
-		return fmt.Sprintf("{url: %q}", need.Ref)
-	}
-	return fmt.Sprintf("{url: %q, checksum: %q}", need.Ref, need.Checksum)
 }

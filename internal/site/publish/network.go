@@ -1,12 +1,8 @@
 package publish
 
 import (
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,39 +15,15 @@ import (
 const stallTimeout = 5 * time.Minute
 
 func newNetwork(caFile string) (*http.Transport, error) {
-	network := http.DefaultTransport.(*http.Transport).Clone()
-	network.MaxIdleConnsPerHost = parallel
-	network.DisableCompression = true
-	dial := network.DialContext
-	network.DialContext = func(ctx context.Context, kind, address string) (net.Conn, error) {
-		conn, err := dial(ctx, kind, address)
+	options := web.Options{Connections: parallel, StallTimeout: stallTimeout}
+	if caFile != "" {
+		roots, err := web.Roots(caFile)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("--ca: %w", err)
 		}
-		return watchedConn{conn}, nil
+		options.Roots = roots
 	}
-	if caFile == "" {
-		return network, nil
-	}
-	roots, err := web.Roots(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("--ca: %w", err)
-	}
-	network.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return network, nil
-}
-
-// watchedConn fails when nothing has moved in either direction for stallTimeout.
-type watchedConn struct{ net.Conn }
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Read(p)
-}
-
-func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(p)
+	return web.NewTransport(options), nil
 }
 
 // parseLocation reads "[scheme://]host[/path]", and returns a path with no slash at either end.
@@ -77,7 +49,7 @@ func parseLocation(location string, plainHTTP bool) (*url.URL, error) {
 
 // explain adds the next step to an error that has a usual cure.
 func explain(err error) error {
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+	if web.IsUnknownCA(err) {
 		return fmt.Errorf("%w; for a company CA, pass its PEM file with --ca", err)
 	}
 	if web.SpeaksPlainHTTP(err) {

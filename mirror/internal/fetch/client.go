@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/ui"
+	"github.com/spraycan/spraycan/internal/web"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -52,8 +53,9 @@ func New(cache *store.Store, upstreams map[string]string, log *ui.Log) (*Client,
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Cache: cache, Log: log, upstreams: upstreams, network: network, retrier: &retrier{next: network, log: log}}
-	c.http = &http.Client{Transport: &netrcTransport{next: c.retrier, logins: logins}, CheckRedirect: FollowRedirect}
+	c := &Client{Cache: cache, Log: log, upstreams: upstreams, network: network}
+	c.retrier = &retrier{next: network, log: log}
+	c.http = web.NewClient(&netrcTransport{next: c.retrier, logins: logins})
 	cache.Sweep()
 	return c, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/web"
 )
 
 type login struct{ user, password string }
@@ -76,7 +77,7 @@ func (t *netrcTransport) RoundTrip(request *http.Request) (*http.Response, error
 	if redirected := request.Response != nil; login == nil && !redirected {
 		login = t.logins[""]
 	}
-	if login != nil && !lostTLS(request) && request.Header.Get("Authorization") == "" {
+	if login != nil && !web.LostTLS(request) && request.Header.Get("Authorization") == "" {
 		request = request.Clone(request.Context())
 		request.SetBasicAuth(login.user, login.password)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/web"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -135,7 +136,9 @@ func (s *server) signIn(ctx context.Context) (string, error) {
 		return "", fault.Usage.Errorf("auth_url is malformed")
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := (&http.Client{Transport: s.client.Transport(), Timeout: time.Minute}).Do(request)
+	client := web.NewClient(s.client.Transport())
+	client.Timeout = time.Minute
+	response, err := client.Do(request)
 	if err != nil {
 		return "", fetch.Explain(err)
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/web"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
@@ -84,7 +85,7 @@ func followRedirect(request *http.Request, via []*http.Request) error {
 	if host := request.URL.Hostname(); host != via[0].URL.Hostname() && isInternalAddress(host) {
 		return fmt.Errorf("%s redirects to the private address %s, which is not followed; have it redirect to a host name", via[0].URL.Host, host)
 	}
-	return fetch.FollowRedirect(request, via)
+	return web.FollowRedirect(request, via)
 }
 
 func isInternalAddress(host string) bool {
