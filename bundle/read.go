@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 const maxSignatureSize = 128
@@ -64,6 +65,28 @@ func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
 func Peek(r io.Reader) (*Manifest, error) {
 	m, _, err := peek(r)
 	return m, err
+}
+
+// Magic is how every bundle starts.
+const Magic = manifestName + "\x00"
+
+// HasMagic reports whether r is at the start of a bundle, without consuming anything.
+func HasMagic(r *bufio.Reader) bool {
+	head, _ := r.Peek(len(Magic)) // The next read reports the error again.
+	return string(head) == Magic
+}
+
+// ReadLock reads a lock file, or the lock inside a bundle. It checks no signature.
+func ReadLock(r io.Reader) (*manifests.Lock, error) {
+	buffered := bufio.NewReader(r)
+	if !HasMagic(buffered) {
+		return manifests.ReadLock(buffered)
+	}
+	manifest, err := Peek(buffered)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Lock, nil
 }
 
 // peek reads no further than the end of bundle.json, and also returns where the signature ends.

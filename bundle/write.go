@@ -27,6 +27,8 @@ type Contents struct {
 	Patches map[manifests.Blob]manifests.Blob
 	// PartSize makes the bundle list its parts, for [WriteParts] to cut at this size.
 	PartSize int64
+	// Progress, if set, is called once the size of the bundle is known. It returns a writer that sees all its bytes.
+	Progress func(size int64) io.Writer
 }
 
 // Write packs and signs a bundle. The same contents and key give the same bytes.
@@ -56,6 +58,9 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	signature, err := key.sign(sum)
 	if err != nil {
 		return nil, err
+	}
+	if contents.Progress != nil {
+		w = io.MultiWriter(w, contents.Progress(headSize(size)+m.bodySize()))
 	}
 
 	err = fileio.WriteOverlapped(cancellable{ctx, w}, func(out io.Writer) error {

@@ -1,50 +1,23 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/spraycan/spraycan/internal/connected/build"
 	"github.com/spraycan/spraycan/internal/connected/project"
-	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// builderFlags are shared by the commands that read a spec.
-func (a *app) builderFlags(command *cobra.Command) *project.Options {
+// projectFlags are shared by the commands that read a spec.
+func (a *app) projectFlags(command *cobra.Command) *project.Options {
 	options := &project.Options{Log: a.log, Vault: a.vault}
 	command.Flags().StringVarP(&options.SpecFile, "file", "f", manifests.SpecFile, "the `spec`")
-	command.Flags().StringVar(&options.CacheDir, "cache", "", "the `directory` for downloads (default: spraycan in your cache directory)")
+	command.Flags().StringVar(&options.CacheDir, "cache", "",
+		"the `directory` for downloads (default: spraycan in your cache directory)")
 	return options
-}
-
-func (a *app) lockCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "lock",
-		Short: "Pin every byte of the plan in spraycan.lock",
-		Long: `Pins each artifact of the plan by digest and size, in spraycan.lock beside the spec.
-What the lock already pins does not move. Keep the lock in version control: it holds the
-sequence number by which a site tells your bundles apart.`,
-		Example: "  spraycan lock\n  spraycan lock -f prod/spraycan.yaml",
-		Args:    cobra.NoArgs,
-	}
-	options := a.builderFlags(command)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		proj, err := project.Open(*options)
-		if err != nil {
-			return err
-		}
-		lock, err := build.Lock(command.Context(), proj)
-		if err != nil {
-			return err
-		}
-		_, err = fmt.Fprintf(a.out, "%s pins %s/%d: %s\n", proj.LockPath, lock.Name, lock.Sequence, countKinds(needsOf(lock)))
-		return err
-	}
-	return command
 }
 
 func (a *app) buildCommand() *cobra.Command {
@@ -66,17 +39,21 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
   spraycan build --locked --key spraycan.key -o prod.tar --installer bin/spraycan-linux-arm64`,
 		Args: cobra.NoArgs,
 	}
-	options, flags := a.builderFlags(command), command.Flags()
+	options := a.projectFlags(command)
+	asJSON := jsonFlag(command)
+	flags := command.Flags()
 	flags.StringVar(&target.Key, "key", "", "the signing key's `file`")
 	flags.StringVarP(&target.Output, "output", "o", "", "the `file` to write")
-	flags.StringVar(&target.Installer, "installer", "", "the spraycan `binary` for the site, if that is another platform")
-	flags.StringVar(&target.Since, "since", "", "carry only what this `base` lacks: a lock, a bundle, or the output of status --json")
-	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --since, carry changed files whole, and fetch no old versions")
-	flags.StringArrayVar(&target.Seed, "seed", nil, "fill the cache from an earlier `bundle` first; repeat it for more, each delta after its base")
-	flags.Func("split", "write OUT.001, OUT.002 and so on, none larger than this `size`, such as 4GiB or 700MB", func(value string) (err error) {
-		target.Split, err = build.ParsePartSize(value)
-		return err
-	})
+	flags.StringVar(&target.Installer, "installer", "",
+		"the spraycan `binary` for the site, if that is another platform")
+	flags.StringVar(&target.Since, "since", "",
+		"carry only what this `base` lacks: a lock, a bundle, or the output of status --json")
+	flags.BoolVar(&target.NoPatch, "no-patch", false,
+		"with --since, carry changed files whole, and fetch no old versions")
+	flags.StringArrayVar(&target.Seed, "seed", nil,
+		"fill the cache from an earlier `bundle` first; repeat it for more, each delta after its base")
+	splitFlag(flags, &target,
+		"write OUT.001, OUT.002 and so on, none larger than this `size`, such as 4GiB or 700MB")
 	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
 	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
@@ -89,30 +66,18 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 		if err != nil {
 			return err
 		}
-		return printBuilt(a.out, built)
+		if *asJSON {
+			return printJSON(a.out, built.Summary())
+		}
+		_, err = io.WriteString(a.out, built.Report())
+		return err
 	}
 	return command
 }
 
-func printBuilt(out io.Writer, built *build.Built) error {
-	m, report := built.Manifest, &strings.Builder{}
-	fmt.Fprintf(report, "%s holds %s: %s\n%s, %s\n", built.Files[0], m.Describe(), countKinds(needsOf(m.Lock)), text.Size(built.Size), built.Digest)
-	if m.Base != nil {
-		blobs, patches := 0, 0
-		for _, entry := range m.Entries {
-			if blobs++; entry.IsPatch() {
-				patches++
-			}
-		}
-		binary := "without"
-		if _, carried := m.Installer(); carried {
-			binary, blobs = "with", blobs-1
-		}
-		fmt.Fprintf(report, "carries %d of its %d blobs, %d as patches, %s the spraycan binary\n", blobs, len(m.Blobs()), patches, binary)
-	}
-	if count := len(built.Files); count > 1 {
-		fmt.Fprintf(report, "in %d parts, up to %s; the size and digest are those of all together\n", count, built.Files[count-1])
-	}
-	_, err := io.WriteString(out, report.String())
-	return err
+func splitFlag(flags *pflag.FlagSet, target *build.Target, usage string) {
+	flags.Func("split", usage, func(value string) (err error) {
+		target.Split, err = build.ParsePartSize(value)
+		return err
+	})
 }

@@ -29,8 +29,11 @@ func (a *app) initCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&path, "file", "f", manifests.SpecFile, "the `spec` to write")
 	flags.StringVar(&draft.Name, "name", "prod", "the bundle's `name`")
-	flags.StringVar(&draft.Kubespray, "kubespray", setup.DefaultKubespray, "a `tag` or commit, or a local directory or tarball")
-	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil, "a cluster's inventory, as a file or directory `path` (repeatable)")
-	flags.StringSliceVar(&draft.Systems, "os", nil, "the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64, or none to carry no packages (required; repeatable)")
+	flags.StringVar(&draft.Kubespray, "kubespray", setup.DefaultKubespray,
+		"a `tag` or commit, or a local directory or tarball")
+	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil,
+		"a cluster's inventory, as a file or directory `path` (repeatable)")
+	flags.StringSliceVar(&draft.Systems, "os", nil,
+		"the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64, or none to carry no packages (required; repeatable)")
 	return command
 }

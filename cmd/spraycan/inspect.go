@@ -14,6 +14,7 @@ import (
 	"github.com/spraycan/spraycan/internal/inspect/report"
 	"github.com/spraycan/spraycan/internal/inspect/sbom"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -131,7 +132,7 @@ func printBundle(out io.Writer, m *report.Transfer) error {
 	if m.Signer != "" {
 		row("signed by", m.Signer)
 	}
-	row("holds", countKinds(needsOf(lock)))
+	row("holds", ui.CountKinds(lock).String())
 	if lock.Kubespray != "" {
 		row("kubespray", lock.Kubespray)
 	}
@@ -173,7 +174,7 @@ func printBundle(out io.Writer, m *report.Transfer) error {
 		if m.Base != nil {
 			cells = append(cells, text.Size(travels))
 		}
-		row(append(cells, shortPlatforms(artifact.Need), artifact.Ref)...)
+		row(append(cells, ui.Platforms(artifact.Platforms), artifact.Ref)...)
 	}
 	return table.Flush()
 }

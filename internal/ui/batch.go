@@ -123,14 +123,16 @@ func (t *Task) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, taskKey{}, t)
 }
 
-// Advance counts bytes of the task.
-func (t *Task) Advance(count int64) {
+// Write counts bytes of the task.
+func (t *Task) Write(p []byte) (int, error) {
+	count := int64(len(p))
 	t.batch.mu.Lock()
 	defer t.batch.mu.Unlock()
 	// A download that starts over transfers more than its size.
 	t.batch.progress.sizeDone += min(count, t.bytesLeft())
 	t.batch.progress.transferred += count
 	t.transferred += count
+	return len(p), nil
 }
 
 func (t *Task) bytesLeft() int64 { return max(t.size-t.transferred, 0) }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"testing"
 	"time"
@@ -43,7 +44,7 @@ func TestTheTimeLeftGoesByTheCountWhereSizesAreUnknown(t *testing.T) {
 	defer batch.End()
 	first := batch.Add("first", 0, 1)
 	batch.Add("second", 0, 1)
-	first.Advance(10)
+	fmt.Fprint(first, "0123456789")
 	first.Done(nil)
 	assert.Equal(t, "1/2  10 B  5s left", batch.snapshot().describe(5*time.Second))
 }

@@ -72,7 +72,7 @@ func (t *Transfer) Write(p []byte) (int, error) {
 	case t.batch != nil:
 		t.batch.addBytes(int64(len(p)))
 	case t.task != nil:
-		t.task.Advance(int64(len(p)))
+		return t.task.Write(p)
 	}
 	return len(p), nil
 }

@@ -10,12 +10,20 @@ import (
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// builder locks and packs one project.
-type builder struct{ *project.Project }
+// builder makes one bundle.
+type builder struct {
+	*project.Project
+	target Target
+	key    *bundle.Key
+	// installer is the path of the spraycan binary for the site.
+	installer string
+	base      base
+}
 
 // Target says what to sign a bundle with, and where it goes.
 type Target struct {
@@ -34,9 +42,10 @@ type Target struct {
 	Split int64
 }
 
-// Built describes a finished bundle, whose file is Blob.
+// Built describes a finished bundle.
 type Built struct {
 	Manifest *bundle.Manifest
+	// Blob has the size and digest of the output, or of all its parts together.
 	manifests.Blob
 	// Files are the output, or its parts.
 	Files []string
@@ -53,67 +62,103 @@ func Bundle(ctx context.Context, proj *project.Project, target Target) (*Built, 
 }
 
 // BundleWithKey is Bundle with a key that is loaded already.
-func BundleWithKey(ctx context.Context, proj *project.Project, target Target, key *bundle.Key) (built *Built, err error) {
-	b := builder{proj}
+func BundleWithKey(ctx context.Context, proj *project.Project, target Target, key *bundle.Key) (*Built, error) {
 	// What can be refused at once is refused before hours of downloads.
-	installer, installerErr := b.findInstaller(target.Installer)
-	since, sinceErr := loadBase(target.Since)
-	if err := errors.Join(installerErr, sinceErr, target.checkOutput()); err != nil {
+	installer, installerErr := findInstaller(proj, target.Installer)
+	base, baseErr := loadBase(target.Since)
+	if err := errors.Join(installerErr, baseErr, target.checkOutput()); err != nil {
 		return nil, err
 	}
-	err = b.RetryOnCacheDamage(func() error {
-		if err := b.seed(ctx, target.Seed); err != nil {
-			return err
-		}
-		b.borrow(ctx, since, since.readByPlan())
-		lock, err := b.resolve(ctx)
-		if err == nil {
-			if err := b.checkBase(since, target.Since, lock); err != nil {
-				return err
-			}
-		}
-		if lock != nil {
-			err = errors.Join(err, b.Mirror.Fetch(ctx, since.lacking(lock.Artifacts)))
-		}
-		if err == nil {
-			built, err = b.pack(ctx, lock, key, installer, since, target)
-		}
+	b := &builder{Project: proj, target: target, key: key, installer: installer, base: base}
+	var built *Built
+	err := b.RetryOnCacheDamage(func() (err error) {
+		built, err = b.run(ctx)
 		return err
 	})
 	return built, project.Outcome("no bundle was written", err)
 }
 
-func (b builder) pack(ctx context.Context, lock *manifests.Lock, key *bundle.Key, installer string, since base, target Target) (*Built, error) {
-	contents := bundle.Contents{Lock: lock, Spraycan: versions.Spraycan, Cache: b.Cache.Dir(), Since: since.holdings, PartSize: target.Split}
-	binary, err := os.Open(installer)
+func (b *builder) run(ctx context.Context) (*Built, error) {
+	if err := b.seedCache(ctx); err != nil {
+		return nil, err
+	}
+	b.copyFromBase(ctx, b.base.readByPlan())
+	lock, lockErr := resolve(ctx, b.Project)
+	if lock == nil {
+		return nil, lockErr
+	}
+	if lockErr == nil {
+		if err := b.checkBase(lock); err != nil {
+			return nil, err
+		}
+	}
+	// What could be pinned is fetched even after a failure, so that one run reports all failures.
+	fetchErr := b.Mirror.Fetch(ctx, b.base.lacking(lock.Artifacts))
+	if err := errors.Join(lockErr, fetchErr); err != nil {
+		return nil, err
+	}
+	contents, err := b.contents(ctx, lock)
 	if err != nil {
 		return nil, err
-	}
-	defer binary.Close()
-	if contents.Installer, err = b.Cache.Put(binary); err != nil {
-		return nil, err
-	}
-	lock.Installer = contents.Installer.Digest
-	if contents.Paths, err = b.Mirror.Index(lock, key.Indexes()); err != nil {
-		return nil, err
-	}
-	if since.holdings != nil && !target.NoPatch {
-		contents.Patches = b.predecessors(ctx, since, contents)
 	}
 	// The lock goes first: a bundle must never carry a sequence number that is then given out again.
 	if err := b.SaveLock(lock); err != nil {
 		return nil, err
 	}
+	return b.pack(ctx, contents)
+}
 
-	built, sum := &Built{}, store.NewDigester()
-	transfer := b.Log.Start(target.Output, 0)
-	built.Files, err = target.write(func(w io.Writer) (err error) {
-		if built.Manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum, transfer), contents, key); err != nil {
+// contents puts the installer and the repository indexes into the cache, and lists all that is to be packed.
+// It records the installer in the lock.
+func (b *builder) contents(ctx context.Context, lock *manifests.Lock) (bundle.Contents, error) {
+	contents := bundle.Contents{
+		Lock:     lock,
+		Spraycan: versions.Spraycan,
+		Cache:    b.Cache.Dir(),
+		Since:    b.base.holdings,
+		PartSize: b.target.Split,
+	}
+	binary, err := os.Open(b.installer)
+	if err != nil {
+		return contents, err
+	}
+	defer binary.Close()
+	contents.Installer, err = b.Cache.Put(binary)
+	if err != nil {
+		return contents, err
+	}
+	lock.Installer = contents.Installer.Digest
+	contents.Paths, err = b.Mirror.Index(lock, b.key.Indexes())
+	if err != nil {
+		return contents, err
+	}
+	if b.base.holdings != nil && !b.target.NoPatch {
+		contents.Patches = b.predecessors(ctx, contents)
+	}
+	return contents, nil
+}
+
+// pack writes the bundle. It gets its name only if it covers every inventory.
+func (b *builder) pack(ctx context.Context, contents bundle.Contents) (*Built, error) {
+	batch := b.Log.StartBatch("packing")
+	defer batch.End()
+	var task *ui.Task
+	contents.Progress = func(size int64) io.Writer {
+		task = batch.Add(b.target.Output, size, 1)
+		return task
+	}
+	var manifest *bundle.Manifest
+	sum := store.NewDigester()
+	files, err := b.target.write(func(w io.Writer) (err error) {
+		manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum), contents, b.key)
+		if err != nil {
 			return err
 		}
-		return b.checkCoverage(built.Manifest)
+		return b.checkCoverage(manifest)
 	})
-	transfer.End(err)
-	built.Blob = sum.Blob()
-	return built, err
+	if err != nil {
+		return nil, err
+	}
+	task.Done(nil)
+	return &Built{Manifest: manifest, Blob: sum.Blob(), Files: files}, nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // checkCoverage checks each inventory against a bundle, as a site will before it deploys.
-func (b builder) checkCoverage(manifest *bundle.Manifest) error {
+func (b *builder) checkCoverage(manifest *bundle.Manifest) error {
 	if b.Spec.Kubespray == nil {
 		return nil
 	}

@@ -7,30 +7,41 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
 )
 
 const mainPackage = "github.com/spraycan/spraycan/cmd/spraycan"
 
-// findInstaller returns the path of a spraycan binary that runs on the site.
-func (b builder) findInstaller(path string) (string, error) {
-	arch := b.Spec.Site.Arch
+// findInstaller returns the path of a spraycan binary that runs on the site: path, or else the default one.
+func findInstaller(proj *project.Project, path string) (_ string, err error) {
+	arch := proj.Spec.Site.Arch
 	if path == "" {
-		self, err := os.Executable()
+		path, err = defaultInstaller(arch)
 		if err != nil {
 			return "", err
-		}
-		if path = self; runtime.GOOS != "linux" || runtime.GOARCH != arch {
-			path = filepath.Join(filepath.Dir(self), "spraycan-linux-"+arch)
-		}
-		if _, err := os.Stat(path); err != nil {
-			return "", fault.Usage.Errorf("the site is linux/%s, which this spraycan cannot run on; build one that can with `make installers`, and put it at %s or name it with --installer", arch, path)
 		}
 	}
 	if err := checkInstaller(path, arch); err != nil {
 		return "", fault.Usage.Errorf("%s cannot be the installer of a linux/%s site: %w", path, arch, err)
 	}
-	return path, b.checkLibc(path)
+	return path, checkLibc(proj, path)
+}
+
+// defaultInstaller returns this binary if it runs on the site, and else spraycan-linux-ARCH beside it.
+func defaultInstaller(arch string) (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
+		path = filepath.Join(filepath.Dir(path), "spraycan-linux-"+arch)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "", fault.Usage.Errorf("the site is linux/%s, which this spraycan cannot run on; "+
+			"build one that can with `make installers`, and put it at %s or name it with --installer", arch, path)
+	}
+	return path, nil
 }
 
 func checkInstaller(path, arch string) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
@@ -22,20 +23,21 @@ var oldGlibc = map[string]string{
 
 // checkLibc stops at an installer that is linked to a newer C library than the nodes have, as the
 // site mostly runs their system.
-func (b builder) checkLibc(installer string) error {
+func checkLibc(proj *project.Project, installer string) error {
 	needed, err := neededGlibc(installer)
 	if err != nil || needed == "" {
 		return err
 	}
 	const cure = "use a static spraycan, which `make build` gives"
-	if system := olderSystem(b.Spec.Nodes, needed); system != "" {
-		return b.CheckGaps(gap.List{{
-			ID:   "installer-libc",
-			What: fmt.Sprintf("the spraycan that the bundle carries needs glibc %s, and cannot start on %s", needed, system),
-			Fix:  cure,
+	if system := olderSystem(proj.Spec.Nodes, needed); system != "" {
+		return proj.CheckGaps(gap.List{{
+			ID: "installer-libc",
+			What: fmt.Sprintf("the spraycan that the bundle carries needs glibc %s, and cannot start on %s",
+				needed, system),
+			Fix: cure,
 		}})
 	}
-	b.Log.Printf("%s needs glibc %s on the site; for an older site, %s", installer, needed, cure)
+	proj.Log.Printf("%s needs glibc %s on the site; for an older site, %s", installer, needed, cure)
 	return nil
 }
 

@@ -21,8 +21,8 @@ func TestAnInstallerThatNeedsANewerLibcThanTheNodesIsAGap(t *testing.T) {
 	}
 	dynamic := need.Tool(t, "ls")
 	check := func(system string) error {
-		b := builder{&project.Project{Spec: &manifests.Spec{Nodes: []manifests.Node{{OS: system}}}}}
-		return b.checkLibc(dynamic)
+		proj := &project.Project{Spec: &manifests.Spec{Nodes: []manifests.Node{{OS: system}}}}
+		return checkLibc(proj, dynamic)
 	}
 	require.ErrorContains(t, check("rocky-8.10"), "cannot start on rocky-8.10")
 	require.ErrorContains(t, check("ubuntu-20.04"), "installer-libc")

@@ -25,7 +25,7 @@ func Lock(ctx context.Context, proj *project.Project) (*manifests.Lock, error) {
 // Pin returns the lock, and does not write it.
 func Pin(ctx context.Context, proj *project.Project) (lock *manifests.Lock, err error) {
 	err = proj.RetryOnCacheDamage(func() error {
-		lock, err = builder{proj}.resolve(ctx)
+		lock, err = resolve(ctx, proj)
 		return err
 	})
 	return lock, err
@@ -33,72 +33,99 @@ func Pin(ctx context.Context, proj *project.Project) (lock *manifests.Lock, err 
 
 // resolve returns the lock for the spec as it is now. With an error, the lock holds what could be
 // pinned, or is nil.
-func (b builder) resolve(ctx context.Context) (*manifests.Lock, error) {
-	spec := b.Spec
-	if b.Earlier != nil && b.Earlier.Name != spec.Name {
-		return nil, fault.Usage.Errorf("%s is the lock of %q, not of %q; give each spec its own directory, or remove the lock after a rename", b.LockPath, b.Earlier.Name, spec.Name)
+func resolve(ctx context.Context, proj *project.Project) (*manifests.Lock, error) {
+	if proj.Earlier != nil && proj.Earlier.Name != proj.Spec.Name {
+		return nil, fault.Usage.Errorf("%s; give each spec its own directory, or remove the lock after a rename",
+			otherName(proj))
 	}
+	lock, planned, planErr := planLock(ctx, proj)
+	if planned == nil {
+		return nil, planErr
+	}
+	if gaps := proj.CheckGaps(planned.Gaps); gaps != nil {
+		return nil, errors.Join(planErr, gaps)
+	}
+	err := errors.Join(planErr, proj.Mirror.Lock(ctx, planned.Wants, lock))
+	if gaps := proj.CheckGaps(proj.MirrorGaps.Take()); gaps != nil {
+		return nil, errors.Join(err, gaps)
+	}
+	if err != nil {
+		return lock, err
+	}
+	return setSequence(proj, lock)
+}
+
+func otherName(proj *project.Project) string {
+	return fmt.Sprintf("%s is the lock of %q, not of %q", proj.LockPath, proj.Earlier.Name, proj.Spec.Name)
+}
+
+// planLock makes the plan, and a lock that has the spec's settings, kubespray and the addons.
+// As with [plan.FromSource], there may be both a plan and an error.
+func planLock(ctx context.Context, proj *project.Project) (*manifests.Lock, *plan.Plan, error) {
+	spec := proj.Spec
 	lock := &manifests.Lock{
-		Format: manifests.LockFormat, Name: spec.Name, Sequence: 1, Vars: spec.Vars, Nodes: spec.Nodes,
-		Site: spec.Site, Policy: spec.Policy, Artifacts: []manifests.Artifact{},
+		Format:    manifests.LockFormat,
+		Name:      spec.Name,
+		Sequence:  1,
+		Vars:      spec.Vars,
+		Nodes:     spec.Nodes,
+		Site:      spec.Site,
+		Policy:    spec.Policy,
+		Artifacts: []manifests.Artifact{},
 	}
-	if b.RebuildsOldLock() {
+	// Only a lock that predates gaps has no list of waivers.
+	if proj.RebuildsOldLock() {
 		lock.Waive = nil
 	} else if lock.Waive == nil {
 		lock.Waive = []manifests.Waiver{}
 	}
 	var tree fs.FS
 	if spec.Kubespray != nil {
-		source, files, err := b.Mirror.Source(ctx)
+		source, files, err := proj.Mirror.Source(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		lock.Artifacts, tree = append(lock.Artifacts, source), files
+		lock.Artifacts = append(lock.Artifacts, source)
+		tree = files
 	}
-	planned, err := plan.FromSource(ctx, b.Project, tree)
+	planned, err := plan.FromSource(ctx, proj, tree)
 	if planned == nil {
-		return nil, err
+		return nil, nil, err
 	}
-	lock.Kubespray, lock.Addons = planned.Kubespray, planned.Addons
-	if gaps := b.CheckGaps(planned.Gaps); gaps != nil {
-		return nil, errors.Join(err, gaps)
-	}
-	err = errors.Join(err, b.Mirror.Lock(ctx, planned.Wants, lock))
-	if gaps := b.CheckGaps(b.MirrorGaps.Take()); gaps != nil {
-		return nil, errors.Join(err, gaps)
-	}
-	if err != nil {
-		return lock, err
-	}
-	return b.number(lock)
+	lock.Kubespray = planned.Kubespray
+	lock.Addons = planned.Addons
+	return lock, planned, err
 }
 
-// number gives a lock the present sequence number if it pins the same, and else the next.
-func (b builder) number(lock *manifests.Lock) (*manifests.Lock, error) {
-	if b.Earlier == nil {
+// setSequence gives a lock the present sequence number if it pins the same, and else the next.
+func setSequence(proj *project.Project, lock *manifests.Lock) (*manifests.Lock, error) {
+	earlier := proj.Earlier
+	if earlier == nil {
 		return lock, nil
 	}
-	lock.Sequence = b.Earlier.Sequence
-	lock.Installer = b.Earlier.Installer
-	unchanged := lock.Equal(b.Earlier)
+	lock.Sequence = earlier.Sequence
+	lock.Installer = earlier.Installer
+	unchanged := lock.Equal(earlier)
 	switch {
-	case b.Locked && !unchanged:
-		return nil, b.staleness(lock)
-	case b.Locked: // The bundle gets the lock as its file has it, with that prose.
-		*lock = *b.Earlier
-	case unchanged: // A reason that spraycan now words otherwise is no cause to touch the file.
-		lock.Artifacts = b.Earlier.Artifacts
+	case proj.Locked && !unchanged:
+		return nil, outOfDate(earlier, lock)
+	case proj.Locked: // The bundle gets the lock exactly as its file has it.
+		*lock = *earlier
+	case unchanged: // A reason that this spraycan words differently is no cause to touch the file.
+		lock.Artifacts = earlier.Artifacts
 	default:
 		lock.Sequence++
 	}
 	return lock, nil
 }
 
-// staleness says how the present lock differs from the one that the spec calls for.
-func (b builder) staleness(lock *manifests.Lock) error {
+// outOfDate says how the earlier lock differs from the one that the spec calls for.
+func outOfDate(earlier, lock *manifests.Lock) error {
 	var differences []error
-	for _, old := range b.Earlier.Artifacts {
-		i := slices.IndexFunc(lock.Artifacts, func(a manifests.Artifact) bool { return a.Kind == old.Kind && a.Ref == old.Ref })
+	for _, old := range earlier.Artifacts {
+		i := slices.IndexFunc(lock.Artifacts, func(a manifests.Artifact) bool {
+			return a.Kind == old.Kind && a.Ref == old.Ref
+		})
 		if i < 0 {
 			differences = append(differences, fmt.Errorf("%s is in the lock, and no longer needed", old.Ref))
 		} else if lock.Artifacts[i].Blob != old.Blob {
@@ -106,7 +133,9 @@ func (b builder) staleness(lock *manifests.Lock) error {
 		}
 	}
 	if differences == nil {
-		return fault.Usage.Errorf("the settings of the spec, an addon or an inventory have changed since the lock was written")
+		return fault.Usage.Errorf(
+			"the settings of the spec, an addon or an inventory have changed since the lock was written")
 	}
-	return errors.Join(append(differences, fault.Usage.Errorf("the lock is out of date; write it again with `spraycan lock`"))...)
+	advice := fault.Usage.Errorf("the lock is out of date; write it again with `spraycan lock`")
+	return errors.Join(append(differences, advice)...)
 }

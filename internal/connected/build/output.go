@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	bundleMagic = "bundle.json\x00"
 	minPartSize = 16 << 10
 	fat32Limit  = 4<<30 - 1
 )
@@ -28,7 +27,8 @@ func ParsePartSize(value string) (int64, error) {
 	case err != nil || size > 1<<60 || strings.Contains(value, ","):
 		return 0, fault.Usage.Errorf("%q is no size such as 4GiB, 4.7GB or 700MB", value)
 	case size < minPartSize:
-		return 0, fault.Usage.Errorf("%q is less than the smallest part, %s; give a unit, as in 4GiB or 700MB", value, text.Size(minPartSize))
+		return 0, fault.Usage.Errorf("%q is less than the smallest part, %s; give a unit, as in 4GiB or 700MB",
+			value, text.Size(minPartSize))
 	case size == fat32Limit+1:
 		return fat32Limit, nil
 	}
@@ -37,29 +37,41 @@ func ParsePartSize(value string) (int64, error) {
 
 // checkOutput refuses a path that cannot be written, or that holds something other than a bundle.
 func (t Target) checkOutput() error {
-	output := t.Output
-	if info, err := os.Stat(filepath.Dir(output)); err != nil || !info.IsDir() {
-		return fault.Usage.Errorf("-o %s: there is no directory %s", output, filepath.Dir(output))
+	dir := filepath.Dir(t.Output)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fault.Usage.Errorf("-o %s: there is no directory %s", t.Output, dir)
 	}
-	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
-		return fault.Usage.Errorf("-o %s is a directory or device; name a file", output)
+	if info, err := os.Stat(t.Output); err == nil && !info.Mode().IsRegular() {
+		return fault.Usage.Errorf("-o %s is a directory or device; name a file", t.Output)
 	}
-	other := bundle.PartName(output, 0)
+	// A whole bundle and a split one cannot share a name.
+	written := t.Output
+	other := bundle.PartName(t.Output, 0)
 	if t.Split > 0 {
-		output, other = other, output
+		written, other = other, written
 	}
 	if _, err := os.Stat(other); err == nil {
-		return fault.Usage.Errorf("-o %s: %s exists, and would be taken for the new bundle; move it away, or name another file", t.Output, other)
+		return fault.Usage.Errorf("-o %s: %s exists, and would be taken for the new bundle; "+
+			"move it away, or name another file", t.Output, other)
 	}
-	if file, err := os.Open(output); err == nil {
-		defer file.Close()
-		// Any start of a bundle will do, down to an empty file.
-		if head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))); !strings.HasPrefix(bundleMagic, string(head)) {
-			return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", output)
-		}
-		if t.Since != "" && isSameFile(output, bundle.Locate(t.Since)) {
-			return fault.Usage.Errorf("-o %s would replace the base, which a site needs before the delta; name another file", output)
-		}
+	return t.checkReplaceable(written)
+}
+
+// checkReplaceable refuses to write over a file that is no bundle, or that is the base.
+func (t Target) checkReplaceable(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil // There is nothing to lose, or writing reports it.
+	}
+	defer file.Close()
+	// Any start of a bundle will do, down to an empty file.
+	head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundle.Magic))))
+	if !strings.HasPrefix(bundle.Magic, string(head)) {
+		return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", path)
+	}
+	if t.Since != "" && isSameFile(path, bundle.Locate(t.Since)) {
+		return fault.Usage.Errorf("-o %s would replace the base, which a site needs before the delta; "+
+			"name another file", path)
 	}
 	return nil
 }

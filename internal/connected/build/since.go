@@ -2,18 +2,17 @@ package build
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
+	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/bigjson"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/imagescan"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -41,9 +40,8 @@ func loadBase(path string) (base, error) {
 		return base{}, fault.Usage.Errorf("--since: %w", err)
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundleMagic)))) // an error comes again below
-	content := io.MultiReader(bytes.NewReader(head), file)
-	if string(head) == bundleMagic {
+	content := bufio.NewReader(file)
+	if bundle.HasMagic(content) {
 		m, err := bundle.Peek(content)
 		if err != nil {
 			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
@@ -52,7 +50,8 @@ func loadBase(path string) (base, error) {
 	}
 	since, err := readLockOrStatus(content)
 	if err != nil {
-		return base{}, fault.Usage.Errorf("--since %s is no lock, bundle or output of `spraycan status --json`: %w", path, err)
+		return base{}, fault.Usage.Errorf("--since %s is no lock, bundle or output of `spraycan status --json`: %w",
+			path, err)
 	}
 	return since, nil
 }
@@ -66,7 +65,9 @@ func readLockOrStatus(r io.Reader) (base, error) {
 		manifests.Lock
 		Holdings *bundle.Holdings `json:"holdings"`
 	}
-	switch err := bigjson.Unmarshal(data, &either); {
+	err = bigjson.Unmarshal(data, &either)
+	// A lock of a newer format may not decode, and is refused by Validate.
+	switch {
 	case err != nil && either.Format <= manifests.LockFormat:
 		return base{}, err
 	case either.Holdings != nil:
@@ -76,27 +77,35 @@ func readLockOrStatus(r io.Reader) (base, error) {
 	}
 	// A lock does not tell which repository indexes were made of it, so those all travel.
 	lock := &either.Lock
-	return base{holdings: (&bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}).Holdings()}, lock.Validate()
+	manifest := &bundle.Manifest{Name: lock.Name, Sequence: lock.Sequence, Lock: lock}
+	return base{holdings: manifest.Holdings()}, lock.Validate()
 }
 
 // checkBase refuses a delta that its own base shows to be of no use, as that would cost a transfer.
-func (b builder) checkBase(since base, path string, lock *manifests.Lock) error {
-	if since.holdings == nil {
+func (b *builder) checkBase(lock *manifests.Lock) error {
+	if b.base.holdings == nil {
 		return nil
 	}
 	const advice = "build from the newest spraycan.lock, so that the sequence number grows"
-	id := fmt.Sprintf("%s/%d", lock.Name, lock.Sequence)
-	switch held := since.holdings.Locks[id]; {
-	case held != "" && !lock.HasDigest(held):
-		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s", path, id, advice)
-	case held != "" && isSameFile(path, b.LockPath):
-		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; give --since a copy of the site's lock, its bundle or its status", path, id)
-	case held != "" && !since.isSite: // It was made after a refresh, and not before.
-		b.Log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; give --since what the site has", path, id)
+	path := b.target.Since
+	id := layout.BundleID(lock.Name, lock.Sequence)
+	heldLock := b.base.holdings.Locks[id]
+	isHeld := heldLock != ""
+	isNewNumber := b.Earlier == nil || b.Earlier.Sequence != lock.Sequence
+	switch {
+	case isHeld && !lock.HasDigest(heldLock):
+		return fault.Usage.Errorf("%s has %s already, with another lock, so a site would refuse this one; %s",
+			path, id, advice)
+	case isHeld && isSameFile(path, b.LockPath):
+		return fault.Usage.Errorf("%s has moved on to %s, so the delta would be empty; "+
+			"give --since a copy of the site's lock, its bundle or its status", path, id)
+	case isHeld && !b.base.isSite: // The copy was made after a refresh, and not before.
+		b.Log.Warnf("%s is %s itself, so the delta is of no use to a site that has an earlier one; "+
+			"give --since what the site has", path, id)
 		return nil
-	case held != "" || since.newest(lock.Name) <= lock.Sequence:
+	case isHeld || b.base.newest(lock.Name) <= lock.Sequence:
 		return nil
-	case b.Earlier == nil || b.Earlier.Sequence != lock.Sequence:
+	case isNewNumber:
 		return fault.Usage.Errorf("%s has a later bundle than %s, so that number is taken; %s", path, id, advice)
 	}
 	b.Log.Warnf("%s has a later bundle than %s, so `install` will need --allow-older", path, id)
@@ -106,7 +115,7 @@ func (b builder) checkBase(since base, path string, lock *manifests.Lock) error 
 // newest returns the highest sequence number that the base has under a name.
 func (since base) newest(name string) (newest int) {
 	for _, id := range since.holdings.Bundles {
-		if sequence, err := strconv.Atoi(strings.TrimPrefix(id, name+"/")); err == nil {
+		if held, sequence, ok := layout.ParseBundleID(id); ok && held == name {
 			newest = max(newest, sequence)
 		}
 	}
@@ -124,9 +133,10 @@ func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.A
 	if since.holdings == nil {
 		return artifacts
 	}
+	isHeld := func(part manifests.Part) bool { return since.holdings.Has(part.Blob) }
 	for _, artifact := range artifacts {
 		if artifact.Kind != manifests.KindChart {
-			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), func(p manifests.Part) bool { return since.holdings.Has(p.Blob) })
+			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), isHeld)
 		}
 		if len(artifact.Parts) > 0 || !since.holdings.Has(artifact.Blob) {
 			lacking = append(lacking, artifact)
@@ -135,15 +145,17 @@ func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.A
 	return lacking
 }
 
-// ReadLock reads a lock, or the one inside a bundle.
-func ReadLock(r io.Reader) (*manifests.Lock, error) {
-	buffered := bufio.NewReader(r)
-	if head, _ := buffered.Peek(len(bundleMagic)); string(head) != bundleMagic { // an error comes again below
-		return manifests.ReadLock(buffered)
+// readByPlan returns the blobs of the base that a plan may read, although they do not travel.
+func (since base) readByPlan() (blobs []manifests.Blob) {
+	for _, a := range since.artifacts {
+		if a.Kind == manifests.KindSource || a.Kind == manifests.KindChart || mayBeManifest(a) {
+			blobs = append(blobs, a.Blobs()...)
+		}
 	}
-	manifest, err := bundle.Peek(buffered)
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Lock, nil
+	return blobs
+}
+
+func mayBeManifest(a manifests.Artifact) bool {
+	isYAML := path.Ext(a.Ref) == ".yaml" || path.Ext(a.Ref) == ".yml"
+	return a.Kind == manifests.KindFile && a.Size <= imagescan.MaxSize && (isYAML || a.Origin == manifests.OriginRole)
 }

@@ -13,19 +13,16 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/internal/yamlfile"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// planAddons runs once the clusters are planned.
+// planAddons adds what the spec's addons need, and packs them. The clusters must be planned first.
 func (p *planner) planAddons(ctx context.Context) error {
 	if len(p.Spec.Addons) == 0 {
 		return nil
@@ -41,11 +38,14 @@ func (p *planner) planAddons(ctx context.Context) error {
 	for i, entry := range p.Spec.Addons {
 		dir := filepath.Join(scratch, fmt.Sprint(i))
 		a, err := p.loadAddon(entry, dir)
-		all, problems, dirs[a] = append(all, a), append(problems, err), dir
+		all = append(all, a)
+		dirs[a] = dir
+		problems = append(problems, err)
 	}
-	if err = errors.Join(problems...); err == nil {
-		all, err = addons.Order(all)
+	if err := errors.Join(problems...); err != nil {
+		return fault.Usage.Wrap(err)
 	}
+	all, err = addons.Order(all)
 	if err != nil {
 		return fault.Usage.Wrap(err)
 	}
@@ -89,13 +89,15 @@ func (p *planner) loadAddon(entry manifests.Addon, dir string) (*addons.Addon, e
 	}
 	p.plan.Gaps.Add(imageValueGaps(a, values)...)
 	for i := range a.Charts {
-		if a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values); err != nil {
+		a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values)
+		if err != nil {
 			return nil, fmt.Errorf("addon %s: values: %w", a.Name, err)
 		}
 	}
 	return a, nil
 }
 
+// findAddon returns the files of an entry of the spec, from its directory or from the catalog.
 func (p *planner) findAddon(entry manifests.Addon) (fs.FS, error) {
 	if entry.IsDir() {
 		dir := p.Spec.Path(entry.Name)
@@ -112,82 +114,9 @@ func (p *planner) findAddon(entry manifests.Addon) (fs.FS, error) {
 	return fs.Sub(addons.Catalog(), entry.Name)
 }
 
-// checkFit refuses an addon that cannot work on one of the plan's clusters.
-func (p *planner) checkFit(a *addons.Addon) error {
-	var problems []error
-	retired := ""
-	if a.Retired != "" {
-		retired = " (" + a.Retired + ")"
-		p.warnf("addon %s is retired: %s", a.Name, a.Retired)
-	}
-	// The range is that of the addon's own version. A retired project has no other that would do better.
-	if a.Version != a.DefaultVersion && a.Retired == "" && a.Kubernetes != "" {
-		p.noteUnknownRange(a)
-		a.Kubernetes = ""
-	}
-	for _, version := range p.plan.KubeVersions {
-		if version != "" && !a.Kubernetes.Allows(version) {
-			problems = append(problems, fmt.Errorf("addon %s is for Kubernetes %s, and kube_version is %s%s; change that, or drop the addon", a.Name, a.Kubernetes, version, retired))
-		}
-	}
-	for _, image := range a.Unpublished {
-		need := manifests.Need{Kind: manifests.KindImage, Ref: image}
-		if !slices.ContainsFunc(p.Spec.Exclude, func(e manifests.Exclusion) bool { return e.Matches(need) }) {
-			problems = append(problems, fmt.Errorf("addon %s runs the image %s, which no registry publishes; build it, load it on the nodes, "+
-				"and say so with `exclude: [{ref: %[2]q, reason: loaded on the nodes}]`", a.Name, image))
-		}
-	}
-	for _, assertion := range a.Assert {
-		for _, cluster := range p.clusters {
-			if err := assertOn(cluster, assertion); err != nil {
-				problems = append(problems, fmt.Errorf("addon %s: %w", a.Name, err))
-				break
-			}
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// noteUnknownRange adds a gap for each version of Kubernetes for which the range of an addon's default
-// version does not vouch. It does for a patch release, and for an older one where nothing is too new.
-func (p *planner) noteUnknownRange(a *addons.Addon) {
-	distance, known := versions.Distance(a.DefaultVersion, a.Version)
-	vouches := known && (distance == 0 || distance < 0 && !a.Kubernetes.HasUpperBound())
-	for _, version := range p.plan.KubeVersions {
-		if version == "" || vouches && a.Kubernetes.Allows(version) {
-			continue
-		}
-		series := strings.TrimPrefix(semver.MajorMinor("v"+version), "v")
-		p.plan.Gaps.Add(gap.Gap{
-			ID: fmt.Sprintf("addon-kubernetes:%s@%s:%s", a.Name, a.Version, series),
-			What: fmt.Sprintf("addon %s %s is not known to work on Kubernetes %s; only its version %s is known, for %s",
-				a.Name, a.Version, series, a.DefaultVersion, a.Kubernetes),
-			Fix: "use the default version, or check with the addon's project that this one supports that Kubernetes",
-		})
-	}
-}
-
-// assertOn tries a condition on the first control plane host, whose variables stand for the cluster's.
-func assertOn(cluster *kubespray.Cluster, assertion addons.Assertion) error {
-	holds, err := cluster.Targets(cluster.FirstControlPlane())[0].Holds(assertion.That)
-	if err != nil {
-		return fmt.Errorf("assert `%s`: %w", assertion.That, err)
-	}
-	if !holds {
-		return fmt.Errorf("`%s` does not hold: %s", assertion.That, cmp.Or(assertion.Otherwise, "change the inventory, or drop the addon"))
-	}
-	return nil
-}
-
+// planAddon adds what one addon needs, and packs its directory.
 func (p *planner) planAddon(ctx context.Context, a *addons.Addon, dir string) error {
-	c := contents{origin: manifests.OriginAddon, why: "addon " + a.Name, files: a.Files, packages: a.Packages}
-	c.ignore, c.replaced, c.images = a.Ignore, slices.Sorted(maps.Keys(a.Replace)), slices.Concat(a.Images, a.Unpublished)
-	for _, image := range c.replaced {
-		c.images = append(c.images, a.Replace[image])
-	}
-	for _, chart := range a.Charts {
-		c.charts = append(c.charts, kubespray.Release{Chart: chart.Chart, Release: chart.Release, Namespace: chart.Namespace})
-	}
+	c := contentsOf(a)
 	if len(a.Packages) > 0 && !slices.ContainsFunc(p.Spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
 		p.plan.Gaps.Add(gap.Gap{
 			ID: "addon-packages:" + a.Name,
@@ -200,7 +129,12 @@ func (p *planner) planAddon(ctx context.Context, a *addons.Addon, dir string) er
 	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addons.SettledFile)), 0o755); err != nil {
 		return err
 	}
-	if err := errors.Join(p.renderKustomizations(ctx, a, dir, &c), prepareScripts(a, dir), p.collectAddonRefs(a, os.DirFS(dir))); err != nil {
+	err := errors.Join(
+		p.renderKustomizations(ctx, a, dir, &c),
+		prepareScripts(a, dir),
+		p.collectAddonRefs(a, os.DirFS(dir)),
+	)
+	if err != nil {
 		return err
 	}
 	if err := addManifests(&c, slices.Concat(a.Manifests, a.Examples), dir); err != nil {
@@ -214,21 +148,54 @@ func (p *planner) planAddon(ctx context.Context, a *addons.Addon, dir string) er
 	return p.carry(a.Name, a.Version, os.DirFS(dir))
 }
 
+// addManifests adds to c the manifests of an addon, which are URLs or files in dir.
 func addManifests(c *contents, entries []manifests.File, dir string) error {
 	var problems []error
 	for _, entry := range entries {
 		if strings.Contains(entry.URL, "://") {
-			c.files, c.manifests = append(c.files, entry), append(c.manifests, kubespray.Manifest{URL: entry.URL})
+			c.files = append(c.files, entry)
+			c.manifests = append(c.manifests, kubespray.Manifest{URL: entry.URL})
 			continue
 		}
-		data, err := os.ReadFile(filepath.Join(dir, entry.URL))
-		if err = cmp.Or(err, yamlfile.Size(data)); err == nil {
-			_, err = addons.SplitManifest(data)
-		}
+		data, err := readManifest(filepath.Join(dir, entry.URL))
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", entry.URL, err))
 		}
 		c.manifests = append(c.manifests, kubespray.Manifest{Text: string(data), Name: entry.URL})
 	}
 	return errors.Join(problems...)
+}
+
+// readManifest reads a file, and checks that it can be applied.
+func readManifest(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := yamlfile.Size(data); err != nil {
+		return nil, err
+	}
+	_, err = addons.SplitManifest(data)
+	return data, err
+}
+
+// contentsOf returns what an addon asks for, but for its manifests.
+func contentsOf(a *addons.Addon) contents {
+	c := contents{
+		origin:   manifests.OriginAddon,
+		why:      "addon " + a.Name,
+		ignore:   a.Ignore,
+		replaced: slices.Sorted(maps.Keys(a.Replace)),
+		images:   slices.Concat(a.Images, a.Unpublished),
+		files:    a.Files,
+		packages: a.Packages,
+	}
+	for _, image := range c.replaced {
+		c.images = append(c.images, a.Replace[image])
+	}
+	for _, chart := range a.Charts {
+		release := kubespray.Release{Chart: chart.Chart, Release: chart.Release, Namespace: chart.Namespace}
+		c.charts = append(c.charts, release)
+	}
+	return c
 }

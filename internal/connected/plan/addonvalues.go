@@ -2,11 +2,15 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/yamlfile"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -27,7 +31,8 @@ func mergeValues(base, over manifests.Vars) (manifests.Vars, error) {
 
 func parseValues(values manifests.Vars) (*yaml.Node, error) {
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(values), &document); err != nil || len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
+	err := yaml.Unmarshal([]byte(values), &document)
+	if err != nil || len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
 		return &yaml.Node{Kind: yaml.MappingNode}, err
 	}
 	return yamlfile.Expand(document.Content[0])
@@ -47,7 +52,40 @@ func mergeNodes(base, over *yaml.Node) *yaml.Node {
 	}
 	merged := &yaml.Node{Kind: yaml.MappingNode}
 	for _, key := range slices.Sorted(maps.Keys(lower)) {
-		merged.Content = append(merged.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, new(lower[key]))
+		name := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}
+		merged.Content = append(merged.Content, name, new(lower[key]))
 	}
 	return merged
+}
+
+// imageValueGaps has a gap for each of the spec's values that changes an image which no manifest names.
+func imageValueGaps(a *addons.Addon, values manifests.Vars) (gaps gap.List) {
+	root, err := parseValues(values)
+	if err != nil {
+		return nil // Merging the values reports it.
+	}
+	for _, name := range a.ImageValues {
+		if !setsValue(root, strings.Split(name, ".")) {
+			continue
+		}
+		gaps.Add(gap.Gap{
+			ID: "addon-values:" + a.Name + ":" + name,
+			What: fmt.Sprintf("the values of addon %s set %s, so it may run another image than %s, which is planned",
+				a.Name, name, strings.Join(a.Images, ", ")),
+			Fix: "remove that value; or add the image that it runs under extra.images, and accept this gap",
+		})
+	}
+	return gaps
+}
+
+func setsValue(node *yaml.Node, keys []string) bool {
+	if len(keys) == 0 {
+		return true
+	}
+	var children map[string]yaml.Node
+	if node.Decode(&children) != nil {
+		return false
+	}
+	child, ok := children[keys[0]]
+	return ok && setsValue(&child, keys[1:])
 }

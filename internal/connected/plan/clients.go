@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -45,18 +47,23 @@ func (p *planner) planClients(helm bool) {
 }
 
 // planHelm adds the helm with which the site renders kubespray's charts again.
-// A lock from before that has none, and has to build as it is.
 func (p *planner) planHelm() {
-	if p.hasRoleChart() && !p.RebuildsOldLock() && !p.carries(helmClient()) {
+	if p.lacksHelm() {
 		p.planClient(helmClient(), manifests.OriginRole, "the site checks kubespray's charts with helm")
 	}
 }
 
 // checkHelm adds a gap if kubespray pins no helm for the site, or the spec leaves it out.
 func (p *planner) checkHelm() {
-	if p.hasRoleChart() && !p.RebuildsOldLock() && !p.carries(helmClient()) {
+	if p.lacksHelm() {
 		p.plan.Gaps.Add(helmClient().gap("the site needs helm to check kubespray's charts", p.Spec.Site.Arch))
 	}
+}
+
+// lacksHelm reports whether kubespray installs a chart and the plan has no helm.
+// A lock that predates gaps has none, and has to build as it is.
+func (p *planner) lacksHelm() bool {
+	return p.hasRoleChart() && !p.RebuildsOldLock() && !p.carries(helmClient())
 }
 
 func (p *planner) hasRoleChart() bool {
@@ -101,6 +108,30 @@ func (c client) pinnedBy(cluster *kubespray.Cluster, arch string) (manifests.Nee
 		return manifests.Need{}, false
 	}
 	return manifests.Need{
-		Kind: manifests.KindFile, Ref: secret.WithoutCredentials(url), Checksum: "sha256:" + checksum, Platforms: []string{"linux/" + arch},
+		Kind:      manifests.KindFile,
+		Ref:       secret.WithoutCredentials(url),
+		Checksum:  "sha256:" + checksum,
+		Platforms: []string{"linux/" + arch},
 	}, true
+}
+
+var helmPlatform = regexp.MustCompile(`linux-\w+(\.tar\.gz)$`)
+
+// pinnedHelm returns the helm that kubespray installs, for this machine, or nothing if it pins none.
+func pinnedHelm(clusters []*kubespray.Cluster) manifests.File {
+	for _, cluster := range clusters {
+		target := cluster.Targets(cluster.FirstControlPlane())[0]
+		url, err := target.Text("helm_download_url")
+		if err != nil || !helmPlatform.MatchString(url) || strings.Contains(url, "helm-v2.") {
+			continue
+		}
+		helm := manifests.File{URL: helmPlatform.ReplaceAllString(url, runtime.GOOS+"-"+runtime.GOARCH+"$1")}
+		// kubespray has checksums for Linux only.
+		sum, err := target.Render("{{ helm_archive_checksums['" + runtime.GOARCH + "'][helm_version] }}")
+		if err == nil && runtime.GOOS == "linux" {
+			helm.Checksum = "sha256:" + strings.TrimPrefix(jinja.Str(sum), "sha256:")
+		}
+		return helm
+	}
+	return manifests.File{}
 }

@@ -33,7 +33,8 @@ type contents struct {
 func (p *planner) include(c contents) {
 	platforms := p.platforms()
 	add := func(need manifests.Need) {
-		need.Origin, need.Why = c.origin, c.why
+		need.Origin = c.origin
+		need.Why = c.why
 		p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, need)
 	}
 	for _, file := range c.files {
@@ -60,7 +61,7 @@ func (p *planner) include(c contents) {
 	p.queueScans(c, platforms, p.plan.KubeVersions)
 }
 
-// values returns those of an entry of the spec, which has them inline or names a file.
+// values returns the Helm values of an entry of the spec, which has them inline or names a file.
 func (p *planner) values(inline manifests.Vars, file string) (manifests.Vars, error) {
 	if file == "" {
 		return inline, nil

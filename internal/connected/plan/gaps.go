@@ -27,7 +27,7 @@ func (p *planner) findGaps(ctx context.Context, source fs.FS) error {
 	return p.scanGalaxy(ctx)
 }
 
-// addFindings passes over what the plan carries, and what the spec leaves out on purpose.
+// addFindings adds the gap of each finding, unless the plan carries it or the spec leaves it out on purpose.
 func (p *planner) addFindings(findings []kubespray.Finding) {
 	for _, finding := range findings {
 		named := finding.Need
@@ -42,7 +42,9 @@ func (p *planner) addFindings(findings []kubespray.Finding) {
 
 // excludes reports whether the spec leaves a need out for every architecture.
 func (p *planner) excludes(need manifests.Need) bool {
-	return slices.ContainsFunc(p.Spec.Exclude, func(e manifests.Exclusion) bool { return e.Arch == "" && e.Matches(need) })
+	return slices.ContainsFunc(p.Spec.Exclude, func(e manifests.Exclusion) bool {
+		return e.Arch == "" && e.Matches(need)
+	})
 }
 
 func notCached(name string, err error) gap.Gap {
@@ -70,7 +72,7 @@ func (p *planner) checkOfflineServers() {
 			found := server.Gap()
 			p.plan.Gaps.Add(found)
 			if !p.Spec.Waives(found.ID) && !p.RebuildsOldLock() {
-				p.scans = slices.DeleteFunc(p.scans, func(l *imageScan) bool { return unreachable(l.need) })
+				p.scans = slices.DeleteFunc(p.scans, func(scan *imageScan) bool { return unreachable(scan.need) })
 			}
 		}
 	}
@@ -93,7 +95,8 @@ func (p *planner) addOverridesGaps(ctx context.Context, source fs.FS) {
 	for _, need := range p.plan.Artifacts {
 		blob := manifests.Blob{Digest: need.Ref} // It only has to differ from the others.
 		if need.Kind == manifests.KindChart {
-			if !slices.ContainsFunc(p.scans, func(l *imageScan) bool { return l.need.Ref == need.Ref && l.err == nil }) {
+			rendered := func(scan *imageScan) bool { return scan.need.Ref == need.Ref && scan.err == nil }
+			if !slices.ContainsFunc(p.scans, rendered) {
 				continue // That is reported already.
 			}
 			charts[blob] = need

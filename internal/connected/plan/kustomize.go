@@ -26,7 +26,9 @@ import (
 
 var (
 	// loadingKey matches where, in a kustomization, a value is something to load.
-	loadingKey   = regexp.MustCompile(`^(resources|bases|components|crds|configurations|generators|transformers|validators|patchesStrategicMerge|patches|(patches|patchesJson6902|replacements|openapi)\.path|(configMap|secret)Generator\.(files|envs))$`)
+	loadingKey = regexp.MustCompile(`^(resources|bases|components|crds|configurations|generators|transformers|` +
+		`validators|patchesStrategicMerge|patches|(patches|patchesJson6902|replacements|openapi)\.path|` +
+		`(configMap|secret)Generator\.(files|envs))$`)
 	remoteTarget = regexp.MustCompile(`^\S*://\S+$|^(git::|[\w.-]+@[\w.-]+:|github\.com[/:])\S+$`)
 	remoteFile   = regexp.MustCompile(`^https?://[^?]+\.(ya?ml|json)$`)
 )
@@ -45,7 +47,8 @@ func (p *planner) renderKustomizations(ctx context.Context, a *addons.Addon, dir
 		if errors.Is(err, mirror.ErrOffline) {
 			p.warnf("%v, so this plan lacks the images of addon %s; plan once without --offline", err, a.Name)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("kustomize %s: %w", name, err)
 		}
 		file := path.Join(path.Dir(addons.SettledFile), fmt.Sprintf("kustomize-%d.yaml", i+1))
@@ -73,9 +76,10 @@ func (k *kustomizer) render(ctx context.Context, dir string) ([]byte, error) {
 	if err := k.localize(ctx, dir); err != nil {
 		return nil, err
 	}
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, "kubectl", "kustomize", "./"+dir)
-	command.Dir, command.Stderr = k.root, &complaint
+	command.Dir = k.root
+	command.Stderr = &stderr
 	rendered, err := command.Output()
 	switch {
 	case errors.Is(err, exec.ErrNotFound) && k.p.Offline:
@@ -83,7 +87,8 @@ func (k *kustomizer) render(ctx context.Context, dir string) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("rendering it takes kubectl, and none is on PATH; install it")
 	case err != nil:
-		return nil, fault.Usage.Errorf("kubectl: %w: %s", err, strings.TrimSpace(strings.ReplaceAll(complaint.String(), k.root, ".")))
+		message := strings.ReplaceAll(stderr.String(), k.root, ".")
+		return nil, fault.Usage.Errorf("kubectl: %w: %s", err, strings.TrimSpace(message))
 	}
 	return rendered, nil
 }
@@ -107,7 +112,8 @@ func (k *kustomizer) localize(ctx context.Context, dir string) error {
 		if err := k.walk(ctx, root, dir, ""); err != nil {
 			return err
 		}
-		if data, err = yaml.Marshal(root); err != nil {
+		data, err = yaml.Marshal(root)
+		if err != nil {
 			return err
 		}
 		return os.WriteFile(file, data, 0o644)
@@ -115,6 +121,7 @@ func (k *kustomizer) localize(ctx context.Context, dir string) error {
 	return nil
 }
 
+// walk follows each value to load below node, whose key is written like "patches.path".
 func (k *kustomizer) walk(ctx context.Context, node *yaml.Node, dir, key string) error {
 	if node.Kind == yaml.ScalarNode && loadingKey.MatchString(key) && !strings.Contains(node.Value, "\n") {
 		return k.follow(ctx, node, dir)
@@ -124,21 +131,25 @@ func (k *kustomizer) walk(ctx context.Context, node *yaml.Node, dir, key string)
 		switch {
 		case node.Kind == yaml.SequenceNode:
 			problems = append(problems, k.walk(ctx, child, dir, key))
-		case i%2 == 1:
-			problems = append(problems, k.walk(ctx, child, dir, strings.TrimPrefix(key+"."+node.Content[i-1].Value, ".")))
+		case i%2 == 1: // In a mapping, each value follows its key.
+			childKey := strings.TrimPrefix(key+"."+node.Content[i-1].Value, ".")
+			problems = append(problems, k.walk(ctx, child, dir, childKey))
 		case child.Value == "helmCharts" && key == "":
-			problems = append(problems, fault.Usage.Errorf("helmCharts would be fetched past the lock; list them under the addon's charts"))
+			problems = append(problems,
+				fault.Usage.Errorf("helmCharts would be fetched past the lock; list them under the addon's charts"))
 		}
 	}
 	return errors.Join(problems...)
 }
 
+// follow localizes a local target. It downloads a remote file into the copy, and points node at it.
 func (k *kustomizer) follow(ctx context.Context, node *yaml.Node, dir string) error {
 	target := node.Value
 	switch {
 	case remoteFile.MatchString(target):
 	case remoteTarget.MatchString(target):
-		return fault.Usage.Errorf("line %d names a remote base, which cannot be pinned; copy it in with `kustomize localize`, or name its .yaml files by URL", node.Line)
+		return fault.Usage.Errorf("line %d names a remote base, which cannot be pinned; "+
+			"copy it in with `kustomize localize`, or name its .yaml files by URL", node.Line)
 	case path.IsAbs(target) || !filepath.IsLocal(path.Join(dir, target)):
 		return fault.Usage.Errorf("%s is outside the addon's directory, and only that travels; move it there", target)
 	default:
@@ -148,7 +159,8 @@ func (k *kustomizer) follow(ctx context.Context, node *yaml.Node, dir string) er
 		return fault.Usage.Wrap(err)
 	}
 	k.contents.files = append(k.contents.files, manifests.File{URL: target})
-	data, err := k.p.Mirror.Read(ctx, manifests.Need{Kind: manifests.KindFile, Ref: target, Origin: k.contents.origin, Why: k.contents.why})
+	need := manifests.Need{Kind: manifests.KindFile, Ref: target, Origin: k.contents.origin, Why: k.contents.why}
+	data, err := k.p.Mirror.Read(ctx, need)
 	if err != nil {
 		return err
 	}

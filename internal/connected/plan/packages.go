@@ -8,6 +8,7 @@ import (
 	"github.com/spraycan/spraycan/mirror"
 )
 
+// addPackages adds the packages and repositories that kubespray needs on one kind of node.
 func (p *planner) addPackages(found kubespray.NodePackages) {
 	pin := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[found.Node.Packaging()]
 	for _, pkg := range found.Packages {
@@ -41,18 +42,26 @@ func (p *planner) addPackage(node manifests.Node, request string, origin manifes
 	if !optional {
 		wanted.Optional = slices.DeleteFunc(wanted.Optional, func(name string) bool { return name == request })
 	}
-	if slices.ContainsFunc(wanted.Needs, func(need manifests.Need) bool { return need.Ref == request }) {
+	if slices.ContainsFunc(wanted.Needs, hasRef(request)) {
 		return
 	}
 	if optional {
 		wanted.Optional = append(wanted.Optional, request)
 	}
-	wanted.Needs = append(wanted.Needs, manifests.Need{Kind: manifests.KindPackage, Ref: request, Platforms: []string{node.Platform()}, Origin: origin, Why: why})
+	wanted.Needs = append(wanted.Needs, manifests.Need{
+		Kind:      manifests.KindPackage,
+		Ref:       request,
+		Platforms: []string{node.Platform()},
+		Origin:    origin,
+		Why:       why,
+	})
 	slices.SortFunc(wanted.Needs, manifests.Need.Compare)
 }
 
 func (p *planner) packagesOf(node manifests.Node) *mirror.Packages {
-	i := slices.IndexFunc(p.plan.Wants.Packages, func(wanted mirror.Packages) bool { return wanted.Node.Platform() == node.Platform() })
+	i := slices.IndexFunc(p.plan.Wants.Packages, func(wanted mirror.Packages) bool {
+		return wanted.Node.Platform() == node.Platform()
+	})
 	if i < 0 {
 		i = len(p.plan.Wants.Packages)
 		p.plan.Wants.Packages = append(p.plan.Wants.Packages, mirror.Packages{Node: node})

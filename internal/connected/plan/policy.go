@@ -29,7 +29,8 @@ func (p *planner) applyAccept() {
 // applyPolicy applies the spec's exclude, external and images, and leaves each need once.
 func (p *planner) applyPolicy() (err error) {
 	wants := &p.plan.Wants
-	if wants.Downloads, err = merge(wants.Downloads); err != nil {
+	wants.Downloads, err = merge(wants.Downloads)
+	if err != nil {
 		return err
 	}
 	for _, exclusion := range p.Spec.Exclude {
@@ -66,18 +67,22 @@ func askForAllPlatforms(needs []manifests.Need) {
 func accept(needs []manifests.Need, acceptance manifests.Acceptance) (matched bool) {
 	for i, need := range needs {
 		if need.Kind != manifests.KindImage && need.Ref == acceptance.Ref {
-			needs[i].Checksum, matched = acceptance.Checksum, true
+			needs[i].Checksum = acceptance.Checksum
+			matched = true
 		}
 	}
 	return matched
 }
 
+// exclude returns what an exclusion leaves of needs, and notes the rest as left out.
 func (p *planner) exclude(needs []manifests.Need, exclusion manifests.Exclusion) (kept []manifests.Need) {
 	for _, need := range needs {
 		rest, excluded := exclusion.Apply(need)
 		if excluded {
 			omitted := need
-			omitted.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool { return slices.Contains(rest, platform) })
+			omitted.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool {
+				return slices.Contains(rest, platform)
+			})
 			p.plan.LeftOut = append(p.plan.LeftOut, Omission{omitted, "excluded: " + exclusion.Reason})
 		}
 		if !excluded || len(rest) > 0 {
@@ -103,7 +108,8 @@ func merge(needs []manifests.Need) ([]manifests.Need, error) {
 		}
 		first := &merged[last]
 		if first.Checksum != "" && need.Checksum != "" && first.Checksum != need.Checksum {
-			conflicts = append(conflicts, fmt.Errorf("%s is needed with two checksums: %s for %s, and %s for %s", need.Ref, first.Checksum, first.Why, need.Checksum, need.Why))
+			conflicts = append(conflicts, fmt.Errorf("%s is needed with two checksums: %s for %s, and %s for %s",
+				need.Ref, first.Checksum, first.Why, need.Checksum, need.Why))
 		}
 		first.Checksum = cmp.Or(first.Checksum, need.Checksum)
 		first.Platforms = sorted.Set(slices.Concat(first.Platforms, need.Platforms))

@@ -19,17 +19,15 @@ func (p *planner) findSecrets() error {
 	}
 	found := secret.InYAML(&vars)
 	for i := range found {
-		found[i].Line = 0 // Those of the spec differ.
+		found[i].Line = 0 // These are not the line numbers of the spec's file.
 	}
 	source := secret.Source{ID: "vars", Name: "vars", Fix: "set it in the inventory, which is never packed"}
 	gaps, err := source.Gaps(found)
 	p.plan.Gaps.Add(gaps...)
 
 	p.plan.Wants.Downloads = p.withoutTokens(p.plan.Wants.Downloads)
-	p.scans = slices.DeleteFunc(p.scans, func(l *imageScan) bool {
-		return secret.InURL(l.need.Ref) && !slices.ContainsFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool {
-			return need.Ref == l.need.Ref
-		})
+	p.scans = slices.DeleteFunc(p.scans, func(scan *imageScan) bool {
+		return secret.InURL(scan.need.Ref) && !slices.ContainsFunc(p.plan.Wants.Downloads, hasRef(scan.need.Ref))
 	})
 	return err
 }
@@ -71,7 +69,7 @@ func (p *planner) findSecretsInValues(addon string, entry manifests.Addon, value
 	found := secret.InFile("values.yaml", []byte(values))
 	for i := range found {
 		if entry.ValuesFile == "" {
-			found[i].Line = 0 // Those of the spec differ.
+			found[i].Line = 0 // These are not the line numbers of the spec's file.
 		}
 	}
 	gaps, err := source.Gaps(found)

@@ -19,9 +19,10 @@ type Changes struct {
 	Kubespray string
 	// Vars are written "NAME=VALUE".
 	Vars []string
-	// Updates takes in what has changed upstream. Without other changes, that goes without saying.
+	// Updates takes in what has changed upstream. It is implied when nothing else changes.
 	Updates bool
-	DryRun  bool
+	// DryRun writes nothing but the cache.
+	DryRun bool
 }
 
 func (c Changes) takeUpdates() bool { return c.Updates || c.Kubespray == "" && len(c.Vars) == 0 }
@@ -31,12 +32,12 @@ const untouched = "the spec and the lock are unchanged"
 // Run edits the spec and locks it again. If anything fails, both are left as they were.
 func Run(ctx context.Context, proj *project.Project, changes Changes) (diff *manifests.Diff, err error) {
 	defer func() { err = project.Outcome(untouched, err) }()
-	b := refresher{proj}
-	revised, err := b.revise(ctx, changes)
+	r := refresher{proj}
+	revised, err := r.revise(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
-	next, err := b.WithSpec(revised.Spec, b.Earlier, changes.takeUpdates())
+	next, err := r.WithSpec(revised.Spec, r.Earlier, changes.takeUpdates())
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func Run(ctx context.Context, proj *project.Project, changes Changes) (diff *man
 		return nil, err
 	}
 	if !changes.DryRun {
-		err = b.commit(revised, lock)
+		err = r.commit(revised, lock)
 	}
-	return manifests.Compare(b.Earlier, lock), err
+	return manifests.Compare(r.Earlier, lock), err
 }

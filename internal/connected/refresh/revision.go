@@ -3,10 +3,7 @@ package refresh
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +11,7 @@ import (
 	"github.com/spraycan/spraycan/internal/connected/plan"
 	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/internal/yamlfile"
@@ -26,60 +21,69 @@ import (
 // revision is a spec with changes that are not written yet.
 type revision struct {
 	*manifests.Spec
-	// read is the file as it was, and edited as it will be.
-	read, edited []byte
+	// original is the file as it was read, and edited as it will be written.
+	original, edited []byte
 }
 
 // with returns the revision with one more value, which is YAML.
-func (r revision) with(section, key, value string) (revision, error) {
+func (rev revision) with(section, key, value string) (revision, error) {
 	var err error
-	if r.edited, err = yamlfile.Set(r.edited, section, key, value); err != nil {
-		return r, fault.Usage.Errorf("%s: %w", r.File, err)
+	rev.edited, err = yamlfile.Set(rev.edited, section, key, value)
+	if err != nil {
+		return rev, fault.Usage.Errorf("%s: %w", rev.File, err)
 	}
-	clean, err := text.Read(bytes.NewReader(r.edited), 2*int64(len(r.edited)))
+	clean, err := text.Read(bytes.NewReader(rev.edited), 2*int64(len(rev.edited)))
 	if err == nil {
-		r.Spec, err = manifests.ParseSpec(r.File, clean)
+		rev.Spec, err = manifests.ParseSpec(rev.File, clean)
 	}
-	return r, fault.Usage.Wrap(err)
+	return rev, fault.Usage.Wrap(err)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// revise makes the changes to the builder's spec, in memory.
-func (b refresher) revise(ctx context.Context, changes Changes) (r revision, err error) {
-	r.Spec = b.Spec
-	if r.read, err = os.ReadFile(r.File); err != nil {
-		return r, err
+// revise makes the changes to the project's spec, in memory.
+func (r refresher) revise(ctx context.Context, changes Changes) (revision, error) {
+	original, err := os.ReadFile(r.Spec.File)
+	if err != nil {
+		return revision{}, err
 	}
-	r.edited = r.read
+	rev := revision{Spec: r.Spec, original: original, edited: original}
 	for _, setting := range changes.Vars {
-		name, typed, ok := strings.Cut(setting, "=")
-		if !ok || !variableName.MatchString(name) {
-			return r, fault.Usage.Errorf("--set takes a variable and its value, such as kube_version=1.34.3, and not %q", name)
-		}
-		value, err := yamlfile.TypedValue(typed)
+		rev, err = rev.withVar(setting)
 		if err != nil {
-			return r, fault.Usage.Errorf("--set %s: %w", name, err)
-		}
-		if r, err = r.with("vars", name, value); err != nil {
-			return r, err
+			return rev, err
 		}
 	}
-	switch release := changes.Kubespray; {
-	case isSource(release):
-		r, err = b.withSource(ctx, r, release)
-	case release != "":
-		r, err = b.withVersion(ctx, r, release)
+	switch {
+	case isSource(changes.Kubespray):
+		rev, err = r.withSource(ctx, rev, changes.Kubespray)
+	case changes.Kubespray != "":
+		rev, err = r.withVersion(ctx, rev, changes.Kubespray)
 	}
-	if err != nil || r.Kubespray == nil || len(changes.Vars) == 0 {
-		return r, err
+	if err != nil || rev.Kubespray == nil || len(changes.Vars) == 0 {
+		return rev, err
 	}
-	return r, b.warnOfSlips(ctx, r.Spec, changes.Vars)
+	return rev, r.warnOfTypos(ctx, rev.Spec, changes.Vars)
 }
 
-// warnOfSlips names a variable that is nearly one of kubespray's. Others may well be read without a default.
-func (b refresher) warnOfSlips(ctx context.Context, spec *manifests.Spec, settings []string) error {
-	tree, err := b.treeOf(ctx, spec)
+// withVar returns the revision with a variable that is given as "NAME=VALUE".
+func (rev revision) withVar(setting string) (revision, error) {
+	name, typed, ok := strings.Cut(setting, "=")
+	if !ok || !variableName.MatchString(name) {
+		return rev, fault.Usage.Errorf("--set takes a variable and its value, such as kube_version=1.34.3, and not %q",
+			name)
+	}
+	value, err := yamlfile.TypedValue(typed)
+	if err != nil {
+		return rev, fault.Usage.Errorf("--set %s: %w", name, err)
+	}
+	return rev.with("vars", name, value)
+}
+
+// warnOfTypos warns of a variable whose name is nearly one of kubespray's.
+// Other unknown names pass, as kubespray reads many variables that have no default.
+func (r refresher) warnOfTypos(ctx context.Context, spec *manifests.Spec, settings []string) error {
+	tree, err := r.treeOf(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -87,19 +91,19 @@ func (b refresher) warnOfSlips(ctx context.Context, spec *manifests.Spec, settin
 	for _, setting := range settings {
 		name, _, _ := strings.Cut(setting, "=")
 		if hint := text.DidYouMean(name, known); hint != "" && !slices.Contains(known, name) {
-			b.Log.Warnf("kubespray defines no %s%s", name, hint)
+			r.Log.Warnf("kubespray defines no %s%s", name, hint)
 		}
 	}
 	return nil
 }
 
 // treeOf opens the kubespray of another spec.
-func (b refresher) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kubespray.Tree, err error) {
-	probe, err := b.WithSpec(spec, b.Earlier, false)
+func (r refresher) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kubespray.Tree, err error) {
+	probe, err := r.WithSpec(spec, r.Earlier, false)
 	if err != nil {
 		return nil, err
 	}
-	err = b.RetryOnCacheDamage(func() error {
+	err = r.RetryOnCacheDamage(func() error {
 		source, err := plan.Source(ctx, probe)
 		if err != nil {
 			return err
@@ -112,8 +116,11 @@ func (b refresher) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kube
 
 // isSource tells a URL or a path from a tag or a branch, which may have slashes too.
 func isSource(release string) bool {
+	if strings.Contains(release, ":") || strings.HasPrefix(release, ".") || strings.HasPrefix(release, "/") {
+		return true
+	}
 	_, err := os.Stat(release)
-	return strings.Contains(release, ":") || strings.IndexAny(release, "./") == 0 || err == nil && !isVersion(release)
+	return err == nil && !isVersion(release)
 }
 
 func isVersion(version string) bool {
@@ -121,49 +128,59 @@ func isVersion(version string) bool {
 	return known
 }
 
-// withSource also brings a version beside the source into line with it.
-func (b refresher) withSource(ctx context.Context, r revision, source string) (revision, error) {
+// withSource sets kubespray's source. If the spec has a version too, that becomes the source's own.
+func (r refresher) withSource(ctx context.Context, rev revision, source string) (revision, error) {
 	if !strings.Contains(source, ":") {
-		source = project.PathFromSpec(r.File, source)
+		source = project.PathFromSpec(rev.File, source)
 	}
-	r, err := r.with("kubespray", "source", yamlfile.QuoteText(source))
-	if err != nil || r.Kubespray.Version == "" {
-		return r, err
+	rev, err := rev.with("kubespray", "source", yamlfile.QuoteText(source))
+	if err != nil || rev.Kubespray.Version == "" {
+		return rev, err
 	}
-	_, stated, err := b.fixedSource(ctx, r.Spec)
+	_, stated, err := r.fixedSource(ctx, rev.Spec)
 	if err != nil || stated == "" {
-		return r, err
+		return rev, err
 	}
-	return r.with("kubespray", "version", yamlfile.QuoteText(stated))
+	return rev.with("kubespray", "version", yamlfile.QuoteText(stated))
 }
 
-// withVersion refuses to put a new number on a directory or tarball that still has the old release.
-func (b refresher) withVersion(ctx context.Context, r revision, version string) (revision, error) {
-	r, err := r.with("kubespray", "version", yamlfile.QuoteText(version))
+// withVersion sets kubespray's version. It refuses a new version for a directory or tarball
+// that still holds the old release.
+func (r refresher) withVersion(ctx context.Context, rev revision, version string) (revision, error) {
+	rev, err := rev.with("kubespray", "version", yamlfile.QuoteText(version))
 	if err != nil {
-		return r, err
+		return rev, err
 	}
-	source, stated, err := b.fixedSource(ctx, r.Spec)
-	if version = r.Kubespray.Version; err != nil || source == nil || stated == version || b.Earlier == nil && stated == "" {
-		return r, err
+	version = rev.Kubespray.Version // as the spec spells it
+	source, stated, err := r.fixedSource(ctx, rev.Spec)
+	if err != nil || source == nil || stated == version {
+		return rev, err
 	}
 	distance, _ := versions.Distance(stated, version)
-	unmoved := b.Earlier != nil && b.Earlier.Kubespray != version && len(b.Earlier.Find(manifests.KindSource)) > 0 &&
-		b.Earlier.Find(manifests.KindSource)[0].Blob == source.Blob
-	if distance == 0 && !unmoved {
-		return r, nil
+	if distance == 0 && !r.lockedAsOtherVersion(source.Blob, version) {
+		return rev, nil
 	}
 	holds := "has not changed"
 	if stated != "" {
 		holds = "holds " + stated
 	}
-	return r, fault.Usage.Errorf("kubespray.source does not follow the version, and %s; put %s there, or name its directory or tarball with --kubespray", holds, version)
+	return rev, fault.Usage.Errorf("kubespray.source does not follow the version, and %s; "+
+		"put %s there, or name its directory or tarball with --kubespray", holds, version)
+}
+
+// lockedAsOtherVersion reports whether the present lock has the same source under another version.
+func (r refresher) lockedAsOtherVersion(source manifests.Blob, version string) bool {
+	if r.Earlier == nil || r.Earlier.Kubespray == version {
+		return false
+	}
+	locked := r.Earlier.Find(manifests.KindSource)
+	return len(locked) > 0 && locked[0].Blob == source
 }
 
 // fixedSource pins a source that is the same whatever the version, and returns the version that it
 // states. For any other it returns nil.
-func (b refresher) fixedSource(ctx context.Context, spec *manifests.Spec) (*manifests.Artifact, string, error) {
-	probe, err := b.WithSpec(spec, nil, true)
+func (r refresher) fixedSource(ctx context.Context, spec *manifests.Spec) (*manifests.Artifact, string, error) {
+	probe, err := r.WithSpec(spec, nil, true)
 	if err != nil || probe.Mirror.FollowsVersion() {
 		return nil, "", err
 	}
@@ -172,35 +189,4 @@ func (b refresher) fixedSource(ctx context.Context, spec *manifests.Spec) (*mani
 		return nil, "", err
 	}
 	return &source, plan.StatedVersion(tree), nil
-}
-
-// commit writes the spec and its lock, or neither.
-func (b refresher) commit(r revision, lock *manifests.Lock) error {
-	return process.Shield(func() error { return b.writeBoth(r, lock) })
-}
-
-func (b refresher) writeBoth(r revision, lock *manifests.Lock) error {
-	path, err := filepath.EvalSymlinks(r.File)
-	if err != nil {
-		return err
-	}
-	info, statErr := os.Stat(path)
-	now, readErr := os.ReadFile(path)
-	present, lockErr := b.LoadLock()
-	if err := errors.Join(statErr, readErr, lockErr); err != nil {
-		return err
-	}
-	if !bytes.Equal(now, r.read) || present != nil && (b.Earlier == nil || present.Sequence != b.Earlier.Sequence) {
-		return fmt.Errorf("%s or its lock was changed meanwhile; run the command again", r.File)
-	}
-	if bytes.Equal(r.edited, r.read) {
-		return b.SaveLock(lock)
-	}
-	if err := fileio.WriteFileAtomic(path, r.edited, info.Mode().Perm()); err != nil {
-		return err
-	}
-	if err := b.SaveLock(lock); err != nil {
-		return errors.Join(err, fileio.WriteFileAtomic(path, r.read, info.Mode().Perm()))
-	}
-	return nil
 }

@@ -23,7 +23,7 @@ func TestTheRouteThroughRealReleasesSpellsVersionsAsEachDoes(t *testing.T) {
 		require.NoError(t, os.WriteFile(spec, fmt.Appendf(nil, "name: a\nkubespray: {source: %q}\n", filepath.Join(fixtures, tag)), 0o644))
 		b, err := project.Open(project.Options{SpecFile: spec, CacheDir: dir})
 		require.NoError(t, err)
-		kubeVersions, err := refresher{b}.supportedBy(t.Context(), revision{Spec: b.Spec}, tag)
+		kubeVersions, err := refresher{b}.supportedBy(t.Context(), tag)
 		require.NoError(t, err)
 		releases = append(releases, versions.Release{Tag: tag, KubeVersions: kubeVersions})
 	}

@@ -59,6 +59,15 @@ func Init(path string, draft Draft, log *ui.Log) error {
 	if err != nil {
 		return fault.Usage.Errorf("nothing was written:\n%w", err)
 	}
+	copyDebianSources(spec, log)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return fileio.CreateAtomic(path, renderSpec(spec), 0o644)
+}
+
+// copyDebianSources gives Debian nodes the apt sources of this machine.
+func copyDebianSources(spec *manifests.Spec, log *ui.Log) {
 	sources, err := aptsources.Read("/")
 	if err != nil {
 		log.Warnf("this machine's apt sources are not copied: %v", err)
@@ -71,10 +80,6 @@ func Init(path string, draft Draft, log *ui.Log) error {
 			}
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return fileio.CreateAtomic(path, renderSpec(spec), 0o644)
 }
 
 // noSystem is the value of --os for nodes whose packages come from elsewhere.
@@ -83,7 +88,8 @@ const noSystem = "none"
 func (d Draft) addNodes(spec *manifests.Spec) error {
 	if len(d.Systems) == 0 {
 		return fault.Usage.Errorf("init needs the nodes' operating system, so that their packages can be carried; "+
-			"add --os, as in --os ubuntu-24.04\nif the nodes have a package mirror inside the gap, pass --os %s", noSystem)
+			"add --os, as in --os ubuntu-24.04\n"+
+			"if the nodes have a package mirror inside the gap, pass --os %s", noSystem)
 	}
 	for _, system := range d.Systems {
 		system, arch, _ := strings.Cut(system, "/")
@@ -106,7 +112,8 @@ func renderSpec(spec *manifests.Spec) []byte {
 		return "[" + strings.Join(quoted, ", ") + "]"
 	}
 	var out bytes.Buffer
-	t := template.Must(template.New("spec").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list}).Parse(specTemplate))
+	functions := template.FuncMap{"quote": strconv.Quote, "list": list}
+	t := template.Must(template.New("spec").Funcs(functions).Parse(specTemplate))
 	if err := t.Execute(&out, spec); err != nil {
 		panic(err) // the template is ours, and tested
 	}

@@ -22,7 +22,8 @@ type KeyPair struct {
 // passphrase if protect is set, or the environment has one.
 func Keygen(dir string, protect bool) (KeyPair, error) {
 	pair := KeyPair{
-		Private: filepath.Join(dir, "spraycan.key"), Public: filepath.Join(dir, "spraycan.pub"),
+		Private:   filepath.Join(dir, "spraycan.key"),
+		Public:    filepath.Join(dir, "spraycan.pub"),
 		Protected: protect || signing.Current.IsSet(),
 	}
 	for _, path := range []string{pair.Private, pair.Public} {
@@ -64,7 +65,8 @@ func ChangePassphrase(path string, remove bool) error {
 		return err
 	}
 	// Replacing a link would leave the file behind it unprotected.
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
 		return err
 	}
 	return fileio.WriteFileAtomic(path, private, 0o600)
