@@ -160,3 +160,36 @@ func TestHelmDeletesNoDataForAnAddon(t *testing.T) {
 	c.runAddon("remove", "db", "--delete-data")
 	assert.Empty(t, c.living("pvc,crds"))
 }
+
+// ownedBy is the metadata that makes an object of the cluster the owner.
+func (c *addonCluster) ownedBy(object string) string {
+	const reference = `{"ownerReferences: [{apiVersion: "}{.apiVersion}, kind: {.kind}, ` +
+		`name: {.metadata.name}, uid: {.metadata.uid}{"}]"}`
+	return c.kubectl("get", object, "--output=jsonpath="+reference)
+}
+
+func TestAnAddonsRemovalFollowsOwnersToTheirEnd(t *testing.T) {
+	c := newAddonCluster(t)
+	c.Write("op/addon.yaml", "name: op\nmanifests: all.yaml\n")
+	c.Write("op/all.yaml", widgetCRD+kubeObject("v1", "ConfigMap", "name: operator", "")+
+		kubeObject("v1", "ConfigMap", "name: anchor", "")+volumeClaim("name: own"))
+	c.installAddons("[./op]")
+	c.runAddon("apply")
+	create := func(apiVersion, kind, name, owner string) {
+		c.create(kubeObject(apiVersion, kind, "name: "+name+", "+c.ownedBy(owner), ""))
+	}
+	create("v1", "ConfigMap", "between", "configmap/operator")
+	create("example.org/v1", "Widget", "derived", "configmap/between")
+	c.create(kubeObject("v1", "ConfigMap", "name: app", ""))
+	create("example.org/v1", "Widget", "theirs", "configmap/app")
+	assert.Contains(t, c.failAddon(2, "remove", "op"), "with them Widget default/theirs;")
+
+	c.create(volumeClaim("name: database, " + c.ownedBy("widget/theirs")))
+	assert.Contains(t, c.failAddon(2, "remove", "op", "--force"), "with them Widget default/theirs;")
+	c.kubectl("delete", "--wait=false", "widget/theirs", "pvc/database")
+
+	create("v1", "Secret", "link", "configmap/anchor")
+	c.kubectl("patch", "pvc/own", "--type=merge", "--patch=metadata: {"+c.ownedBy("secret/link")+"}")
+	assert.Regexp(t, "(?s)Kept of addon op.*ConfigMap default/anchor", c.runAddon("remove", "op"))
+	assert.ElementsMatch(t, []string{"anchor", "own", "app", "between"}, c.living("pvc,configmaps,crds"))
+}

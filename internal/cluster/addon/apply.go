@@ -154,10 +154,29 @@ func (a *application) firstSteps() []step {
 		[]step{{"", a.noteBeginning}},
 		a.hookSteps("pre", a.Hooks.Pre),
 		a.nodeSteps(),
-		// A Job cannot be changed, and is to run again.
-		a.m.deleteSteps(among(ofKind(a.before.Objects, "Job"), a.after.Objects)),
+		a.deleteJobSteps(),
 		a.installSteps(a.objects, false),
 	)
+}
+
+// deleteJobSteps delete the Jobs that are to run again, as a Job cannot be changed. If one owns
+// data, what it owns stays.
+func (a *application) deleteJobSteps() []step {
+	jobs := among(ofKind(a.before.Objects, "Job"), a.after.Objects)
+	return stepFor("delete", jobs, func(ctx context.Context) error {
+		existing, err := a.m.lookUpWhole(ctx, jobs)
+		if err != nil {
+			return err
+		}
+		owners, err := a.m.dataAmong(ctx, existing)
+		if err != nil {
+			return err
+		}
+		if err := a.m.delete(ctx, owners, "--cascade=orphan"); err != nil {
+			return err
+		}
+		return a.m.delete(ctx, without(jobs, owners))
+	})
 }
 
 func (a *application) lastSteps() []step {

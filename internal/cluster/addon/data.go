@@ -19,58 +19,57 @@ var volumeKinds = []string{
 
 func isVolume(id identity) bool { return slices.Contains(volumeKinds, id.Kind+"."+id.group()) }
 
-// mayOwnVolumes holds for the kinds whose deletion can take claims along.
-func mayOwnVolumes(id identity) bool {
-	return id.Kind == "StatefulSet" || id.stage() == customResources
-}
-
-// mayHoldData holds for the kinds that [Manager.dataAmong] has to look at.
-func mayHoldData(id identity) bool {
-	return isVolume(id) || mayOwnVolumes(id) || id.Kind == "Secret" || id.Kind == "ConfigMap"
-}
-
 // dataAmong returns the objects whose deletion would lose what no manifest can bring back.
-func (m *Manager) dataAmong(ctx context.Context, objects []live) (data []identity, err error) {
-	var owners map[string]bool
-	if slices.ContainsFunc(identitiesOf(objects), mayOwnVolumes) {
-		if owners, err = m.volumeOwners(ctx); err != nil {
-			return nil, err
-		}
+func (m *Manager) dataAmong(ctx context.Context, objects []live) ([]identity, error) {
+	if len(objects) == 0 {
+		return nil, nil
 	}
-	for _, l := range objects {
-		id := l.identity()
-		// A finalizer means that an operator would tear down what the resource stands for, such as a Ceph pool.
-		isTornDown := id.stage() == customResources && len(l.Metadata.Finalizers) > 0
-		if isVolume(id) || owners[l.Metadata.UID] || isTornDown || l.isFilledByOthers() {
-			data = append(data, id)
-		}
+	volumes, err := m.volumes(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return data, nil
+	holders, err := m.withOwners(ctx, slices.Concat(volumes, where(objects, live.holdsData)), objects)
+	if err != nil {
+		return nil, err
+	}
+	return identitiesOf(where(objects, holders.has)), nil
 }
 
-// volumeOwners returns the UIDs of the objects with which Kubernetes would delete volume claims.
-func (m *Manager) volumeOwners(ctx context.Context) (map[string]bool, error) {
-	owners := map[string]bool{}
-	for _, resource := range []string{"persistentvolumeclaims", "statefulsets.apps"} {
-		found, err := m.get(ctx, nil, resource, "--all-namespaces")
-		if err != nil {
-			return nil, err
-		}
-		for _, l := range found {
-			if !isVolume(l.identity()) && !owners[l.Metadata.UID] && !l.deletesItsClaims() {
-				continue
-			}
-			owners[l.Metadata.UID] = true
-			for _, owner := range l.Metadata.OwnerReferences {
-				// A pod's own claim is an ephemeral volume.
-				owners[owner.UID] = owner.Kind != "Pod"
-			}
-		}
-	}
-	return owners, nil
+func (all objectsByUID) has(l live) bool {
+	_, ok := all[l.Metadata.UID]
+	return ok
 }
 
-// deletesItsClaims is for a StatefulSet.
+// holdsData reports whether the object itself is data. Its owners count as data too.
+func (l live) holdsData() bool {
+	id := l.identity()
+	// A finalizer means that an operator would tear down what the resource stands for, such as a Ceph pool.
+	isTornDown := id.stage() == customResources && len(l.Metadata.Finalizers) > 0
+	return isVolume(id) || isTornDown || l.isFilledByOthers()
+}
+
+// volumes returns the cluster's volumes and claims, and the StatefulSets that delete their claims.
+func (m *Manager) volumes(ctx context.Context) ([]live, error) {
+	found, err := m.get(ctx, nil, "persistentvolumeclaims,persistentvolumes,statefulsets.apps", "--all-namespaces")
+	return where(found, func(l live) bool { return l.isLastingVolume() || l.deletesItsClaims() }), err
+}
+
+// isLastingVolume is false for the claim of an ephemeral volume, which belongs to its pod.
+func (l live) isLastingVolume() bool {
+	isPod := func(owner ownerReference) bool { return owner.Kind == "Pod" && owner.Controller }
+	return isVolume(l.identity()) && !slices.ContainsFunc(l.Metadata.OwnerReferences, isPod)
+}
+
+// volumesWithOwners returns the volumes, and every object with which Kubernetes would delete one.
+func (m *Manager) volumesWithOwners(ctx context.Context, known []live) (objectsByUID, error) {
+	volumes, err := m.volumes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return m.withOwners(ctx, volumes, known)
+}
+
+// deletesItsClaims reports whether this is a StatefulSet whose claims are deleted with it.
 func (l live) deletesItsClaims() bool {
 	var spec struct {
 		PersistentVolumeClaimRetentionPolicy struct{ WhenDeleted string }

@@ -35,15 +35,11 @@ func ownershipOf(objects []live, records []record) ownership {
 // everyNamespace has what Kubernetes, or a service mesh, puts into each namespace.
 var everyNamespace = []string{"ServiceAccount default", "ConfigMap kube-root-ca.crt", "ConfigMap istio-ca-root-cert"}
 
-// isForeign holds for an object that is not the addons', and that nothing would make again.
+// isForeign reports whether an object with no owner is someone else's, and nothing would make it again.
 func (own ownership) isForeign(l live) bool {
 	meta := l.Metadata
 	switch {
-	case own.uids[meta.UID] || meta.DeletionTimestamp != "":
-		return false
-	case isVolume(l.identity()):
-		return len(meta.OwnerReferences) == 0 || meta.OwnerReferences[0].Kind != "Pod"
-	case len(meta.OwnerReferences) > 0 || l.isAccountToken() || meta.Annotations["helm.sh/hook"] != "":
+	case l.isAccountToken() || meta.Annotations["helm.sh/hook"] != "":
 		return false
 	case l.Kind == "Endpoints":
 		return !own.services[meta.Namespace+"/"+meta.Name]
@@ -51,6 +47,61 @@ func (own ownership) isForeign(l live) bool {
 		return !slices.Contains(own.releases, release{meta.Labels["name"], meta.Namespace})
 	}
 	return !slices.Contains(everyNamespace, l.Kind+" "+meta.Name)
+}
+
+// deletion is what the cluster would delete with some namespaces and CRDs.
+type deletion struct {
+	own        ownership
+	containers []live
+	// objects are those in the containers, with all their owners.
+	objects objectsByUID
+	// volumes are those of the whole cluster, with all their owners.
+	volumes objectsByUID
+	// force lets others' custom resources go with their CRD.
+	force bool
+}
+
+// isForeign reports whether an object in one of the containers has to stop the removal.
+func (d deletion) isForeign(l live) bool {
+	switch {
+	case d.own.uids[l.Metadata.UID] || l.Metadata.DeletionTimestamp != "":
+		return false
+	case l.isLastingVolume() || d.volumes.has(l):
+		return true
+	case d.force && d.isIn(kindCRD, l):
+		return false
+	case len(l.Metadata.OwnerReferences) > 0:
+		return !d.goesWithItsOwners(l, nil)
+	}
+	return d.own.isForeign(l)
+}
+
+// goesWithItsOwners reports whether each chain of an object's owners ends at one that is the
+// addon's, or gone, or in a container, where it is judged itself. chain has the UIDs so far.
+func (d deletion) goesWithItsOwners(l live, chain []string) bool {
+	if slices.Contains(chain, l.Metadata.UID) {
+		return false
+	}
+	chain = append(slices.Clone(chain), l.Metadata.UID)
+	for _, reference := range l.Metadata.OwnerReferences {
+		owner, exists := d.objects[reference.UID]
+		if !exists || d.own.uids[reference.UID] {
+			continue
+		}
+		if len(owner.Metadata.OwnerReferences) > 0 {
+			if !d.goesWithItsOwners(owner, chain) {
+				return false
+			}
+		} else if !d.isIn(kindCRD, owner) && !d.isIn(kindNamespace, owner) {
+			return false
+		}
+	}
+	return true
+}
+
+// isIn reports whether a container of this kind holds the object.
+func (d deletion) isIn(kind string, l live) bool {
+	return slices.ContainsFunc(d.containers, func(c live) bool { return c.Kind == kind && c.contains(l.identity()) })
 }
 
 // containersAmong returns the namespaces and CRDs among some objects, as far as they are to be deleted.
@@ -87,14 +138,26 @@ func (m *Manager) foreignIn(ctx context.Context, containers []live, own ownershi
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell what is in the namespace %s: %w", strings.Join(namespaces, ", "), err)
 	}
-	if len(crds) > 0 && !m.Force {
+	if len(crds) > 0 {
 		resources, err := m.get(ctx, nil, strings.Join(crds, ","), "--all-namespaces")
 		if err != nil {
 			return nil, err
 		}
 		found = append(found, resources...)
 	}
-	found = slices.DeleteFunc(found, func(l live) bool { return !own.isForeign(l) })
+	if len(found) == 0 {
+		return nil, nil
+	}
+	d := deletion{own: own, containers: containers, force: m.Force}
+	d.objects, err = m.withOwners(ctx, found, nil)
+	if err != nil {
+		return nil, err
+	}
+	d.volumes, err = m.volumesWithOwners(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	found = where(found, d.isForeign)
 	isData := func(l live) bool { return isVolume(l.identity()) }
 	volumes := slices.DeleteFunc(slices.Clone(found), func(l live) bool { return !isData(l) })
 	return append(volumes, slices.DeleteFunc(found, isData)...), nil

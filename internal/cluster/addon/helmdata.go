@@ -86,7 +86,6 @@ func (a *application) protectData(ctx context.Context, r release) error {
 	if err != nil {
 		return err
 	}
-	ids = where(ids, func(id identity) bool { return mayHoldData(id) || id.stage() == definitions })
 	existing, err := a.m.lookUpWhole(ctx, ids)
 	if err != nil {
 		return err

@@ -71,8 +71,9 @@ func inStage(ids []identity, s stage) []identity {
 	return where(ids, func(id identity) bool { return id.stage() == s })
 }
 
-func where(ids []identity, keep func(identity) bool) []identity {
-	return slices.DeleteFunc(slices.Clone(ids), func(id identity) bool { return !keep(id) })
+// where returns the items for which keep is true.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // without returns the objects that are not among others.

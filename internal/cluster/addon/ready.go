@@ -18,7 +18,7 @@ type live struct {
 		DeletionTimestamp                     string
 		Labels, Annotations                   map[string]string
 		Finalizers                            []string
-		OwnerReferences                       []struct{ Kind, UID string }
+		OwnerReferences                       []ownerReference
 		ManagedFields                         []struct {
 			Manager  string
 			FieldsV1 map[string]json.RawMessage

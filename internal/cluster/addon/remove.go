@@ -290,13 +290,19 @@ func (m *Manager) uninstallSteps(r record, keep []identity) []step {
 }
 
 func (m *Manager) deleteSteps(ids []identity) []step {
-	return stepFor("delete", ids, func(ctx context.Context) error {
-		// A namespace empties in its own time, and nothing comes after it.
-		wait := fmt.Sprint("--wait=", ids[0].Kind != kindNamespace)
-		_, err := m.kubectl(ctx, stubs(ids), "delete", "--filename=-", "--ignore-not-found", wait, "--timeout="+m.Timeout.String())
-		if err != nil && isKindGone(err) {
-			return nil
-		}
-		return err
-	})
+	return stepFor("delete", ids, func(ctx context.Context) error { return m.delete(ctx, ids) })
+}
+
+func (m *Manager) delete(ctx context.Context, ids []identity, flags ...string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	// A namespace empties in its own time, and nothing comes after it.
+	wait := fmt.Sprint("--wait=", ids[0].Kind != kindNamespace)
+	args := []string{"delete", "--filename=-", "--ignore-not-found", wait, "--timeout=" + m.Timeout.String()}
+	_, err := m.kubectl(ctx, stubs(ids), append(args, flags...)...)
+	if err != nil && isKindGone(err) {
+		return nil
+	}
+	return err
 }
