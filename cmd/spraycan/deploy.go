@@ -8,14 +8,31 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/kubespray"
 )
 
 // nameThenDash accepts an environment's name, and further words only after "--".
 func nameThenDash(command *cobra.Command, args []string) error {
-	if dash := command.ArgsLenAtDash(); dash == 1 || dash < 0 && len(args) == 1 {
-		return nil
+	if own, _ := splitAtDash(command, args); len(own) != 1 {
+		return errors.New("name one environment, and put all that is to be passed on after --")
 	}
-	return errors.New("name one environment, and put all that is to be passed on after --")
+	return nil
+}
+
+// nameAndNodeThenDash is nameThenDash for a command that also takes a node.
+func nameAndNodeThenDash(command *cobra.Command, args []string) error {
+	if own, _ := splitAtDash(command, args); len(own) != 2 {
+		return errors.New("name one environment and one node, and put all that is to be passed on after --")
+	}
+	return nil
+}
+
+// splitAtDash returns the arguments before "--", and those after it.
+func splitAtDash(command *cobra.Command, args []string) (own, passedOn []string) {
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
 }
 
 func (a *app) preflightCommand() *cobra.Command {
@@ -30,7 +47,8 @@ proxies and time servers. A node needs no Python for this.`,
 		Args: nameThenDash,
 	}
 	asJSON := jsonFlag(command)
-	bundle := command.Flags().String("bundle", "", "check against this bundle, as `NAME[/SEQUENCE]` (default the pinned one)")
+	bundle := command.Flags().String("bundle", "",
+		"check against this bundle, as `NAME[/SEQUENCE]` (default the pinned one)")
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, rest []string) error {
 		report, err := deploy.Preflight(ctx, env, deploy.Options{Bundle: *bundle, AnsibleArgs: rest}, a.console())
 		if err != nil {
@@ -44,58 +62,74 @@ proxies and time servers. A node needs no Python for this.`,
 }
 
 // playbookCommand makes the command for options.Action.
-func (a *app) playbookCommand(options *deploy.Options, short, example string) *cobra.Command {
-	command := &cobra.Command{
-		Use:   string(options.Action) + " ENV [-- ANSIBLE ARGS]",
-		Short: short,
-		Long: short + `.
+const playbookHelp = `.
 
 Runs preflight, gives the nodes the site's CA and packages, and runs kubespray's own playbook.
-Arguments after -- go to ansible-playbook, and its exit status is this command's. The output is
-also kept in the environment's logs.`,
-		Example: example,
-		Args:    nameThenDash,
-	}
-	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
-	command.Flags().BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
-	if options.Action != deploy.Reset {
-		command.Long += `
+Arguments after -- go to ansible-playbook. The output is also kept in the environment's logs.
+If a playbook fails, the exit code is 5, and the message and the history have Ansible's own.`
+
+const versionCheckHelp = `
 
 It refuses to take Kubernetes or kubespray back, or past a minor version. It asks the cluster for
 its versions, and goes by the environment's history where the cluster does not answer.`
-		command.Flags().BoolVar(&options.ForceVersion, "force-version", false,
-			"go on even if the cluster would go back or skip a minor version, which can destroy it")
+
+// clusterCommands returns the commands that work on a cluster, with one for each playbook.
+func (a *app) clusterCommands() []*cobra.Command {
+	commands := []*cobra.Command{a.envCommand(), a.preflightCommand()}
+	for _, playbook := range kubespray.Playbooks() {
+		commands = append(commands, a.playbookCommand(playbook))
 	}
-	if options.Action == deploy.Deploy || options.Action == deploy.Upgrade {
-		command.Flags().BoolVar(&options.SkipAddons, "skip-addons", false, "do not apply the bundle's addons at the end")
+	return append(commands, a.smokeCommand(), a.addonCommand(), a.execCommand())
+}
+
+func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
+	command := &cobra.Command{
+		Use:     playbook.Command + " ENV [-- ANSIBLE ARGS]",
+		Short:   playbook.Summary,
+		Long:    playbook.Summary + playbookHelp,
+		Example: playbook.Example,
+		Args:    nameThenDash,
 	}
+	takesNode := playbook.HostVariable != ""
+	if takesNode {
+		command.Use = playbook.Command + " ENV NODE [-- ANSIBLE ARGS]"
+		command.Args = nameAndNodeThenDash
+	}
+	options := playbookFlags(command, playbook)
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, rest []string) error {
+		if takesNode {
+			options.Node = rest[0]
+			rest = rest[1:]
+		}
 		options.AnsibleArgs = rest
 		return deploy.Run(ctx, env, *options, a.console())
 	})
 }
 
-func (a *app) deployCommand() *cobra.Command {
-	return a.playbookCommand(&deploy.Options{Action: deploy.Deploy}, "Install a cluster, or bring it in line with its inventory",
-		"  spraycan deploy prod\n  spraycan deploy prod -- --user ops --vault-password-file vault.txt")
-}
-
-func (a *app) scaleCommand() *cobra.Command {
-	return a.playbookCommand(&deploy.Options{Action: deploy.Scale}, "Add the inventory's new workers to a cluster",
-		"  spraycan scale prod -- --limit worker3")
-}
-
-func (a *app) upgradeCommand() *cobra.Command {
-	options := &deploy.Options{Action: deploy.Upgrade}
-	command := a.playbookCommand(options, "Upgrade a cluster, node by node", "  spraycan upgrade prod --bundle prod/4")
-	command.Flags().StringVar(&options.Bundle, "bundle", "", "the bundle to move to, as `NAME[/SEQUENCE]`; the pin follows on success (default the pinned one)")
-	return command
-}
-
-func (a *app) resetCommand() *cobra.Command {
-	options := &deploy.Options{Action: deploy.Reset}
-	command := a.playbookCommand(options, "Remove a cluster and its data from the nodes", "  spraycan reset prod\n  spraycan reset prod --yes --restore-nodes")
-	command.Flags().BoolVarP(&options.Confirmed, "yes", "y", false, "do not ask first")
-	command.Flags().BoolVar(&options.RestoreNodes, "restore-nodes", false, "also remove the site's CA from the nodes, and give them their package sources back")
-	return command
+// playbookFlags gives a command the flags that its playbook calls for.
+func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.Options {
+	options := &deploy.Options{Playbook: playbook}
+	flags := command.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
+	flags.BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
+	if playbook.Installs() {
+		command.Long += versionCheckHelp
+		flags.BoolVar(&options.ForceVersion, "force-version", false,
+			"go on even if the cluster would go back or skip a minor version, which can destroy it")
+	}
+	if playbook.AppliesAddons {
+		flags.BoolVar(&options.SkipAddons, "skip-addons", false, "do not apply the bundle's addons at the end")
+	}
+	if playbook.MovesPin {
+		flags.StringVar(&options.Bundle, "bundle", "",
+			"the bundle to move to, as `NAME[/SEQUENCE]`; the pin follows on success (default the pinned one)")
+	}
+	if playbook.Destructive() {
+		flags.BoolVarP(&options.Confirmed, "yes", "y", false, "do not ask first")
+	}
+	if playbook.Change == kubespray.RemovesCluster {
+		flags.BoolVar(&options.RestoreNodes, "restore-nodes", false,
+			"also remove the site's CA from the nodes, and give them their package sources back")
+	}
+	return options
 }

@@ -3,12 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,11 +11,13 @@ import (
 	"github.com/spraycan/spraycan/internal/cluster/endpoint"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/text"
 )
 
+// environmentRunner gets the environment of a command's first argument, and the other arguments.
+type environmentRunner func(ctx context.Context, env *environment.Environment, rest []string) error
+
 // onEnvironment makes a command whose first argument names an environment.
-func onEnvironment(command *cobra.Command, run func(ctx context.Context, env *environment.Environment, rest []string) error) *cobra.Command {
+func onEnvironment(command *cobra.Command, run environmentRunner) *cobra.Command {
 	return onSite(command, func(ctx context.Context, s *site.Site, args []string) error {
 		env, err := environment.Open(s, args[0])
 		if err != nil {
@@ -40,15 +37,20 @@ func (a *app) envCommand() *cobra.Command {
 		Short:   "Keep named clusters, each with its inventory, bundle and credentials",
 		Example: "  spraycan env create prod -i inventory/prod\n  spraycan env show prod",
 	}
-	command.AddCommand(a.envCreateCommand(), a.envUpdateCommand(), a.envListCommand(), a.envShowCommand(), a.envRemoveCommand())
+	command.AddCommand(a.envCreateCommand(), a.envUpdateCommand(), a.envListCommand(), a.envShowCommand(),
+		a.envRemoveCommand())
 	return command
 }
 
 func setupFlags(command *cobra.Command, defaultBundle string) *deploy.Setup {
-	setup, flags := &deploy.Setup{}, command.Flags()
-	flags.StringArrayVarP(&setup.Inventories, "inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
-	flags.StringVar(&setup.Bundle, "bundle", "", "pin the installed bundle `NAME[/SEQUENCE]` (default "+defaultBundle+")")
-	flags.StringVar(&setup.Terraform, "terraform", "", "take the hosts from the outputs of this `directory`, or from a file of them")
+	setup := &deploy.Setup{}
+	flags := command.Flags()
+	flags.StringArrayVarP(&setup.Inventories, "inventory", "i", nil,
+		"an inventory `file or directory`; repeat it to read several together")
+	flags.StringVar(&setup.Bundle, "bundle", "",
+		"pin the installed bundle `NAME[/SEQUENCE]` (default "+defaultBundle+")")
+	flags.StringVar(&setup.Terraform, "terraform", "",
+		"take the hosts from the outputs of this `directory`, or from a file of them")
 	flags.BoolVar(&setup.Apply, "apply", false, "run Terraform first, with its state in the environment")
 	flags.BoolVarP(&setup.Approved, "yes", "y", false, "apply Terraform's plan without asking")
 	endpointFlags(command, &setup.Endpoints)
@@ -62,10 +64,14 @@ An ENDPOINT is URL[,ca=FILE][,user=NAME,password-file=FILE], or "none" to go bac
 func endpointFlags(command *cobra.Command, given *endpoint.Flags) {
 	command.Long += endpointHelp
 	flags := command.Flags()
-	flags.StringArrayVar(&given.Registry, "registry", nil, "pull images from this `ENDPOINT`, filled by publish, in place of the site")
-	flags.StringArrayVar(&given.Files, "files", nil, "download files and charts from this `ENDPOINT` in place of the site")
-	flags.StringArrayVar(&given.Packages, "packages", nil, "install OS packages from this `ENDPOINT` in place of the site")
-	flags.StringArrayVar(&given.Mirrors, "mirror", nil, "fall back on this `ENDPOINT`, another site with the same bundle; repeat it for more")
+	flags.StringArrayVar(&given.Registry, "registry", nil,
+		"pull images from this `ENDPOINT`, filled by publish, in place of the site")
+	flags.StringArrayVar(&given.Files, "files", nil,
+		"download files and charts from this `ENDPOINT` in place of the site")
+	flags.StringArrayVar(&given.Packages, "packages", nil,
+		"install OS packages from this `ENDPOINT` in place of the site")
+	flags.StringArrayVar(&given.Mirrors, "mirror", nil,
+		"fall back on this `ENDPOINT`, another site with the same bundle; repeat it for more")
 }
 
 func (a *app) envCreateCommand() *cobra.Command {
@@ -118,68 +124,41 @@ root's alone: name its inventory, Terraform and endpoints again, as an operator 
 		if err := deploy.Update(ctx, env, *setup, a.console()); err != nil {
 			return err
 		}
-		return printEnvironment(a.out, env)
+		return env.Print(a.out)
 	})
 }
 
 func (a *app) envListCommand() *cobra.Command {
-	command := &cobra.Command{Use: "list", Short: "List the environments", Example: "  spraycan env list", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the environments",
+		Example: "  spraycan env list",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := jsonFlag(command)
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
 		all, err := environment.List(s)
 		if *asJSON {
 			return errors.Join(printJSON(a.out, all), err)
 		}
-		table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "NAME\tBUNDLE\tLAST RUN")
-		for _, env := range all {
-			last := "-"
-			if run := env.LastRun(); run != nil {
-				last = fmt.Sprintf("%s %s, %s", run.Action, run.Result(), run.Started.Format(time.RFC3339))
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", env.Name, pinsOf(env), text.Printable(last))
-		}
-		return errors.Join(table.Flush(), err)
+		return errors.Join(environment.PrintList(a.out, all), err)
 	})
 }
 
 func (a *app) envShowCommand() *cobra.Command {
-	command := &cobra.Command{Use: "show NAME", Short: "Show an environment and its runs", Example: "  spraycan env show prod", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Show an environment and its runs",
+		Example: "  spraycan env show prod",
+		Args:    cobra.ExactArgs(1),
+	}
 	asJSON := jsonFlag(command)
 	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
-		if !*asJSON {
-			return printEnvironment(a.out, env)
+		if *asJSON {
+			return printJSON(a.out, env.Details())
 		}
-		return printJSON(a.out, struct {
-			*environment.Environment
-			Dir         string   `json:"dir"`
-			Inventories []string `json:"inventories"`
-			Kubeconfig  string   `json:"kubeconfig"`
-		}{env, env.Path(), env.Inventories(), env.Kubeconfig()})
+		return env.Print(a.out)
 	})
-}
-
-// pinsOf, like all that is printed of an environment, escapes what another operator may have written.
-func pinsOf(env *environment.Environment) string {
-	return text.Printable(strings.Join(env.Pins(), " -> "))
-}
-
-func printEnvironment(out io.Writer, env *environment.Environment) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "name\t%s\ndirectory\t%s\nbundle\t%s\ninventory\t%s\nkubeconfig\t%s\n",
-		env.Name, env.Path(), pinsOf(env), text.Printable(strings.Join(env.Inventories(), ", ")), env.Kubeconfig())
-	if env.Terraform != "" {
-		fmt.Fprintf(table, "terraform\t%s\n", text.Printable(env.Terraform))
-	}
-	env.Endpoints.Print(table)
-	if len(env.Runs) > 0 {
-		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
-	}
-	for _, run := range env.Runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", text.Printable(run.Action), text.Printable(run.Bundle),
-			text.Printable(run.User), run.Result(), text.Printable(run.Log))
-	}
-	return table.Flush()
 }
 
 func (a *app) envRemoveCommand() *cobra.Command {
@@ -190,10 +169,6 @@ func (a *app) envRemoveCommand() *cobra.Command {
 	force := command.Flags().Bool("destroy-credentials", false,
 		"also delete its kubeconfig, kubespray's credentials, Terraform's state and your own files")
 	return onEnvironment(command, func(_ context.Context, env *environment.Environment, _ []string) error {
-		if err := env.LockToRemove(); err != nil {
-			return err
-		}
-		defer env.Unlock()
 		return env.Remove(*force)
 	})
 }

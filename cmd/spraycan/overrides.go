@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/cluster/endpoint"
 	"github.com/spraycan/spraycan/internal/cluster/workdir"
 	"github.com/spraycan/spraycan/internal/site"
 )
@@ -28,26 +27,17 @@ The site notes that the bundle is in use, and prune keeps it until "prune --rele
   spraycan overrides -i inventory/prod --bundle prod/2 > overrides.yml`,
 		Args: cobra.NoArgs,
 	}
-	inventories := command.Flags().StringArrayP("inventory", "i", nil, "an inventory `file or directory`; repeat it to read several together")
-	name := command.Flags().String("bundle", "", "the installed bundle, as `NAME[/SEQUENCE]` (default the one installed last)")
-	dir := command.Flags().String("dir", "", "write the vars, kubespray and the node role into this `directory`")
-	untracked := command.Flags().Bool("untracked", false, "do not have the site keep the bundle for this cluster")
+	byHand := workdir.ByHand{Vault: a.vault}
+	flags := command.Flags()
+	flags.StringArrayVarP(&byHand.Inventories, "inventory", "i", nil,
+		"an inventory `file or directory`; repeat it to read several together")
+	flags.StringVar(&byHand.Bundle, "bundle", "",
+		"the installed bundle, as `NAME[/SEQUENCE]` (default the one installed last)")
+	flags.StringVar(&byHand.Dir, "dir", "", "write the vars, kubespray and the node role into this `directory`")
+	flags.BoolVar(&byHand.Untracked, "untracked", false, "do not have the site keep the bundle for this cluster")
 	_ = command.MarkFlagRequired("inventory") // The flag exists.
-	var endpoints endpoint.Flags
-	endpointFlags(command, &endpoints)
+	endpointFlags(command, &byHand.Endpoints)
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
-		bundle, err := s.Find(*name)
-		if err != nil {
-			return err
-		}
-		choice, err := endpoint.Choice{}.With(endpoints, a.in)
-		if err != nil {
-			return err
-		}
-		byHand := workdir.ByHand{
-			Site: s, Bundle: bundle, Endpoints: choice, Inventories: *inventories, Vault: a.vault,
-			Dir: *dir, Untracked: *untracked,
-		}
-		return byHand.Deliver(a.out, a.log)
+		return byHand.Deliver(s, a.in, a.out, a.log)
 	})
 }

@@ -25,10 +25,14 @@ lets such a bundle go. Files of your own in a freed bundle's kit stay where they
   sudo spraycan prune --keep prod/3 --release prod/1`,
 		Args: cobra.NoArgs,
 	}
-	options, flags, asJSON := prune.Options{Log: a.log}, command.Flags(), jsonFlag(command)
+	options := prune.Options{Log: a.log}
+	asJSON := jsonFlag(command)
+	flags := command.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print the plan, and change nothing")
-	flags.StringSliceVar(&options.Keep, "keep", nil, "a `bundle` to keep as well, as for a cluster that has no environment here (repeatable)")
-	flags.StringSliceVar(&options.Release, "release", nil, "a `bundle` that is kept in case of need, and that you know to be unused (repeatable)")
+	flags.StringSliceVar(&options.Keep, "keep", nil,
+		"a `bundle` to keep as well, as for a cluster that has no environment here (repeatable)")
+	flags.StringSliceVar(&options.Release, "release", nil,
+		"a `bundle` that is kept in case of need, and that you know to be unused (repeatable)")
 	return onSite(command, func(ctx context.Context, s *site.Site, _ []string) error {
 		plan, err := prune.Run(ctx, s, options)
 		if err != nil {

@@ -28,7 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 into one signed tarball, and serves that inside the gap.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest mismatch,
-4 something needed is missing from the bundle or site.`,
+4 something needed is missing from the bundle or site, 5 an Ansible playbook failed.`,
 		Example: `  # on a connected host
   spraycan init --kubespray v2.31.0 -i inventory/prod --os ubuntu-24.04
   spraycan keygen
@@ -47,8 +47,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 	addGroup(root, "On either side:", a.inspectCommand(), a.verifyCommand(), a.diffCommand(), a.checkCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:", a.installCommand(), a.trustCommand(), a.accessCommand(), a.serveCommand(), a.overridesCommand(),
 		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.uninstallCommand())
-	addGroup(root, "For a cluster:", a.envCommand(), a.preflightCommand(), a.deployCommand(), a.smokeCommand(), a.addonCommand(), a.execCommand(),
-		a.scaleCommand(), a.upgradeCommand(), a.resetCommand())
+	addGroup(root, "For a cluster:", a.clusterCommands()...)
 	a.addVaultFlags(root)
 	return root
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
-	"github.com/spraycan/spraycan/internal/cluster/smoke"
 )
 
 func (a *app) smokeCommand() *cobra.Command {
@@ -22,13 +21,9 @@ that DNS answers a pod. For that it starts one pod in kube-system, and deletes i
 		Args:    cobra.ExactArgs(1),
 	}
 	asJSON := jsonFlag(command)
-	patience := command.Flags().Duration("timeout", 2*time.Minute, "how long each check may take to pass")
+	timeout := command.Flags().Duration("timeout", 2*time.Minute, "how long each check may take to pass")
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, _ []string) error {
-		workspace, err := deploy.Open(ctx, env, a.log)
-		if err != nil {
-			return err
-		}
-		results, err := smoke.Run(ctx, workspace, *patience, a.log)
+		results, err := deploy.Smoke(ctx, env, *timeout, a.log)
 		if err != nil {
 			return err
 		}

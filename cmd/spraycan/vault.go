@@ -8,13 +8,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 )
 
-// inventoryReaders are the commands that read an inventory, and so take Ansible's options for vault passwords.
+// inventoryReaders are the commands that read an inventory, and so take Ansible's options for vault
+// passwords. Each playbook command does too.
 var inventoryReaders = []string{
 	"plan", "lock", "build", "refresh", "check", "overrides", "env create", "env update",
-	"preflight", "deploy", "scale", "upgrade", "reset", "addon apply", "addon remove",
+	"preflight", "addon apply", "addon remove",
 }
 
 // vaultAliases are Ansible's other spellings of the flags.
@@ -25,7 +27,9 @@ func (a *app) addVaultFlags(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		a.addVaultFlags(child)
 	}
-	if !slices.Contains(inventoryReaders, strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")) {
+	name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
+	_, runsPlaybook := kubespray.PlaybookOf(name)
+	if !runsPlaybook && !slices.Contains(inventoryReaders, name) {
 		return
 	}
 	var options vault.Options

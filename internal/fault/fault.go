@@ -16,6 +16,8 @@ const (
 	Mismatch Kind = 3
 	// Missing is something needed that a bundle or site lacks.
 	Missing Kind = 4
+	// Playbook is a playbook that Ansible ran, and that failed.
+	Playbook Kind = 5
 )
 
 func (k Kind) Error() string { return fmt.Sprintf("exit status %d", int(k)) }
@@ -45,7 +47,7 @@ func ExitCode(err error) int {
 	if err == nil {
 		return 0
 	}
-	for _, kind := range []Kind{Mismatch, Missing, Usage} {
+	for _, kind := range []Kind{Playbook, Mismatch, Missing, Usage} {
 		if errors.Is(err, kind) {
 			return int(kind)
 		}

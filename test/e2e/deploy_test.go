@@ -142,7 +142,7 @@ func TestUpgradeMovesThePinOnlyOnSuccess(t *testing.T) {
 
 	// The failing command also asks the site for something that it lacks.
 	fetch := fmt.Sprintf(`{"last_command": "/usr/bin/python3 -c 'import urllib.request as r; r.urlopen(\"%s/files/example.org/gone\")'"}`, site.URL)
-	message := p.Fail(2, "upgrade", "a", "--bundle", "prod/2", "--force-version", "--skip-preflight", "--", "--tags", "client", "-e", fetch)
+	message := p.Fail(5, "upgrade", "a", "--bundle", "prod/2", "--force-version", "--skip-preflight", "--", "--tags", "client", "-e", fetch)
 	assert.Contains(t, message, "https://example.org/gone")
 	assert.Contains(t, p.Run("env", "list").Stdout, "prod/1 -> prod/2  upgrade failed (2)")
 	assert.Contains(t, kubectlOf("a"), mini.Newer)

@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -85,7 +87,7 @@ func (s sharedSite) plant(env, script string) {
 // shareAsBefore gives an environment the group and modes that v0.1.0 gave all of them.
 func (s sharedSite) shareAsBefore(env string) {
 	dir := "site/environments/" + env
-	s.Expect(0, "chgrp", "-hR", strconv.Itoa(operatorsGroup), dir)
+	s.Expect(0, "find", dir, "!", "-type", "l", "-exec", "chgrp", strconv.Itoa(operatorsGroup), "{}", "+")
 	s.Expect(0, "chmod", "-R", "g=u", dir)
 	s.Expect(0, "find", dir, "-type", "d", "-exec", "chmod", "g+s", "{}", "+")
 	s.Expect(0, "chmod", "-t", "site/environments")
@@ -165,9 +167,8 @@ func TestRootTakesOverItsOldEnvironmentAndTrustsNothingInIt(t *testing.T) {
 
 	assert.Contains(t, s.Fail(2, "env", "update", "a"), "x.creds is not a plain key")
 	s.plant("a", "rm credentials/x.creds")
-	told := s.Run("exec", "a", "--", "sh", "-c", `test -f "$SPRAYCAN_KIT/overrides.yml"`).Stderr
-	assert.Regexp(t, `(?s)now root's alone.*notes\.txt`, told)
-	s.Run("deploy", "a", "--skip-preflight")
+	s.Run("exec", "a", "--", "sh", "-c", `test -f "$SPRAYCAN_KIT/overrides.yml" && ansible-playbook`)
+	assert.Regexp(t, `(?s)now root's alone.*notes\.txt`, s.Run("deploy", "a", "--skip-preflight").Stderr)
 
 	_, err = held.WriteString("changed")
 	require.NoError(t, err)
@@ -210,7 +211,8 @@ func TestRootRefusesWhatAnOperatorCouldHaveNamedInItsOldEnvironment(t *testing.T
 	s.shareAsBefore("plugin")
 	s.plant("plugin", `mkdir artifacts
 		echo "users: [{name: u, user: {exec: {command: $top/planted}}}]" >artifacts/admin.conf`)
-	assert.Contains(t, s.Fail(1, "smoke", "plugin", "--timeout", "1ms"), "no kubeconfig")
+	assert.Contains(t, s.Fail(2, "smoke", "plugin", "--timeout", "1ms"), "admin.conf is not a plain kubeconfig")
+	assert.Contains(t, s.Fail(2, "deploy", "plugin", "--skip-preflight"), "admin.conf is not a plain kubeconfig")
 }
 
 func TestRootFollowsNoLinkOfAnOperators(t *testing.T) {
@@ -262,4 +264,56 @@ func TestRootTakesAnInventoryThatNoOtherOperatorCanWrite(t *testing.T) {
 	s.Expect(0, "chown", "-R", "1:1", "inventory")
 	assert.Zero(t, sudo(binUser, "deploy", "e0", "--skip-preflight").Code, "its maker was an administrator")
 	assert.Equal(t, 2, sudo(binUser, "deploy", "e1", "--skip-preflight").Code)
+}
+
+func TestRootOnlyLooksAtItsOldEnvironmentThroughACopy(t *testing.T) {
+	s := newSharedSite(t)
+	s.Write("inventory/artifacts/admin.conf", plainKubeconfig)
+	s.Run("env", "create", "a", "-i", "inventory/hosts.ini")
+	s.shareAsBefore("a")
+	assert.Contains(t, s.Run("exec", "a", "--", "sh", "-c", `cat "$KUBECONFIG"`).Stdout, "the-token")
+	s.Fail(7, "exec", "a", "--", "sh", "-c", "exit 7")
+	s.Fail(1, "smoke", "a", "--timeout", "1ms")
+	assert.Empty(t, s.glob("site/environments/.a.*"))
+	s.operator(0, "deploy", "a", "--skip-preflight")
+
+	assert.Contains(t, s.Run("exec", "a", "--", "sh", "-c", `echo new >"$SPRAYCAN_KIT/new.creds"`).Stderr, "new.creds")
+	assert.Len(t, s.glob("site/environments/.a.*/bundles/prod/1/new.creds"), 1)
+}
+
+func TestATakeoverLosesNeitherAKeyNorTheKubeconfig(t *testing.T) {
+	s := newSharedSite(t)
+	const env = "site/environments/a/"
+	withFile := strings.Replace(plainKubeconfig, "token: the-token", "tokenFile: /etc/token", 1)
+	s.Write("inventory/artifacts/admin.conf", withFile)
+	s.Write("inventory/credentials/adopted.creds", "a $ b\n")
+	s.Run("env", "create", "a", "-i", "inventory/hosts.ini")
+	s.Write(env+"credentials/mine.creds", "p@ss!word\n")
+	s.Write(env+"credentials/odd.creds", "{{ 1 }}\n")
+	s.shareAsBefore("a")
+	assert.Contains(t, s.Fail(2, "env", "update", "a", "--owner", "root"), "odd.creds is not a plain key")
+
+	s.plant("a", "rm credentials/odd.creds")
+	s.Run("deploy", "a", "--skip-preflight")
+	assert.Equal(t, withFile, s.Read(env+"artifacts/admin.conf"))
+	assert.Equal(t, "a $ b\n", s.Read(env+"credentials/adopted.creds"))
+	assert.Equal(t, "p@ss!word\n", s.Read(env+"credentials/mine.creds"))
+}
+
+func TestRootFollowsNoLinkThatAnOperatorHasMoved(t *testing.T) {
+	s := newSharedSite(t)
+	s.Write("other/hosts.ini", s.Read("hosts.ini"))
+	for name, inventory := range map[string]string{"test": "inventory", "prod": "other", "untouched": "inventory"} {
+		s.Run("env", "create", name, "-i", inventory)
+		s.shareAsBefore(name)
+	}
+	time.Sleep(1100 * time.Millisecond)
+	s.plant("test", "mv -T ../prod/inventory inventory")
+	assert.Contains(t, s.Fail(2, "reset", "test", "--yes", "--skip-preflight"), "-i INVENTORY")
+	s.plant("test", "touch -h inventory")
+	assert.Contains(t, s.Fail(2, "deploy", "test", "--skip-preflight"), "-i INVENTORY")
+
+	// Whole directories may have been exchanged, which leaves no trace.
+	assert.Contains(t, s.Fail(2, "reset", "untouched", "--yes", "--skip-preflight"), "check that this is the inventory")
+	s.Run("reset", "untouched", "--yes", "--skip-preflight")
 }

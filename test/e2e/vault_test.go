@@ -200,7 +200,7 @@ func TestARunAsksForThePasswordOnceAndWritesNothingDecrypted(t *testing.T) {
 
 	for _, flags := range [][]string{{"--vault-id", "prod@ask"}, {"--", "--vault-id", "prod@ask"}} {
 		lines := p.Run(append([]string{"deploy", "a", "--dry-run"}, flags...)...).Stdout
-		assert.Equal(t, strings.Count(lines, "\n"), strings.Count(lines, " --vault-id prod@ask"), lines)
+		assert.Equal(t, strings.Count(lines, " &&\n")+1, strings.Count(lines, " --vault-id prod@ask"), lines)
 	}
 
 	p.Fake("ansible-playbook", "#!/bin/sh\nprintf 'item=hunter2 and hunter3'\n")

@@ -61,7 +61,7 @@ func (s versionedSite) passes(line string) {
 func (s versionedSite) failsInAnsible(line string) {
 	s.T.Helper()
 	s.Write("fail", "")
-	s.Fail(1, withoutPreflight(line)...)
+	s.Fail(5, withoutPreflight(line)...)
 	require.NoError(s.T, os.Remove(s.Path("fail")))
 }
 
@@ -92,7 +92,7 @@ func TestByItsHistoryAClusterNeitherGoesBackNorSkips(t *testing.T) {
 	// What touched no node does not count.
 	s.passes("upgrade a --bundle prod/2 -- --check")
 	s.Write("fail", "")
-	assert.Contains(t, s.Fail(1, "upgrade", "a", "--bundle", "prod/2"), "preflight")
+	assert.Contains(t, s.Fail(5, "upgrade", "a", "--bundle", "prod/2"), "preflight")
 	require.NoError(t, os.Remove(s.Path("fail")))
 	s.passes("deploy a")
 
@@ -122,6 +122,25 @@ func TestByItsHistoryAClusterNeitherGoesBackNorSkips(t *testing.T) {
 	s.create("new", 1)
 	s.pin("new", 3)
 	s.passes("deploy new")
+}
+
+func TestDeploysNeverAddUpToAJump(t *testing.T) {
+	t.Parallel()
+	s := newVersionedSite(newMiniProject(t), "v2.29.0 1.32.5", "v2.30.0 1.33.1", "v2.31.0 1.34.1")
+	for name, second := range map[string]string{"a": "deploy a", "b": "deploy b -- -e upgrade_cluster_setup=true"} {
+		s.create(name, 1)
+		s.passes("deploy " + name)
+		s.pin(name, 2)
+		s.passes(second)
+		s.passes("deploy " + name)
+		s.pin(name, 3)
+	}
+	s.passes("deploy b")
+	s.refuses("deploy a", `from 1\.32\.5 to 1\.34\.1`)
+	s.forgetVersions("a")
+	s.refuses("deploy a", `from 1\.32\.5 to 1\.34\.1`)
+	s.passes("upgrade a --bundle prod/2")
+	s.passes("upgrade a --bundle prod/3")
 }
 
 // forgetVersions leaves of an environment's history what the first release wrote.
@@ -179,7 +198,9 @@ func TestTheLiveClusterOutranksTheHistory(t *testing.T) {
 	s := newVersionedSite(p, "v2.31.0 "+version(-1), "v2.31.0 "+version(0), "v2.31.0 "+version(1), "v2.31.0 "+version(2))
 
 	// The kubeconfig is one that kubespray has left beside the inventory.
+	s.create("older", 1)
 	p.Write("artifacts/admin.conf", p.Read("apiserver/kubeconfig"))
+	s.refuses("deploy older", "API server in the live cluster")
 	s.create("a", 1)
 	s.refuses("deploy a --dry-run", "back from "+version(0)+" to "+version(-1)+".*API server in the live cluster")
 	s.refuses("upgrade a --bundle prod/4", "pass through")

@@ -12,32 +12,22 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 )
 
-// OnKubeconfig runs work with the manager pointed at a cluster that is no environment.
-func (m *Manager) OnKubeconfig(kubeconfig string, work func() error) (err error) {
-	if kubeconfig, err = filepath.Abs(kubeconfig); err != nil {
-		return err
-	}
-	// kubectl would take a missing file for an empty one, and try localhost.
-	if _, err := os.Stat(kubeconfig); err != nil {
-		return fault.Usage.Errorf("--kubeconfig: %w", err)
-	}
-	if err := operators.Of(m.Site.EnvironmentsDir()).CheckFile(kubeconfig); err != nil {
-		return err
-	}
-	if kubeconfig, err = listpath.Safe(kubeconfig); err != nil {
-		return err
+// UseKubeconfig points the manager at a cluster that has no environment. cleanUp removes the
+// bundle's kubectl and helm, which it unpacks for that.
+func (m *Manager) UseKubeconfig(path string) (cleanUp func(), err error) {
+	kubeconfig, err := m.checkKubeconfig(path)
+	if err != nil {
+		return nil, err
 	}
 	dir, err := os.MkdirTemp("", "spraycan-clients-")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	if err := clients.Write(dir, m.Bundle.Lock, m.Site.Store(), clients.Versions{}); err != nil {
-		return err
-	}
-	bin, err := listpath.Safe(filepath.Join(dir, "bin"))
+	cleanUp = func() { os.RemoveAll(dir) }
+	bin, err := m.writeClients(dir)
 	if err != nil {
-		return err
+		cleanUp()
+		return nil, err
 	}
 	m.Cluster = &Cluster{Command: func(program string, args ...string) (*exec.Cmd, error) {
 		path, err := exec.LookPath(filepath.Join(bin, program))
@@ -52,5 +42,29 @@ func (m *Manager) OnKubeconfig(kubeconfig string, work func() error) (err error)
 		command.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "KUBECONFIG="+kubeconfig)
 		return command, nil
 	}}
-	return work()
+	return cleanUp, nil
+}
+
+// checkKubeconfig returns the value of KUBECONFIG for a file that exists, and that this user may trust.
+func (m *Manager) checkKubeconfig(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	// kubectl would take a missing file for an empty one, and try localhost.
+	if _, err := os.Stat(path); err != nil {
+		return "", fault.Usage.Errorf("--kubeconfig: %w", err)
+	}
+	if err := operators.Of(m.Site.EnvironmentsDir()).CheckFile(path); err != nil {
+		return "", err
+	}
+	return listpath.Safe(path)
+}
+
+// writeClients unpacks kubectl and helm below dir, and returns the directory to put on PATH.
+func (m *Manager) writeClients(dir string) (string, error) {
+	if err := clients.Write(dir, m.Bundle.Lock, m.Site.Store(), clients.Versions{}); err != nil {
+		return "", err
+	}
+	return listpath.Safe(filepath.Join(dir, "bin"))
 }

@@ -4,80 +4,165 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/cluster/addon"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
-	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
-// AddonWork is something to do with an environment's addons.
-type AddonWork struct {
-	// Action names work that changes the cluster in the history. Without one, no lock is taken.
-	Action string
-	// Bundle has the addons. Without it the pinned one does.
+// AddonRequest says whose addons to work on, and how.
+type AddonRequest struct {
+	// Args are the environment's name and then the addons. With Kubeconfig, all are addons.
+	Args []string
+	// Kubeconfig names a cluster that has no environment.
+	Kubeconfig string
+	// Bundle has the addons. Without it the pinned one does, or else the one installed last.
 	Bundle string
+	// All has RemoveAddons remove every addon.
+	All bool
 	// AnsibleArgs go to the addons' playbooks.
 	AnsibleArgs []string
-	Do          func() error
+	addon.Options
 }
 
-// Addons points a manager at an environment's cluster, and does the work.
-func Addons(ctx context.Context, env *environment.Environment, m *addon.Manager, work AddonWork, console Console) error {
-	if work.Action != "" {
-		if err := env.Lock(); err != nil {
+// addonWork is what an addon command does with a manager.
+type addonWork struct {
+	// action names the work in the history. It is empty for work that never changes the cluster.
+	action string
+	do     func(m *addon.Manager, names []string) (addon.Results, error)
+}
+
+// ListAddons returns the addons of a bundle, with their state in the cluster if one is named.
+func ListAddons(ctx context.Context, s *site.Site, request AddonRequest, console Console) (addon.Results, error) {
+	list := func(m *addon.Manager, _ []string) (addon.Results, error) { return m.List(ctx) }
+	return request.serve(ctx, s, addonWork{do: list}, console)
+}
+
+// ApplyAddons applies the named addons, or all of the bundle's. It can return results and an error.
+func ApplyAddons(ctx context.Context, s *site.Site, request AddonRequest, console Console) (addon.Results, error) {
+	apply := func(m *addon.Manager, names []string) (addon.Results, error) { return m.Apply(ctx, names) }
+	return request.serve(ctx, s, addonWork{environment.AddonApply, apply}, console)
+}
+
+// RemoveAddons takes addons off a cluster. It can return results and an error.
+func RemoveAddons(ctx context.Context, s *site.Site, request AddonRequest, console Console) (addon.Results, error) {
+	if request.KeepData && request.DeleteData {
+		return nil, fault.Usage.Errorf("pass only one of --keep-data and --delete-data")
+	}
+	remove := func(m *addon.Manager, names []string) (addon.Results, error) {
+		if request.All == (len(names) > 0) {
+			return nil, fault.Usage.Errorf("either name the addons to remove, or pass --all")
+		}
+		return m.Remove(ctx, names)
+	}
+	return request.serve(ctx, s, addonWork{environment.AddonRemove, remove}, console)
+}
+
+// serve finds the cluster of a request, and does the work there.
+func (q AddonRequest) serve(ctx context.Context, s *site.Site, work addonWork, console Console) (addon.Results, error) {
+	bundle, err := s.Find(q.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	m := &addon.Manager{Site: s, Bundle: bundle, Options: q.Options, Log: ui.NewLog(console.Err)}
+	switch {
+	case q.Kubeconfig != "":
+		cleanUp, err := m.UseKubeconfig(q.Kubeconfig)
+		if err != nil {
+			return nil, err
+		}
+		defer cleanUp()
+		return work.do(m, q.Args)
+	case len(q.Args) == 0 && work.action == "":
+		return work.do(m, nil)
+	case len(q.Args) == 0:
+		return nil, fault.Usage.Errorf("name an environment, or a cluster with --kubeconfig")
+	}
+	env, err := environment.Open(s, q.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	if work.action != "" && !q.DryRun {
+		return q.change(ctx, env, m, work, console)
+	}
+	defer removeCopy(env, m.Log)
+	if _, err := q.connect(ctx, env, m, console); err != nil {
+		return nil, err
+	}
+	return work.do(m, q.Args[1:])
+}
+
+// change does work that changes an environment's cluster, under its lock and in its history.
+func (q AddonRequest) change(
+	ctx context.Context, env *environment.Environment, m *addon.Manager, work addonWork, console Console,
+) (addon.Results, error) {
+	if err := env.Lock(); err != nil {
+		return nil, err
+	}
+	defer env.Unlock()
+	r, err := q.connect(ctx, env, m, console)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkDeployed(); err != nil {
+		return nil, err
+	}
+	play := m.Cluster.Playbook
+	// The inventory may have changed since the last run, and only a playbook needs it.
+	m.Cluster.Playbook = func(playbook, varsFile string) error {
+		if err := r.refresh(ctx, r.log); err != nil {
 			return err
 		}
-		defer env.Unlock()
-	}
-	r, err := newRun(env, Options{AnsibleArgs: work.AnsibleArgs}, console)
-	if err != nil {
-		return err
-	}
-	source, err := r.withClientsOf(cmp.Or(work.Bundle, env.Bundle))
-	if err != nil {
-		return err
-	}
-	if err := r.prepareTools(ctx, m.Log); err != nil {
-		return err
-	}
-	m.Bundle = source.bundle
-	if r.endpoints, err = env.Endpoints.Resolve(env.Site(), env.LoginsDir()); err != nil {
-		return err
-	}
-	if err := r.tellEndpoints(m); err != nil {
-		return err
-	}
-	err = r.checkDeployed()
-	if err == nil {
-		m.Cluster = r.addonCluster(source)
-	}
-	if work.Action == "" {
-		return work.Do()
-	} else if err != nil {
-		return err
-	}
-	console.Out = console.Err // The work's results are the only output.
-	return record(env, work.Action, m.Bundle.ID(), console, func(j *journal) error {
-		r.journal, m.Log = j, j.log
-		play := m.Cluster.Playbook
-		// The inventory may have changed since the last run, and only a playbook needs it.
-		m.Cluster.Playbook = func(playbook, varsFile string) error {
-			if err := r.refresh(ctx, j.log); err != nil {
-				return err
-			}
-			return play(playbook, varsFile)
+		if err := r.checkAnsibleConfig(r.log); err != nil {
+			return err
 		}
-		return work.Do()
+		return play(playbook, varsFile)
+	}
+	console.Out = console.Err // The results are the only output.
+	var results addon.Results
+	err = record(env, work.action, m.Bundle.ID(), console, func(j *journal) (err error) {
+		r.journal = j
+		m.Log = j.log
+		results, err = work.do(m, q.Args[1:])
+		return err
 	})
+	return results, err
 }
 
-// tellEndpoints has hooks and renamed images use what the nodes do.
-func (w *Workspace) tellEndpoints(m *addon.Manager) error {
+// connect points a manager at an environment's bundle and endpoints, and at its cluster if it has one.
+func (q AddonRequest) connect(
+	ctx context.Context, env *environment.Environment, m *addon.Manager, console Console,
+) (*run, error) {
+	r, err := newRun(env, Options{AnsibleArgs: q.AnsibleArgs}, console)
+	if err != nil {
+		return nil, err
+	}
+	source, err := r.withClientsOf(cmp.Or(q.Bundle, env.Bundle))
+	if err != nil {
+		return nil, err
+	}
+	if err := r.prepareTools(ctx, m.Log); err != nil {
+		return nil, err
+	}
+	r.endpoints, err = env.Endpoints.Resolve(env.Site(), env.LoginsDir())
+	if err != nil {
+		return nil, err
+	}
+	m.Bundle = source.bundle
+	if r.checkDeployed() == nil {
+		m.Cluster = r.addonCluster(ctx, source)
+	}
+	return r, r.giveEndpoints(m)
+}
+
+// giveEndpoints makes hooks and renamed images use the endpoints that the nodes use.
+func (w *Workspace) giveEndpoints(m *addon.Manager) error {
 	m.Endpoints = w.endpoints
 	files := w.endpoints.ForFiles()
 	if files == w.endpoints.Sites[0] || files.CA == "" {
@@ -96,26 +181,26 @@ func (w *Workspace) withClientsOf(bundle string) (*Workspace, error) {
 	return other, clients.Write(other.path(), other.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
-// addonCluster uses the run's own programs, and those of the addons' source where it has none.
-func (r *run) addonCluster(source *Workspace) *addon.Cluster {
+// addonCluster returns the cluster with the run's own programs, and those of source where it has none.
+func (r *run) addonCluster(ctx context.Context, source *Workspace) *addon.Cluster {
 	return &addon.Cluster{
 		Command: func(program string, args ...string) (*exec.Cmd, error) {
-			if _, err := os.Stat(r.path("bin", program)); err != nil {
-				if path, err := exec.LookPath(source.path("bin", program)); err == nil {
-					program = path
-				}
+			path, err := exec.LookPath(source.path("bin", program))
+			if err == nil && !exists(r.path("bin", program)) {
+				program = path
 			}
-			return r.Interactive(program, args...)
+			return r.userCommand(program, args...)
 		},
 		Playbook: func(playbook, varsFile string) error {
-			return r.playLocked(play{purpose: "running an addon's playbook", playbook: playbook, args: append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)})
+			args := append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)
+			return r.runPlay(ctx, play{purpose: "running an addon's playbook", playbook: playbook, args: args})
 		},
 	}
 }
 
-// addonNames are those that the run applies. They are for the whole cluster, so a part of a run has none.
+// addonNames returns the addons that the run applies. They are for the whole cluster, so a partial run has none.
 func (r *run) addonNames() (names []string) {
-	if r.SkipAddons || r.Action != Deploy && r.Action != Upgrade || r.args.partial() || r.args.changeNothing() {
+	if r.SkipAddons || !r.Playbook.AppliesAddons || r.args.partial() || r.args.changeNothing() {
 		return nil
 	}
 	for _, locked := range r.bundle.Lock.Addons {
@@ -127,7 +212,7 @@ func (r *run) addonNames() (names []string) {
 func (r *run) applyAddons(ctx context.Context) error {
 	names := r.addonNames()
 	if len(names) == 0 {
-		if len(r.bundle.Lock.Addons) > 0 && r.Action != Reset && !r.args.changeNothing() {
+		if len(r.bundle.Lock.Addons) > 0 && r.Playbook.Installs() && !r.args.changeNothing() {
 			r.log.Printf("This run leaves the addons alone; `spraycan addon apply %s` applies them", r.env.Name)
 		}
 		return nil
@@ -136,8 +221,8 @@ func (r *run) applyAddons(ctx context.Context) error {
 	if err := r.checkDeployed(); err != nil {
 		return err
 	}
-	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(r.Workspace), Log: r.log}
-	if err := r.tellEndpoints(m); err != nil {
+	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(ctx, r.Workspace), Log: r.log}
+	if err := r.giveEndpoints(m); err != nil {
 		return err
 	}
 	results, err := m.Apply(ctx, nil)
@@ -148,21 +233,4 @@ func (r *run) applyAddons(ctx context.Context) error {
 		return fmt.Errorf("%w\nkubespray is done, so go on with `spraycan addon apply %s`", err, r.env.Name)
 	}
 	return nil
-}
-
-// addonLines is the step of applyAddons as a command to type, if the run has that step.
-func (r *run) addonLines() ([]string, error) {
-	names := r.addonNames()
-	if len(names) == 0 {
-		return nil, nil
-	}
-	self, err := os.Executable()
-	words := append([]string{self, "addon", "apply", "--site", r.env.Site().Dir(), "--bundle", r.bundle.ID(), r.env.Name}, names...)
-	if args := r.args.forAnyPlaybook(); len(args) > 0 {
-		words = append(append(words, "--"), args...)
-	}
-	for i, word := range words {
-		words[i] = process.Quote(word)
-	}
-	return []string{strings.Join(words, " ")}, err
 }

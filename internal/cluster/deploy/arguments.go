@@ -12,10 +12,10 @@ import (
 // The options of ansible-playbook that take a value, and those others that spraycan acts on.
 const (
 	lettersWithValue = "cefiltuMT"
-	namesWithValue   = "--become-method --become-pass-file --become-password-file --become-user --conn-pass-file --connection " +
-		"--connection-password-file --extra-vars --forks --inventory --inventory-file --key-file --limit --module-path " +
-		"--private-key --scp-extra-args --sftp-extra-args --skip-tags --ssh-common-args --ssh-extra-args --start-at-task " +
-		"--tags --timeout --user --vault-id --vault-pass-file --vault-password-file"
+	namesWithValue   = `--become-method --become-pass-file --become-password-file --become-user --conn-pass-file
+		--connection --connection-password-file --extra-vars --forks --inventory --inventory-file --key-file --limit
+		--module-path --private-key --scp-extra-args --sftp-extra-args --skip-tags --ssh-common-args --ssh-extra-args
+		--start-at-task --tags --timeout --user --vault-id --vault-pass-file --vault-password-file`
 	namesWithoutValue = "--ask-vault-pass --ask-vault-password --become --check --help --list-hosts --list-tags " +
 		"--list-tasks --step --syntax-check --version"
 )
@@ -33,36 +33,47 @@ type arguments []option
 // parseArguments reads words as Ansible does, which takes "-vCl cp1" and "--lim=cp1" too.
 func parseArguments(words []string) (arguments, error) {
 	var parsed arguments
-	for rest := slices.Clone(words); len(rest) > 0; {
+	rest := slices.Clone(words)
+	for len(rest) > 0 {
 		word := rest[0]
 		rest = rest[1:]
-		o, wantsValue := option{words: []string{word}}, false
+		o := option{words: []string{word}}
+		wantsValue := false
 		switch {
 		case len(word) < 2 || word[0] != '-' || word == "--":
 			// Ansible would run it as a playbook, in preflight too.
-			return nil, fault.Usage.Errorf("%q is no option of ansible-playbook; quote a value that has spaces, and run another playbook with `spraycan exec`", word)
+			return nil, fault.Usage.Errorf("%q is no option of ansible-playbook; quote a value that has spaces, "+
+				"and run another playbook with `spraycan exec`", word)
 		case word[1] == '-':
 			name, value, hasValue := strings.Cut(word, "=")
-			o.name, o.value = fullName(name), value
+			o.name = fullName(name)
+			o.value = value
 			wantsValue = !hasValue && slices.Contains(strings.Fields(namesWithValue), o.name)
 		case strings.Contains(lettersWithValue, word[1:2]):
-			o.name, o.value, wantsValue = word[:2], strings.TrimPrefix(word[2:], "="), len(word) == 2
+			o.name = word[:2]
+			o.value = strings.TrimPrefix(word[2:], "=")
+			wantsValue = len(word) == 2
 		default:
-			if o.name, o.words[0] = word[:2], word[:2]; len(word) > 2 {
-				rest = slices.Insert(rest, 0, "-"+word[2:])
+			o.name = word[:2]
+			o.words = []string{o.name}
+			if moreLetters := word[2:]; moreLetters != "" {
+				rest = slices.Insert(rest, 0, "-"+moreLetters)
 			}
 		}
 		if wantsValue {
 			if len(rest) == 0 {
 				return nil, fault.Usage.Errorf("ansible-playbook's %s needs a value", word)
 			}
-			o.value, o.words, rest = rest[0], append(o.words, rest[0]), rest[1:]
+			o.value = rest[0]
+			o.words = append(o.words, o.value)
+			rest = rest[1:]
 		}
 		parsed = append(parsed, o)
 	}
 	return parsed, nil
 }
 
+// fullName returns the long option that an abbreviation stands for.
 func fullName(start string) string {
 	// In sorted order a name comes before the longer ones that begin with it.
 	for _, name := range slices.Sorted(strings.FieldsSeq(namesWithValue + " " + namesWithoutValue)) {
@@ -104,21 +115,22 @@ func (a arguments) forAnyPlaybook() []string {
 	return words
 }
 
-// onlyList holds if Ansible will reach no host.
+// onlyList reports whether Ansible will reach no host.
 func (a arguments) onlyList() bool {
 	return a.has("--list-hosts", "--list-tasks", "--list-tags", "--syntax-check", "-h", "--help", "--version")
 }
 
-// changeNothing holds if a run that succeeds has left the cluster as it was.
+// changeNothing reports whether a run that succeeds has left the cluster as it was.
 func (a arguments) changeNothing() bool { return a.onlyList() || a.has("-C", "--check") }
 
 func (a arguments) limits() []string { return a.values("-l", "--limit") }
 
 func (a arguments) skipTasks() bool {
-	return slices.ContainsFunc(a, option.picksTasks) || os.Getenv("ANSIBLE_RUN_TAGS")+os.Getenv("ANSIBLE_SKIP_TAGS") != ""
+	byVariable := os.Getenv("ANSIBLE_RUN_TAGS") != "" || os.Getenv("ANSIBLE_SKIP_TAGS") != ""
+	return byVariable || slices.ContainsFunc(a, option.picksTasks)
 }
 
-// partial holds if hosts or tasks are left out.
+// partial reports whether hosts or tasks are left out.
 func (a arguments) partial() bool { return len(a.limits()) > 0 || a.skipTasks() }
 
 // splitVault returns the options that give vault passwords, and all the others.

@@ -32,7 +32,7 @@ func (w *Workspace) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, err
 	if err := w.checkDeployed(); err != nil {
 		return nil, err
 	}
-	found, err := w.Command("kubectl")
+	found, err := w.command("kubectl")
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -24,7 +25,7 @@ type Console struct {
 	Vault *vault.Keyring
 }
 
-// journal is a console of which a log is kept.
+// journal is a console whose output also goes to the run's log file.
 type journal struct {
 	Console
 	// log is for spraycan's own lines.
@@ -34,8 +35,7 @@ type journal struct {
 }
 
 func newJournal(c Console, file io.Writer) *journal {
-	out, isFile := c.Out.(*os.File)
-	j := &journal{Console: c, colours: isFile && term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == ""}
+	j := &journal{Console: c, colours: wantsColours(c.Out)}
 	shared := &sync.Mutex{}
 	for _, screen := range []io.Writer{c.Out, c.Err} {
 		j.tees = append(j.tees, &tee{screen: screen, file: file, mutex: shared, vault: c.Vault})
@@ -46,9 +46,14 @@ func newJournal(c Console, file io.Writer) *journal {
 	return j
 }
 
-// stream runs ansible-playbook with the vault's passwords, and shows its output as it comes.
+func wantsColours(screen io.Writer) bool {
+	file, isFile := screen.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""
+}
+
+// runAnsible runs ansible-playbook with the vault's passwords, and shows its output as it comes.
 // Ansible sees a pipe, so it is told to do as on a terminal.
-func (j *journal) stream(command *exec.Cmd, out io.Writer) error {
+func (j *journal) runAnsible(ctx context.Context, command *exec.Cmd, out io.Writer) error {
 	done, err := j.Vault.Give(command)
 	if err != nil {
 		return err
@@ -64,7 +69,7 @@ func (j *journal) stream(command *exec.Cmd, out io.Writer) error {
 	for _, t := range j.tees {
 		defer t.flush()
 	}
-	return process.Run(command)
+	return asPlaybookError(ctx, process.Run(command))
 }
 
 func (j *journal) step(format string, args ...any) {

@@ -33,7 +33,9 @@ type Setup struct {
 }
 
 // Create makes an environment, if the bundle covers its inventory.
-func Create(ctx context.Context, s *site.Site, name string, setup Setup, console Console) (*environment.Environment, error) {
+func Create(
+	ctx context.Context, s *site.Site, name string, setup Setup, console Console,
+) (*environment.Environment, error) {
 	bundle, err := s.Find(setup.Bundle)
 	if err != nil {
 		return nil, err
@@ -43,12 +45,15 @@ func Create(ctx context.Context, s *site.Site, name string, setup Setup, console
 		return nil, err
 	}
 	defer env.Unlock()
-	if err = configure(ctx, env, setup, console); err == nil {
+	err = configure(ctx, env, setup, console)
+	if err == nil {
 		return env, nil
 	}
-	// Remove refuses once there is state, which is all that knows of the machines made so far.
-	if env.Remove(false) != nil {
-		err = errors.Join(err, env.Endpoints.Keep(env.LoginsDir(), env.Save), fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name))
+	// The removal is refused once there is Terraform state, which alone knows of the machines made so far.
+	if removeErr := env.RemoveLocked(false); removeErr != nil {
+		saveErr := env.Endpoints.Keep(env.LoginsDir(), env.Save)
+		advice := fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name)
+		return nil, errors.Join(err, saveErr, advice)
 	}
 	return nil, err
 }
@@ -75,7 +80,8 @@ func update(ctx context.Context, env *environment.Environment, setup Setup, cons
 		if err != nil {
 			return err
 		}
-		env.Bundle, env.Upgrading = bundle.ID(), ""
+		env.Bundle = bundle.ID()
+		env.Upgrading = ""
 	}
 	links := env.Linked()
 	hosts, _ := os.ReadFile(env.TerraformHosts()) // There need be none.
@@ -91,7 +97,9 @@ func update(ctx context.Context, env *environment.Environment, setup Setup, cons
 
 func configure(ctx context.Context, env *environment.Environment, setup Setup, console Console) error {
 	present := env.Endpoints
-	chosen, err := process.Await(ctx, func() (endpoint.Choice, error) { return present.With(setup.Endpoints, console.In) })
+	chosen, err := process.Await(ctx, func() (endpoint.Choice, error) {
+		return present.With(setup.Endpoints, console.In)
+	})
 	if err != nil {
 		return err
 	}
@@ -153,11 +161,14 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func readTerraform(env *environment.Environment, path string, setup Setup, console Console) (err error) {
-	before := env.Terraform
-	if env.Terraform, err = filepath.Abs(path); err != nil {
+// readTerraform writes the environment's hosts from Terraform's outputs, after an apply if the setup asks for one.
+func readTerraform(env *environment.Environment, path string, setup Setup, console Console) error {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
 		return err
 	}
+	isSameProject := absolute == env.Terraform
+	env.Terraform = absolute
 	if err := env.CheckSources(env.Terraform); err != nil {
 		return err
 	}
@@ -166,9 +177,9 @@ func readTerraform(env *environment.Environment, path string, setup Setup, conso
 		return err
 	}
 	if setup.Apply {
-		if before == env.Terraform && !exists(project.State) && exists(env.TerraformHosts()) {
-			return fault.Usage.Errorf("the machines of %s are in the state of %s, and --apply would make them again; run Terraform there, and then `spraycan env update %[1]s`",
-				env.Name, env.Terraform)
+		if isSameProject && !exists(project.State) && exists(env.TerraformHosts()) {
+			return fault.Usage.Errorf("the machines of %s are in the state of %s, and --apply would make them again; "+
+				"run Terraform there, and then `spraycan env update %[1]s`", env.Name, env.Terraform)
 		}
 		if err := project.Apply(setup.Approved); err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -58,9 +57,7 @@ func readExtra(value string, keys *vault.Keyring) (*yaml.Node, error) {
 	case !isFile:
 		return assignments(value), nil
 	}
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome { // A shell leaves the ~ after an @.
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
+	path = expandHome(path) // A shell leaves the ~ after an @.
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -83,11 +80,15 @@ var assignment = regexp.MustCompile(`(?s)(\w+)=(?:"((?:\\.|[^"])*)"|'([^']*)'|((
 func assignments(s string) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode}
 	for _, match := range assignment.FindAllStringSubmatch(s, -1) {
-		for _, scalar := range []string{match[1], strings.Join(match[2:], "")} {
-			mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: scalar})
-		}
+		name := match[1]
+		value := strings.Join(match[2:], "") // Only one of the three forms has matched.
+		mapping.Content = append(mapping.Content, quoted(name), quoted(value))
 	}
 	return mapping
+}
+
+func quoted(s string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: s}
 }
 
 // merged returns one YAML mapping, in which the last definition of a name counts.
@@ -100,8 +101,8 @@ func (e extraVars) merged() (string, error) {
 	return string(data), err
 }
 
-// over returns a bundle as if its spec had these variables too.
-func (e extraVars) over(installed *site.Bundle) (*site.Bundle, error) {
+// addTo returns a bundle as if its spec had these variables too.
+func (e extraVars) addTo(installed *site.Bundle) (*site.Bundle, error) {
 	if len(e.mappings) == 0 {
 		return installed, nil
 	}
@@ -133,7 +134,7 @@ func (e extraVars) removeFrom(overrides []byte, log *ui.Log) ([]byte, error) {
 	if err := errors.Join(mergeErr, givenErr, madeErr, yaml.Unmarshal(overrides, &document)); err != nil {
 		return nil, err
 	}
-	e.tellVersions(given, log)
+	e.logReplacedVersions(given, log)
 	var kept []*yaml.Node
 	var gaps gap.List
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
@@ -146,20 +147,18 @@ func (e extraVars) removeFrom(overrides []byte, log *ui.Log) ([]byte, error) {
 			kept = append(kept, pair...)
 		}
 	}
-	stopping, tolerated := e.lock.Judge(gaps)
-	if len(stopping) > 0 {
-		return nil, fault.Missing.Wrap(stopping)
-	}
-	for _, g := range tolerated {
-		log.Warnf("%s; %s", g.What, g.Fix)
+	if err := judgeGaps(e.lock, log, gaps); err != nil {
+		return nil, err
 	}
 	document.Content[0].Content = kept
 	return yaml.Marshal(&document)
 }
 
-// tellVersions names each version of the spec's vars that -e replaces. It shows no value of -e, which may be decrypted.
-func (e extraVars) tellVersions(given ansible.Vars, log *ui.Log) {
-	fromSpec, _, _ := ansible.ParseVars("vars", string(e.lock.Vars), ansible.FromExtraVars) // The plan has read them.
+// logReplacedVersions names each version of the spec's vars that -e replaces. It shows no value of
+// -e, which may be decrypted.
+func (e extraVars) logReplacedVersions(given ansible.Vars, log *ui.Log) {
+	// The plan has read the spec's vars, so they have no error.
+	fromSpec, _, _ := ansible.ParseVars("vars", string(e.lock.Vars), ansible.FromExtraVars)
 	for _, name := range slices.Sorted(maps.Keys(fromSpec)) {
 		if kubespray.IsVersion(name) && given[name] != nil && !sameValue(given[name].Value, fromSpec[name].Value) {
 			log.Printf("%s comes from -e, which wins over %s in the spec's vars", name, jinja.Str(fromSpec[name].Value))
@@ -167,7 +166,7 @@ func (e extraVars) tellVersions(given ansible.Vars, log *ui.Log) {
 	}
 }
 
-// sameValue takes the text false, which is all that -e name=false can give, for the switch.
+// sameValue compares two values. The text "false", which is all that -e name=false can give, equals false.
 func sameValue(given, made jinja.Value) bool {
 	if on, isSwitch := made.(bool); isSwitch {
 		return strings.EqualFold(jinja.Str(given), jinja.Str(on))

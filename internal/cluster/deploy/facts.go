@@ -8,8 +8,9 @@ import (
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 )
 
-// reached returns whether a host is within the --limit. None is within one that cannot be read, such as @FILE.
-func (r *run) reached() func(host string) bool {
+// withinLimit returns a test of whether a host is within the --limit. None is within a limit that
+// cannot be read, such as @FILE.
+func (r *run) withinLimit() func(host string) bool {
 	limits := r.args.limits()
 	if len(limits) == 0 {
 		return func(string) bool { return true }
@@ -21,19 +22,19 @@ func (r *run) reached() func(host string) bool {
 	return func(host string) bool { return slices.Contains(hosts, host) }
 }
 
-// regathered returns whether the run is sure to gather a host's facts, so that the cached ones can go.
-func (r *run) regathered() func(host string) bool {
+// gathersFactsOf returns a test of whether the run is sure to gather a host's facts.
+func (r *run) gathersFactsOf() func(host string) bool {
 	if r.args.skipTasks() || r.args.changeNothing() {
 		return func(string) bool { return false }
 	}
-	return r.reached()
+	return r.withinLimit()
 }
 
 // factPlays gather what kubespray has to know of the hosts outside a --limit, if the cache lacks it,
 // as it does for a cluster that is older than its environment.
 func (r *run) factPlays() []play {
 	playbook := filepath.Join(r.tree(), "playbooks", "facts.yml")
-	if r.Action == Reset || !exists(playbook) {
+	if !r.Playbook.NeedsFacts || !exists(playbook) {
 		return nil
 	}
 	var unknown []string
@@ -42,10 +43,11 @@ func (r *run) factPlays() []play {
 			unknown = append(unknown, host.Name)
 		}
 	}
-	if len(slices.DeleteFunc(slices.Clone(unknown), r.reached())) == 0 {
+	if len(slices.DeleteFunc(slices.Clone(unknown), r.withinLimit())) == 0 {
 		return nil
 	}
 	// The bootstrap role would change those hosts. Older releases spell its tag with a hyphen.
-	args := append(r.args.forAnyPlaybook(), "--skip-tags=bootstrap_os,bootstrap-os", "--limit="+strings.Join(unknown, ","))
+	args := append(r.args.forAnyPlaybook(), "--skip-tags=bootstrap_os,bootstrap-os")
+	args = append(args, "--limit="+strings.Join(unknown, ","))
 	return []play{{purpose: "gathering the facts that --limit needs", playbook: playbook, args: args, optional: true}}
 }

@@ -51,13 +51,16 @@ func changeOwner(env *environment.Environment, setup Setup, console Console, upd
 	return update(Setup{Bundle: setup.Bundle})
 }
 
+// sourcesOf returns the inventories, Terraform project and endpoints that a setup names.
 func sourcesOf(setup Setup, in io.Reader) (sources environment.Sources, err error) {
 	sources.Flags = setup.Endpoints
-	if sources.Inventories, err = absoluteInventories(setup.Inventories); err != nil {
+	sources.Inventories, err = absoluteInventories(setup.Inventories)
+	if err != nil {
 		return sources, err
 	}
 	if setup.Terraform != "" {
-		if sources.Terraform, err = filepath.Abs(setup.Terraform); err != nil {
+		sources.Terraform, err = filepath.Abs(setup.Terraform)
+		if err != nil {
 			return sources, err
 		}
 	}

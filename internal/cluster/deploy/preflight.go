@@ -14,9 +14,11 @@ import (
 	"github.com/spraycan/spraycan/internal/cluster/preflight"
 )
 
-// Preflight looks at an environment's nodes with the Bundle and AnsibleArgs of options.
+// Preflight checks an environment's nodes. Of the options it uses Bundle and AnsibleArgs.
 // What it finds is in the report, and no error.
-func Preflight(ctx context.Context, env *environment.Environment, options Options, console Console) (preflight.Report, error) {
+func Preflight(
+	ctx context.Context, env *environment.Environment, options Options, console Console,
+) (preflight.Report, error) {
 	if err := env.Lock(); err != nil {
 		return nil, err
 	}
@@ -29,10 +31,13 @@ func Preflight(ctx context.Context, env *environment.Environment, options Option
 	if err := r.refresh(ctx, r.log); err != nil {
 		return nil, err
 	}
-	return r.survey(ctx)
+	if err := r.checkAnsibleConfig(r.log); err != nil {
+		return nil, err
+	}
+	return r.runPreflight(ctx)
 }
 
-func (r *run) survey(ctx context.Context) (preflight.Report, error) {
+func (r *run) runPreflight(ctx context.Context) (preflight.Report, error) {
 	r.step("looking at the nodes")
 	site := preflight.Site{Endpoints: r.endpoints, Bundle: r.bundle.ID(), Nodes: r.bundle.Lock.Nodes}
 	report, err := preflight.Run(site, func(playbook string) error {
@@ -44,7 +49,7 @@ func (r *run) survey(ctx context.Context) (preflight.Report, error) {
 		command.Env = append(command.Env, r.impatientSSH()...)
 		// The report says it better, unless Ansible itself fails.
 		var output bytes.Buffer
-		if err := r.stream(command, &output); err != nil {
+		if err := r.runAnsible(ctx, command, &output); err != nil {
 			_, _ = output.WriteTo(r.Err) // A journal never fails.
 			return fmt.Errorf("preflight: %w", err)
 		}
@@ -73,19 +78,19 @@ func (r *run) checkNodes(ctx context.Context) error {
 	if r.SkipPreflight || r.args.onlyList() {
 		return nil
 	}
-	report, err := r.survey(ctx)
+	report, err := r.runPreflight(ctx)
 	if err != nil {
 		return err
 	}
-	if r.Action == Reset {
-		// A full disk or a wrong address is a reason to reset, and none to refuse.
+	if r.Playbook.Destructive() {
+		// A full disk or a wrong address is a reason to remove a node, and none to refuse.
 		report.Tolerate()
 	}
 	if err := report.Print(r.Err); err != nil {
 		return err
 	}
 	if err := report.Err(); err != nil {
-		return fmt.Errorf("%w\nno node has been changed; mend this, or pass --skip-preflight", err)
+		return fmt.Errorf("%w\nno node has been changed; fix this, or pass --skip-preflight", err)
 	}
 	return nil
 }

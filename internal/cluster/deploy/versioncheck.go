@@ -20,13 +20,15 @@ type objection struct{ problem, advice string }
 
 // checkVersions stops a run that would take Kubernetes or kubespray back, or past a minor version.
 // It needs a refreshed workspace.
-func (r *run) checkVersions(ctx context.Context, log *ui.Log) (err error) {
-	if r.Action == Reset || r.args.onlyList() {
+func (r *run) checkVersions(ctx context.Context, log *ui.Log) error {
+	if !r.Playbook.Installs() || r.args.onlyList() {
 		return nil
 	}
-	if r.target, err = r.targetVersions(); err != nil {
+	target, err := r.targetVersions()
+	if err != nil {
 		return err
 	}
+	r.target = target
 	state, err := r.clusterState(ctx, log)
 	if err != nil {
 		return err
@@ -65,7 +67,7 @@ func (r *run) clusterState(ctx context.Context, log *ui.Log) (*clusterState, err
 		entry = r.env.LastRun()
 	}
 	// An upgrade is of a cluster that exists. Without a history only the pin tells what made it.
-	if r.Action == Upgrade && r.bundle.ID() != r.env.Bundle && len(state.kubespray) == 0 && !state.wasReset {
+	if r.bundle.ID() != r.env.Bundle && len(state.kubespray) == 0 && !state.wasReset {
 		pinned, err := r.env.Site().Find(r.env.Bundle)
 		if err != nil {
 			return nil, err
@@ -107,20 +109,20 @@ func (r *run) objections(state *clusterState) []objection {
 
 // objectTo compares the newest version that the cluster may have with the newest of the sorted
 // targets, and the oldest with the oldest. So a half-done upgrade can be finished, and nothing else.
-func (r *run) objectTo(product string, known []sighting, targets []string) (objections []objection) {
-	known = slices.DeleteFunc(slices.Clone(known), func(s sighting) bool { return !isVersion(s.version) })
+func (r *run) objectTo(product string, known []knownVersion, targets []string) (objections []objection) {
+	known = slices.DeleteFunc(slices.Clone(known), func(s knownVersion) bool { return !isVersion(s.version) })
 	if len(known) == 0 || len(targets) == 0 {
 		return nil
 	}
 	objections = objectToMove(product, newest(known), targets[len(targets)-1])
-	// A scale leaves the nodes that are there alone.
-	if r.Action != Scale {
+	// Other playbooks leave the old nodes alone.
+	if r.Playbook.InstallsEverywhere() {
 		objections = append(objections, objectToMove(product, oldest(known), targets[0])...)
 	}
 	return slices.Compact(objections)
 }
 
-func objectToMove(product string, from sighting, to string) []objection {
+func objectToMove(product string, from knownVersion, to string) []objection {
 	source := fmt.Sprintf("\n    %s is the version of %s", from.version, from.source)
 	if isVersion(to) && versions.Compare(to, from.version) < 0 {
 		return []objection{{
@@ -140,37 +142,41 @@ func objectToMove(product string, from sighting, to string) []objection {
 }
 
 // objectToPlaybook refuses a newer minor version to the playbooks that install the new kubelet, and
-// leave the control plane as it is. A deploy is let through by the history, as it may be a repair.
+// leave the control plane as it is. A deploy passes if only the history objects, which may be out of date.
 func (r *run) objectToPlaybook(state *clusterState) []objection {
-	if r.Action == Upgrade || len(state.kubernetes) == 0 || len(r.target.Kubernetes) == 0 {
+	if r.upgradesControlPlane() || len(state.kubernetes) == 0 || len(r.target.Kubernetes) == 0 {
 		return nil
 	}
-	if r.Action == Deploy && (!state.isLive || r.deployUpgrades()) {
+	if r.Playbook.InstallsEverywhere() && !state.isLive {
 		return nil
 	}
 	from := newest(state.kubernetes)
 	to := slices.MaxFunc(r.target.Kubernetes, versions.Compare)
-	if distance, _ := versions.Distance(from.version, to); distance < 1 {
+	if minorsBetween(from.version, to) < 1 {
 		return nil
 	}
 	return []objection{{
 		fmt.Sprintf("%s would put kubelets of %s under a control plane of %s\n    %[3]s is the version of %s",
-			r.Action.playbook(), to, from.version, from.source),
+			r.Playbook.File, to, from.version, from.source),
 		fmt.Sprintf("run `spraycan upgrade %s --bundle %s` first", r.env.Name, r.bundle.ID()),
 	}}
 }
 
-// deployUpgrades reports whether the user has asked kubespray's cluster.yml to upgrade the control plane too.
-func (r *run) deployUpgrades() bool {
+// upgradesControlPlane reports whether the playbook does so, by its nature or because the user has asked.
+func (r *run) upgradesControlPlane() bool {
+	if r.Playbook.Change != kubespray.InstallsAllNodes {
+		return r.Playbook.Change == kubespray.UpgradesCluster
+	}
 	asked, _ := r.firstControlPlane().Holds("upgrade_cluster_setup | default(false) | bool") // Unreadable is a no.
 	return asked
 }
 
 func (r *run) refusal(objections []objection) error {
-	lines := []string{fmt.Sprintf("the %s of %s with bundle %s is refused:", r.Action, r.env.Name, r.bundle.ID())}
+	title := fmt.Sprintf("the %s of %s with bundle %s is refused:", r.Playbook.Command, r.env.Name, r.bundle.ID())
 	if r.bundle.ID() != r.env.Bundle {
-		lines[0] = fmt.Sprintf("%s cannot be upgraded straight from %s to %s:", r.env.Name, r.env.Bundle, r.bundle.ID())
+		title = fmt.Sprintf("%s cannot be upgraded straight from %s to %s:", r.env.Name, r.env.Bundle, r.bundle.ID())
 	}
+	lines := []string{title}
 	var advice []string
 	for _, o := range objections {
 		lines = append(lines, "  "+o.problem)
@@ -179,6 +185,12 @@ func (r *run) refusal(objections []objection) error {
 	lines = append(lines, slices.Compact(advice)...)
 	lines = append(lines, "no node has been changed; --force-version goes on anyway, and can destroy the cluster")
 	return fault.Usage.Errorf("%s", strings.Join(lines, "\n"))
+}
+
+// minorsBetween returns by how many minor versions to is newer than from, and 0 if either is no version.
+func minorsBetween(from, to string) int {
+	distance, _ := versions.Distance(from, to)
+	return distance
 }
 
 // isVersion is false for a branch or a commit.
@@ -193,9 +205,9 @@ func (r *run) versionsOf(lock *manifests.Lock) *environment.Versions {
 	held := &environment.Versions{Kubespray: lock.Kubespray}
 	for _, target := range r.target.Kubernetes {
 		nearest := ""
-		for _, held := range lock.KubeVersions() {
-			if nearest == "" || versions.Compare(held, target) <= 0 {
-				nearest = held
+		for _, version := range lock.KubeVersions() {
+			if nearest == "" || versions.Compare(version, target) <= 0 {
+				nearest = version
 			}
 		}
 		if nearest != "" {

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/cluster/environment"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/versions"
 )
 
-// sighting is a version that some part of a cluster has, or may have.
-type sighting struct {
+// knownVersion is a version that some part of a cluster has, or may have.
+type knownVersion struct {
 	version string
 	// source ends the sentence "this is the version of ...".
 	source string
@@ -22,15 +23,15 @@ type sighting struct {
 	assumed bool
 }
 
-func compareSightings(a, b sighting) int { return versions.Compare(a.version, b.version) }
+func compareKnown(a, b knownVersion) int { return versions.Compare(a.version, b.version) }
 
-func oldest(all []sighting) sighting { return slices.MinFunc(all, compareSightings) }
+func oldest(all []knownVersion) knownVersion { return slices.MinFunc(all, compareKnown) }
 
-func newest(all []sighting) sighting { return slices.MaxFunc(all, compareSightings) }
+func newest(all []knownVersion) knownVersion { return slices.MaxFunc(all, compareKnown) }
 
 // clusterState is what is known of a cluster's versions.
 type clusterState struct {
-	kubernetes, kubespray []sighting
+	kubernetes, kubespray []knownVersion
 	// isLive is set if the cluster has just answered.
 	isLive   bool
 	wasReset bool
@@ -41,19 +42,23 @@ type clusterState struct {
 // reach adds the versions that a run went to.
 func (c *clusterState) reach(v *environment.Versions, source string) {
 	c.prunedBundle = ""
-	for _, version := range v.Kubernetes {
-		c.kubernetes = append(c.kubernetes, sighting{version: version, source: source})
+	c.kubernetes = append(c.kubernetes, withSource(v.Kubernetes, source)...)
+	c.kubespray = append(c.kubespray, knownVersion{version: v.Kubespray, source: source, kubernetes: v.Kubernetes})
+}
+
+func withSource(all []string, source string) (known []knownVersion) {
+	for _, version := range all {
+		known = append(known, knownVersion{version: version, source: source})
 	}
-	c.kubespray = append(c.kubespray, sighting{version: v.Kubespray, source: source, kubernetes: v.Kubernetes})
+	return known
 }
 
 // assume adds the versions of the pin, where the cluster has told none.
 func (c *clusterState) assume(v *environment.Versions, source string) {
 	observed := c.kubernetes
-	for _, version := range v.Kubernetes {
-		c.kubernetes = append(c.kubernetes, sighting{version: version, source: source})
-	}
-	c.kubespray = append(c.kubespray, sighting{v.Kubespray, source, v.Kubernetes, true})
+	c.kubernetes = append(c.kubernetes, withSource(v.Kubernetes, source)...)
+	pinned := knownVersion{version: v.Kubespray, source: source, kubernetes: v.Kubernetes, assumed: true}
+	c.kubespray = append(c.kubespray, pinned)
 	if len(observed) > 0 {
 		c.observe(observed)
 	}
@@ -61,17 +66,16 @@ func (c *clusterState) assume(v *environment.Versions, source string) {
 
 // observe takes the cluster's word for Kubernetes. A cluster does not know its kubespray, but its
 // Kubernetes shows that a pin was wrong, or that every node has left an earlier release.
-func (c *clusterState) observe(live []sighting) {
+func (c *clusterState) observe(live []knownVersion) {
 	c.kubernetes = live
 	c.prunedBundle = ""
 	least := oldest(live).version
-	c.kubespray = slices.DeleteFunc(c.kubespray, func(s sighting) bool {
+	c.kubespray = slices.DeleteFunc(c.kubespray, func(s knownVersion) bool {
 		return s.assumed && !slices.ContainsFunc(s.kubernetes, func(version string) bool {
-			distance, _ := versions.Distance(version, least)
-			return distance == 0
+			return minorsBetween(version, least) == 0
 		})
 	})
-	current := slices.DeleteFunc(slices.Clone(c.kubespray), func(s sighting) bool {
+	current := slices.DeleteFunc(slices.Clone(c.kubespray), func(s knownVersion) bool {
 		return !slices.ContainsFunc(s.kubernetes, func(version string) bool {
 			return versions.Compare(version, least) >= 0
 		})
@@ -85,42 +89,66 @@ func (c *clusterState) observe(live []sighting) {
 func (r *run) replayHistory() *clusterState {
 	state := &clusterState{}
 	for i, entry := range r.env.Runs {
-		action := Action(entry.Action)
-		if action.playbook() == "" {
+		playbook, isPlaybook := kubespray.PlaybookOf(entry.Action)
+		if !isPlaybook {
 			continue
 		}
 		if entry.Effect == "" {
-			entry = r.completeOldRun(entry)
+			entry = r.completeOldRun(playbook, entry)
 		}
-		name := fmt.Sprintf("run %d in the history (%s with %s, %s)", i+1, action, entry.Bundle, entry.Result())
-		if entry.Assumed != nil {
-			state.assume(entry.Assumed, "the bundle that was pinned before "+name)
-		}
-		if len(entry.Found) > 0 {
-			var found []sighting
-			for _, version := range entry.Found {
-				found = append(found, sighting{version: version, source: "the cluster before " + name})
-			}
-			state.observe(found)
-		}
-		if entry.Effect == environment.CompleteEffect && action != Scale {
-			state = &clusterState{wasReset: action == Reset}
-		}
-		switch {
-		case action == Reset || entry.Effect == environment.NoEffect:
-		case entry.Target == nil:
-			state.prunedBundle = entry.Bundle
-		default:
-			state.reach(entry.Target, name)
-		}
+		name := fmt.Sprintf("run %d in the history (%s with %s, %s)", i+1, entry.Action, entry.Bundle, entry.Result())
+		state.replay(playbook, entry, name)
 	}
 	return state
 }
 
+// replay adds what one run found, and what it did.
+func (c *clusterState) replay(playbook kubespray.Playbook, entry environment.Run, name string) {
+	if entry.Assumed != nil {
+		c.assume(entry.Assumed, "the bundle that was pinned before "+name)
+	}
+	if len(entry.Found) > 0 {
+		c.observe(withSource(entry.Found, "the cluster before "+name))
+	}
+	if entry.Effect == environment.CompleteEffect {
+		c.dropReplaced(playbook, entry)
+	}
+	switch {
+	case !playbook.Installs() || entry.Effect == environment.NoEffect:
+	case entry.Target == nil:
+		c.prunedBundle = entry.Bundle
+	default:
+		c.reach(entry.Target, name)
+	}
+}
+
+// dropReplaced forgets the versions that a complete run has left on no node.
+func (c *clusterState) dropReplaced(playbook kubespray.Playbook, entry environment.Run) {
+	switch {
+	case playbook.Change == kubespray.RemovesCluster:
+		*c = clusterState{wasReset: true}
+	case playbook.Change == kubespray.UpgradesCluster || entry.UpgradesControlPlane:
+		*c = clusterState{}
+	case playbook.Change == kubespray.InstallsAllNodes:
+		*c = clusterState{kubernetes: oneMinorBehind(c.kubernetes, entry.Target)}
+	}
+}
+
+// oneMinorBehind returns the versions that the control plane may still have after a deploy. So deploys
+// never add up to a jump. A deploy from further away was forced, which says that the history was wrong.
+func oneMinorBehind(known []knownVersion, target *environment.Versions) []knownVersion {
+	if target == nil || len(target.Kubernetes) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(known, func(k knownVersion) bool {
+		return minorsBetween(k.version, target.Kubernetes[0]) != 1
+	})
+}
+
 // completeOldRun gives a run of spraycan v0.1 its effect, and its target if the bundle is still installed.
-func (r *run) completeOldRun(entry environment.Run) environment.Run {
-	entry.Effect = r.effectOfOldRun(entry)
-	if bundle, err := r.env.Site().Find(entry.Bundle); err == nil {
+func (r *run) completeOldRun(playbook kubespray.Playbook, entry environment.Run) environment.Run {
+	entry.Effect = r.effectOfOldRun(playbook, entry)
+	if bundle, err := r.env.Site().Find(entry.Bundle); err == nil && playbook.Installs() {
 		entry.Target = r.versionsOf(bundle.Lock)
 	}
 	return entry
@@ -133,7 +161,7 @@ const (
 	oldLogPinMoved = " is now pinned to "
 )
 
-func (r *run) effectOfOldRun(entry environment.Run) environment.Effect {
+func (r *run) effectOfOldRun(playbook kubespray.Playbook, entry environment.Run) environment.Effect {
 	succeeded := !entry.Ended.IsZero() && entry.Status == 0
 	if succeeded && !entry.Partial {
 		return environment.CompleteEffect
@@ -147,7 +175,7 @@ func (r *run) effectOfOldRun(entry environment.Run) environment.Effect {
 		return environment.PartialEffect
 	case !has[oldLogBegan]:
 		return environment.NoEffect
-	case succeeded && Action(entry.Action) == Upgrade && !isPinned && !has[oldLogPinStays]:
+	case succeeded && playbook.MovesPin && !isPinned && !has[oldLogPinStays]:
 		return environment.NoEffect // It was a --check.
 	}
 	return environment.PartialEffect

@@ -23,7 +23,7 @@ const kubeletVersions = `{range .items[*]}{.metadata.name} {.status.nodeInfo.kub
 var releaseNumber = regexp.MustCompile(`[1-9]\d*\.\d+\.\d+`)
 
 // liveVersions asks the cluster for the versions of its API server and its kubelets.
-func (r *run) liveVersions(ctx context.Context) ([]sighting, error) {
+func (r *run) liveVersions(ctx context.Context) ([]knownVersion, error) {
 	out, err := r.askCluster(ctx, "get", "--raw=/version")
 	if err != nil {
 		return nil, err
@@ -33,14 +33,14 @@ func (r *run) liveVersions(ctx context.Context) ([]sighting, error) {
 		return nil, errors.New("the API server's answer has no version")
 	}
 	where := " in the live cluster of " + r.env.Kubeconfig()
-	live := []sighting{{version: releaseNumber.FindString(server.GitVersion), source: "the API server" + where}}
+	live := []knownVersion{{version: releaseNumber.FindString(server.GitVersion), source: "the API server" + where}}
 	// With a kubeconfig that may not list nodes, the API server's version still counts.
 	out, _ = r.askCluster(ctx, "get", "nodes", "--output=jsonpath="+kubeletVersions)
 	for line := range strings.Lines(string(out)) {
 		node, version, _ := strings.Cut(line, " ")
 		if releaseNumber.MatchString(version) {
 			source := "the kubelet of node " + text.Printable(node) + where
-			live = append(live, sighting{version: releaseNumber.FindString(version), source: source})
+			live = append(live, knownVersion{version: releaseNumber.FindString(version), source: source})
 		}
 	}
 	return live, nil
@@ -54,11 +54,11 @@ func (r *run) askCluster(ctx context.Context, args ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := answerOf(command)
+	out, err := outputOf(command)
 	if command.Process == nil {
 		own := exec.CommandContext(ctx, "kubectl", args...)
 		own.Env = command.Env
-		out, err = answerOf(own)
+		out, err = outputOf(own)
 	}
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("no answer within %s", liveTimeout)
@@ -66,7 +66,7 @@ func (r *run) askCluster(ctx context.Context, args ...string) ([]byte, error) {
 	return out, err
 }
 
-func answerOf(command *exec.Cmd) ([]byte, error) {
+func outputOf(command *exec.Cmd) ([]byte, error) {
 	command.WaitDelay = time.Second
 	out, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {

@@ -1,16 +1,14 @@
 // Package deploy runs kubespray for an environment, and any other program with the same tools.
 //
-// [Create] makes an environment, [Run] changes its cluster, and [Open] gives the [Workspace] in
-// which to run Ansible or kubectl.
+// [Create] makes an environment, [Run] changes its cluster with one of [kubespray.Playbooks], and
+// [Exec] runs a program of the user's choice.
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +19,6 @@ import (
 	"github.com/spraycan/spraycan/internal/cluster/controller"
 	"github.com/spraycan/spraycan/internal/cluster/endpoint"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
-	"github.com/spraycan/spraycan/internal/cluster/listpath"
 	"github.com/spraycan/spraycan/internal/cluster/workdir"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
@@ -49,9 +46,9 @@ type Workspace struct {
 	vault           *vault.Keyring
 }
 
-// Open returns the workspace of the pinned bundle as the last run left it. It takes no lock, and
+// openWorkspace returns the pinned bundle's workspace as the last run left it. It takes no lock, and
 // works with an inventory that is broken or gone.
-func Open(ctx context.Context, env *environment.Environment, log *ui.Log) (*Workspace, error) {
+func openWorkspace(ctx context.Context, env *environment.Environment, log *ui.Log) (*Workspace, error) {
 	w, err := newWorkspace(env, env.Bundle)
 	if err != nil {
 		return nil, err
@@ -69,9 +66,10 @@ func (w *Workspace) reopen(ctx context.Context, log *ui.Log) error {
 	return nil
 }
 
-// newWorkspace is the only way to a program of an environment, so it keeps root from those of operators.
+// newWorkspace returns the workspace of a bundle. It is the only way to a program of an environment,
+// so it keeps root from running what operators can write.
 func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, error) {
-	if err := env.Admit(); err != nil {
+	if err := env.PrepareToUse(); err != nil {
 		return nil, err
 	}
 	bundle, err := env.Site().Find(bundleName)
@@ -81,7 +79,7 @@ func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, 
 	return &Workspace{env: env, bundle: bundle, sources: env.Inventories()}, nil
 }
 
-// path is below a directory of the bundle's own, so that a failed upgrade leaves the pin's untouched.
+// path returns a path in the bundle's kit. Each bundle has its own, so a failed upgrade leaves the pin's as it was.
 func (w *Workspace) path(names ...string) string {
 	return filepath.Join(w.env.KitDir(w.bundle.ID()), filepath.Join(names...))
 }
@@ -90,7 +88,7 @@ func (w *Workspace) tree() string { return w.path("kubespray") }
 
 // prepareTools readies the workspace for a command that does not refresh it.
 func (w *Workspace) prepareTools(ctx context.Context, log *ui.Log) error {
-	w.tellTakeover(log)
+	w.logTakeover(log)
 	if err := w.env.CheckSources(slices.Concat(w.env.Inventories(), w.moreInventories)...); err != nil {
 		return err
 	}
@@ -118,7 +116,7 @@ func (w *Workspace) rebuild(ctx context.Context, log *ui.Log) error {
 	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
-func (w *Workspace) tellTakeover(log *ui.Log) {
+func (w *Workspace) logTakeover(log *ui.Log) {
 	if notice := w.env.TakeNotice(); notice != "" {
 		log.Printf("%s", notice)
 	}
@@ -140,27 +138,29 @@ func (w *Workspace) loadTools(ctx context.Context, log *ui.Log) error {
 // refresh brings the workspace up to date with the inventory, which the bundle has to cover.
 // The caller holds the environment's lock.
 func (w *Workspace) refresh(ctx context.Context, log *ui.Log) error {
-	w.tellTakeover(log)
+	w.logTakeover(log)
 	if err := errors.Join(w.env.CheckInventories(), w.env.CheckSources(w.moreInventories...)); err != nil {
 		return err
 	}
 	if err := checkKit(w.env, w.bundle.ID()); err != nil {
 		return err
 	}
-	planned, err := w.extraVars.over(w.bundle)
+	planned, err := w.extraVars.addTo(w.bundle)
 	if err != nil {
 		return err
 	}
 	inventories := append(w.env.Inventories(), w.moreInventories...)
-	if w.endpoints, err = w.env.Endpoints.Resolve(w.env.Site(), w.env.LoginsDir()); err != nil {
+	endpoints, err := w.env.Endpoints.Resolve(w.env.Site(), w.env.LoginsDir())
+	if err != nil {
 		return err
 	}
-	w.endpoints = endpoint.AroundOutage(ctx, w.endpoints, log)
+	w.endpoints = endpoint.AroundOutage(ctx, endpoints, log)
 	k, err := workdir.Make(w.env.Site(), planned, w.endpoints, inventories, w.vault)
 	if err != nil {
 		return err
 	}
-	if k.Vars, err = w.extraVars.removeFrom(k.Vars, log); err != nil {
+	k.Vars, err = w.extraVars.removeFrom(k.Vars, log)
+	if err != nil {
 		return err
 	}
 	for _, warning := range k.Warnings {
@@ -173,7 +173,8 @@ func (w *Workspace) refresh(ctx context.Context, log *ui.Log) error {
 	if err := w.carryCredentials(); err != nil {
 		return err
 	}
-	if err := w.readCluster(kubespray.Input{Inventories: inventories, Vault: w.vault, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}); err != nil {
+	in := kubespray.Input{Inventories: inventories, Vault: w.vault, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}
+	if err := w.readCluster(in); err != nil {
 		return err
 	}
 	first := w.firstControlPlane()
@@ -193,13 +194,18 @@ func (w *Workspace) readCluster(in kubespray.Input) error {
 	if err != nil {
 		return err
 	}
-	if w.cluster, err = tree.Cluster(in); err == nil && w.cluster.HostsAreAssumed() {
-		return fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", strings.Join(in.Inventories, ", "))
+	w.cluster, err = tree.Cluster(in)
+	if err != nil {
+		return err
 	}
-	return err
+	if w.cluster.HostsAreAssumed() {
+		inventories := strings.Join(in.Inventories, ", ")
+		return fault.Usage.Errorf("%s has no hosts; list the cluster's machines there", inventories)
+	}
+	return nil
 }
 
-// firstControlPlane has the variables that stand for the cluster's.
+// firstControlPlane returns the host whose variables stand for the cluster's.
 func (w *Workspace) firstControlPlane() *kubespray.Target {
 	return w.cluster.Targets(w.cluster.FirstControlPlane())[0]
 }
@@ -207,7 +213,10 @@ func (w *Workspace) firstControlPlane() *kubespray.Target {
 // writeVars sends to the environment what kubespray would write into the inventory's directory.
 func (w *Workspace) writeVars(first *kubespray.Target) error {
 	literal := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: s} }
-	vars := map[string]*yaml.Node{"kubeconfig_localhost": {Kind: yaml.ScalarNode, Value: "true"}, "artifacts_dir": literal(filepath.Dir(w.env.Kubeconfig()))}
+	vars := map[string]*yaml.Node{
+		"kubeconfig_localhost": {Kind: yaml.ScalarNode, Value: "true"},
+		"artifacts_dir":        literal(filepath.Dir(w.env.Kubeconfig())),
+	}
 	// A place of the user's own choice may hold the keys of a running cluster.
 	if v := first.Definition("credentials_dir"); v == nil || v.Value == "{{ inventory_dir }}/credentials" {
 		vars["credentials_dir"] = literal(w.env.CredentialsDir())
@@ -217,76 +226,4 @@ func (w *Workspace) writeVars(first *kubespray.Target) error {
 		return err
 	}
 	return fileio.WriteFileAtomic(w.path("environment.yml"), data, 0o640)
-}
-
-// Command prepares a program to run, in the caller's directory, with the workspace's Ansible,
-// kubectl, helm and kubeconfig.
-func (w *Workspace) Command(program string, args ...string) (*exec.Cmd, error) {
-	path, err := w.lookPath(program)
-	if err != nil {
-		return nil, err
-	}
-	// Most of these variables are lists, which cannot hold every path.
-	kitDir, kitErr := listpath.Safe(w.path())
-	kubeconfig, kubeconfigErr := listpath.Safe(w.env.Kubeconfig())
-	if err := cmp.Or(kitErr, kubeconfigErr); err != nil {
-		return nil, err
-	}
-	tree := filepath.Join(kitDir, "kubespray")
-	cache := "jsonfile"
-	if !w.env.Writable() {
-		cache = "memory"
-	}
-	command := exec.Command(path, args...)
-	command.Env = append(os.Environ(),
-		"PATH="+filepath.Join(kitDir, "bin")+":"+os.Getenv("PATH"),
-		"KUBECONFIG="+kubeconfig,
-		"ANSIBLE_CONFIG="+filepath.Join(tree, "ansible.cfg"),
-		"ANSIBLE_CACHE_PLUGIN="+cache,
-		"ANSIBLE_CACHE_PLUGIN_CONNECTION="+w.env.FactsDir(),
-		// A run with --limit needs the facts of the other hosts, however long ago they were gathered.
-		"ANSIBLE_CACHE_PLUGIN_TIMEOUT=0",
-	)
-	// Either would hide what ansible.cfg names, and could put another kubespray in the place of the bundle's.
-	for _, search := range [][2]string{{"ANSIBLE_ROLES_PATH", "roles"}, {"ANSIBLE_LIBRARY", "library"}} {
-		if own := os.Getenv(search[0]); own != "" {
-			command.Env = append(command.Env, search[0]+"="+filepath.Join(tree, search[1])+":"+own)
-		}
-	}
-	command.Env, err = w.tools.Environ(command.Env, tree)
-	return command, err
-}
-
-// Interactive is [Workspace.Command] for a command of the user's, who is also told where things are.
-func (w *Workspace) Interactive(program string, args ...string) (*exec.Cmd, error) {
-	command, err := w.Command(program, args...)
-	if err != nil {
-		return nil, err
-	}
-	inventories := make([]string, len(w.sources))
-	for i, source := range w.sources {
-		if inventories[i], err = listpath.Inventory(source); err != nil {
-			return nil, err
-		}
-	}
-	command.Env = append(command.Env,
-		"ANSIBLE_INVENTORY="+strings.Join(inventories, ","),
-		"SPRAYCAN_SITE="+w.env.Site().Dir(), "SPRAYCAN_ENV="+w.env.Name, "SPRAYCAN_KIT="+w.path())
-	return command, nil
-}
-
-func (w *Workspace) lookPath(program string) (string, error) {
-	if path, err := exec.LookPath(w.path("bin", program)); err == nil && !strings.Contains(program, "/") {
-		return path, nil
-	}
-	path, err := w.tools.LookPath(program)
-	if !errors.Is(err, exec.ErrNotFound) {
-		return path, err
-	}
-	hint := map[string]string{
-		"ansible-playbook": "; install the Ansible that kubespray's requirements.txt names, or build without `controller: false`",
-		"kubectl":          "; add kubectl for this host's architecture to the spec's extra.files",
-		"helm":             "; set helm_enabled in the inventory, and build again",
-	}[program]
-	return "", fault.Missing.Errorf("%s is neither in bundle %s nor on PATH%s", program, w.bundle.ID(), hint)
 }

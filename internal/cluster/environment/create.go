@@ -4,13 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/text"
 )
 
 // New returns a locked, empty environment. Others see it once it is saved.
@@ -66,47 +64,3 @@ func (e *Environment) checkVacant() error {
 	e.share(e.Path()) // New files must not inherit the operators' group.
 	return e.checkContent()
 }
-
-// LockToRemove is [Environment.Lock] for [Environment.Remove], which root may call on any environment.
-func (e *Environment) LockToRemove() error {
-	if e.Operators().Outranked() {
-		return e.acquire()
-	}
-	return e.Lock()
-}
-
-// Remove deletes the directory, and never what its links point to. Unless forced, it refuses to
-// delete what cannot be made again. The caller holds the lock.
-func (e *Environment) Remove(force bool) error {
-	if !force {
-		files, err := e.UsersFiles()
-		if err != nil {
-			return err
-		}
-		if len(files) > 0 {
-			return RefuseToDelete("environment "+e.Name, files)
-		}
-	}
-	err := os.RemoveAll(e.Path())
-	// Only its owner can remove the directory itself, and an empty one is no environment.
-	if left, readErr := os.ReadDir(e.Path()); readErr == nil && len(left) == 0 {
-		return nil
-	}
-	return err
-}
-
-// RefuseToDelete is the error for a place that holds files of the user's.
-func RefuseToDelete(place string, files []string) error {
-	return fault.Usage.Errorf("%s holds credentials, state or files of yours that cannot be made again:\n%s\n"+
-		"copy what you need, then pass --destroy-credentials", place, strings.Join(printable(files), "\n"))
-}
-
-func printable(names []string) (shown []string) {
-	for _, name := range names {
-		shown = append(shown, text.Printable(name))
-	}
-	return shown
-}
-
-// TerraformState is the state of the machines that were made for this environment.
-func (e *Environment) TerraformState() string { return e.Path(terraformState) }

@@ -51,6 +51,8 @@ type Environment struct {
 
 	site *site.Site
 	lock *os.File
+	// standIn is root's private copy, which takes the place of the directory during one command.
+	standIn *safeCopy
 	// notice is what the user has yet to be told of a takeover.
 	notice string
 }
@@ -59,7 +61,8 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
 
 func named(s *site.Site, name string) (*Environment, error) {
 	if !namePattern.MatchString(name) {
-		return nil, fault.Usage.Errorf("%q cannot name an environment; use up to 63 letters, digits, '.', '_' and '-', starting with a letter or digit", name)
+		return nil, fault.Usage.Errorf("%q cannot name an environment; use up to 63 letters, digits, '.', '_' and '-', "+
+			"starting with a letter or digit", name)
 	}
 	return &Environment{Name: name, Runs: []Run{}, site: s}, nil
 }
@@ -70,11 +73,13 @@ func Open(s *site.Site, name string) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = e.load(); errors.Is(err, fs.ErrNotExist) {
+	err = e.load()
+	if errors.Is(err, fs.ErrNotExist) {
 		known, _ := names(s) // They only serve the hint.
-		return nil, fault.Usage.Errorf("there is no environment %q%s\nsee `spraycan env list`, or make it with `spraycan env create`",
-			name, text.DidYouMean(name, known))
-	} else if err != nil {
+		return nil, fault.Usage.Errorf("there is no environment %q%s\n"+
+			"see `spraycan env list`, or make it with `spraycan env create`", name, text.DidYouMean(name, known))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -83,12 +88,15 @@ func Open(s *site.Site, name string) (*Environment, error) {
 // List returns, by name, every environment that can be read, and an error for any that cannot.
 func List(s *site.Site) ([]*Environment, error) {
 	known, err := names(s)
-	all, failures := []*Environment{}, []error{err}
+	failures := []error{err}
+	all := []*Environment{}
 	for _, name := range known {
 		e, err := Open(s, name)
-		if failures = append(failures, err); err == nil {
-			all = append(all, e)
+		if err != nil {
+			failures = append(failures, err)
+			continue
 		}
+		all = append(all, e)
 	}
 	return all, errors.Join(failures...)
 }
@@ -125,6 +133,7 @@ func (e *Environment) load() error {
 	read.Name = e.Name
 	read.site = e.site
 	read.lock = e.lock
+	read.standIn = e.standIn
 	read.notice = e.notice
 	*e = read
 	return nil
@@ -166,7 +175,11 @@ func (e *Environment) Pins() []string {
 
 // Path returns an absolute path in the environment's directory.
 func (e *Environment) Path(names ...string) string {
-	return filepath.Join(append([]string{e.site.EnvironmentsDir(), e.Name}, names...)...)
+	dir := filepath.Join(e.site.EnvironmentsDir(), e.Name)
+	if e.IsCopy() {
+		dir = e.standIn.dir
+	}
+	return filepath.Join(dir, filepath.Join(names...))
 }
 
 // Kubeconfig is where kubespray leaves the cluster administrator's kubeconfig.
@@ -183,3 +196,6 @@ func (e *Environment) FactsDir() string { return e.Path("facts") }
 
 // TerraformDir holds Terraform's state and working data.
 func (e *Environment) TerraformDir() string { return e.Path("terraform") }
+
+// TerraformState is the state of the machines that were made for this environment.
+func (e *Environment) TerraformState() string { return e.Path(terraformState) }

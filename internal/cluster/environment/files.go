@@ -126,7 +126,9 @@ func (e *Environment) usersFiles(dir *os.Root) (names []string, err error) {
 	return names, err
 }
 
+// isOwn reports whether spraycan made a file outside the kits, and can do without it.
 func isOwn(name string, entry fs.DirEntry) bool {
-	isLog := path.Dir(name) == "logs" && logName.MatchString(entry.Name())
-	return isLog || remade.MatchString(name) || isInventoryLink(name, entry) || fileio.IsTemporary(entry.Name())
+	return isLog(name) || remade.MatchString(name) || isInventoryLink(name, entry) || fileio.IsTemporary(entry.Name())
 }
+
+func isLog(name string) bool { return path.Dir(name) == "logs" && logName.MatchString(path.Base(name)) }

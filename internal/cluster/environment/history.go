@@ -9,6 +9,12 @@ import (
 	"time"
 )
 
+// The actions in a history that are no playbook command.
+const (
+	AddonApply  = "addon-apply"
+	AddonRemove = "addon-remove"
+)
+
 // Run is one entry of an environment's history.
 type Run struct {
 	Action  string    `json:"action"`
@@ -17,7 +23,7 @@ type Run struct {
 	Started time.Time `json:"started"`
 	// Ended is unset for a run that goes on, or was killed.
 	Ended time.Time `json:"ended,omitzero"`
-	// Status is the exit status.
+	// Status is Ansible's exit status if a playbook failed, and else spraycan's.
 	Status int `json:"status"`
 	// Partial marks a run that left out hosts, tasks or addons, and so may not have replaced the last.
 	Partial bool `json:"partial,omitempty"`
@@ -27,6 +33,8 @@ type Run struct {
 	// Effect says how far the run took the nodes to its Target. Runs of spraycan v0.1 have neither.
 	Effect Effect    `json:"effect,omitempty"`
 	Target *Versions `json:"target,omitempty"`
+	// UpgradesControlPlane marks a deploy in which kubespray was told to upgrade the control plane too.
+	UpgradesControlPlane bool `json:"upgradesControlPlane,omitempty"`
 	// Found are the versions of Kubernetes that the cluster reported before the run.
 	Found []string `json:"found,omitempty"`
 	// Assumed are the versions of the pinned bundle, for the upgrade of a cluster that has no history.
@@ -75,7 +83,7 @@ func (e *Environment) logOf(r Run) string { return e.Path("logs", r.Log) }
 
 // BeginRun adds a run to the history, and returns its log. The caller holds the lock.
 func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
-	run := Run{Action: action, Bundle: bundle, User: operator(), Started: time.Now().UTC(), Effect: NoEffect}
+	run := Run{Action: action, Bundle: bundle, User: currentUser(), Started: time.Now().UTC(), Effect: NoEffect}
 	run.Log = fmt.Sprintf("%04d-%s-%s.log", len(e.Runs)+1, run.Started.Format("20060102T150405Z"), action)
 	if err := os.MkdirAll(e.Path("logs"), 0o770); err != nil {
 		return nil, err
@@ -89,11 +97,12 @@ func (e *Environment) BeginRun(action, bundle string) (*os.File, error) {
 
 // EndRun completes the last run, and saves the environment.
 func (e *Environment) EndRun(status int) error {
-	e.LastRun().Ended, e.LastRun().Status = time.Now().UTC(), status
+	e.LastRun().Ended = time.Now().UTC()
+	e.LastRun().Status = status
 	return e.Save()
 }
 
-func operator() string {
+func currentUser() string {
 	if current, err := user.Current(); err == nil {
 		return cmp.Or(os.Getenv("SUDO_USER"), current.Username)
 	}

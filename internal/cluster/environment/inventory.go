@@ -36,7 +36,8 @@ func (e *Environment) Linked() []string {
 			return paths
 		}
 		if target, err := os.Readlink(path); err == nil {
-			if path = target; !filepath.IsAbs(target) {
+			path = target
+			if !filepath.IsAbs(target) {
 				path = e.Path(target)
 			}
 		}
@@ -60,7 +61,8 @@ func (e *Environment) CheckInventories() error {
 	var failures []error
 	for _, path := range e.Inventories() {
 		if _, err := os.Stat(path); err != nil {
-			failures = append(failures, fault.Usage.Errorf("the inventory of %s cannot be read: %w\nput it back, or see `spraycan env update --help`", e.Name, err))
+			failures = append(failures, fault.Usage.Errorf("the inventory of %s cannot be read: %w\n"+
+				"put it back, or see `spraycan env update --help`", e.Name, err))
 		}
 	}
 	return errors.Join(failures...)
@@ -90,28 +92,39 @@ func (e *Environment) Link(paths []string) error {
 // AdoptCredentials copies what an earlier run of kubespray has left beside the inventories, as
 // new keys would not fit that cluster. It replaces nothing.
 func (e *Environment) AdoptCredentials() error {
-	for _, dir := range e.Linked() {
-		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-			dir = filepath.Dir(dir)
-		}
+	for _, inventory := range e.Linked() {
+		dir := inventoryDir(inventory)
 		names, _ := fs.Glob(os.DirFS(dir), "credentials/*.creds") // The pattern is valid.
 		for _, name := range append(names, kubeconfigFile) {
-			if _, err := os.Lstat(e.Path(name)); err == nil {
-				continue
-			}
-			data, err := e.readBeside(dir, name)
-			if err == nil {
-				err = os.MkdirAll(filepath.Dir(e.Path(name)), 0o770)
-			}
-			if err == nil {
-				err = fileio.CreateAtomic(e.Path(name), data, 0o600)
-			}
+			err := e.adopt(dir, name)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (e *Environment) adopt(dir, name string) error {
+	if _, err := os.Lstat(e.Path(name)); err == nil {
+		return nil
+	}
+	data, err := e.readBeside(dir, name)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(e.Path(name)), 0o770); err != nil {
+		return err
+	}
+	return fileio.CreateAtomic(e.Path(name), data, 0o600)
+}
+
+// inventoryDir returns Ansible's inventory_dir for a file or a directory.
+func inventoryDir(inventory string) string {
+	if info, err := os.Stat(inventory); err == nil && !info.IsDir() {
+		return filepath.Dir(inventory)
+	}
+	return inventory
 }
 
 // readBeside reads a file from an inventory's directory. Root follows no link out of there, as

@@ -15,7 +15,7 @@ func (e *Environment) Lock() error {
 	if err := e.acquire(); err != nil {
 		return err
 	}
-	err := e.admitLocked()
+	err := e.prepareToChange()
 	if err != nil {
 		e.Unlock()
 	}

@@ -48,7 +48,8 @@ func (e *Environment) protect() error {
 	if !e.Operators().Outranked() {
 		return nil
 	}
-	syscall.Umask(syscall.Umask(0o077) | 0o022)
+	umask := syscall.Umask(0o077) // It can be read only by setting it.
+	syscall.Umask(umask | 0o022)
 	info, err := os.Stat(e.site.EnvironmentsDir())
 	if err != nil || info.Mode()&fs.ModeSticky != 0 {
 		return err
@@ -56,9 +57,10 @@ func (e *Environment) protect() error {
 	return os.Chmod(e.site.EnvironmentsDir(), info.Mode()|fs.ModeSticky)
 }
 
-// Admit fails if this is root, and an operator can write any part of the environment. It takes over
-// one that an earlier spraycan made for root and shared. [Environment.Lock] includes it.
-func (e *Environment) Admit() error {
+// PrepareToUse readies the environment for a command that takes no lock. It fails if this is root,
+// and the environment is the operators'. If an earlier spraycan made it for root and shared it, root
+// gets a private copy until [Environment.RemoveCopy], so that the operators keep their rights.
+func (e *Environment) PrepareToUse() error {
 	if e.lock != nil || !e.Operators().Outranked() {
 		return nil
 	}
@@ -71,15 +73,11 @@ func (e *Environment) Admit() error {
 	if e.isRoots() {
 		return e.loadChecked()
 	}
-	if err := e.Lock(); err != nil {
-		return err
-	}
-	e.Unlock()
-	return nil
+	return e.useCopy()
 }
 
-// admitLocked reads the environment afresh for a command that will change it.
-func (e *Environment) admitLocked() error {
+// prepareToChange reads the environment afresh for a command that will change it.
+func (e *Environment) prepareToChange() error {
 	if !e.Writable() && e.ownedByRoot() {
 		return fault.Usage.Errorf("environment %s is root's, so operators can only read it; run this with sudo, "+
 			"or hand it to the operators with `sudo spraycan env update %[1]s --owner $USER`", e.Name)

@@ -10,9 +10,9 @@ import (
 func exchange(a, b string) error { return exchangeInSteps(a, b) }
 
 // readLink cannot tell a link's owner and target in one step here, so root has to name the inventories.
-func readLink(path string) (target string, owner int, err error) {
+func readLink(path string) (symlink, error) {
 	if _, err := os.Lstat(path); err != nil {
-		return "", 0, err
+		return symlink{}, err
 	}
-	return "", 0, errors.ErrUnsupported
+	return symlink{}, errors.ErrUnsupported
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -119,13 +120,14 @@ func (j *judge) hearHistory(env *environment.Environment, pin site.Listed) {
 	converged := false
 	for _, run := range slices.Backward(env.Runs) {
 		succeeded := !run.Ended.IsZero() && run.Status == 0 && !run.Partial
+		playbook, _ := kubespray.PlaybookOf(run.Action) // Another action replaces nothing.
 		switch {
-		case succeeded && run.Action == "reset" && run.Bundle == pin.ID:
+		case succeeded && run.Bundle == pin.ID && playbook.Change == kubespray.RemovesCluster:
 			return
-		case succeeded && (run.Action == "deploy" || run.Action == "upgrade") && run.Bundle == pin.ID:
+		case succeeded && run.Bundle == pin.ID && playbook.InstallsEverywhere():
 			converged = true
-		case run.Action == "addon-remove":
-		case !converged && run.Action == "addon-apply":
+		case run.Action == environment.AddonRemove:
+		case !converged && run.Action == environment.AddonApply:
 			note(j.doubts, run.Bundle, "environment "+env.Name+" has addons from it")
 		case !converged:
 			note(j.doubts, run.Bundle, fmt.Sprintf("nodes of %s may pull from it until a whole deploy or upgrade with %s succeeds", env.Name, pin.ID))

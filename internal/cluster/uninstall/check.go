@@ -1,4 +1,4 @@
-package prune
+package uninstall
 
 import (
 	"errors"
@@ -10,9 +10,9 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 )
 
-// PreparePurge fails if a run is going on, or, unless forced, if the site holds anything that
+// preparePurge fails if a run is going on, or, unless forced, if the site holds anything that
 // cannot be made again. No run can begin until release is called.
-func PreparePurge(s *site.Site, force bool) (release func(), err error) {
+func preparePurge(s *site.Site, force bool) (release func(), err error) {
 	release, err = s.HoldRuns()
 	if err != nil {
 		return nil, err
