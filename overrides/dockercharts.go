@@ -64,7 +64,7 @@ func (g *generator) valuesOf(release kubespray.Release) *jinja.Dict {
 	}
 	defaults, _ := kubespray.ParseValues(string(file))
 	given, _ := kubespray.ParseValues(string(release.Values))
-	return kubespray.MergeValues(defaults, given)
+	return helm.MergeValues(defaults, given)
 }
 
 // renamesIn returns new values for those that spell one of the images, whole or beside a registry.

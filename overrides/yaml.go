@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 // marshal writes settings so that Ansible, which reads YAML 1.1, gets back the same values.
@@ -39,7 +38,7 @@ func nodeOf(value jinja.Value) *yaml.Node {
 	case bool, int64:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 	case float64:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: floatText(value)}
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: yamlfile.FormatFloat(value)}
 	case jinja.Unsafe:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Style: yaml.DoubleQuotedStyle, Value: string(value)}
 	case ansible.Vaulted:
@@ -55,7 +54,8 @@ func nodeOf(value jinja.Value) *yaml.Node {
 		node := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 		for _, item := range items {
 			child := nodeOf(item)
-			if node.Content = append(node.Content, child); child.Kind != yaml.ScalarNode || child.Style != 0 || strings.Contains(child.Value, ":") {
+			node.Content = append(node.Content, child)
+			if child.Kind != yaml.ScalarNode || child.Style != 0 || strings.Contains(child.Value, ":") {
 				node.Style = 0
 			}
 		}
@@ -66,29 +66,16 @@ func nodeOf(value jinja.Value) *yaml.Node {
 
 var (
 	plainWord = regexp.MustCompile(`^[A-Za-z_/]([\w./:@+-]*[\w/])?$`)
-	reserved  = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 	armor     = regexp.MustCompile(`^-----BEGIN [ -~\n]*-----\n$`)
 )
 
 func stringNode(s string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: s, Style: yaml.DoubleQuotedStyle}
 	switch {
-	case plainWord.MatchString(s) && !reserved.MatchString(s):
+	case plainWord.MatchString(s) && yamlfile.TypeOf(s) == yamlfile.String:
 		node.Style = 0
 	case armor.MatchString(s):
 		node.Style = yaml.LiteralStyle
 	}
 	return node
-}
-
-// floatText always has a dot, without which YAML 1.1 reads an integer or a string.
-func floatText(f float64) string {
-	s := strconv.FormatFloat(f, 'f', -1, 64)
-	switch {
-	case math.IsNaN(f) || math.IsInf(f, 0):
-		return strings.NewReplacer("NaN", ".nan", "Inf", ".inf").Replace(s)
-	case !strings.Contains(s, "."):
-		return s + ".0"
-	}
-	return s
 }

@@ -53,7 +53,7 @@ func (r Release) Render(ctx context.Context, program, archive string) ([]byte, e
 	return slices.Concat(install, []byte("\n---\n"), upgrade), ctx.Err()
 }
 
-// run keeps helm from the user's plugins, settings and cluster.
+// run runs helm, and keeps it from the user's plugins, settings and cluster.
 func (r Release) run(ctx context.Context, program, home string, args []string) ([]byte, error) {
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
@@ -74,7 +74,8 @@ func (r Release) run(ctx context.Context, program, home string, args []string) (
 	if err := cmp.Or(readErr, command.Wait()); err != nil {
 		complaint, _, _ := strings.Cut(stderr.String(), "Use --debug")
 		if complaint != "" && readErr == nil {
-			err = errors.New(secret.WithoutCredentials(strings.Join(strings.Fields(strings.TrimPrefix(complaint, "Error: ")), " ")))
+			words := strings.Fields(strings.TrimPrefix(complaint, "Error: "))
+			err = errors.New(secret.WithoutCredentials(strings.Join(words, " ")))
 		}
 		return nil, fmt.Errorf("helm cannot render it: %w; check its values", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/manifests"
@@ -42,7 +43,7 @@ func (a *application) addChart() {
 		case "--version":
 			version = flag.value
 		case "--set", "--set-string", "--set-file", "--set-json", "--set-literal":
-			values = MergeValues(values, a.settingsOf(flag))
+			values = helm.MergeValues(values, a.settingsOf(flag))
 		case "--chart-directory":
 			cause := "--chart-directory names a chart on the node"
 			a.gaps.Add(NotSearched(path.Base(a.Role)+"-chart-directory", cause, ListByHand))
@@ -72,24 +73,10 @@ func (a *application) reads(variable string) bool {
 	return defaults[variable] != nil
 }
 
-// MergeValues lays one set of values over another, as helm does.
-func MergeValues(base, top *jinja.Dict) *jinja.Dict {
-	merged := base.Clone()
-	for key, value := range top.All() {
-		old, _ := merged.Get(key)
-		below, belowIsDict := old.(*jinja.Dict)
-		if above, ok := value.(*jinja.Dict); ok && belowIsDict {
-			value = MergeValues(below, above)
-		}
-		merged.Set(key, value)
-	}
-	return merged
-}
-
 func (a *application) withOwnValues(values *jinja.Dict) *jinja.Dict {
 	if a.reads(a.Chart.Values) {
 		if own, ok := a.evaluable(a.role.Definition(a.Chart.Values).Value, a.Chart.Values).(*jinja.Dict); ok {
-			values = MergeValues(values, own)
+			values = helm.MergeValues(values, own)
 		}
 	}
 	return values

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/text"
@@ -55,7 +56,7 @@ func (a *application) settingsOf(f flag) *jinja.Dict {
 		for i := len(keys) - 1; i > 0; i-- {
 			value = jinja.NewDict(keys[i], value)
 		}
-		all = MergeValues(all, jinja.NewDict(keys[0], value))
+		all = helm.MergeValues(all, jinja.NewDict(keys[0], value))
 	}
 	return all
 }
@@ -74,7 +75,7 @@ func (a *application) withValuesFiles(values *jinja.Dict, names string) *jinja.D
 			a.addUnreadValues(path.Base(shown), "the values file "+shown+" has no copy here that reads as YAML")
 			continue
 		}
-		values = MergeValues(values, more)
+		values = helm.MergeValues(values, more)
 	}
 	return values
 }

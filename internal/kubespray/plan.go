@@ -79,8 +79,10 @@ type needKey struct {
 type union struct {
 	contents
 	doubts
-	needs    map[needKey]manifests.Need
-	failures []error
+	needs map[needKey]manifests.Need
+	// conflicts has the refs that were reported for having two checksums.
+	conflicts []string
+	failures  []error
 }
 
 // addHost adds a plan of one host, for the given platforms as well as its own.
@@ -112,7 +114,10 @@ func (u *union) add(plan hostPlan) {
 			u.conflict(merged, need)
 		}
 		if !known || merged.Origin != manifests.OriginDownloads && need.Origin == manifests.OriginDownloads {
-			merged.Kind, merged.Ref, merged.Origin, merged.Why = need.Kind, need.Ref, need.Origin, need.Why
+			merged.Kind = need.Kind
+			merged.Ref = need.Ref
+			merged.Origin = need.Origin
+			merged.Why = need.Why
 		}
 		if merged.Checksum == "" {
 			merged.Checksum = need.Checksum
@@ -123,10 +128,11 @@ func (u *union) add(plan hostPlan) {
 }
 
 func (u *union) conflict(a, b manifests.Need) {
-	name := secret.Redact(a.Ref)
-	err := fmt.Errorf("%s has two checksums, %s for %s and %s for %s; if it differs by architecture, put {{ image_arch }} in the URL",
-		name, a.Checksum, a.Platforms[0], b.Checksum, b.Platforms[0])
-	if !slices.ContainsFunc(u.failures, func(known error) bool { return strings.HasPrefix(known.Error(), name+" ") }) {
-		u.failures = append(u.failures, err)
+	if slices.Contains(u.conflicts, a.Ref) {
+		return
 	}
+	u.conflicts = append(u.conflicts, a.Ref)
+	u.failures = append(u.failures, fmt.Errorf("%s has two checksums, %s for %s and %s for %s; "+
+		"if it differs by architecture, put {{ image_arch }} in the URL",
+		secret.Redact(a.Ref), a.Checksum, a.Platforms[0], b.Checksum, b.Platforms[0]))
 }

@@ -22,7 +22,8 @@ func Size(stream []byte) error {
 			case ',', '[', '{':
 				marks++
 			case ':', '-', '?':
-				if i+1 < len(document) && (document[i+1] <= ' ' || document[i+1] >= 0x80) { // Unicode has line breaks too.
+				// A space or a line break follows a mark, and Unicode has line breaks too.
+				if i+1 < len(document) && (document[i+1] <= ' ' || document[i+1] >= utf8.RuneSelf) {
 					marks++
 				}
 			}
@@ -34,7 +35,7 @@ func Size(stream []byte) error {
 	return nil
 }
 
-// Mapping is for a file that is passed on as text, such as a chart's values.
+// Mapping checks that data is a YAML mapping. It is for a file that is passed on as text, such as a chart's values.
 func Mapping(data []byte) error {
 	if err := Size(data); err != nil {
 		return err
@@ -42,14 +43,15 @@ func Mapping(data []byte) error {
 	return Explain(data, yaml.Unmarshal(data, &map[string]yaml.Node{}))
 }
 
-// slips are what editors and web pages put into YAML, and what the parser's messages do not name.
-var slips = []struct {
+// commonMistakes are what editors and web pages put into YAML, and what the parser's messages do not name.
+var commonMistakes = []struct {
 	*regexp.Regexp
 	advice string
 }{
 	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
 	{regexp.MustCompile(`^ *\t`), "is indented with a tab; use spaces"},
-	{regexp.MustCompile(`(^ *-?|:)\x{a0}`), "has a no-break space, as text copied from a web page does; type a plain one"},
+	{regexp.MustCompile(`(^ *-?|:)\x{a0}`),
+		"has a no-break space, as text copied from a web page does; type a plain one"},
 	{regexp.MustCompile(`\x{feff}`), "has a byte order mark, as where two files were joined; remove it"},
 }
 
@@ -63,15 +65,17 @@ func Explain(data []byte, err error) error {
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	const reach = 3 // the parser may notice a few lines later, or name where the mapping starts
-	reported, number := 1, 0
-	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &reported) // It leaves out line 1.
+	reported := 1
+	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &reported) // The parser has the line only in its text, if not 1.
+	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; number < reported-reach || number > reported+reach {
+		number++
+		if number < reported-reach || number > reported+reach {
 			continue
 		}
-		for _, slip := range slips {
-			if slip.Match(line) {
-				return fmt.Errorf("%w; line %d %s", err, number, slip.advice)
+		for _, mistake := range commonMistakes {
+			if mistake.Match(line) {
+				return fmt.Errorf("%w; line %d %s", err, number, mistake.advice)
 			}
 		}
 	}

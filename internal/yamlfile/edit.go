@@ -33,7 +33,8 @@ func TypedValue(typed string) (string, error) {
 		return strconv.Quote(typed), nil // Go's quoting is also YAML's.
 	}
 	if _, err := parseValue(typed); err != nil || strings.ContainsAny(typed, "\r\n") {
-		return "", fmt.Errorf("%s starts as a YAML list, mapping or quotation, but is not one on one line; for plain text, put it in a further pair of quotes", typed)
+		return "", fmt.Errorf("%s starts as a YAML list, mapping or quotation, but is not one on one line; "+
+			"for plain text, put it in a further pair of quotes", typed)
 	}
 	return typed, nil
 }
@@ -126,13 +127,15 @@ func (s source) set(root *yaml.Node, section, key, value string, wanted *yaml.No
 		return edits
 	case parent.Kind == yaml.AliasNode:
 		edited := s.replace(sectionKey, parent, "{<<: *"+parent.Value+", "+entry+"}")
-		mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!merge", Value: "<<"}, parent.Alias)
+		mergeKey := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!merge", Value: "<<"}
+		mapping.Content = append(mapping.Content, mergeKey, parent.Alias)
 		*parent = *mapping
 		return []string{edited}
 	case parent.Tag == "!!null":
 		edits := []string{s.replace(sectionKey, parent, "{"+entry+"}")}
 		if parent.Value == "" {
-			edits = slices.Insert(edits, 0, s.addLines(s.endOfLine(s.afterColon(sectionKey)), sectionKey.Column+1, entry))
+			asBlock := s.addLines(s.endOfLine(s.afterColon(sectionKey)), sectionKey.Column+1, entry)
+			edits = slices.Insert(edits, 0, asBlock)
 		}
 		*parent = *mapping
 		return edits
@@ -182,9 +185,11 @@ func equal(a, b *yaml.Node) bool {
 	if a.Kind != yaml.MappingNode {
 		return slices.EqualFunc(a.Content, b.Content, equal)
 	}
-	return slices.EqualFunc(sortedPairs(a), sortedPairs(b), func(p, q []*yaml.Node) bool { return slices.EqualFunc(p, q, equal) })
+	samePair := func(p, q []*yaml.Node) bool { return slices.EqualFunc(p, q, equal) }
+	return slices.EqualFunc(sortedPairs(a), sortedPairs(b), samePair)
 }
 
 func sortedPairs(mapping *yaml.Node) [][]*yaml.Node {
-	return slices.SortedStableFunc(slices.Chunk(mapping.Content, 2), func(p, q []*yaml.Node) int { return strings.Compare(p[0].Value, q[0].Value) })
+	byKey := func(p, q []*yaml.Node) int { return strings.Compare(p[0].Value, q[0].Value) }
+	return slices.SortedStableFunc(slices.Chunk(mapping.Content, 2), byKey)
 }

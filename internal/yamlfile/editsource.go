@@ -129,7 +129,8 @@ func (s source) replace(key, old *yaml.Node, value string) string {
 		return s.splice(s.start(old), s.end(old), value)
 	}
 	// A comment beside the key stays. The lines of the old value go, unless they hold comments too.
-	comments, end := s.text[s.skip(at, propertiesOnLine):s.endOfLine(at)], s.endOfLine(s.end(old))
+	comments := s.text[s.skip(at, propertiesOnLine):s.endOfLine(at)]
+	end := s.endOfLine(s.end(old))
 	if lines := s.text[s.endOfLine(at):end]; commentStart.MatchString(lines) {
 		comments += contentStart.ReplaceAllString(lines, "$1# $2")
 	}
@@ -153,10 +154,13 @@ func (s source) insert(mapping *yaml.Node, lines ...string) []string {
 		return []string{s.splice(end, end, ", "+lines[0])}
 	}
 	first := mapping.Content[0]
-	indent, top := first.Column-1, s.start(first)
+	indent := first.Column - 1
+	top := s.start(first)
 	nextLine := s.newline + strings.Repeat(" ", indent)
 	// At the end is best, but there a line break may become part of a block of text.
-	return []string{s.addLines(s.endOfLine(end), indent, lines...), s.splice(top, top, strings.Join(lines, nextLine)+nextLine)}
+	atEnd := s.addLines(s.endOfLine(end), indent, lines...)
+	atTop := s.splice(top, top, strings.Join(lines, nextLine)+nextLine)
+	return []string{atEnd, atTop}
 }
 
 // addLines puts lines after the one that ends at an offset.

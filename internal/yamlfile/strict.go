@@ -74,19 +74,22 @@ func Expand(node *yaml.Node) (*yaml.Node, error) {
 type expansion struct{ nodes, text int }
 
 func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
-	e.nodes, e.text = e.nodes+1, e.text+len(node.Value)
+	e.nodes++
+	e.text += len(node.Value)
 	switch {
 	case e.nodes > maxNodes:
 		return nil, fmt.Errorf("line %d: past the limit of %d values, with aliases expanded", node.Line, maxNodes)
 	case e.text > maxText:
 		return nil, fmt.Errorf("line %d: past the limit of %s, with aliases expanded", node.Line, text.Size(maxText))
 	case depth > maxDepth:
-		return nil, fmt.Errorf("line %d: nested past the limit of %d levels, or an alias contains itself", node.Line, maxDepth)
+		return nil, fmt.Errorf("line %d: nested past the limit of %d levels, or an alias contains itself",
+			node.Line, maxDepth)
 	}
 	if node.Kind == yaml.AliasNode {
 		return e.expand(node.Alias, depth+1)
 	}
-	plain := &yaml.Node{Kind: node.Kind, Style: node.Style &^ yaml.FlowStyle, Tag: node.Tag, Value: node.Value, Line: node.Line}
+	style := node.Style &^ yaml.FlowStyle
+	plain := &yaml.Node{Kind: node.Kind, Style: style, Tag: node.Tag, Value: node.Value, Line: node.Line}
 	for _, child := range node.Content {
 		child, err := e.expand(child, depth+1)
 		if err != nil {
@@ -153,7 +156,8 @@ func (p *StrictParser) conformMapping(node *yaml.Node, t reflect.Type, path stri
 		return
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := pair[0], pair[1]
+		key := pair[0]
+		value := pair[1]
 		child := strings.TrimPrefix(path+"."+key.Value, ".")
 		p.Lines[child] = key.Line
 		switch {
@@ -168,7 +172,8 @@ func (p *StrictParser) conformMapping(node *yaml.Node, t reflect.Type, path stri
 		case fields[key.Value] != nil:
 			p.conform(value, fields[key.Value], child)
 		default:
-			p.Reportf(child, "unknown key %q in %s%s", key.Value, p.describe(path, known), text.DidYouMean(key.Value, known))
+			suggestion := text.DidYouMean(key.Value, known)
+			p.Reportf(child, "unknown key %q in %s%s", key.Value, p.describe(path, known), suggestion)
 		}
 	}
 }

@@ -28,7 +28,8 @@ func (inv *Inventory) addHosts(g *group, entry string, vars Vars, file string, l
 	}
 	pattern, port := splitPort(entry)
 	names, err := expandRanges(pattern)
-	if inv.entries += len(names) * (1 + len(vars)); inv.entries > maxEntries {
+	inv.entries += len(names) * (1 + len(vars))
+	if inv.entries > maxEntries {
 		err = errTooManyEntries
 	}
 	if err != nil {
@@ -107,8 +108,10 @@ func rangeItems(begin, end, stride string) ([]string, error) {
 	step, _ := strconv.Atoi(stride)
 	step = min(max(step, 1), maxHosts)
 	var items []string
-	if first, last := strings.Index(letters, begin), strings.Index(letters, end); begin != "" && first >= 0 && last >= first {
-		for i := first; i <= last; i += step {
+	firstLetter := strings.Index(letters, begin)
+	lastLetter := strings.Index(letters, end)
+	if begin != "" && firstLetter >= 0 && lastLetter >= firstLetter {
+		for i := firstLetter; i <= lastLetter; i += step {
 			items = append(items, letters[i:i+1])
 		}
 		return items, nil

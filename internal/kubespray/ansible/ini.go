@@ -49,7 +49,8 @@ func (inv *Inventory) parseINI(f *file) error {
 	var failures []error
 	for _, name := range slices.Sorted(maps.Keys(p.undeclared)) {
 		p.line = p.undeclared[name].line
-		failures = append(failures, p.errorf("the group %s is not defined; add a [%s] section, even an empty one", name, name))
+		err := p.errorf("the group %s is not defined; add a [%s] section, even an empty one", name, name)
+		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
 }
@@ -87,7 +88,9 @@ func (p *iniParser) startSection(name, kind string) error {
 	if kind == "vars" && p.inv.groups[name] == nil {
 		p.forward(name)
 	}
-	if p.group, p.kind = p.inv.group(name), kind; len(p.inv.groups) > maxGroups {
+	p.group = p.inv.group(name)
+	p.kind = kind
+	if len(p.inv.groups) > maxGroups {
 		return p.errorf("%v", errTooManyGroups)
 	}
 	if forward := p.undeclared[name]; forward != nil && kind != "vars" {

@@ -23,7 +23,8 @@ const (
 var (
 	errTooManyHosts   = fmt.Errorf("the inventory has more than the limit of %d hosts", maxHosts)
 	errTooManyGroups  = fmt.Errorf("the inventory has more than the limit of %d groups", maxGroups)
-	errTooManyEntries = fmt.Errorf("the inventory is past the limit of %d entries, counting each host and variable of a range", maxEntries)
+	errTooManyEntries = fmt.Errorf("the inventory is past the limit of %d entries, "+
+		"counting each host and variable of a range", maxEntries)
 	errTooManyMembers = fmt.Errorf("the inventory is past the limit of %d entries, counting each host in each group "+
 		"above it; nest the groups less deeply", maxEntries)
 )
@@ -66,8 +67,10 @@ type group struct {
 
 func newInventory() *Inventory {
 	inv := &Inventory{hosts: map[string]*host{}, groups: map[string]*group{}}
-	all, ungrouped := inv.group("all"), inv.group("ungrouped")
-	all.children, ungrouped.parents = []*group{ungrouped}, []*group{all}
+	all := inv.group("all")
+	ungrouped := inv.group("ungrouped")
+	all.children = []*group{ungrouped}
+	ungrouped.parents = []*group{all}
 	return inv
 }
 
@@ -139,10 +142,12 @@ func (g *group) set(v *Variable) error {
 
 // reconcile hangs orphan groups under "all", and keeps in "ungrouped" the hosts of no other group.
 func (inv *Inventory) reconcile() {
-	all, ungrouped := inv.groups["all"], inv.groups["ungrouped"]
+	all := inv.groups["all"]
+	ungrouped := inv.groups["ungrouped"]
 	for _, g := range inv.groupOrder {
 		if g != all && len(g.parents) == 0 {
-			all.children, g.parents = append(all.children, g), []*group{all}
+			all.children = append(all.children, g)
+			g.parents = []*group{all}
 		}
 	}
 	for _, h := range all.hosts {

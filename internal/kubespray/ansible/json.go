@@ -35,10 +35,12 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	case json.Delim:
 		return r.collection(node, token)
 	case string:
-		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+		node.Tag = "!!str"
+		node.Style = yaml.DoubleQuotedStyle
 	case json.Number:
 		if strings.ContainsAny(node.Value, ".eE") {
-			node.Tag, node.Style = "!!float", yaml.TaggedStyle
+			node.Tag = "!!float"
+			node.Style = yaml.TaggedStyle
 		}
 	case nil:
 		node.Value = "null"

@@ -81,7 +81,8 @@ func (h hostVars) Lookup(name string) (jinja.Value, bool, error) {
 	}
 	if s.others[name] == nil {
 		other := s.play.Scope(name, Context{Facts: s.context.Facts})
-		other.others, other.depth = s.others, s.depth
+		other.others = s.others
+		other.depth = s.depth
 		s.others[name] = other
 	}
 	return scopeVars{s.others[name]}, true, nil

@@ -39,7 +39,8 @@ func (s *Scope) renderDict(raw *jinja.Dict, owner *Variable) (jinja.Value, error
 			if owner == nil || !s.onlyAnsibleKnows(err) {
 				return nil, err
 			}
-			value, partial = blame(owner, err), true
+			value = blame(owner, err)
+			partial = true
 		}
 		dict.Set(key, value)
 	}

@@ -32,7 +32,8 @@ func (inv *Inventory) Match(pattern string) ([]string, error) {
 			selected = append(selected, names...)
 			continue
 		}
-		rejects = append(rejects, func(name string) bool { return slices.Contains(names, name) == (term[0] == '!') })
+		excludes := term[0] == '!'
+		rejects = append(rejects, func(name string) bool { return slices.Contains(names, name) == excludes })
 	}
 	if len(rejects) == len(terms) {
 		selected = inv.Members("all")
@@ -60,7 +61,8 @@ func (inv *Inventory) matchTerm(term string) ([]string, error) {
 			last, _ = strconv.Atoi(match[4])
 		}
 	}
-	if last = min(last, len(names)-1); first < 0 || first > last {
+	last = min(last, len(names)-1)
+	if first < 0 || first > last {
 		return nil, err
 	}
 	return names[first : last+1], err
@@ -85,7 +87,11 @@ func (inv *Inventory) matchName(term string) ([]string, error) {
 		}
 	}
 	if len(names) == 0 || strings.ContainsAny(term, "~.?*[") {
-		names = append(names, slices.DeleteFunc(inv.Members("all"), func(name string) bool { return !matches(name) })...)
+		for _, host := range inv.Members("all") {
+			if matches(host) {
+				names = append(names, host)
+			}
+		}
 	}
 	return unique(names), nil
 }

@@ -13,9 +13,9 @@ type Reads struct {
 	host *playHost
 	// names holds those that were read and that some host sets for itself.
 	names []string
-	// personal holds the variables that read the host's identity: its name, or the list of its variables.
+	// perHost holds the variables that read the host's identity: its name, or the list of its variables.
 	// Most are tests such as "inventory_hostname in groups.etcd", on which many hosts agree.
-	personal []outcome
+	perHost []outcome
 	// unique is set once the identity was read in a way that cannot be compared.
 	unique bool
 }
@@ -37,35 +37,44 @@ func (r *Reads) HoldFor(host string) bool {
 		return false
 	}
 	for _, name := range r.names {
-		// Not Python's equality, to which 1, 1.0 and true are one value.
-		if a, b := r.host.own[name], other.own[name]; a != b && (a == nil || b == nil || !reflect.DeepEqual(a.Value, b.Value)) {
+		if !sameDefinition(r.host.own[name], other.own[name]) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(r.personal, func(o outcome) bool {
+	return !slices.ContainsFunc(r.perHost, func(o outcome) bool {
 		value, _, err := r.play.Scope(host, o.context).Lookup(o.name)
 		return err != nil || value != o.value
 	})
 }
 
+// sameDefinition compares values with their types. To Python's equality, 1, 1.0 and true would be one value.
+func sameDefinition(a, b *Variable) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a == b || reflect.DeepEqual(a.Value, b.Value)
+}
+
+// note records that a variable was read.
 func (r *Reads) note(name string) {
 	if r.play.hostLevel[name] && !slices.Contains(r.names, name) {
 		r.names = append(r.names, name)
 	}
 }
 
+// noteIdentity records that the host's name, or the list of its variables, was read.
 func (s *Scope) noteIdentity() {
-	if s.personal != nil {
-		*s.personal = true
+	if s.readsIdentity != nil {
+		*s.readsIdentity = true
 	} else {
 		s.reads.unique = true
 	}
 }
 
-func (r *Reads) notePersonal(context Context, name string, value jinja.Value) {
+func (r *Reads) notePerHost(context Context, name string, value jinja.Value) {
 	switch value.(type) {
 	case bool, string:
-		r.personal = append(r.personal, outcome{context, name, value})
+		r.perHost = append(r.perHost, outcome{context, name, value})
 	default:
 		r.unique = true
 	}

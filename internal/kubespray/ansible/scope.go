@@ -39,8 +39,8 @@ type Scope struct {
 	others   map[string]*Scope
 	depth    *int
 	rendered int
-	// personal points, while a variable is evaluated, at whether it reads the host's identity.
-	personal *bool
+	// readsIdentity points, while a variable is evaluated, at whether it reads the host's identity.
+	readsIdentity *bool
 	// lastFailure is the latest variable that failed: the likely cause of an undefined value.
 	lastFailure *Error
 }
@@ -54,9 +54,10 @@ type result struct {
 // Scope returns the variables of a host of the inventory.
 func (p *Play) Scope(host string, context Context) *Scope {
 	h := p.hosts[host]
+	layers := slices.Concat(context.Defaults, []Vars{context.Facts, h.inherited, h.own}, context.Vars, []Vars{p.extra})
 	return &Scope{
 		play: p, host: h, context: context,
-		layers:  slices.Concat(context.Defaults, []Vars{context.Facts, h.inherited, h.own}, context.Vars, []Vars{p.extra}),
+		layers:  layers,
 		results: map[string]*result{}, others: map[string]*Scope{}, depth: new(int),
 		reads: &Reads{play: p, host: h},
 	}
@@ -170,14 +171,15 @@ func (s *Scope) evaluate(v *Variable) (jinja.Value, *Error) {
 	if *s.depth >= maxDepth {
 		return nil, &Error{v, fmt.Errorf("variables refer to each other more than %d deep", maxDepth)}
 	}
-	outer, personal := s.personal, false
-	s.personal = &personal
+	outer := s.readsIdentity
+	readsIdentity := false
+	s.readsIdentity = &readsIdentity
 	*s.depth++
 	value, err := s.render(v.Value, v)
 	*s.depth--
-	s.personal = outer
-	if personal {
-		s.reads.notePersonal(s.context, v.Name, value)
+	s.readsIdentity = outer
+	if readsIdentity {
+		s.reads.notePerHost(s.context, v.Name, value)
 	}
 	if err != nil {
 		return nil, blame(v, err)
@@ -209,7 +211,8 @@ func (s *Scope) render(raw jinja.Value, owner *Variable) (jinja.Value, error) {
 	list := make([]jinja.Value, len(items))
 	for i, item := range items {
 		var err error
-		if list[i], err = s.render(item, owner); err != nil {
+		list[i], err = s.render(item, owner)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -223,7 +226,8 @@ func (s *Scope) renderString(source string) (jinja.Value, error) {
 	template := s.play.templates[source]
 	if template == nil {
 		var err error
-		if template, err = jinja.Parse(source); err != nil {
+		template, err = jinja.Parse(source)
+		if err != nil {
 			return nil, err
 		}
 		s.play.templates[source] = template
@@ -234,7 +238,8 @@ func (s *Scope) renderString(source string) (jinja.Value, error) {
 		return nil, s.rootCause(err)
 	}
 	if *s.depth > 0 {
-		if s.rendered += jinja.Size(value); s.rendered > maxRendered {
+		s.rendered += jinja.Size(value)
+		if s.rendered > maxRendered {
 			return nil, fmt.Errorf("the host's variables are past the limit of %d MiB once evaluated", maxRendered>>20)
 		}
 	}
@@ -247,7 +252,7 @@ func (s *Scope) rootCause(err error) error {
 	if !ok {
 		return err
 	}
-	if last := s.lastFailure; last != nil && strings.Contains(last.Error(), undefined.Error()) {
+	if last := s.lastFailure; last != nil && errors.Is(undefined.Cause, last) {
 		return last
 	}
 	if undefined.Name != "" && len(s.play.encrypted) > 0 {

@@ -149,7 +149,7 @@ func (inv *Inventory) skip(path string, cause error) {
 	}
 	inv.omissions = append(inv.omissions, omission{
 		file: path, what: what,
-		fix: "mend the file if it lists hosts, or else move it out of the inventory's directory",
+		fix: "correct the file if it lists hosts, or else move it out of the inventory's directory",
 	})
 }
 

@@ -41,7 +41,8 @@ func (f *file) parse() (*yaml.Node, error) {
 	if json.Valid([]byte(f.content)) {
 		return jsonNode(f.content)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(disguise(strings.TrimPrefix(f.content, byteOrderMark))))
+	content := insertPlaceholders(strings.TrimPrefix(f.content, byteOrderMark))
+	decoder := yaml.NewDecoder(strings.NewReader(content))
 	var first, second yaml.Node
 	err := decoder.Decode(&first)
 	if errors.Is(err, io.EOF) {
@@ -58,8 +59,8 @@ func (f *file) parse() (*yaml.Node, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, f.syntaxError(err)
 	}
-	review := &review{file: f, anchors: map[string]int{}}
-	return first.Content[0], review.node(first.Content[0], false)
+	check := &syntaxCheck{file: f, anchors: map[string]int{}}
+	return first.Content[0], check.node(first.Content[0], false)
 }
 
 func (f *file) syntaxError(err error) error {
@@ -69,7 +70,8 @@ func (f *file) syntaxError(err error) error {
 	return fmt.Errorf("%s: %w", f.name, yamlfile.Explain([]byte(f.content), err))
 }
 
-func disguise(content string) string {
+// insertPlaceholders rewrites what Go's parser would read in another way than Ansible's.
+func insertPlaceholders(content string) string {
 	if strings.Contains(content, "%YAML") {
 		content = versionLine.ReplaceAllString(content, "${1}1")
 	}
@@ -89,8 +91,8 @@ func disguise(content string) string {
 	})
 }
 
-// review undoes disguise, and refuses what only Go's parser takes.
-type review struct {
+// syntaxCheck takes the placeholders out again, and refuses what only Go's parser takes.
+type syntaxCheck struct {
 	file *file
 	// anchors has the line of each.
 	anchors map[string]int
@@ -99,12 +101,12 @@ type review struct {
 // collectionTags are those that Ansible knows for a list or a mapping.
 var collectionTags = []string{"!!seq", "!!map", "!!set", "!!omap", "!!pairs", "!!python/dict", "!unsafe"}
 
-func (r *review) node(node *yaml.Node, inBrackets bool) error {
-	if problem := r.problem(node, inBrackets); problem != "" {
-		return fmt.Errorf("%s:%d: %s", r.file.name, node.Line, problem)
+func (c *syntaxCheck) node(node *yaml.Node, inBrackets bool) error {
+	if problem := c.problem(node, inBrackets); problem != "" {
+		return fmt.Errorf("%s:%d: %s", c.file.name, node.Line, problem)
 	}
 	if node.Anchor != "" {
-		r.anchors[node.Anchor] = node.Line
+		c.anchors[node.Anchor] = node.Line
 	}
 	if node.Style&yaml.DoubleQuotedStyle != 0 {
 		node.Value = strings.ReplaceAll(node.Value, backslash, "")
@@ -112,22 +114,22 @@ func (r *review) node(node *yaml.Node, inBrackets bool) error {
 	node.Value = strings.ReplaceAll(node.Value, backslash, `\`)
 	node.Value = strings.ReplaceAll(node.Value, questionMark, "?")
 	for _, child := range node.Content {
-		if err := r.node(child, node.Style&yaml.FlowStyle != 0); err != nil {
+		if err := c.node(child, node.Style&yaml.FlowStyle != 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *review) problem(node *yaml.Node, inBrackets bool) string {
+func (c *syntaxCheck) problem(node *yaml.Node, inBrackets bool) string {
 	isCollection := node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode
 	switch {
-	case r.anchors[node.Anchor] != 0:
+	case c.anchors[node.Anchor] != 0:
 		return fmt.Sprintf("this anchor is also on line %d, and Ansible takes each only once; rename one",
-			r.anchors[node.Anchor])
+			c.anchors[node.Anchor])
 	case node.Style&yaml.DoubleQuotedStyle != 0 && strings.Contains(node.Value, backslash+"'"):
 		return `Ansible does not know the escape \' in double quotes; remove the backslash`
-	case inBrackets && node.Kind == yaml.ScalarNode && node.Style == 0 && r.hasLooseColon(node.Value):
+	case inBrackets && node.Kind == yaml.ScalarNode && node.Style == 0 && c.hasLooseColon(node.Value):
 		return "Ansible cannot read this colon in [] or {}; put a space after it, or the value in quotes"
 	case isCollection && !slices.Contains(collectionTags, node.Tag):
 		return "Ansible does not know this tag for a list or a mapping; remove it"
@@ -136,12 +138,12 @@ func (r *review) problem(node *yaml.Node, inBrackets bool) string {
 }
 
 // hasLooseColon reports whether a word has a colon that a comma, a bracket or a question mark follows.
-func (r *review) hasLooseColon(word string) bool {
+func (c *syntaxCheck) hasLooseColon(word string) bool {
 	if !strings.HasSuffix(word, ":") {
 		return strings.Contains(word, ":"+questionMark)
 	}
 	return slices.ContainsFunc([]string{",", "]", "}"}, func(next string) bool {
-		return strings.Contains(r.file.content, word+next)
+		return strings.Contains(c.file.content, word+next)
 	})
 }
 

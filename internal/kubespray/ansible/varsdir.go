@@ -25,7 +25,7 @@ type Dir struct {
 // Loaded is what one or more files of variables hold.
 type Loaded struct {
 	Vars Vars
-	// Encrypted names the files that cannot be seen into.
+	// Encrypted names the files that are vaults, and were not read.
 	Encrypted []string
 	Warnings  []string
 
@@ -72,9 +72,10 @@ func (d Dir) loadFirst(name string, extensions []string) (Loaded, error) {
 	loaded.omissions = append(loaded.omissions, omissions...)
 	for _, hidden := range found[1:] {
 		loaded.omissions = append(loaded.omissions, omission{
-			file: d.spell(hidden),
-			what: fmt.Sprintf("%s: Ansible ignores it because %s exists", d.spell(hidden), d.spell(found[0])),
-			fix:  "merge the two",
+			file: d.displayName(hidden),
+			what: fmt.Sprintf("%s: Ansible ignores it because %s exists",
+				d.displayName(hidden), d.displayName(found[0])),
+			fix: "merge the two",
 		})
 	}
 	return loaded, err
@@ -89,19 +90,19 @@ func (d Dir) danglingLink(name string) []omission {
 		return nil
 	}
 	return []omission{{
-		file: d.spell(name),
-		what: d.spell(name) + ": the link leads nowhere, so Ansible reads no variables from it",
+		file: d.displayName(name),
+		what: d.displayName(name) + ": the link leads nowhere, so Ansible reads no variables from it",
 		fix:  "restore what it points to, or remove the link",
 	}}
 }
 
-func (d Dir) spell(name string) string { return path.Join(d.Name, name) }
+func (d Dir) displayName(name string) string { return path.Join(d.Name, name) }
 
 func (d Dir) pathError(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("%s: %w", d.spell(name), err)
+	return fmt.Errorf("%s: %w", d.displayName(name), err)
 }
 
 func (d Dir) load(name string, depth int) (Loaded, error) {
@@ -123,7 +124,7 @@ func (d Dir) load(name string, depth int) (Loaded, error) {
 
 func (d Dir) loadDirectory(name string, depth int) (Loaded, error) {
 	if depth > maxDirectoryDepth {
-		return Loaded{}, errTooDeep(d.spell(name))
+		return Loaded{}, errTooDeep(d.displayName(name))
 	}
 	entries, err := fs.ReadDir(d.FS, name)
 	if err != nil {
@@ -148,7 +149,7 @@ func (d Dir) loadDirectory(name string, depth int) (Loaded, error) {
 func (d Dir) loadFile(name string) (Loaded, error) {
 	f, err := d.read(name)
 	if errors.Is(err, ErrEncryptedFile) {
-		return Loaded{Encrypted: []string{d.spell(name)}}, nil
+		return Loaded{Encrypted: []string{d.displayName(name)}}, nil
 	}
 	if err != nil {
 		return Loaded{}, err
@@ -163,7 +164,7 @@ func (d Dir) read(name string) (*file, error) {
 		return nil, d.pathError(name, err)
 	}
 	defer r.Close()
-	return readFile(d.spell(name), r, d.keys)
+	return readFile(d.displayName(name), r, d.keys)
 }
 
 const maxDirectoryDepth = 16

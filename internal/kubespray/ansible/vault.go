@@ -90,7 +90,7 @@ func (p *Play) noteUnread(err error) bool {
 	return ok && p.vaultMayDefine(undefined.Name)
 }
 
-// vaultMayDefine reports whether a variable may be undefined only for want of the password.
+// vaultMayDefine reports whether a variable may be undefined only because the password is missing.
 func (p *Play) vaultMayDefine(name string) bool {
 	if name != "" && len(p.encrypted) > 0 {
 		return true
@@ -121,19 +121,19 @@ func (p *Play) CheckPublic(artifact string) error {
 	if secret.RedactQuery(query) == query {
 		query = ""
 	}
-	var culprit *Variable
+	var source *Variable
 	for v, value := range p.decrypted {
 		inName := len(value) >= minToken && strings.Contains(artifact, value) && secret.IsName(v.Name)
 		inQuery := query != "" && len(value) >= minToken &&
 			(strings.Contains(query, value) || strings.HasSuffix(value, "?"+query))
-		if (inName || inQuery) && (culprit == nil || v.Position() < culprit.Position()) {
-			culprit = v
+		if (inName || inQuery) && (source == nil || v.Position() < source.Position()) {
+			source = v
 		}
 	}
-	if culprit == nil {
+	if source == nil {
 		p.inventory.keys.Publish(artifact)
 		return nil
 	}
-	return &Error{culprit, errors.New("this secret of a vault is part of a download's URL, which the lock " +
+	return &Error{source, errors.New("this secret of a vault is part of a download's URL, which the lock " +
 		"and the site would show; use a URL without it, and give the login to the build in ~/.netrc")}
 }

@@ -53,7 +53,8 @@ func (d *document) errorf(node *yaml.Node, format string, args ...any) error {
 }
 
 func (d *document) warnf(node *yaml.Node, format string, args ...any) {
-	if warning := d.errorf(node, format, args...).Error(); len(d.warnings) < maxWarnings && !slices.Contains(d.warnings, warning) {
+	warning := d.errorf(node, format, args...).Error()
+	if len(d.warnings) < maxWarnings && !slices.Contains(d.warnings, warning) {
 		d.warnings = append(d.warnings, warning)
 	}
 }
@@ -93,7 +94,8 @@ func (d *document) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if d.values > maxValues {
 		return nil, d.errorf(node, "the file has more than %d values once its aliases are expanded", maxValues)
 	}
-	if d.text += len(unalias(node).Value); d.text > maxText {
+	d.text += len(unalias(node).Value)
+	if d.text > maxText {
 		return nil, d.errorf(node, "the file has more than %d MiB once its aliases are expanded", maxText>>20)
 	}
 	if depth > maxNesting {
@@ -180,7 +182,8 @@ func (d *document) value(node *yaml.Node, depth int, unsafe bool) (jinja.Value, 
 	case yaml.SequenceNode:
 		list := make([]jinja.Value, len(node.Content))
 		for i, item := range node.Content {
-			if list[i], err = d.value(item, depth+1, unsafe); err != nil {
+			list[i], err = d.value(item, depth+1, unsafe)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -223,10 +226,11 @@ func (d *document) key(node *yaml.Node) (jinja.Value, error) {
 
 func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
 	if node.Style == 0 {
-		if problem := plainProblem(node.Value); problem != "" {
-			return nil, d.errorf(node, "%s; put the value in quotes", problem)
+		value, err := yamlfile.ReadPlain(node.Value)
+		if err != nil {
+			return nil, d.errorf(node, "%v; put the value in quotes", err)
 		}
-		return plainScalar(node.Value), nil
+		return value, nil
 	}
 	switch node.Tag {
 	case "!!str", "!unsafe", "!!timestamp", "!!binary", "!!python/unicode":
@@ -244,15 +248,15 @@ func (d *document) scalar(node *yaml.Node) (jinja.Value, error) {
 	return nil, d.errorf(node, "Ansible does not know the tag %s; quote a value that starts with !", node.Tag)
 }
 
-// typed reads a scalar whose tag makes it a number or a switch.
+// typed reads a scalar whose tag makes it a number or a bool.
 func (d *document) typed(node *yaml.Node) (jinja.Value, error) {
-	value := plainScalar(node.Value)
+	_, value := yamlfile.Resolve(node.Value)
 	number, err := strconv.ParseFloat(node.Value, 64)
 	if node.Tag == "!!float" && !errors.Is(err, strconv.ErrSyntax) {
 		return number, nil
 	}
 	if _, isText := value.(string); isText {
-		return nil, d.errorf(node, "the value is no %s; remove the tag", node.Tag)
+		return nil, d.errorf(node, "the value does not fit the tag %s; remove the tag", node.Tag)
 	}
 	return value, nil
 }

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/internal/yamlfile"
 )
 
 var errDynamic = errors.New("this is a dynamic inventory, which spraycan does not run; " +
@@ -113,7 +114,8 @@ func (p yamlParser) parseGroup(definition pair, depth int) error {
 func (p yamlParser) parseSection(g *group, section pair, depth int) error {
 	node := section.value
 	if node.Kind == yaml.SequenceNode {
-		return p.errorf(node, `%s of the group %s is a list, and Ansible needs a mapping; write "name:" for "- name"`, section.key.Value, g.name)
+		return p.errorf(node, `%s of the group %s is a list, and Ansible needs a mapping; write "name:" for "- name"`,
+			section.key.Value, g.name)
 	}
 	if node.Kind == yaml.ScalarNode && !isNull(node) { // "hosts: a" is short for "hosts: {a: }".
 		if err := p.checkName(node, "host, group or variable"); err != nil {
@@ -146,11 +148,11 @@ func (p yamlParser) setVars(g *group, node *yaml.Node) error {
 	return err
 }
 
-// checkName refuses a name such as 01 or no, which YAML makes a number or a switch.
+// checkName refuses a name such as 01 or no, which YAML makes a number or a bool.
 func (p yamlParser) checkName(key *yaml.Node, kind string) error {
 	value, err := p.scalar(key)
 	name, _ := jinja.AsString(value)
-	if err == nil && (name == "" || key.Style == 0 && timestampPattern.MatchString(name)) {
+	if err == nil && (name == "" || key.Style == 0 && yamlfile.TypeOf(name) == yamlfile.Timestamp) {
 		return p.errorf(key, "Ansible needs text as the name of a %s; put the name in quotes", kind)
 	}
 	return err
@@ -172,7 +174,8 @@ func (p yamlParser) parseChild(parent *group, entry pair, depth int) error {
 		return err
 	}
 	if p.inv.groups[entry.key.Value] == nil {
-		return p.errorf(entry.key, `the child %s of the group %s is no group; write "%[1]s:" with its hosts below it`,
+		return p.errorf(entry.key, `the child %s of the group %s is not a group; `+
+			`write "%[1]s:" with its hosts below it`,
 			entry.key.Value, parent.name)
 	}
 	if err := parent.addChild(p.inv.group(entry.key.Value)); err != nil {

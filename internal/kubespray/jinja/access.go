@@ -36,6 +36,7 @@ func item(object, key Value) Value {
 	return missing(object, key)
 }
 
+// missing returns the undefined value that stands for a key which object lacks.
 func missing(object, key Value) Value {
 	if isBlank(object) {
 		return defined(object)
@@ -140,11 +141,13 @@ func slice(object, start, stop, step Value) Value {
 	}
 	picked := []Value{}
 	if stride > 0 {
-		for i, end := sliceBound(start, 0, 0, n, n), sliceBound(stop, n, 0, n, n); i < end; i += stride {
+		end := sliceBound(stop, n, 0, n, n)
+		for i := sliceBound(start, 0, 0, n, n); i < end; i += stride {
 			picked = append(picked, items[i])
 		}
 	} else {
-		for i, end := sliceBound(start, n-1, -1, n-1, n), sliceBound(stop, -1, -1, n-1, n); i > end; i += stride {
+		end := sliceBound(stop, -1, -1, n-1, n)
+		for i := sliceBound(start, n-1, -1, n-1, n); i > end; i += stride {
 			picked = append(picked, items[i])
 		}
 	}

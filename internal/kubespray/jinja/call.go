@@ -77,7 +77,8 @@ func (c *call) setNamed(name, v Value) {
 }
 
 func (c *call) apply(b *builtin, name string, input Value) Value {
-	c.name, c.input = name, input
+	c.name = name
+	c.input = input
 	if !b.variadic {
 		c.bind(b.parameters)
 	}
@@ -88,7 +89,7 @@ func (c *call) apply(b *builtin, name string, input Value) Value {
 	if items, ok := AsList(input); ok && slices.ContainsFunc(items, isUnsafe) {
 		c.unsafe = true
 	}
-	return c.weigh(b.run(c))
+	return c.checkLimits(b.run(c))
 }
 
 // bind moves named arguments to their positions.

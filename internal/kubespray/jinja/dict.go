@@ -59,7 +59,8 @@ func (d *Dict) Set(key, value Value) {
 		d.index = map[Value]int{}
 	}
 	d.index[hash] = len(d.keys)
-	d.keys, d.values = append(d.keys, key), append(d.values, value)
+	d.keys = append(d.keys, key)
+	d.values = append(d.values, value)
 }
 
 // All yields the entries in order.

@@ -12,11 +12,11 @@ func (e nameExpr) eval(r *renderer) Value { return r.variable(string(e)) }
 
 type listExpr []expr
 
-func (e listExpr) eval(r *renderer) Value { return r.weigh(r.evalAll(e)) }
+func (e listExpr) eval(r *renderer) Value { return r.checkLimits(r.evalAll(e)) }
 
 type tupleExpr []expr
 
-func (e tupleExpr) eval(r *renderer) Value { return r.weigh(Tuple(r.evalAll(e))) }
+func (e tupleExpr) eval(r *renderer) Value { return r.checkLimits(Tuple(r.evalAll(e))) }
 
 func (r *renderer) evalAll(list []expr) []Value { return mapItems(list, r.eval) }
 
@@ -27,7 +27,7 @@ func (e dictExpr) eval(r *renderer) Value {
 	for _, pair := range e {
 		d.Set(hashable(r.eval(pair[0])), r.eval(pair[1]))
 	}
-	return r.weigh(d)
+	return r.checkLimits(d)
 }
 
 // captureExpr is the body of a set or filter block.
@@ -77,9 +77,9 @@ func (e *binaryExpr) eval(r *renderer) Value {
 		}
 		return r.eval(e.right)
 	case "~":
-		return r.weigh(text(left) + text(r.eval(e.right)))
+		return r.checkLimits(text(left) + text(r.eval(e.right)))
 	}
-	return r.weigh(arithmetic(e.operator, left, r.eval(e.right)))
+	return r.checkLimits(arithmetic(e.operator, left, r.eval(e.right)))
 }
 
 type comparisonLink struct {
@@ -122,7 +122,7 @@ type sliceExpr struct {
 }
 
 func (e *sliceExpr) eval(r *renderer) Value {
-	return r.weigh(slice(r.eval(e.object), r.eval(e.bounds[0]), r.eval(e.bounds[1]), r.eval(e.bounds[2])))
+	return r.checkLimits(slice(r.eval(e.object), r.eval(e.bounds[0]), r.eval(e.bounds[1]), r.eval(e.bounds[2])))
 }
 
 // argument has the name "" when it is positional, and "*" or "**" when it is spread.
@@ -181,7 +181,7 @@ func (e *callExpr) eval(r *renderer) Value {
 	case *method:
 		return c.apply(f.builtin, f.name, f.receiver)
 	case function:
-		return r.weigh(f.call(c))
+		return r.checkLimits(f.call(c))
 	case *macro:
 		return f.call(c)
 	}

@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-var allFilters = merged(valueFilters, textFilters, listFilters, dictFilters, regexFilters, encodingFilters, addressFilters()).aliased(`
-	d=default count=length e=escape community.general.json_query=json_query`)
+var allFilters = merged(
+	valueFilters, textFilters, listFilters, dictFilters, regexFilters, encodingFilters, addressFilters(),
+).aliased("d=default count=length e=escape community.general.json_query=json_query")
 
 var valueFilters = builtins{
 	"default":    define("default_value boolean", defaultFilter).orUndefined(),
@@ -16,7 +17,7 @@ var valueFilters = builtins{
 	"ternary":    define("true_val false_val none_val", ternary),
 	"bool":       define("", boolFilter),
 	"string":     define("", func(c *call) Value { return Verbatim(c.inputText()) }),
-	"int":        define("default base", func(c *call) Value { return toInt(c.input, c.integerOr(1, 10), c.argOr(0, int64(0))) }),
+	"int":        define("default base", intFilter),
 	"float":      define("default", func(c *call) Value { return toFloat(c.input, c.argOr(0, 0.0)) }),
 	"round":      define("precision method", round),
 	"abs":        define("", absolute),
@@ -40,7 +41,8 @@ func mandatory(c *call) Value {
 }
 
 func ternary(c *call) Value {
-	whenTrue, whenFalse := c.raw(0), c.raw(1)
+	whenTrue := c.raw(0)
+	whenFalse := c.raw(1)
 	switch {
 	case c.input == nil && c.given(2):
 		return c.raw(2)
@@ -61,6 +63,9 @@ func boolFilter(c *call) Value {
 	return equal(c.input, true)
 }
 
+func intFilter(c *call) Value { return toInt(c.input, c.integerOr(1, 10), c.argOr(0, int64(0))) }
+
+// toInt converts as the filter int does, and returns fallback for what is not a number.
 func toInt(v Value, base int, fallback Value) Value {
 	if n, ok := asInt(v); ok {
 		return n
@@ -95,7 +100,8 @@ func absolute(c *call) Value {
 }
 
 func round(c *call) Value {
-	f, precision := floatOf(c.input), min(c.integerOr(0, 0), 300)
+	f := floatOf(c.input)
+	precision := min(c.integerOr(0, 0), 300)
 	scale := math.Pow10(precision)
 	switch c.strOr(1, "common") {
 	case "ceil":

@@ -83,7 +83,8 @@ func (a address) isHost() bool { return !a.isNetwork() || a.Addr().Is4() && a.ho
 
 func addToAddress(ip netip.Addr, offset *big.Int) (netip.Addr, bool) {
 	sum := new(big.Int).SetBytes(ip.AsSlice())
-	if sum.Add(sum, offset); sum.Sign() < 0 || sum.BitLen() > ip.BitLen() {
+	sum.Add(sum, offset)
+	if sum.Sign() < 0 || sum.BitLen() > ip.BitLen() {
 		return netip.Addr{}, false
 	}
 	return netip.AddrFromSlice(sum.FillBytes(ip.AsSlice()))

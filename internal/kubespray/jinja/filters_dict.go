@@ -30,7 +30,8 @@ func dictToItems(c *call) Value {
 }
 
 func itemsToDict(c *call) Value {
-	keyName, valueName := c.argOr(0, "key"), c.argOr(1, "value")
+	keyName := c.argOr(0, "key")
+	valueName := c.argOr(1, "value")
 	d := &Dict{}
 	for _, entry := range c.inputItems() {
 		key, hasKey := findItem(defined(entry), keyName)

@@ -43,10 +43,13 @@ func base64Decode(c *call) Value {
 	return string(data)
 }
 
+var hashes = map[string]func() hash.Hash{
+	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224,
+	"sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+}
+
 func digest(algorithm, s string) string {
-	newHash, ok := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
-	}[algorithm]
+	newHash, ok := hashes[algorithm]
 	if !ok {
 		panic(unsupported("the hash %q", algorithm))
 	}
@@ -57,7 +60,8 @@ func digest(algorithm, s string) string {
 
 // Unlike net/url, Python splits any text and decodes none of it.
 var (
-	urlParts    = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z\d+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
+	urlParts = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z\d+.-]*):)?(?://([^/?#]*))?` +
+		`([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
 	netlocParts = regexp.MustCompile(`(?s)^(?:(.*)@)?(?:\[([^\]]*)\]|([^:]*))(?::(.*))?`)
 )
 
@@ -69,13 +73,15 @@ func urlSplit(c *call) Value {
 		host = strings.ToLower(name)
 	}
 	if n[4] != "" {
-		if port = toInt(n[4], 10, nil); !isDigits(n[4]) || compare(port, int64(65535)) > 0 {
+		port = toInt(n[4], 10, nil)
+		if !isDigits(n[4]) || compare(port, int64(65535)) > 0 {
 			panic(c.failf("the port is not a number from 0 to 65535"))
 		}
 	}
 	if strings.Contains(u[2], "@") {
 		user, secret, hasSecret := strings.Cut(n[1], ":")
-		if username = user; hasSecret {
+		username = user
+		if hasSecret {
 			password = secret
 		}
 	}

@@ -8,8 +8,8 @@ import (
 var listFilters = builtins{
 	"length":      define("", func(c *call) Value { return int64(length(c.input)) }),
 	"list":        define("", func(c *call) Value { return copyItems(c.inputItems()) }),
-	"first":       define("", func(c *call) Value { return end(c.inputItems(), 0) }),
-	"last":        define("", func(c *call) Value { return end(c.inputItems(), -1) }),
+	"first":       define("", func(c *call) Value { return itemOrUndefined(c.inputItems(), 0) }),
+	"last":        define("", func(c *call) Value { return itemOrUndefined(c.inputItems(), -1) }),
 	"reverse":     define("", reverseFilter),
 	"join":        define("d attribute", joinFilter),
 	"sort":        define("reverse case_sensitive attribute", sortFilter),
@@ -19,7 +19,7 @@ var listFilters = builtins{
 	"unique":      define("case_sensitive attribute", uniqueFilter),
 	"groupby":     define("attribute default case_sensitive", groupBy),
 	"batch":       define("linecount fill_with", batch),
-	"flatten":     define("levels skip_nulls", func(c *call) Value { return flatten(c.inputItems(), c.integerOr(0, maxDepth), truth(c.argOr(1, true))) }),
+	"flatten":     define("levels skip_nulls", flattenFilter),
 	"map":         define("*", mapFilter),
 	"select":      selects(true, false),
 	"reject":      selects(false, false),
@@ -35,7 +35,7 @@ var listFilters = builtins{
 	"symmetric_difference": setOperation(func(inA, inB bool) bool { return inA != inB }),
 }
 
-func end(items []Value, index int64) Value {
+func itemOrUndefined(items []Value, index int64) Value {
 	if v, ok := findItem(items, index); ok {
 		return v
 	}
@@ -96,11 +96,13 @@ func sortFilter(c *call) Value {
 	})
 }
 
+// extreme defines min or max.
 func extreme(pick func([]Value, func(a, b Value) int) Value) *builtin {
 	return define("case_sensitive attribute", func(c *call) Value {
-		items, key := c.inputItems(), keyOf(c.argOr(1, nil), c.flag(0))
+		items := c.inputItems()
+		key := keyOf(c.argOr(1, nil), c.flag(0))
 		if len(items) == 0 {
-			return end(items, 0)
+			return itemOrUndefined(items, 0)
 		}
 		return pick(items, func(a, b Value) int { return compare(key(a), key(b)) })
 	})
@@ -109,7 +111,7 @@ func extreme(pick func([]Value, func(a, b Value) int) Value) *builtin {
 func sum(c *call) Value {
 	total := c.argOr(1, int64(0))
 	for _, v := range c.inputItems() {
-		total = c.weigh(arithmetic("+", total, itemAt(v, c.argOr(0, nil))))
+		total = c.checkLimits(arithmetic("+", total, itemAt(v, c.argOr(0, nil))))
 	}
 	return total
 }
@@ -144,7 +146,8 @@ func (s *valueSet) add(v Value) bool {
 }
 
 func uniqueFilter(c *call) Value {
-	seen, key := valueSet{renderer: c.renderer}, keyOf(c.argOr(1, nil), c.flag(0))
+	seen := valueSet{renderer: c.renderer}
+	key := keyOf(c.argOr(1, nil), c.flag(0))
 	return keepItems(c.inputItems(), func(v Value) bool { return seen.add(key(v)) })
 }
 
@@ -152,7 +155,8 @@ func uniqueFilter(c *call) Value {
 // their order changes from run to run, so this is one of its possible results.
 func setOperation(keep func(inA, inB bool) bool) *builtin {
 	return define("b", func(c *call) Value {
-		a, b := valueSet{renderer: c.renderer}, valueSet{renderer: c.renderer}
+		a := valueSet{renderer: c.renderer}
+		b := valueSet{renderer: c.renderer}
 		items := keepItems(c.inputItems(), a.add)
 		for _, v := range iterate(c.arg(0)) {
 			if b.add(v) && !a.has(v) {
@@ -172,7 +176,8 @@ func groupBy(c *call) Value {
 		for n < len(items) && equal(key(items[n]), key(items[0])) {
 			n++
 		}
-		groups, items = append(groups, Tuple{label(items[0]), items[:n:n]}), items[n:]
+		groups = append(groups, Tuple{label(items[0]), items[:n:n]})
+		items = items[n:]
 	}
 	return groups
 }
@@ -200,6 +205,11 @@ func batch(c *call) Value {
 	return batches
 }
 
+func flattenFilter(c *call) Value {
+	return flatten(c.inputItems(), c.integerOr(0, maxDepth), truth(c.argOr(1, true)))
+}
+
+// flatten lifts the items of nested lists, down to the given number of levels.
 func flatten(items []Value, levels int, skipNulls bool) []Value {
 	flat := []Value{}
 	for _, v := range items {
@@ -235,15 +245,18 @@ func mapFilter(c *call) Value {
 		return mapItems(c.itemsOrNone(), c.forward(c.filters, "filter", 0))
 	}
 	c.onlyOptions("attribute", "default")
-	return mapItems(c.itemsOrNone(), func(v Value) Value { return orDefault(itemAt(v, path), c.option("default", nil)) })
+	fallback := c.option("default", nil)
+	return mapItems(c.itemsOrNone(), func(v Value) Value { return orDefault(itemAt(v, path), fallback) })
 }
 
+// selects defines select, reject, selectattr or rejectattr.
 func selects(wanted, byAttribute bool) *builtin {
 	return define("*", func(c *call) Value {
 		var path Value
 		nameAt := 0
 		if byAttribute {
-			path, nameAt = c.arg(0), 1
+			path = c.arg(0)
+			nameAt = 1
 		}
 		test := func(v Value) Value { return v }
 		if c.has(nameAt) {

@@ -14,7 +14,7 @@ var textFilters = builtins{
 	"center":     define("width", center),
 	"safe":       define("", func(c *call) Value { return c.inputText() }),
 	"title":      onText(func(s string) string { return titleWords.ReplaceAllStringFunc(s, capitalize) }),
-	"escape":     onText(strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&#34;", "'", "&#39;").Replace),
+	"escape":     onText(htmlEscaper.Replace),
 	"wordcount":  define("", wordCount),
 	"replace": define("old new count", func(c *call) Value {
 		return replace(c.inputText(), text(c.arg(0)), text(c.arg(1)), c.integerOr(2, -1))
@@ -30,8 +30,9 @@ var textFilters = builtins{
 }
 
 var (
-	titleWords = regexp.MustCompile(`[^-\s({\[<]+`)
-	shellSafe  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&#34;", "'", "&#39;")
+	titleWords  = regexp.MustCompile(`[^-\s({\[<]+`)
+	shellSafe   = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
 func wordCount(c *call) Value {
@@ -64,7 +65,10 @@ func indent(c *call) Value {
 }
 
 func truncateFilter(c *call) Value {
-	runes, limit, end, leeway := []rune(c.inputString()), c.integerOr(0, 255), c.strOr(2, "..."), c.integerOr(3, 5)
+	runes := []rune(c.inputString())
+	limit := c.integerOr(0, 255)
+	end := c.strOr(2, "...")
+	leeway := c.integerOr(3, 5)
 	if limit < length(end) || leeway < 0 {
 		panic(c.failf("the length must hold the ending, and the leeway cannot be negative"))
 	}

@@ -15,6 +15,8 @@ var (
 	fieldPart    = regexp.MustCompile(`\.([^.\[]+)|\[([^\]]+)\]`)
 )
 
+var integerBases = map[string]int{"d": 10, "x": 16, "X": 16, "o": 8, "b": 2}
+
 // field says how to write one value, for both of Python's format languages.
 type field struct {
 	fill, sign, verb   string
@@ -74,7 +76,10 @@ func percentFormat(format string, operand Value) string {
 
 func percentValue(m []string, v Value) string {
 	flags := m[2]
-	f := field{fill: " ", align: '>', width: sizeOf(m[3]), precision: precisionOf(m[4]), verb: m[5], prefixed: strings.Contains(flags, "#")}
+	f := field{
+		fill: " ", align: '>', width: sizeOf(m[3]), precision: precisionOf(m[4]),
+		verb: m[5], prefixed: strings.Contains(flags, "#"),
+	}
 	for _, sign := range []string{" ", "+"} {
 		if strings.Contains(flags, sign) {
 			f.sign = sign
@@ -84,9 +89,11 @@ func percentValue(m []string, v Value) string {
 	case "s":
 		v = text(v)
 	case "r":
-		v, f.verb = Repr(export(v)), "s"
+		v = Repr(export(v))
+		f.verb = "s"
 	case "d", "i", "u":
-		v, f.verb = toInt(number(v), 10, nil), "d"
+		v = toInt(number(v), 10, nil)
+		f.verb = "d"
 	case "x", "X", "o", "e", "E", "f", "F", "g", "G":
 	default:
 		panic(unsupported("the format field %%%s", f.verb))
@@ -94,7 +101,8 @@ func percentValue(m []string, v Value) string {
 	if strings.Contains(flags, "-") {
 		f.align = '<'
 	} else if strings.Contains(flags, "0") && f.verb != "s" {
-		f.fill, f.align = "0", '='
+		f.fill = "0"
+		f.align = '='
 	}
 	return f.format(v)
 }
@@ -161,7 +169,8 @@ func (f field) format(v Value) string {
 	}
 	digits, negative := strings.CutPrefix(f.digits(number(v)), "-")
 	if f.grouping {
-		for i := len(digits) - len(strings.TrimLeft(digits, "0123456789")) - 3; i > 0; i -= 3 {
+		wholeDigits := len(digits) - len(strings.TrimLeft(digits, "0123456789"))
+		for i := wholeDigits - 3; i > 0; i -= 3 {
 			digits = digits[:i] + "," + digits[i:]
 		}
 	}
@@ -187,11 +196,15 @@ func (f field) digits(v Value) string {
 	case f.verb == "" && f.precision < 0:
 		return Repr(v)
 	case isInt && strings.ContainsAny(f.verb, "dxXob"):
-		digits := strconv.FormatInt(n, []int{10, 16, 16, 8, 2}[strings.Index("dxXob", f.verb)])
+		digits := strconv.FormatInt(n, integerBases[f.verb])
 		if f.verb == "X" {
 			digits = strings.ToUpper(digits)
 		}
-		return pad(digits, f.precision+int(uint64(n)>>63), "0", '=')
+		width := f.precision
+		if n < 0 {
+			width++ // for the sign
+		}
+		return pad(digits, width, "0", '=')
 	case math.IsNaN(x) || math.IsInf(x, 0):
 		return Repr(x)
 	case f.verb == "%":

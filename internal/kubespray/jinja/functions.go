@@ -38,18 +38,23 @@ func (f function) call(c *call) Value {
 
 func rangeFunction(c *call) Value {
 	c.bind([]string{"", "", ""})
-	start, stop, step := 0, c.integer(0), c.integerOr(2, 1)
+	start := 0
+	stop := c.integer(0)
+	step := c.integerOr(2, 1)
 	if c.has(1) {
-		start, stop = stop, c.integer(1)
+		start = stop
+		stop = c.integer(1)
 	}
 	if step == 0 {
 		panic(c.failf("the step cannot be zero"))
 	}
 	items := []Value{}
-	// The last condition ends the loop where the next number would overflow.
-	for i, more := start, true; more && (step > 0 && i < stop || step < 0 && i > stop); i, more = i+step, (i+step > i) == (step > 0) {
+	for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
 		items = append(items, int64(i))
 		checkSize(len(items) * itemSize)
+		if overflows := (i+step > i) != (step > 0); overflows {
+			break
+		}
 	}
 	return items
 }
@@ -110,7 +115,9 @@ func (r *renderer) renderTerm(term Value) Value {
 	}
 	t := must(Parse(source))
 	inner := newRenderer(t, r.scope)
-	inner.converts, inner.work, inner.depth = true, r.work, r.depth+maxDepth
+	inner.converts = true
+	inner.work = r.work
+	inner.depth = r.depth + maxDepth
 	v := inner.capture(t.body)
 	r.work = inner.work
 	return v

@@ -19,13 +19,17 @@ type jsonWriter struct {
 
 func toJSON(indent Value, sortKeys bool) *builtin {
 	return define("indent sort_keys ensure_ascii separators", func(c *call) Value {
-		w := jsonWriter{indent: -1, sortKeys: truth(c.argOr(1, sortKeys)), ascii: truth(c.argOr(2, true)), comma: ", ", colon: ": "}
+		w := jsonWriter{indent: -1, comma: ", ", colon: ": "}
+		w.sortKeys = truth(c.argOr(1, sortKeys))
+		w.ascii = truth(c.argOr(2, true))
 		if width := c.argOr(0, indent); width != nil {
-			w.indent, w.comma = sliceBound(width, 0, 0, maxSize, 0), ","
+			w.indent = sliceBound(width, 0, 0, maxSize, 0)
+			w.comma = ","
 		}
 		if c.given(3) {
 			separators := c.pairsOf([]Value{c.arg(3)})[0]
-			w.comma, w.colon = c.stringOf(separators[0]), c.stringOf(separators[1])
+			w.comma = c.stringOf(separators[0])
+			w.colon = c.stringOf(separators[1])
 		}
 		w.value(export(c.input), 0)
 		return Verbatim(w.String())

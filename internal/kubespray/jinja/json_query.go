@@ -33,7 +33,8 @@ func jsonQuery(c *call) Value {
 	}
 	outline := queryLiteral.ReplaceAllStringFunc(q.query, func(literal string) string { return literal[:1] })
 	if inexactQuery.MatchString(strings.Join(strings.Fields(outline), "")) {
-		panic(unsupported("a json_query that walks a dict's keys or values, orders strings, or uses merge, avg or to_string"))
+		panic(unsupported("a json_query that walks a dict's keys or values, orders strings, " +
+			"or uses merge, avg or to_string"))
 	}
 	data := q.data(export(c.input))
 	defer runtime.KeepAlive(data) // originals refers to its maps by address
@@ -89,7 +90,8 @@ func (q queryData) value(data any) Value {
 			return d
 		}
 		d := &Dict{}
-		for _, key := range slices.SortedFunc(maps.Keys(x), func(a, b string) int { return q.position(a) - q.position(b) }) {
+		byPosition := func(a, b string) int { return q.position(a) - q.position(b) }
+		for _, key := range slices.SortedFunc(maps.Keys(x), byPosition) {
 			d.Set(key, q.value(x[key]))
 		}
 		return d

@@ -34,7 +34,8 @@ var (
 	rawStart      = regexp.MustCompile(`^\{%[-+]?\s*raw\s*(?:-%\}\s*|%\})`)
 	rawEnd        = regexp.MustCompile(`\{%([-+]?)\s*endraw\s*(?:\+%\}|-%\}\s*|%\})`)
 	floatToken    = regexp.MustCompile(`^\d(?:_?\d)*(?:(?:\.\d(?:_?\d)*)?[eE][-+]?\d(?:_?\d)*|\.\d(?:_?\d)*)`)
-	integerToken  = regexp.MustCompile(`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[\da-fA-F])+|[1-9](?:_?\d)*|0(?:_?0)*)`)
+	integerToken  = regexp.MustCompile(`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[\da-fA-F])+` +
+		`|[1-9](?:_?\d)*|0(?:_?0)*)`)
 )
 
 // lexer splits a template into tokens, with Ansible's trim_blocks.
@@ -63,8 +64,11 @@ func (l *lexer) header() {
 	}
 	line, _, ended := strings.Cut(l.rest, "\n")
 	for setting := range strings.SplitSeq(line, ",") {
-		switch name, value, _ := strings.Cut(strings.ReplaceAll(setting, " ", ""), ":"); {
-		case !ended || value != "True" && value != "False" || name != "trim_blocks" && name != "lstrip_blocks":
+		name, value, _ := strings.Cut(strings.ReplaceAll(setting, " ", ""), ":")
+		isKnown := name == "trim_blocks" || name == "lstrip_blocks"
+		isBool := value == "True" || value == "False"
+		switch {
+		case !ended || !isKnown || !isBool:
 			panic(unsupported("a #jinja2: header with more than trim_blocks and lstrip_blocks"))
 		case name == "trim_blocks":
 			l.keepsNewlines = value == "False"
@@ -84,8 +88,11 @@ func (l *lexer) trimBlock() {
 
 // stripBlock drops the indentation that text has before the statement or comment that follows it.
 func (l *lexer) stripBlock(text, following string, startsLine bool) string {
+	if !l.stripsBlocks || !strippedBlock.MatchString(following) {
+		return text
+	}
 	start := strings.LastIndex(text, "\n") + 1
-	if l.stripsBlocks && strippedBlock.MatchString(following) && (start > 0 || startsLine) && strings.TrimFunc(text[start:], isSpace) == "" {
+	if (start > 0 || startsLine) && strings.TrimFunc(text[start:], isSpace) == "" {
 		return text[:start]
 	}
 	return text
@@ -132,10 +139,13 @@ func nextMarkup(s string) int {
 }
 
 func (l *lexer) template() []token {
-	for source := l.rest; ; {
+	source := l.rest
+	for {
 		done := source[:len(source)-len(l.rest)]
+		startsLine := done == "" || strings.HasSuffix(done, "\n")
 		text := l.take(nextMarkup(l.rest))
-		l.emitText(l.stripBlock(text, l.rest, done == "" || strings.HasSuffix(done, "\n")), len(l.rest) > 2 && l.rest[2] == '-')
+		trims := len(l.rest) > 2 && l.rest[2] == '-'
+		l.emitText(l.stripBlock(text, l.rest, startsLine), trims)
 		if l.rest == "" {
 			return l.tokens
 		}
@@ -171,7 +181,8 @@ func (l *lexer) raw() {
 		panic(syntaxf(l.line, "raw has no endraw"))
 	}
 	l.emitText(l.stripBlock(l.rest[:m[0]], l.rest[m[0]:], false), l.rest[m[2]:m[3]] == "-")
-	if !strings.HasSuffix(l.take(m[1]), "+%}") {
+	taken := l.take(m[1])
+	if !strings.HasSuffix(taken, "+%}") {
 		l.trimBlock()
 	}
 }
@@ -181,7 +192,8 @@ func (l *lexer) comment() {
 	if end < 0 {
 		panic(syntaxf(l.line, "the comment has no closing #}"))
 	}
-	switch text := l.take(end + 2); {
+	text := l.take(end + 2)
+	switch {
 	case strings.HasSuffix(text, "-#}"):
 		l.skipSpace()
 	case !strings.HasSuffix(text, "+#}"):
@@ -191,7 +203,8 @@ func (l *lexer) comment() {
 
 // code reads tokens up to closing.
 func (l *lexer) code(closing string) {
-	for braces := 0; ; {
+	braces := 0
+	for {
 		l.skipSpace()
 		switch {
 		case l.rest == "":
@@ -268,7 +281,8 @@ func (l *lexer) quoted(keepBackslashes bool) {
 	if length < 0 {
 		panic(syntaxf(l.line, "a string has no closing quote"))
 	}
-	text, ok := l.take(length + 2)[1:length+1], true
+	text := l.take(length + 2)[1 : length+1]
+	ok := true
 	if !keepBackslashes {
 		text, ok = unescape(text)
 	} else if strings.Contains(text, quote) {

@@ -27,13 +27,14 @@ func checkRepeat(size, count int) {
 }
 
 func (r *renderer) spend(work int) {
-	if r.work += work; r.work > maxWork {
+	r.work += work
+	if r.work > maxWork {
 		panic(failf("the template takes too many steps, past the limit of %d; shorten its loops", maxWork/stepWork))
 	}
 }
 
-// weigh refuses a value that is too large, too deep or cyclic, and charges for the rest.
-func (r *renderer) weigh(v Value) Value {
+// checkLimits refuses a value that is too large, too deep or cyclic, and charges for the rest.
+func (r *renderer) checkLimits(v Value) Value {
 	r.spend(addSize(0, v, 0))
 	return v
 }

@@ -13,7 +13,8 @@ import (
 func Literal(s string) (v Value, ok bool) { return parseLiteral(strings.TrimLeft(s, " \t"), false) }
 
 var (
-	literalFloat  = regexp.MustCompile(`^(?:(?:\d(?:_?\d)*\.(?:\d(?:_?\d)*)?|\.\d(?:_?\d)*)(?:[eE][-+]?\d(?:_?\d)*)?|\d(?:_?\d)*[eE][-+]?\d(?:_?\d)*)`)
+	literalFloat = regexp.MustCompile(`^(?:(?:\d(?:_?\d)*\.(?:\d(?:_?\d)*)?|\.\d(?:_?\d)*)` +
+		`(?:[eE][-+]?\d(?:_?\d)*)?|\d(?:_?\d)*[eE][-+]?\d(?:_?\d)*)`)
 	literalString = regexp.MustCompile(`^(?i:(|u|b|r|rb|br))('''|"""|'|")`)
 )
 
@@ -33,7 +34,8 @@ func parseLiteral(s string, jsonNames bool) (v Value, ok bool) {
 	p := literalParser{rest: s, jsonNames: jsonNames}
 	v = p.tuple("")
 	p.depth++ // line breaks may follow
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		return nil, false
 	}
 	return v, true
@@ -44,8 +46,10 @@ func (p *literalParser) skipSpace() {
 	if p.depth > 0 {
 		space += "\r\n"
 	}
-	for p.rest = strings.TrimLeft(p.rest, space); strings.HasPrefix(p.rest, "#"); p.rest = strings.TrimLeft(p.rest, space) {
-		p.rest = strings.TrimLeftFunc(p.rest, func(c rune) bool { return c != '\n' })
+	p.rest = strings.TrimLeft(p.rest, space)
+	for strings.HasPrefix(p.rest, "#") {
+		afterComment := strings.TrimLeftFunc(p.rest, func(c rune) bool { return c != '\n' })
+		p.rest = strings.TrimLeft(afterComment, space)
 	}
 }
 
@@ -63,7 +67,8 @@ func (p *literalParser) expect(prefix string) {
 
 // before reports whether closing comes next; "" is the end of the line.
 func (p *literalParser) before(closing string) bool {
-	if p.skipSpace(); closing == "" {
+	p.skipSpace()
+	if closing == "" {
 		return p.rest == "" || p.rest[0] == '\n'
 	}
 	return strings.HasPrefix(p.rest, closing)
@@ -83,13 +88,17 @@ func (p *literalParser) tuple(closing string) Value {
 }
 
 func (p *literalParser) commaList(closing string, item func()) {
-	for more := true; more && !p.before(closing); more = p.accept(",") {
+	for !p.before(closing) {
 		item()
+		if !p.accept(",") {
+			return
+		}
 	}
 }
 
 func (p *literalParser) bracketed(closing string) Value {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		panic(notLiteral())
 	}
 	var v Value
@@ -154,12 +163,14 @@ func (p *literalParser) number(sign string) Value {
 func (p *literalParser) strings() string {
 	var joined strings.Builder
 	for m := literalString.FindStringSubmatch(p.rest); m != nil; m = literalString.FindStringSubmatch(p.rest) {
-		rest, quote := p.rest[len(m[0]):], m[2]
+		rest := p.rest[len(m[0]):]
+		quote := m[2]
 		end := quotedLength(rest, quote)
 		if end < 0 || len(quote) == 1 && strings.Contains(strings.ReplaceAll(rest[:end], "\\\n", ""), "\n") {
 			panic(notLiteral())
 		}
-		s, ok := rest[:end], true
+		s := rest[:end]
+		ok := true
 		if !strings.ContainsAny(m[1], "rR") {
 			s, ok = unescape(s)
 		}
@@ -178,7 +189,8 @@ func unescape(s string) (string, bool) {
 	var b strings.Builder
 	for {
 		before, after, found := strings.Cut(s, `\`)
-		if b.WriteString(before); !found {
+		b.WriteString(before)
+		if !found {
 			return b.String(), true
 		}
 		decoded, length := decodeEscape(after)
@@ -189,6 +201,9 @@ func unescape(s string) (string, bool) {
 		s = after[length:]
 	}
 }
+
+// hexEscapeDigits has the number of digits after \x, \u and \U.
+var hexEscapeDigits = map[byte]int{'x': 2, 'u': 4, 'U': 8}
 
 // decodeEscape decodes what follows a backslash and returns its length, or -1.
 func decodeEscape(s string) (string, int) {
@@ -202,8 +217,8 @@ func decodeEscape(s string) (string, int) {
 		code, _ := strconv.ParseInt(s[:digits], 8, 32)
 		return string(rune(code)), digits
 	}
-	if i := strings.IndexByte("xuU", s[0]); i >= 0 {
-		length := 1 + 2<<i
+	if digits, ok := hexEscapeDigits[s[0]]; ok {
+		length := 1 + digits
 		code, err := strconv.ParseUint(s[1:min(length, len(s))], 16, 31)
 		if err != nil || length > len(s) || code > unicode.MaxRune {
 			return "", -1

@@ -26,7 +26,8 @@ func privateCopy(v Value) Value {
 			return x
 		}
 		copied := x.Clone()
-		copied.values, copied.private = mapItems(copied.values, privateCopy), true
+		copied.values = mapItems(copied.values, privateCopy)
+		copied.private = true
 		return copied
 	}
 	return v
@@ -40,7 +41,7 @@ func changesList(parameters string, change func(c *call, items []Value) (changed
 			panic(unsupported("%s() on this %s", c.name, TypeName(c.input)))
 		}
 		list.items, result = change(c, list.items)
-		c.weigh(list)
+		c.checkLimits(list)
 		return result
 	})
 }
@@ -52,7 +53,7 @@ func changesDict(parameters string, change func(c *call, d *Dict) Value) *builti
 			panic(unsupported("%s() on this dict", c.name))
 		}
 		result := change(c, d)
-		c.weigh(d)
+		c.checkLimits(d)
 		return result
 	})
 }
@@ -73,9 +74,15 @@ var listMethods = builtins{
 	"count": define("value", func(c *call) Value {
 		return int64(len(keepItems(c.inputItems(), func(v Value) bool { return equal(v, c.arg(0)) })))
 	}),
-	"append":  changesList("value", func(c *call, items []Value) ([]Value, Value) { return append(items, c.raw(0)), nil }),
-	"extend":  changesList("values", func(c *call, items []Value) ([]Value, Value) { return append(items, iterate(c.arg(0))...), nil }),
-	"remove":  changesList("value", func(c *call, items []Value) ([]Value, Value) { return without(items, position(c)), nil }),
+	"append": changesList("value", func(c *call, items []Value) ([]Value, Value) {
+		return append(items, c.raw(0)), nil
+	}),
+	"extend": changesList("values", func(c *call, items []Value) ([]Value, Value) {
+		return append(items, iterate(c.arg(0))...), nil
+	}),
+	"remove": changesList("value", func(c *call, items []Value) ([]Value, Value) {
+		return without(items, position(c)), nil
+	}),
 	"clear":   changesList("", func(*call, []Value) ([]Value, Value) { return nil, nil }),
 	"reverse": changesList("", func(_ *call, items []Value) ([]Value, Value) { return reversed(items), nil }),
 	"sort": changesList("reverse", func(c *call, items []Value) ([]Value, Value) {

@@ -16,7 +16,8 @@ func Equal(a, b Value) (same bool) {
 }
 
 func equal(a, b Value) bool {
-	a, b = strict(a), strict(b)
+	a = strict(a)
+	b = strict(b)
 	if x, ok := AsString(a); ok {
 		y, ok := AsString(b)
 		return ok && x == y
@@ -45,7 +46,8 @@ func equalDicts(a, b *Dict) bool {
 
 // compare orders two numbers, strings, lists or tuples.
 func compare(a, b Value) int {
-	a, b = defined(a), defined(b)
+	a = defined(a)
+	b = defined(b)
 	if x, y, ok := both(asInt, a, b); ok {
 		return cmp.Compare(x, y)
 	}
@@ -126,7 +128,8 @@ func arithmetic(operator string, a, b Value) Value {
 	if format, ok := AsString(a); ok && operator == "%" {
 		return percentFormat(format, b)
 	}
-	a, b = defined(a), defined(b)
+	a = defined(a)
+	b = defined(b)
 	if x, y, ok := both(asInt, a, b); ok && operator != "/" && (operator != "**" || y >= 0) {
 		return integerArithmetic(operator, x, y)
 	}
@@ -169,7 +172,8 @@ func repeat(v, times Value) (Value, bool) {
 func tooLarge() failure { return unsupported("an integer of more than 64 bits") }
 
 func integerArithmetic(operator string, a, b int64) int64 {
-	x, y := big.NewInt(a), big.NewInt(b)
+	x := big.NewInt(a)
+	y := big.NewInt(b)
 	switch operator {
 	case "+":
 		x.Add(x, y)

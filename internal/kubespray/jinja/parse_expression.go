@@ -25,7 +25,8 @@ func (p *parser) peek() token { return p.peekAt(0) }
 
 func (p *parser) next() token {
 	t := p.peek()
-	p.tokens, p.line = p.tokens[min(1, len(p.tokens)):], t.line
+	p.tokens = p.tokens[min(1, len(p.tokens)):]
+	p.line = t.line
 	return t
 }
 
@@ -79,7 +80,8 @@ func (p *parser) dottedName() string {
 }
 
 func (p *parser) descend() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		panic(syntaxf(p.line, "nested more than %d deep", maxDepth))
 	}
 }
@@ -104,7 +106,8 @@ func (p *parser) expression() expr {
 	defer p.ascend()
 	e := p.or()
 	for p.accept("if") {
-		choice := &choiceExpr{then: e, condition: p.or(), otherwise: constant{Undefined{Hint: "an inline if has no else", blank: true}}}
+		noElse := constant{Undefined{Hint: "an inline if has no else", blank: true}}
+		choice := &choiceExpr{then: e, condition: p.or(), otherwise: noElse}
 		if p.accept("else") {
 			choice.otherwise = p.expression()
 		}

@@ -12,7 +12,8 @@ func (p *parser) body(closing ...string) (block, string) {
 	defer p.forgetLocals(len(p.locals))
 	var body block
 	for {
-		switch t := p.next(); t.kind {
+		t := p.next()
+		switch t.kind {
 		case tokenText:
 			body = append(body, textStatement(t.text))
 		case tokenPrint:
@@ -191,7 +192,8 @@ func (p *parser) macroStatement() statement {
 		if p.accept("=") {
 			fallback = p.expression()
 		}
-		s.parameters, s.defaults = append(s.parameters, name), append(s.defaults, fallback)
+		s.parameters = append(s.parameters, name)
+		s.defaults = append(s.defaults, fallback)
 		p.locals = append(p.locals, name)
 	})
 	s.body, _ = p.inner("endmacro")

@@ -53,7 +53,8 @@ func (cache *patternCache) compile(source string, ignoreCase, multiline bool) *p
 	if err != nil {
 		panic(failf("invalid regular expression: %w", err))
 	}
-	p.Regexp, compiled.MatchTimeout = compiled, matchTimeout
+	compiled.MatchTimeout = matchTimeout
+	p.Regexp = compiled
 	if len(cache.compiled)%maxCachedPatterns == 0 {
 		cache.compiled = map[patternKey]*pattern{}
 	}
@@ -62,7 +63,8 @@ func (cache *patternCache) compile(source string, ignoreCase, multiline bool) *p
 }
 
 // patternSyntax matches the parts of a pattern that Python and the engine read differently.
-var patternSyntax = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<(\w+)>|\(\?P=(\w+)\)|\(\?\(?|\(|\{,\d+\}`)
+var patternSyntax = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]` +
+	`|\(\?P<(\w+)>|\(\?P=(\w+)\)|\(\?\(?|\(|\{,\d+\}`)
 
 var classSyntax = regexp.MustCompile(`(?s)\\.|\[`)
 
@@ -162,10 +164,14 @@ var regexSpecial = regexp.MustCompile(`[-()\[\]{}?*+|^$\\.&~# \t\n\r\v\f]`)
 
 func regexReplace(c *call) Value {
 	p := c.patterns.compile(c.strOr(0, ""), c.flag(2), c.flag(3))
-	s, replacement, limit := c.inputText(), c.stringOf(c.argOr(1, "")), c.integerOr(4, 0)
-	runes, done := []rune(s), 0
+	s := c.inputText()
+	replacement := c.stringOf(c.argOr(1, ""))
+	limit := c.integerOr(4, 0)
+	runes := []rune(s)
 	var b strings.Builder
-	for m, n := p.first(s), 0; m != nil && (limit == 0 || n < limit); m, n = p.next(m), n+1 {
+	var done, count int
+	for m := p.first(s); m != nil && (limit == 0 || count < limit); m = p.next(m) {
+		count++
 		b.WriteString(string(runes[done:m.Index]) + p.expand(replacement, m))
 		done = m.Index + m.Length
 		checkSize(b.Len())
@@ -194,7 +200,8 @@ func regexSearch(c *call) Value {
 
 func regexFindAll(c *call) Value {
 	p := c.patterns.compile(c.str(0), c.flag(2), c.flag(1))
-	found, size := []Value{}, 0
+	found := []Value{}
+	size := 0
 	for m := p.first(c.inputText()); m != nil; m = p.next(m) {
 		groups := make(Tuple, len(p.groups))
 		for i := range groups {

@@ -32,7 +32,10 @@ type frame struct {
 }
 
 func newRenderer(t *Template, scope Scope) *renderer {
-	return &renderer{mutates: t.mutates, patterns: &t.patterns, scope: scope, filters: allFilters, tests: allTests, frame: &frame{}}
+	return &renderer{
+		mutates: t.mutates, patterns: &t.patterns, scope: scope,
+		filters: allFilters, tests: allTests, frame: &frame{},
+	}
 }
 
 func (f *frame) set(name string, v Value) {
@@ -53,7 +56,8 @@ func (r *renderer) within(parent *frame, body func()) {
 func (r *renderer) eval(e expr) Value {
 	r.spend(stepWork)
 	// Chains such as a + b + c nest without the parser recursing.
-	if r.depth++; r.depth > 10*maxDepth {
+	r.depth++
+	if r.depth > 10*maxDepth {
 		panic(failf("the template nests more than %d operations, or a macro calls itself without end", 10*maxDepth))
 	}
 	v := e.eval(r)
@@ -97,7 +101,7 @@ func lookupIn(scope Scope, name string) (Value, bool) {
 		return v, ok
 	}
 	if missing, ok := errors.AsType[*UndefinedError](err); ok {
-		return Undefined{Name: missing.Name, Hint: err.Error()}, true
+		return Undefined{Name: missing.Name, Hint: err.Error(), Cause: err}, true
 	}
 	panic(fail(err))
 }
@@ -112,16 +116,19 @@ func (r *renderer) print(v Value) {
 
 // capture runs body and returns what it printed.
 func (r *renderer) capture(body block) Value {
-	outer, outerSize := r.output, r.outputSize
-	r.output, r.outputSize = nil, 0
+	outer := r.output
+	outerSize := r.outputSize
+	r.output = nil
+	r.outputSize = 0
 	body.run(r)
 	printed := r.output
-	r.output, r.outputSize = outer, outerSize
+	r.output = outer
+	r.outputSize = outerSize
 	if r.converts && len(printed) == 1 && survivesConversion(printed[0]) {
 		return printed[0]
 	}
 	text := r.concatenate(printed)
-	if r.converts && (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") || text == "True" || text == "False") {
+	if r.converts && looksLikeLiteral(text) {
 		if v, ok := parseLiteral(text, true); ok {
 			return v
 		}
@@ -129,6 +136,12 @@ func (r *renderer) capture(body block) Value {
 	return text
 }
 
+// looksLikeLiteral reports whether Ansible tries to read a text as a list, a dict or a bool.
+func looksLikeLiteral(text string) bool {
+	return strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") || text == "True" || text == "False"
+}
+
+// concatenate joins printed values into text.
 func (r *renderer) concatenate(printed []Value) string {
 	var text strings.Builder
 	for _, v := range printed {
@@ -208,7 +221,8 @@ func checkData(v Value) Value {
 	case Undefined:
 		panic(fail(&UndefinedError{x}))
 	case *method:
-		panic(failf("%s is a method of every %s: call it, or write ['%[1]s'] for the item", x.name, TypeName(x.receiver)))
+		panic(failf("%s is a method of every %s: call it, or write ['%[1]s'] for the item",
+			x.name, TypeName(x.receiver)))
 	}
 	panic(unsupported("the text of a function or an object"))
 }

@@ -50,7 +50,7 @@ func (s ifStatement) run(r *renderer) {
 
 type setStatement struct{ target, value expr }
 
-func (s *setStatement) run(r *renderer) { r.assign(s.target, r.weigh(r.eval(s.value))) }
+func (s *setStatement) run(r *renderer) { r.assign(s.target, r.checkLimits(r.eval(s.value))) }
 
 func (r *renderer) assign(target expr, v Value) {
 	switch t := target.(type) {
@@ -126,7 +126,8 @@ type loop struct {
 }
 
 func (l *loop) attribute(name string) (Value, bool) {
-	index, length := int64(l.index), int64(len(l.items))
+	index := int64(l.index)
+	length := int64(len(l.items))
 	switch name {
 	case "index":
 		return index + 1, true
@@ -187,7 +188,7 @@ func (m *macro) call(c *call) (result Value) {
 	c.within(m.frame, func() {
 		for i, name := range m.parameters {
 			if c.has(i) {
-				c.frame.set(name, c.weigh(c.raw(i)))
+				c.frame.set(name, c.checkLimits(c.raw(i)))
 			} else {
 				c.frame.set(name, c.eval(m.defaults[i]))
 			}

@@ -52,7 +52,9 @@ func finds(index func(s, part string) int, required bool) *builtin {
 }
 
 func justifies(align byte) *builtin {
-	return define("width fillchar", func(c *call) Value { return pad(c.inputText(), c.integer(0), c.strOr(1, " "), align) })
+	return define("width fillchar", func(c *call) Value {
+		return pad(c.inputText(), c.integer(0), c.strOr(1, " "), align)
+	})
 }
 
 var stringMethods = builtins{
@@ -84,9 +86,9 @@ var stringMethods = builtins{
 	"removeprefix": define("prefix", func(c *call) Value { return strings.TrimPrefix(c.inputText(), c.str(0)) }),
 	"removesuffix": define("suffix", func(c *call) Value { return strings.TrimSuffix(c.inputText(), c.str(0)) }),
 	"count":        define("sub", func(c *call) Value { return int64(strings.Count(c.inputText(), c.str(0))) }),
-	"replace":      define("old new count", func(c *call) Value { return replace(c.inputText(), c.str(0), c.str(1), c.integerOr(2, -1)) }),
-	"join":         define("items", func(c *call) Value { return join(mapItems(iterate(c.arg(0)), c.stringOf), c.inputText()) }),
-	"split":        define("sep maxsplit", func(c *call) Value { return Strings(split(c, func(s string) string { return s })) }),
+	"replace":      define("old new count", replaceMethod),
+	"join":         define("items", joinMethod),
+	"split":        define("sep maxsplit", splitMethod),
 	"rsplit":       define("sep maxsplit", func(c *call) Value { return reversed(Strings(split(c, reverseString))) }),
 	"splitlines":   define("", func(c *call) Value { return Strings(splitLines(c.inputText())) }),
 	"partition":    partitions(strings.Index, 0),
@@ -102,6 +104,15 @@ var (
 	lineBreaks = regexp.MustCompile(`\r\n|[\n\r\v\f\x1c-\x1e\x{85}\x{2028}\x{2029}]`)
 )
 
+func replaceMethod(c *call) Value {
+	return replace(c.inputText(), c.str(0), c.str(1), c.integerOr(2, -1))
+}
+
+func joinMethod(c *call) Value { return join(mapItems(iterate(c.arg(0)), c.stringOf), c.inputText()) }
+
+func splitMethod(c *call) Value { return Strings(split(c, func(s string) string { return s })) }
+
+// refuses defines a method that this package does not evaluate.
 func refuses(what string) *builtin {
 	return define("*", func(*call) Value { panic(unsupported("%s", what)) })
 }
@@ -115,7 +126,8 @@ func hasOnlyCase(is, other func(rune) bool) *builtin {
 // partitions defines partition, which puts a string without the separator at the index whole.
 func partitions(index func(s, part string) int, whole int) *builtin {
 	return define("sep", func(c *call) Value {
-		s, separator := c.inputText(), c.str(0)
+		s := c.inputText()
+		separator := c.str(0)
 		if i := index(s, separator); i >= 0 {
 			return Tuple{s[:i], separator, s[i+len(separator):]}
 		}
@@ -131,7 +143,9 @@ func capitalize(s string) string {
 }
 
 func center(c *call) Value {
-	s, width, fill := c.inputText(), c.integerOr(0, 80), c.strOr(1, " ")
+	s := c.inputText()
+	width := c.integerOr(0, 80)
+	fill := c.strOr(1, " ")
 	if width%2 == 1 && length(s)%2 == 0 && width > length(s) {
 		s = fill + s // in an odd width, Python puts the spare column on the left
 	}
@@ -156,7 +170,8 @@ func reverseString(s string) string {
 
 // split is str.split, on text seen through mirror, which rsplit uses to start from the right.
 func split(c *call, mirror func(string) string) []string {
-	s, limit := mirror(c.inputString()), min(c.integerOr(1, -1), maxSize)
+	s := mirror(c.inputString())
+	limit := min(c.integerOr(1, -1), maxSize)
 	if !c.given(0) {
 		return mapItems(splitFields(s, limit), mirror)
 	}
@@ -176,7 +191,8 @@ func splitFields(s string, limit int) []string {
 		if end < 0 || len(fields) == limit {
 			end = len(s)
 		}
-		fields, s = append(fields, s[:end]), s[end:]
+		fields = append(fields, s[:end])
+		s = s[end:]
 	}
 	return fields
 }

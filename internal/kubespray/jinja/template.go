@@ -39,7 +39,8 @@ func ParseFile(source string) (*Template, error) { return parseTemplate(source, 
 
 func parseTemplate(source string, keepBackslashes bool) (_ *Template, err error) {
 	defer catch(&err)
-	t, l := &Template{trailingNewlines: trailingNewlines(source)}, newLexer(source, keepBackslashes)
+	t := &Template{trailingNewlines: trailingNewlines(source)}
+	l := newLexer(source, keepBackslashes)
 	l.header()
 	p := parser{tokens: l.template(), line: 1, template: t}
 	t.body, _ = p.body()

@@ -35,9 +35,9 @@ var allTests = builtins{
 	"subset":   define("b", func(c *call) Value { return isSubset(c, c.input, c.arg(0)) }),
 	"superset": define("b", func(c *call) Value { return isSubset(c, c.arg(0), c.input) }),
 
-	"even":        define("", func(c *call) Value { return leaves(c.input, int64(2), 0) }),
-	"odd":         define("", func(c *call) Value { return leaves(c.input, int64(2), 1) }),
-	"divisibleby": define("num", func(c *call) Value { return leaves(c.input, c.arg(0), 0) }),
+	"even":        define("", func(c *call) Value { return hasRemainder(c.input, int64(2), 0) }),
+	"odd":         define("", func(c *call) Value { return hasRemainder(c.input, int64(2), 1) }),
+	"divisibleby": define("num", func(c *call) Value { return hasRemainder(c.input, c.arg(0), 0) }),
 
 	"truthy": define("convert_bool", func(c *call) Value { return isTruthy(c) }),
 	"falsy":  define("convert_bool", func(c *call) Value { return !isTruthy(c) }),
@@ -75,7 +75,7 @@ func sameAs(c *call) Value {
 	return c.input == other
 }
 
-func leaves(dividend, divisor Value, remainder int64) bool {
+func hasRemainder(dividend, divisor Value, remainder int64) bool {
 	return equal(arithmetic("%", number(dividend), divisor), remainder)
 }
 

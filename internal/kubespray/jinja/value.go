@@ -25,6 +25,8 @@ type Undefined struct {
 	Name string
 	// Hint says what is missing, where Name does not.
 	Hint string
+	// Cause is the scope's error, if the variable is undefined because its own value is.
+	Cause error
 	// blank marks the result of an inline if without else, which prints as
 	// nothing and is false instead of failing.
 	blank bool

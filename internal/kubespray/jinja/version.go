@@ -75,9 +75,11 @@ func looseParts(version string) []string {
 	}
 	parts := make([]string, 0, 4)
 	for field := range strings.SplitSeq(version, ".") {
-		for start, i := 0, 1; i <= len(field); i++ {
+		start := 0
+		for i := 1; i <= len(field); i++ {
 			if i == len(field) || class(field[i]) != class(field[start]) {
-				parts, start = append(parts, field[start:i]), i
+				parts = append(parts, field[start:i])
+				start = i
 			}
 		}
 	}
@@ -87,10 +89,12 @@ func looseParts(version string) []string {
 func compareLoose(c *call, a, b string) int {
 	return slices.CompareFunc(looseParts(a), looseParts(b), func(x, y string) int {
 		if isDigits(x) != isDigits(y) {
-			panic(c.failf("cannot compare %q with %q: one has a number where the other has text; write both with a leading v or both without", a, b))
+			panic(c.failf("cannot compare %q with %q: one has a number where the other has text; "+
+				"write both with a leading v or both without", a, b))
 		}
 		if isDigits(x) {
-			x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+			x = strings.TrimLeft(x, "0")
+			y = strings.TrimLeft(y, "0")
 			return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
 		}
 		return strings.Compare(x, y)
@@ -100,8 +104,10 @@ func compareLoose(c *call, a, b string) int {
 // The keys below order as their versions do, and are nil for a malformed version.
 var (
 	strictVersion   = regexp.MustCompile(`^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?$`)
-	semanticVersion = regexp.MustCompile(`^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-([\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*))?(?:\+[\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*)?$`)
-	pep440Version   = regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?` +
+	semanticVersion = regexp.MustCompile(`^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)` +
+		`(?:-([\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*))?(?:\+[\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*)?$`)
+	pep440Version = regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)` +
+		`(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?` +
 		`(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+([a-z\d]+(?:[-_.][a-z\d]+)*))?$`)
 )
 
@@ -146,7 +152,9 @@ func pep440Key(version string) []Value {
 	for len(release) > 0 && equal(release[len(release)-1], int64(0)) {
 		release = release[:len(release)-1]
 	}
-	pre, post, dev := m[3], m[5], m[6]
+	pre := m[3]
+	post := m[5]
+	dev := m[6]
 	// Phases order as letters: a development release, then a, b, c for a candidate, and z for a final one.
 	phase := "z"
 	switch {

@@ -14,27 +14,11 @@ import (
 // dates, numbers in other bases, and lines that PyYAML would fold.
 var (
 	yamlDecimal = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?$`)
-	yamlExotic  = regexp.MustCompile(`^(?:[-+]?(?:0b[01_]+|0x[\da-fA-F_]+|\d[\d_]*(?::[0-5]?\d)*(?:\.[\d_]*(?:[eE][-+]\d+)?)?|\.\d[\d_]*(?:[eE][-+]\d+)?|\.(?i:inf|nan))|\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|<<|=)$`)
 	// yamlSyntax matches a string that would be read as syntax if it stood unquoted.
 	yamlSyntax = regexp.MustCompile("^[ #,\\[\\]{}&*!|>'\"%@`]|^[-?](?: |$)|^---|^\\.\\.\\.|:(?: |$)| #| $")
 )
 
 const yamlWidth = 80
-
-// yamlWord returns the value of a null or a bool of YAML 1.1.
-func yamlWord(s string) (Value, bool) {
-	lower := strings.ToLower(s)
-	if s != lower && s != strings.ToUpper(s) && s != capitalize(s) {
-		return nil, false
-	}
-	switch lower {
-	case "yes", "true", "on":
-		return true, true
-	case "no", "false", "off":
-		return false, true
-	}
-	return nil, lower == "null" || s == "~" || s == ""
-}
 
 func fromYAML(c *call) Value {
 	source, ok := AsString(c.input)
@@ -67,18 +51,17 @@ func yamlValue(node *yaml.Node) Value {
 		return NewDict(mapItems(node.Content, yamlValue)...)
 	case node.Style != 0:
 		return node.Value
-	case yamlDecimal.MatchString(node.Value):
-		if n, ok := Literal(node.Value); ok {
-			return n
-		}
-		panic(tooLarge())
-	case yamlExotic.MatchString(node.Value):
+	}
+	scalarType, value := yamlfile.Resolve(node.Value)
+	switch {
+	case scalarType == yamlfile.String || scalarType == yamlfile.Null || scalarType == yamlfile.Bool:
+		return value
+	case !yamlDecimal.MatchString(node.Value):
 		panic(unsupported("from_yaml of a date or an unusual number"))
+	case isString(value):
+		panic(tooLarge())
 	}
-	if v, ok := yamlWord(node.Value); ok {
-		return v
-	}
-	return node.Value
+	return value
 }
 
 // yamlWriter writes as PyYAML does.
@@ -116,7 +99,8 @@ func (w yamlWriter) children(v Value) (keys, values []Value) {
 	if !ok {
 		return nil, iterate(v)
 	}
-	if keys = d.Keys(); w.sortKeys {
+	keys = d.Keys()
+	if w.sortKeys {
 		keys = sortedItems(keys, false)
 	}
 	return keys, mapItems(keys, func(key Value) Value { return item(d, key) })
@@ -148,7 +132,8 @@ func (w yamlWriter) lines(v Value) []string {
 	keys, values := w.children(v)
 	var lines []string
 	for i, child := range values {
-		lead, margin := "-", strings.Repeat(" ", w.indent)
+		lead := "-"
+		margin := strings.Repeat(" ", w.indent)
 		if keys != nil {
 			lead = yamlScalar(keys[i], false) + ":"
 		}
@@ -158,11 +143,15 @@ func (w yamlWriter) lines(v Value) []string {
 		}
 		nested := w.lines(child)
 		if keys == nil {
-			lead, nested = lead+margin[1:]+nested[0], nested[1:]
+			lead += margin[1:] + nested[0]
+			nested = nested[1:]
 		} else if !isDict(child) {
 			margin = "" // a list stands level with its key
 		}
-		lines = append(append(lines, lead), mapItems(nested, func(line string) string { return margin + line })...)
+		lines = append(lines, lead)
+		for _, line := range nested {
+			lines = append(lines, margin+line)
+		}
 	}
 	return lines
 }
@@ -170,7 +159,8 @@ func (w yamlWriter) lines(v Value) []string {
 func yamlScalar(v Value, inFlow bool) string {
 	s, ok := AsString(v)
 	if !ok {
-		if s = jsonScalar(v); v != nil && TypeName(v) != "bool" && !yamlDecimal.MatchString(s) {
+		s = jsonScalar(v)
+		if v != nil && TypeName(v) != "bool" && !yamlDecimal.MatchString(s) {
 			panic(unsupported("writing %s as YAML", Repr(v)))
 		}
 		return s
@@ -178,7 +168,8 @@ func yamlScalar(v Value, inFlow bool) string {
 	if strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsPrint(c) || c > 0xffff }) {
 		panic(unsupported("writing a string with line breaks or control characters as YAML"))
 	}
-	if _, isWord := yamlWord(s); isWord || yamlExotic.MatchString(s) || yamlSyntax.MatchString(s) || inFlow && strings.ContainsAny(s, ",?[]{}:") {
+	readsAsSyntax := yamlSyntax.MatchString(s) || inFlow && strings.ContainsAny(s, ",?[]{}:")
+	if readsAsSyntax || yamlfile.TypeOf(s) != yamlfile.String {
 		return "'" + strings.ReplaceAll(s, "'", "''") + "'"
 	}
 	return s

@@ -49,7 +49,8 @@ func (c *Config) Get(section, key string) string { return c.values[[2]string{sec
 func (c *Config) Paths(section, key string) string {
 	paths := filepath.SplitList(c.Get(section, key))
 	for i, path := range paths {
-		if path = strings.TrimSpace(path); path != "" && !strings.ContainsAny(path[:1], "/~$") {
+		path = strings.TrimSpace(path)
+		if path != "" && !strings.ContainsAny(path[:1], "/~$") {
 			path = filepath.Join(c.dir, path)
 		}
 		paths[i] = path
@@ -76,7 +77,8 @@ func parseConfig(content string) map[[2]string]string {
 			section, _, _ = strings.Cut(line[1:], "]")
 			key = ""
 		case split > 0:
-			key, keyIndent = strings.ToLower(strings.TrimSpace(line[:split])), indent
+			key = strings.ToLower(strings.TrimSpace(line[:split]))
+			keyIndent = indent
 			values[[2]string{section, key}] = strings.TrimSpace(line[split+1:])
 		}
 	}
