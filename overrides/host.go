@@ -26,7 +26,7 @@ type host struct {
 	sendsHeader bool
 }
 
-// fail notes a failure. One for want of a vault's password is a gap.
+// fail notes a failure. One that a missing vault password causes is a gap.
 func (h *host) fail(err error) {
 	if err != nil && !h.NoteUnread(err) {
 		h.failures = append(h.failures, err)
@@ -62,6 +62,9 @@ func (h *host) keep(name string, raw jinja.Value) string {
 
 const keptPrefix = "spraycan_original_"
 
+// OriginalOf returns the variable whose definition the overrides keep under a name, if the name is such a copy.
+func OriginalOf(name string) (string, bool) { return strings.CutPrefix(name, keptPrefix) }
+
 var nonWord = regexp.MustCompile(`\W`)
 
 // copyOf returns a definition as it may be written to the overrides.
@@ -94,7 +97,8 @@ func (h *host) seeing(name string) *kubespray.Target {
 
 // defaultsLike returns the names of the tree's defaults that match.
 func (g *generator) defaultsLike(pattern *regexp.Regexp) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.roles)), func(name string) bool { return !pattern.MatchString(name) })
+	names := slices.Sorted(maps.Keys(g.roles))
+	return slices.DeleteFunc(names, func(name string) bool { return !pattern.MatchString(name) })
 }
 
 func rolesByDefault(tree fs.FS) (map[string]string, error) {

@@ -31,8 +31,8 @@ func MergeFiles(base, top manifests.Vars) (manifests.Vars, error) {
 	if top == "" {
 		return base, nil
 	}
-	baseRoot, baseErr := parseFile(base)
-	topRoot, topErr := parseFile(top)
+	baseRoot, baseErr := ParseFile(base)
+	topRoot, topErr := ParseFile(top)
 	if err := errors.Join(baseErr, topErr); err != nil {
 		return "", err
 	}
@@ -47,8 +47,8 @@ func MergeFiles(base, top manifests.Vars) (manifests.Vars, error) {
 	return manifests.Vars(merged), err
 }
 
-// parseFile returns the root of a values file, without aliases. An empty file is an empty mapping.
-func parseFile(values manifests.Vars) (*yaml.Node, error) {
+// ParseFile returns the root of a values file, without aliases. An empty file is an empty mapping.
+func ParseFile(values manifests.Vars) (*yaml.Node, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(values), &document); err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ type groupNames struct{ cluster, controlPlane, node, routeReflector string }
 const etcdGroup = "etcd"
 
 func modernGroups() groupNames {
-	return groupNames{"k8s_cluster", "kube_control_plane", "kube_node", "calico_rr"}
+	return groupNames{ClusterGroup, ControlPlaneGroup, NodeGroup, "calico_rr"}
 }
 
 func hyphenatedGroups() groupNames {
@@ -70,7 +70,8 @@ func Open(fsys fs.FS) (*Tree, error) {
 			"name the directory that holds roles/ and cluster.yml")
 	}
 	var err error
-	if t.rules, err = loadRules(); err != nil {
+	t.rules, err = loadRules()
+	if err != nil {
 		return nil, err
 	}
 	t.mentions = sync.OnceValue(func() []mention { return findMentions(fsys, "roles", false) })
@@ -121,7 +122,8 @@ func (t *Tree) has(name string) bool {
 
 // role returns a role's defaults and vars, which are empty where the tree lacks it.
 func (t *Tree) role(name string) (defaults, vars ansible.Vars, err error) {
-	if defaults, err = t.load(path.Join("roles", name, "defaults"), t.dir.LoadMain); err != nil {
+	defaults, err = t.load(path.Join("roles", name, "defaults"), t.dir.LoadMain)
+	if err != nil {
 		return nil, nil, err
 	}
 	vars, err = t.load(path.Join("roles", name, "vars"), t.dir.LoadMain)
