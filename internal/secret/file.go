@@ -65,6 +65,10 @@ var (
 	inventoryFile = regexp.MustCompile(`^[^.]*$|\.(ini|cfg|ya?ml)$`)
 	// toolSettings are where people keep the logins of their tools. Some hold none.
 	toolSettings = regexp.MustCompile(`^(\.envrc|\.env(\..*)?|(clouds|secure)\.ya?ml|.*\.tfvars(\.json)?|.*openrc.*)$`)
+	dotEnv       = regexp.MustCompile(`^\.env(\.(local|dev|prod)\w*)?$`)
+	// secretVariable has a secret's word anywhere in its name. In a .env that is enough.
+	secretVariable = regexp.MustCompile(
+		`(?m)^(?:export )?(?:\w+_)?(?:SECRET|KEY|TOKEN|PASS\w*|CREDENTIALS?|DSN|SALT)(?:_\w+)?=["']?([^\s"']+)["']?$`)
 )
 
 // FileKind says what a file is that is a secret as a whole, and returns "" for any other.
@@ -78,6 +82,9 @@ func FileKind(name string, data []byte) Kind {
 	if toolSettings.MatchString(name) && len(inText(name, head)) > 0 {
 		return LoginFile
 	}
+	if dotEnv.MatchString(name) && hasSecretVariable(head) {
+		return LoginFile
+	}
 	if bytes.HasPrefix(head, []byte("#!")) {
 		return ""
 	}
@@ -88,6 +95,12 @@ func FileKind(name string, data []byte) Kind {
 		}
 	}
 	return ""
+}
+
+func hasSecretVariable(data []byte) bool {
+	return slices.ContainsFunc(secretVariable.FindAllSubmatch(data, -1), func(match [][]byte) bool {
+		return !isStandIn(string(match[1]))
+	})
 }
 
 // asText returns data as UTF-8 with Unix line ends, or as it is if it is no text.

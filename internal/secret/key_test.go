@@ -72,3 +72,21 @@ func TestAnyTextIsSearchedWithoutFault(t *testing.T) {
 		assert.Equal(t, Redact(content), Redact(Redact(content)))
 	})
 }
+
+func TestASigningKeyIsFoundInEveryCompression(t *testing.T) {
+	dir := t.TempDir()
+	key := sealedHeader + "c2FsdA 18\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "k"), []byte(key), 0o600))
+	for _, tool := range []string{"gzip", "xz", "bzip2", "zstd"} {
+		t.Run(tool, func(t *testing.T) {
+			need.Tool(t, tool)
+			for _, script := range []string{tool + " <k", "tar -c k | " + tool} {
+				command := exec.Command("sh", "-c", script)
+				command.Dir = dir
+				packed, err := command.Output()
+				require.NoError(t, err)
+				assert.Equal(t, []Finding{{Kind: SigningKey}}, InFile("backup", packed), script)
+			}
+		})
+	}
+}

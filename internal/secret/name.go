@@ -25,6 +25,15 @@ var (
 	// labelName is the key of a toleration or an affinity, or a Secret that is made elsewhere.
 	labelName = regexp.MustCompile(`(^|\]_)key$|(topology_key|existing_secret)$`)
 
+	// variantName is a secret's name, and then a word that tells it from others of its kind.
+	variantName = regexp.MustCompile(`_(prod(uction)?|dev|stag(e|ing)|test|qa|uat|live|new|old|base|admin|root|` +
+		`primary|secondary|replica|master|readonly|ro|rw)$`)
+	// innerName has a secret's word before its end. Most such names describe a secret, so the value decides.
+	innerName = regexp.MustCompile(`(^|_)(passw(or)?d|passphrase|token|secret)_`)
+	// describingName ends in a word that says something about a secret, and is none itself.
+	describingName = regexp.MustCompile(`_(name|key|id|uid|ref|file|path|dir|url|type|hash|checksum|version|` +
+		`algorithm|method|class|pattern|regex|chars|format|env|var)$`)
+
 	wordBreak = regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})|[./ -]`)
 	// nameSuffix says how a value is written, or which of several it is.
 	nameSuffix = regexp.MustCompile(`(_(b64|base64|value|data|plain|string)|_?\d+)$`)
@@ -40,6 +49,7 @@ func snakeCase(name string) string {
 func IsName(name string) bool { return isSecretName(snakeCase(name)) }
 
 func isSecretName(snake string) bool {
+	snake = variantName.ReplaceAllString(snake, "")
 	return secretName.MatchString(snake) && !lookalikeName.MatchString(snake)
 }
 
@@ -48,4 +58,26 @@ func isSecretName(snake string) bool {
 func MayBeName(name string) bool {
 	snake := snakeCase(name)
 	return isSecretName(snake) || possibleName.MatchString(snake) && !labelName.MatchString(snake)
+}
+
+var (
+	// accessName holds what a vendor gives its customers to download with.
+	accessName = regexp.MustCompile(`(entitlement|licen[cs]e|subscription|(^|_)(creds|pat|jwt))(_id|_code)?$`)
+	// artifactName holds a part of an artifact's name, which may look random too.
+	artifactName = regexp.MustCompile(`(^|_)(version|tag|commit|revision|digest|checksum|sha|repo|registry|host|` +
+		`domain|bucket|url|name|arch)$`)
+)
+
+// MayBeVariable reports whether a variable may hold a secret, by its name or by the look of its value.
+// A version, a host or a whole URL is none.
+func MayBeVariable(name, value string) bool {
+	snake := snakeCase(name)
+	if strings.Contains(value, "://") {
+		return false
+	}
+	if MayBeName(name) || accessName.MatchString(snake) {
+		return true
+	}
+	isOpaque := looksRandom(value) || looksChosen(value) && !strings.Contains(value, ".")
+	return !artifactName.MatchString(snake) && (isOpaque || innerName.MatchString(snake))
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 )
 
 func TestRedactHidesCredentialsAndNothingElse(t *testing.T) {
@@ -19,6 +21,9 @@ func TestRedactHidesCredentialsAndNothingElse(t *testing.T) {
 		"https://host/a?auth=T&jwt=T&accessToken=T": "https://host/a?auth=…&jwt=…&accessToken=…",
 		"https://host/a?pwd=T&code=hunter2":         "https://host/a?pwd=…&code=…",
 		"https://host/a?design=1&key=a/b.tgz":       "https://host/a?design=1&key=a/b.tgz",
+		"https://host/a?key=abc.SECRET1":            "https://host/a?key=…",
+		"https://host/a?SECRET1aB3dE5fG7hI9jK1lM3":  "https://host/a?…",
+		"https://host/a?0a1b2c3d4e5f6a7b8c9d0e":     "https://host/a?0a1b2c3d4e5f6a7b8c9d0e",
 		"https://host:5000/a@sha256:ab":             "https://host:5000/a@sha256:ab",
 		"https://[2001:db8::a]:5000/@scope/a":       "https://[2001:db8::a]:5000/@scope/a",
 		"from http://a:b@one and http://c@two/":     "from http://one and http://two/",
@@ -155,5 +160,111 @@ func TestATemplateMayReferToACredentialButNotSpellItOut(t *testing.T) {
 		"{{ [{'header': {'Authorization': 'Bearer ' ~ token}}] }}":              false,
 	} {
 		assert.False(t, InTemplate(template, underSecretName), template)
+	}
+}
+
+func TestEveryEntryOfASecretIsOneUnlessItIsKnownToBePublic(t *testing.T) {
+	const start = "kind: Secret\nmetadata: {name: a}\nstringData:\n  "
+	for _, entry := range []string{
+		"auth: |\n    a:hunter2\n    b:hunter2",
+		"tokens.csv: |\n    hunter2,admin,1\n    hunter3,bob,2",
+		"keyring: |\n    [client.admin]\n    key = AQBxyzabcdefghijklmnopqrstuvwABCDEFG1w==",
+		"webhook: https://chat.example/hooks/hunter2",
+		"slack_url: https://hooks.slack.com/services/T0/B0/hunter2",
+		`DATABASE_URL: "root:hunter2@tcp(db)/x"`,
+		`redis.conf: "user a on >hunter2"`,
+		"a.json: hunter2",
+		"foo: hunter2\n{{ labels | to_yaml }}",
+		"{{ more | to_yaml }}\n  foo: hunter2\n---\nkind: Service\n{{ a }}",
+	} {
+		assert.Len(t, InFile("file", []byte(start+entry)), 1, entry)
+	}
+	for _, entry := range []string{
+		"alertmanager.yaml: |\n    route:\n      receiver: a",
+		"grafana.ini: |\n    [date_formats]\n    default_timezone = UTC",
+		"issuer: https://a.example",
+		"chain: |\n    -----BEGIN CERTIFICATE-----\n    AAAA\n    -----END CERTIFICATE-----",
+		"foo: {{ foo }}\n{{ labels | to_yaml }}",
+	} {
+		assert.Empty(t, InFile("file", []byte(start+entry)), entry)
+	}
+}
+
+func TestVariablesAreJudgedAsAnsibleReadsThem(t *testing.T) {
+	count := func(vars string) int {
+		var node yaml.Node
+		require.NoError(t, yaml.Unmarshal([]byte(vars), &node))
+		return len(InYAML(&node))
+	}
+	for _, vars := range []string{
+		`kube_vip_bgppeers: ["10.0.0.1:65000:hunter2:false"]`,
+		`adminPassword: "$ecret"`,
+		`adminPassword: "Pa$(s)w0rd"`,
+		`adminPassword: "/Zq8hunter2"`,
+		"db_password_prod: hunter",
+		"db_password_east: Zq8hunter2",
+		"password: {prod: hunter}",
+		"password: {east: Zq8hunter2}",
+		"secret_key_base: hunter",
+		`cs: "Server=a;User Id=b;Password=hunter2;"`,
+		`http_proxy: "u:hunter2@proxy:3128"`,
+		`flags: "--set env[0].name=DB_PASSWORD --set env[0].value=hunter2"`,
+	} {
+		assert.Equal(t, 1, count(vars), vars)
+	}
+	for _, vars := range []string{
+		`kube_vip_bgppeers: ["10.0.0.1:65000::false", "10.0.0.2:65000:{{ word }}:false"]`,
+		`env: [{name: DB_PASSWORD, value: "$(OTHER)"}, {name: API_TOKEN, value: $TOKEN}]`,
+		`adminPassword: "{{ word }}$a"`,
+		"{token: /var/run/secrets/token, password_file: Words2.txt, password_min_length: 12, token_ttl: 24h0m0s}",
+		"{clientSecret: {name: a, key: client-secret}, privateKey: {algorithm: RSA}}",
+		"{accessKey: AWS_ACCESS_KEY_ID, secretKey: AWS_SECRET_ACCESS_KEY}",
+		"{image: 'a:v1@sha256:12ab', member: 'user:me@example.org'}",
+	} {
+		assert.Zero(t, count(vars), vars)
+	}
+}
+
+func TestFormsOfSettingsAndCommands(t *testing.T) {
+	for name, content := range map[string]string{
+		"a.toml": `password = "%hunter2"`,
+		"a.conf": "password = correct horse hunter2",
+		"a.sql":  "CREATE USER a WITH PASSWORD 'hunter2';",
+		"b.sql":  "ALTER USER 'a'@'%' IDENTIFIED BY 'hunter2';",
+		"a.sh":   "kubectl create secret generic a --from-literal=foo=hunter2 --from-literal=user=me",
+		".env":   "DEBUG=1\nSTRIPE_KEY_EU=hunter2",
+	} {
+		assert.Len(t, InFile(name, []byte(content)), 1, content)
+	}
+	for _, content := range []string{
+		"Pass the bearer with --token when you log in.",
+		"Use --token to pass it.",
+		"kubectl create configmap a --from-literal=foo=bar",
+		`kubectl create secret generic a --from-literal=foo="$FOO" --from-literal=bar=<yours>`,
+	} {
+		assert.Empty(t, InFile("README.md", []byte(content)), content)
+	}
+}
+
+func TestAnEncodedPasswordIsSpelledOutToo(t *testing.T) {
+	const template = "https://u:{{ 'p@ss' | urlencode }}@a.example/runc"
+	assert.True(t, InTemplate(template, false))
+	assert.Equal(t, "https://a.example/runc", TemplateWithoutCredentials(template))
+	const referring = "https://u:{{ word | urlencode }}@a.example/runc"
+	assert.Equal(t, referring, TemplateWithoutCredentials(referring))
+}
+
+func TestAVersionOrAHostIsNoSecretVariable(t *testing.T) {
+	for name, value := range map[string]string{
+		"vault_repo_secret": "abcdefg", "vault_nexus_key": "abcdefg", "vault_entitlement": "abcdefg",
+		"vault_part": "Zq8hunter2Xy",
+	} {
+		assert.True(t, MayBeVariable(name, value), name)
+	}
+	for name, value := range map[string]string{
+		"kube_version": "1.34.1", "registry_host": "Reg1.corp:5000", "container_manager": "containerd",
+		"a_image_tag": "0a1b2c3d4e5f6a7b8c9d0e", "docker_repo_key": "https://a.example/gpg",
+	} {
+		assert.False(t, MayBeVariable(name, value), name)
 	}
 }

@@ -18,7 +18,7 @@ var (
 
 	// resultConstant is a string that an expression may give as its result.
 	resultConstant = regexp.MustCompile(`(?:^\{\{[-\s(]*|\b(?:default|d|ternary)[(\s]\s*|\s(?:or|else)\s+)` + quoted +
-		`\s*(?:[,)]|-?\}\}|if\s|\|\s*(?:b64encode|b64enc|quote|string|trim)\b)`)
+		`\s*(?:[,)]|-?\}\}|if\s|\|\s*(?:b64encode|b64enc|urlencode|quote|string|trim)\b)`)
 	// fallback is a variable, or a lookup of one, and the string that stands in for it.
 	fallback = regexp.MustCompile(`([\w.]+)['"\])\s]*(?:\|\s*(?:default|d)[(\s]\s*|\sor\s+|,\s*default=)` + quoted)
 )

@@ -16,6 +16,12 @@ type settingForm struct {
 var settingForms = []settingForm{
 	// "name": "value", name = 'value'. An operator after the quote means that the quote ends a string.
 	{regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']([^"'\s~+,)\]}|%;][^"']*)["']`), true},
+	// The same as a whole line, where the value may start with any character.
+	{regexp.MustCompile(`^\s*["']?([\w.-]+)["']?\s*[:=]\s*["']([^"']+)["']\s*[,;]?\s*(?:#.*)?$`), true},
+	// A password of several words in INI.
+	{regexp.MustCompile(`(?i)^\s*([\w.-]*pass(?:word|wd|phrase))\s+=\s+([\w!@%^.-]+(?: [\w!@%^.-]+)+)\s*$`), false},
+	// A part of a connection string.
+	{regexp.MustCompile(`(?i)\w=[^;]*;\s*(password|pwd|accountkey|sharedaccesskey)=([^;\s"']+)`), true},
 	// name=value, also after a flag such as --set=
 	{regexp.MustCompile(`(?:-[\w-]+=["']?)?([\w.\[\]-]+)=["']?([^\s"',&]*(?:,$|, )?)`), false},
 	// A whole line of YAML, TOML or INI.
@@ -28,7 +34,7 @@ var settingForms = []settingForm{
 	{regexp.MustCompile(`(?:-H|--header)[\s=]*["']([\w-]+):\s*([^\s"']+)["']`), true},
 	// XML, Redis and .netrc
 	{regexp.MustCompile(`<([\w.-]+)>([^<\s]+)</`), true},
-	{regexp.MustCompile(`^\s*(requirepass|auth_pass|rootpw|(?:machine \S+ login \S+ )?password)` +
+	{regexp.MustCompile(`^\s*(requirepass|masterauth|auth_pass|rootpw|(?:machine \S+ login \S+ )?password)` +
 		`\s+([^\s=:]\S*)\s*$`), false},
 	// The default of a shell variable.
 	{regexp.MustCompile(`\$\{(\w+):?[-=]([^}]+)\}`), true},
@@ -45,12 +51,25 @@ var passwordFlags = []*regexp.Regexp{
 	regexp.MustCompile(`\b(redis-cli)\s(?:[^|;&]*\s)?-a\s+["']?([^\s"']+)`),
 	regexp.MustCompile(`\b(openssl)\s[^|;]*\spass:([^\s"']+)`),
 	regexp.MustCompile(`\b(echo)\s+(?:-n\s+)?["']?([^\s"']+)["']?\s*\|[^|;]*--password-stdin`),
+	regexp.MustCompile(`(?i)\b(?:create|alter)\s+(user|role)\s[^;]*\b(?:password|by)\s+'([^']+)'`),
 }
 
 var (
-	// token is a credential whose issuer gives it a fixed start: GitHub, GitLab, Slack, Vault, Google, and a JWT.
+	// token is a credential whose issuer gives it a fixed start: GitHub, GitLab, Slack, Vault, Google,
+	// a JWT, and the webhook of a chat.
 	token = regexp.MustCompile(`\b(gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[bpas]-\d[\w-]{20}|` +
-		`hvs\.[\w-]{24}|AIza[\w-]{35}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10})`)
+		`hvs\.[\w-]{24}|AIza[\w-]{35}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}|` +
+		`hooks\.slack\.com/services/\w+/\w+/\w*[a-z]\w*|discord(app)?\.com/api/webhooks/\d+/[\w-]{20})`)
+	// bareLogin is USER:PASSWORD@HOST with no scheme, as for a proxy or a database. A port or a path tells
+	// it from an email address.
+	bareLogin = regexp.MustCompile(
+		`(?:^|[\s"'=])([\w.-]+):([^\s:/"']+)@(?:(?:tcp|unix)\(|[\w.-]+(?::\d{2,5}(?:$|[\s/"'?])|/))`)
+	// secretLiteral is an entry that kubectl puts into a Secret.
+	secretLiteral = regexp.MustCompile(`--from-literal[= ]["']?([\w.-]+)=["']?([^\s"']+)`)
+	createsSecret = regexp.MustCompile(`\bcreate\s+secret\s`)
+	// flagInProse is a flag that a sentence speaks of. The next word is not its value.
+	flagInProse = regexp.MustCompile(`--[\w-]+\s+(?:to|when|if|and|or|for|is|was|with|in|on|as|at|by|from|the|a|so|` +
+		`that|which|can|may|must|will|flags?|options?|arguments?|parameters?|instead|too)(?:$|[\s.,:;)])`)
 	// code is what a program, rather than a person, puts after "=".
 	code = regexp.MustCompile(`^[\w.]+([(\[]|[,)]+:?\s*$)`)
 	// fileFlag has paths as its values.
@@ -59,7 +78,7 @@ var (
 	hints = []string{
 		"pass", "pw", "psk", "token", "key", "secret", "cred", "auth", "salt", "docker", "header", "sig", "://",
 		"curl", " -p", " -a", " -u", "--user", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox",
-		"hvs.", "aiza", "eyj", "ls0tls1",
+		"hvs.", "aiza", "eyj", "ls0tls1", "peers", "identified", "@",
 	}
 )
 
@@ -71,6 +90,7 @@ func hasHint(text string) bool {
 // settings returns the names and values of a line. With quotedOnly it leaves out what may be code.
 func settings(line string, quotedOnly bool) (pairs [][2]string) {
 	line = fileFlag.ReplaceAllString(line, " ")
+	line = flagInProse.ReplaceAllString(line, " ")
 	for _, form := range settingForms {
 		if quotedOnly && !form.quoted {
 			continue
@@ -81,7 +101,41 @@ func settings(line string, quotedOnly bool) (pairs [][2]string) {
 			}
 		}
 	}
-	return pairs
+	return append(pairs, namedValues(pairs)...)
+}
+
+// namedValues joins X.name=NAME and X.value=VALUE, by which Helm's flags set a container's variable.
+func namedValues(pairs [][2]string) (joined [][2]string) {
+	names := map[string]string{}
+	for _, pair := range pairs {
+		if item, ok := strings.CutSuffix(pair[0], ".name"); ok {
+			names[item+".value"] = pair[1]
+		}
+	}
+	for _, pair := range pairs {
+		if name, ok := names[pair[0]]; ok {
+			joined = append(joined, [2]string{name, pair[1]})
+		}
+	}
+	return joined
+}
+
+// secretLiterals returns the entries that a command puts into a Secret, whatever their names are.
+func secretLiterals(line string) (found []Finding) {
+	if !createsSecret.MatchString(line) {
+		return nil
+	}
+	for _, entry := range secretLiteral.FindAllStringSubmatch(line, -1) {
+		if isPrivateEntry(entry[1], entry[2]) {
+			found = append(found, Finding{Kind: Credential, Key: entry[1]})
+		}
+	}
+	return found
+}
+
+func hasBareLogin(line string) bool {
+	return strings.Contains(line, "@") && slices.ContainsFunc(bareLogin.FindAllStringSubmatch(line, -1),
+		func(login []string) bool { return login[1] != "sip" && !isStandIn(login[2]) })
 }
 
 // inLine returns the secrets of one line of a command, a script or a settings file.
@@ -89,10 +143,11 @@ func inLine(line string, quotedOnly bool) (found []Finding) {
 	if !hasHint(line) {
 		return nil
 	}
-	if slices.ContainsFunc(anyURL.FindAllString(line, -1), spellsLogin) {
+	urls := anyURL.FindAllString(line, -1)
+	line = anyURL.ReplaceAllString(line, reference)
+	if slices.ContainsFunc(urls, spellsLogin) {
 		found = append(found, Finding{Kind: URLLogin, Key: "url"})
 	}
-	line = anyURL.ReplaceAllString(line, reference)
 	for _, pair := range settings(line, quotedOnly) {
 		finding := Finding{Kind: Credential, Key: strings.TrimLeft(pair[0], "-")}
 		if isCredential(finding.Key, pair[1]) && !slices.Contains(found, finding) {
@@ -103,6 +158,14 @@ func inLine(line string, quotedOnly bool) (found []Finding) {
 		if match := flag.FindStringSubmatch(line); match != nil && !isStandIn(match[2]) {
 			found = append(found, Finding{Kind: Credential, Key: match[1]})
 		}
+	}
+	for _, finding := range secretLiterals(line) {
+		if !slices.Contains(found, finding) {
+			found = append(found, finding)
+		}
+	}
+	if found == nil && hasBareLogin(line) {
+		found = append(found, Finding{Kind: URLLogin, Key: "url"})
 	}
 	if found == nil && token.MatchString(line) {
 		found = append(found, Finding{Kind: Credential, Key: "token"})

@@ -18,13 +18,16 @@ var (
 	harmlessParameter = regexp.MustCompile(
 		`^(?i:v|ver|version|release|tag|ref|branch|arch|os|platform|format|type|raw|download|inline|file|filename|ns)$`)
 	shortWord = regexp.MustCompile(`^[\w.+/-]{0,64}$`)
-	fileWords = regexp.MustCompile(`^[A-Za-z_-]{1,5}$|^[\w/-]+(\.\w+)+$|^RPM-GPG-KEY`)
+	fileWords = regexp.MustCompile(`^[A-Za-z_-]{1,5}$|^[\w/.-]+\.([a-z\d]{1,8}|[A-Z]{1,3})$|^RPM-GPG-KEY`)
+	// bareParameter has no name, and is long enough to be a token.
+	bareParameter = regexp.MustCompile(`[?&]([\w+-]{20,})=*(?:$|[&\s"',:])`)
 
 	anyURL = regexp.MustCompile(`\w://[^\s"']+`)
 	// userOnly is as in ssh://git@host: it has no password, and is no token.
 	userOnly = regexp.MustCompile(`^[A-Za-z_.-]{1,16}$`)
-	// spelledLogin has a password that no template fills in, whatever its user is.
-	spelledLogin = regexp.MustCompile(`://(\{\{[^{}]*\}\}|[^/?#\s:])*:[^/?#\s{}]+@`)
+	// spelledLogin has a password that no variable fills in, whatever its user is. Filters may encode it.
+	spelledLogin = regexp.MustCompile(`://(\{\{[^{}]*\}\}|[^/?#\s:])*:` +
+		`([^/?#\s{}]|\{\{\s*` + quoted + `\s*(\|[^{}|]+)*\}\})+@`)
 )
 
 // WithoutCredentials removes the user and password from every URL in s.
@@ -37,8 +40,11 @@ func TemplateWithoutCredentials(source string) string {
 
 // Redact is [WithoutCredentials] for a message: it also hides the tokens in a query.
 func Redact(s string) string {
-	if !strings.ContainsAny(s, "@=") {
+	if !strings.ContainsAny(s, "@=?") {
 		return s
+	}
+	for _, bare := range bareTokens(s) {
+		s = strings.ReplaceAll(s, bare, "…")
 	}
 	return parameter.ReplaceAllStringFunc(WithoutCredentials(s), func(pair string) string {
 		name, value, _ := strings.Cut(pair, "=")
@@ -48,6 +54,16 @@ func Redact(s string) string {
 		}
 		return pair
 	})
+}
+
+// bareTokens returns the tokens that stand in a query without a name. A hash has only one case, and is none.
+func bareTokens(s string) (tokens []string) {
+	for _, match := range bareParameter.FindAllStringSubmatch(s, -1) {
+		if looksRandom(match[1]) && looksChosen(match[1]) {
+			tokens = append(tokens, match[1])
+		}
+	}
+	return tokens
 }
 
 // RedactError applies [Redact] to the message of an error, in which a server or a library may quote a URL.
@@ -106,5 +122,5 @@ func spellsLogin(address string) bool {
 			return true
 		}
 	}
-	return false
+	return token.MatchString(address) || len(bareTokens(address)) > 0
 }

@@ -3,7 +3,9 @@ package secret
 import (
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 )
 
 // reference stands for what a template fills in.
@@ -19,7 +21,14 @@ var (
 		`^<[^>]*(>|$)|^__\w+__$|^(REPLACE|CHANGE|YOUR)_[A-Z_]+$|(?i:(change|replace)[_-]?me|enter\w+here)$|^replace-|` +
 		`^ceph-key-(admin|user)$|` +
 		`^(\$ANSIBLE_VAULT;|!vault|ENC\[)`)
-	filePath   = regexp.MustCompile(`^(\.{0,2}|~)/[\w./@*-]*$|^[a-z][\w./-]*\.(pem|key|crt|json|ya?ml|txt)$`)
+	filePath = regexp.MustCompile(`^(\.{0,2}|~)/[\w./@*-]*$|^[a-z][\w./-]*\.(pem|key|crt|json|ya?ml|txt)$`)
+	// slashedWord starts as a path does, but is one word with a capital or a digit in it.
+	slashedWord = regexp.MustCompile(`^/[a-z]*[A-Z\d][^/.]*$`)
+	// wholeVariable is a reference as Kubernetes, a shell or a template of ours would write it.
+	wholeVariable = regexp.MustCompile(`\$\{[^{}]+\}|\$\([A-Z_][A-Z\d_]*\)|^\$[A-Z_][A-Z\d_]*$`)
+	// bgpPeer is ADDRESS:AS:PASSWORD:MULTIHOP, as kube-vip takes it.
+	bgpPeer    = regexp.MustCompile(`(?:^|,)(?:\[[\da-fA-F:]+\]|[\d.]+):\d+:([^:,]+)(?::|$)`)
+	idSuffix   = regexp.MustCompile(`(?i)[_-]?id$`)
 	objectName = regexp.MustCompile(`^([a-z\d][a-z\d.-]*/)?[a-z\d][a-z\d._-]*$`)
 	plainWords = regexp.MustCompile(`^[A-Za-z_./-]+$|\s`)
 	encoded    = regexp.MustCompile(`^[A-Za-z\d+/_-]{20,}={0,2}$`)
@@ -32,12 +41,28 @@ func isStandIn(value string) bool {
 	if filledIn.MatchString(value) || placeholder.MatchString(value) {
 		return true
 	}
-	return filePath.MatchString(value) && !looksRandom(value)
+	return filePath.MatchString(value) && !looksRandom(value) && !slashedWord.MatchString(value)
 }
 
 // looksRandom reports whether a value is hex or base64 in which letters and digits mix, as they do not in words.
 func looksRandom(value string) bool {
 	return encoded.MatchString(value) && len(digitRun.FindAllString(value, 3)) == 3
+}
+
+// looksChosen reports whether a value is one word of capitals, small letters and digits, as a password is.
+func looksChosen(value string) bool {
+	const shortest = 8
+	has := func(class func(rune) bool) bool { return strings.ContainsFunc(value, class) }
+	isMixed := has(unicode.IsUpper) && has(unicode.IsLower) && has(unicode.IsDigit)
+	return len(value) >= shortest && isMixed && !strings.ContainsAny(value, " \n/:=")
+}
+
+// withPlainDollars returns a value for where no shell reads it, so that most "$" are only characters.
+func withPlainDollars(value string) string {
+	if wholeVariable.MatchString(value) {
+		return value
+	}
+	return strings.ReplaceAll(value, "$", "S")
 }
 
 // decodeBase64 returns nil for a value that is not base64.
@@ -56,8 +81,15 @@ func isCredential(name, value string) bool {
 	switch {
 	case isSecretName(snake):
 		// A chart's secretKey is often the name of a key in a Secret.
-		namesKey := strings.HasSuffix(name, "Key") && plainWords.MatchString(value) && IsName(value)
+		namesKey := strings.HasSuffix(name, "Key") && plainWords.MatchString(value) &&
+			IsName(idSuffix.ReplaceAllString(value, ""))
 		return !isStandIn(value) && !namesKey
+	case strings.HasSuffix(snake, "peers"):
+		return slices.ContainsFunc(bgpPeer.FindAllStringSubmatch(value, -1), func(peer []string) bool {
+			return !isStandIn(peer[1])
+		})
+	case innerName.MatchString(snake) && !describingName.MatchString(snake) && looksChosen(value):
+		return !isStandIn(value)
 	case !doubtfulName.MatchString(snake) || publicName.MatchString(snake) || isStandIn(value):
 		return false
 	case strings.HasSuffix(snake, "secret"):

@@ -25,13 +25,8 @@ const (
 )
 
 var (
-	// publicEntry is a key of a Secret that says where or as whom to log in, or holds a certificate.
-	publicEntry = regexp.MustCompile(`(^|_)(user|username|login|name|namespace|host|hostname|server|port|` +
-		`url|uri|endpoint|address|region|zone|bucket|database|db|type|` +
-		`mode|id|email|domain|project|image|version|crt|cert|ca|pub|hosts)$`)
-	settingsFile = regexp.MustCompile(`\.(ya?ml|json|ini|toml|conf|cfg|properties|tmpl|xml|sh)$`)
-	bareFlag     = regexp.MustCompile(`^--[\w-]+$`)
-	commentMark  = regexp.MustCompile(`(?m)^\s*#+ ?`)
+	bareFlag    = regexp.MustCompile(`^--[\w-]+$`)
+	commentMark = regexp.MustCompile(`(?m)^\s*#+ ?`)
 	// prose is where an API describes its fields, often with examples.
 	prose = []string{"description", "openAPIV3Schema"}
 )
@@ -56,6 +51,8 @@ type search struct {
 	found []Finding
 	// secretNames are the Secrets that the documents define or mount.
 	secretNames []string
+	// noShell is set for Ansible's variables, in which a "$" is mostly a plain character.
+	noShell bool
 	// followed has the aliases that were searched, each under one name.
 	followed map[aliasUse]bool
 }
@@ -67,9 +64,10 @@ type aliasUse struct {
 	name   string
 }
 
-// InYAML returns the secrets in a parsed document, each under its path.
+// InYAML returns the secrets in a parsed document of Ansible's variables, each under its path.
 func InYAML(node *yaml.Node) []Finding {
 	s := newSearch()
+	s.noShell = true
 	s.noteSecretNames(node)
 	s.node(place{}, node)
 	return s.found
@@ -130,7 +128,11 @@ func (s *search) text(at place, text string, form format) {
 		if documents := parse(rendering); documents != nil {
 			s.documents(at, documents)
 		} else {
-			s.addAll(at, inLines(rendering, form == program))
+			found := inLines(rendering, form == program)
+			if form == anyFormat && at.nesting < maxNesting {
+				found = append(found, inBrokenSecrets(rendering, at.nesting, found)...)
+			}
+			s.addAll(at, found)
 		}
 	}
 	reported := s.found[before:]
@@ -252,6 +254,7 @@ func (s *search) mapping(at place, mapping *yaml.Node) {
 		return field(mapping, key).Value != "" || len(field(mapping, key).Content) > 0
 	})
 	each := singular(at.name)
+	isOneSecret := hasHint(at.name) && IsName(at.name)
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key := pair[0].Value
 		if slices.Contains(prose, key) {
@@ -266,6 +269,8 @@ func (s *search) mapping(at place, mapping *yaml.Node) {
 			inner.name = cmp.Or(field(mapping, "name").Value, field(mapping, "key").Value, at.name)
 		case each != at.name && pair[1].Kind == yaml.ScalarNode && !publicEntry.MatchString(snakeCase(key)):
 			inner.name = each
+		case isOneSecret && pair[1].Kind == yaml.ScalarNode && !hasHint(key): // as in password: {prod: …}
+			inner.name = at.name + "_" + key
 		}
 		if at.inSecret && at.name == "data" {
 			s.encodedEntry(inner, pair[1])
@@ -347,8 +352,8 @@ func (s *search) isCredential(at place, value string) bool {
 		return false
 	case isCredential(at.name, value):
 		return true
+	case s.noShell && isSecretName(snake) && isCredential(at.name, withPlainDollars(value)):
+		return !placeholder.MatchString(value)
 	}
-	// All else in a Secret is one, but for what is known to be public, and settings, which are searched.
-	isSettings := settingsFile.MatchString(at.name) || strings.Contains(value, "\n") || anyURL.MatchString(value)
-	return at.inSecret && !isStandIn(value) && !isSettings && !publicEntry.MatchString(snake)
+	return at.inSecret && isPrivateEntry(at.name, value)
 }
