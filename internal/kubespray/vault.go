@@ -30,3 +30,6 @@ func (c *Cluster) despiteVaults(makePlan func() (*Plan, error)) (*Plan, error) {
 	plan.Gaps.Add(c.UnreadVaults()...)
 	return plan, nil
 }
+
+// VaultedIn returns a gap for each value of a vault that is part of an artifact's name, and may be a secret.
+func (c *Cluster) VaultedIn(artifact string) gap.List { return c.play.VaultedIn(artifact) }

@@ -164,6 +164,7 @@ func (p *planner) planCluster(tree *kubespray.Tree, inventories []string) error 
 	if err != nil {
 		return fault.Usage.Wrap(err)
 	}
+	p.withholdVaulted(cluster, downloads)
 	p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, downloads.Needs...)
 	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
 	p.clusters, p.plan.KubeVersions = append(p.clusters, cluster), sorted.Set(slices.Concat(p.plan.KubeVersions, version))
