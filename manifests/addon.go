@@ -38,15 +38,18 @@ type LockedAddon struct {
 
 func (p *parser) normalizeAddons(addons []Addon) {
 	for i := range addons {
-		addon, path := &addons[i], fmt.Sprintf("addons[%d]", i)
+		addon := &addons[i]
+		path := fmt.Sprintf("addons[%d]", i)
 		if name, version, pinned := strings.Cut(addon.Name, "@"); pinned && !addon.IsDir() {
 			if addon.Version != "" && addon.Version != version {
 				p.Reportf(path, "addon %s has two versions, %s and %s", name, version, addon.Version)
 			}
-			addon.Name, addon.Version = name, version
+			addon.Name = name
+			addon.Version = version
 		}
 		if addon.Name == "" {
-			p.Reportf(path, "an entry of addons needs a name: one of the catalog, or a directory such as ./addons/mine")
+			p.Reportf(path, "an entry of addons needs a name: one of the catalog, "+
+				"or a directory such as ./addons/mine")
 		} else if slices.ContainsFunc(addons[:i], func(other Addon) bool { return other.Name == addon.Name }) {
 			p.Reportf(path, "addon %s is listed twice", addon.Name)
 		}

@@ -16,10 +16,10 @@ import (
 const ociScheme = "oci://"
 
 var (
-	chartName    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	chartVersion = regexp.MustCompile(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
-	nameBreak    = regexp.MustCompile(`[^a-z0-9/]+`)
-	nameJoint    = regexp.MustCompile(`^(\.|__?|-+)$`)
+	chartName       = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	chartVersion    = regexp.MustCompile(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
+	nonAlphanumeric = regexp.MustCompile(`[^a-z0-9/]+`)
+	validSeparator  = regexp.MustCompile(`^(\.|__?|-+)$`)
 )
 
 // Chart is a Helm chart, with the values that decide which images it runs.
@@ -43,7 +43,8 @@ func (c Chart) Ref() string {
 func ParseChart(chartRef string) (Chart, error) {
 	fields := strings.Fields(chartRef)
 	if len(fields) != 2 && len(fields) != 3 {
-		return Chart{}, fmt.Errorf("chart %q is not a repository, a name and a version", secret.WithoutCredentials(chartRef))
+		shown := secret.WithoutCredentials(chartRef)
+		return Chart{}, fmt.Errorf("chart %q is not a repository, a name and a version", shown)
 	}
 	chart := Chart{Repo: fields[0], Name: fields[1], Version: strings.Join(fields[2:], "")}
 	return chart, chart.check()
@@ -61,9 +62,9 @@ func (c Chart) Repository() string {
 	}
 	segments := []string{strings.ToLower(u.Host)}
 	for segment := range strings.SplitSeq(strings.ToLower(u.Path+"/"+c.Name), "/") {
-		segment = nameBreak.ReplaceAllStringFunc(segment, func(joint string) string {
-			if nameJoint.MatchString(joint) {
-				return joint
+		segment = nonAlphanumeric.ReplaceAllStringFunc(segment, func(separator string) string {
+			if validSeparator.MatchString(separator) {
+				return separator
 			}
 			return "-"
 		})
@@ -75,9 +76,11 @@ func (c Chart) Repository() string {
 // Normalize gives a chart as people write it its one spelling, and checks it.
 func (c *Chart) Normalize() error {
 	c.Repo = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(c.Repo), "/index.yaml"), "/")
-	c.Name, c.Version = strings.TrimSpace(c.Name), strings.TrimSpace(c.Version)
+	c.Name = strings.TrimSpace(c.Name)
+	c.Version = strings.TrimSpace(c.Version)
 	if last := strings.LastIndex(c.Repo, "/"); c.Name == "" && c.IsOCI() && last > len(ociScheme) {
-		c.Repo, c.Name = c.Repo[:last], c.Repo[last+1:]
+		c.Name = c.Repo[last+1:]
+		c.Repo = c.Repo[:last]
 	}
 	if c.Repo == "" || c.Name == "" || c.Version == "" {
 		return errors.New("a chart needs a repo, a name and a version")
@@ -85,13 +88,14 @@ func (c *Chart) Normalize() error {
 	return c.check()
 }
 
-// check allows a chart with no version, as some roles install the newest.
+// check refuses a malformed chart. It allows one with no version, as some roles install the newest.
 func (c Chart) check() error {
-	u, err := url.Parse(c.Repo)
-	switch plain := secret.WithoutCredentials(c.Repo); {
+	plain := secret.WithoutCredentials(c.Repo)
+	switch {
 	case plain != c.Repo:
-		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc or the Docker config", plain)
-	case err != nil || u.Host == "" || strings.ContainsAny(c.Repo, " ?#") || u.Scheme != "http" && u.Scheme != "https" && !c.IsOCI():
+		return fmt.Errorf("%s is written with credentials, which must not reach the lock; "+
+			"put them in .netrc or the Docker config", plain)
+	case !c.hasValidRepo():
 		return fmt.Errorf("the chart repository %q is not an http, https or oci URL", c.Repo)
 	case !chartName.MatchString(c.Name):
 		return fmt.Errorf("%q is not the name of a chart; its path belongs in repo", c.Name)
@@ -101,6 +105,14 @@ func (c Chart) check() error {
 	return nil
 }
 
+func (c Chart) hasValidRepo() bool {
+	u, err := url.Parse(c.Repo)
+	if err != nil || u.Host == "" || strings.ContainsAny(c.Repo, " ?#") {
+		return false
+	}
+	return u.Scheme == "http" || u.Scheme == "https" || c.IsOCI()
+}
+
 // UnmarshalYAML reads `values` as a mapping or as the name of a file.
 func (c *Chart) UnmarshalYAML(node *yaml.Node) error {
 	type fields Chart
@@ -108,6 +120,7 @@ func (c *Chart) UnmarshalYAML(node *yaml.Node) error {
 	return node.Decode((*fields)(c))
 }
 
+// valuesFile returns the `values` of an entry if that is the name of a file.
 func valuesFile(node *yaml.Node) string {
 	var entry struct{ Values string }
 	_ = node.Decode(&entry) // a mapping leaves it empty
@@ -123,7 +136,8 @@ func (p *parser) checkValues(node *yaml.Node, path string) {
 		return
 	}
 	if holdsVault(node) {
-		p.Reportf(path, "%s holds a vaulted value, which helm cannot read; keep it in a Secret of the cluster instead", path)
+		p.Reportf(path, "%s holds a vaulted value, which helm cannot read; "+
+			"keep it in a Secret of the cluster instead", path)
 	}
 	dropSecretComments(node)
 }

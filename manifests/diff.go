@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,7 +55,8 @@ type Jump struct {
 }
 
 func (j Jump) String() string {
-	return fmt.Sprintf("%s goes from %s to %s, and a running cluster has to pass through %s", j.Of, j.From, j.To, strings.Join(j.Between, ", then "))
+	return fmt.Sprintf("%s goes from %s to %s, and a running cluster has to pass through %s",
+		j.Of, j.From, j.To, strings.Join(j.Between, ", then "))
 }
 
 // Compare returns what changes from old, which may be nil, to next.
@@ -71,20 +71,21 @@ func Compare(old, next *Lock) *Diff {
 	d.noteJump("kubespray", old.Kubespray, next.Kubespray)
 	kubeVersions := next.KubeVersions()
 	for _, from := range old.KubeVersions() { // Each may be a cluster's, which moves to the nearest.
-		if i := slices.IndexFunc(kubeVersions, func(to string) bool { return versions.Compare(to, from) >= 0 }); i >= 0 {
-			d.noteJump("Kubernetes", from, kubeVersions[i])
+		nearest := slices.IndexFunc(kubeVersions, func(to string) bool { return versions.Compare(to, from) >= 0 })
+		if nearest >= 0 {
+			d.noteJump("Kubernetes", from, kubeVersions[nearest])
 		}
 	}
 
-	present := tally{}
+	present := digestSet{}
 	present.add(old.blobs())
 	for _, p := range pairUp(old.Artifacts, next.Artifacts) {
-		either := cmp.Or(p.next, p.old)
-		change := Change{Kind: either.Kind, Name: either.name, Old: p.old.pin(), New: p.next.pin()}
+		change := Change{Kind: p.latest().Kind, Name: p.latest().name, Old: p.old.pin(), New: p.next.pin()}
 		if p.next != nil {
 			change.Carry = present.add(p.next.Blobs())
 		}
-		switch d.Carry += change.Carry; {
+		d.Carry += change.Carry
+		switch {
 		case p.old == nil:
 			d.Added = append(d.Added, change)
 		case p.next == nil:
@@ -96,7 +97,7 @@ func Compare(old, next *Lock) *Diff {
 		}
 	}
 	d.Carry += present.add(next.blobs())
-	d.Total = tally{}.add(next.blobs())
+	d.Total = digestSet{}.add(next.blobs())
 	return d
 }
 
@@ -138,11 +139,10 @@ func (l *Lock) KubeVersions() (kubeVersions []string) {
 	return slices.Compact(kubeVersions)
 }
 
-// tally is a set of digests.
-type tally map[string]bool
+type digestSet map[string]bool
 
-// add returns the size of the blobs that are new to the tally.
-func (t tally) add(blobs []Blob) (size int64) {
+// add returns the size of the blobs that are new to the digestSet.
+func (t digestSet) add(blobs []Blob) (size int64) {
 	for _, blob := range blobs {
 		if !t[blob.Digest] {
 			t[blob.Digest] = true

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,9 +18,14 @@ type Setting struct {
 }
 
 func compareSettings(old, next *Lock) []Setting {
-	before, after := old.settings(), next.settings()
-	if a, b := old.addonNames(), next.addonNames(); slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b))) {
-		before["addons"], after["addons"] = strings.Join(a, ", "), strings.Join(b, ", ") // their order
+	before := old.settings()
+	after := next.settings()
+	oldAddons := old.addonNames()
+	nextAddons := next.addonNames()
+	// Only their order can differ then, which no other setting shows.
+	if slices.Equal(slices.Sorted(slices.Values(oldAddons)), slices.Sorted(slices.Values(nextAddons))) {
+		before["addons"] = strings.Join(oldAddons, ", ")
+		after["addons"] = strings.Join(nextAddons, ", ")
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
@@ -39,50 +45,62 @@ func (l *Lock) addonNames() (names []string) {
 	return names
 }
 
-func (l *Lock) settings() map[string]string {
-	settings := map[string]string{"name": l.Name, "kubespray": l.Kubespray, "site.arch": l.Site.Arch, "controller.python": l.Python}
-	add := func(name, value string) {
-		if settings[name] != "" {
-			value = settings[name] + ", " + value
-		}
-		settings[name] = value
+// settingValues has the value of each setting by its name.
+type settingValues map[string]string
+
+// add sets a value, or appends it to the one that the name has.
+func (s settingValues) add(name, value string) {
+	if s[name] != "" {
+		value = s[name] + ", " + value
+	}
+	s[name] = value
+}
+
+func (l *Lock) settings() settingValues {
+	s := settingValues{
+		"name":              l.Name,
+		"kubespray":         l.Kubespray,
+		"site.arch":         l.Site.Arch,
+		"controller.python": l.Python,
 	}
 	for _, version := range l.KubeVersions() {
-		add("kubernetes", version)
+		s.add("kubernetes", version)
 	}
 	for _, node := range l.Nodes {
-		add("nodes", strings.TrimPrefix(node.Platform(), "/"))
+		s.add("nodes", strings.TrimPrefix(node.Platform(), "/"))
 	}
 	for _, addon := range l.Addons {
-		add("addons."+addon.Name, strings.TrimSpace(addon.Version+" "+short(addon.Digest)))
+		s.add("addons."+addon.Name, strings.TrimSpace(addon.Version+" "+shortDigest(addon.Digest)))
 	}
 	for _, exclusion := range l.Exclude {
-		add(strings.TrimSpace("exclude "+exclusion.Ref+" "+exclusion.Arch), exclusion.Reason)
+		s.add(strings.TrimSpace("exclude "+exclusion.Ref+" "+exclusion.Arch), exclusion.Reason)
 	}
 	for _, host := range l.External {
-		add("external", host)
+		s.add("external", host)
 	}
 	for _, acceptance := range l.Accept {
-		add("accept "+acceptance.Ref, acceptance.Checksum+" "+acceptance.Reason)
+		s.add("accept "+acceptance.Ref, acceptance.Checksum+" "+acceptance.Reason)
 	}
 	for _, waiver := range l.Waive {
-		add("waive "+waiver.Gap, waiver.Reason)
+		s.add("waive "+waiver.Gap, waiver.Reason)
 	}
+	s.addVars(l.Vars)
+	return s
+}
+
+// addVars adds each variable on one line, or the whole text if that is no mapping.
+func (s settingValues) addVars(vars Vars) {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(withoutComments(l.Vars)), &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		add("vars", string(l.Vars))
-		return settings
+	err := yaml.Unmarshal([]byte(withoutComments(vars)), &document)
+	if err != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		s.add("vars", string(vars))
+		return
 	}
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
 		pair[1].Style |= yaml.FlowStyle
 		value, _ := yaml.Marshal(pair[1]) // it was just read
-		if line := strings.TrimSpace(string(value)); line != "" {
-			add("vars."+pair[0].Value, line)
-		} else {
-			add("vars."+pair[0].Value, "null")
-		}
+		s.add("vars."+pair[0].Value, cmp.Or(strings.TrimSpace(string(value)), "null"))
 	}
-	return settings
 }
 
-func short(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] }
+func shortDigest(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] }

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Equal reports whether two locks pin the same things, whatever their Sequence, Installer and prose.
+// Equal reports whether two locks pin the same things, whatever their Sequence, Installer, reasons and comments.
 func (l *Lock) Equal(other *Lock) bool {
 	aligned := *other
 	aligned.Sequence = l.Sequence
@@ -17,17 +17,18 @@ func (l *Lock) Equal(other *Lock) bool {
 }
 
 // Digest is the lock's identity. It is the same for two locks just if they are Equal and have one Sequence.
-func (l *Lock) Digest() string { return l.withoutProse().textDigest() }
+func (l *Lock) Digest() string { return l.withoutReasons().textDigest() }
 
 // HasDigest reports whether a digest that a site has recorded is this lock's. The records of v0.1.0
-// cover the prose too.
+// cover the reasons and comments too.
 func (l *Lock) HasDigest(recorded string) bool {
 	return recorded == l.Digest() || recorded == l.textDigest()
 }
 
 // SameText reports whether two locks have the same file.
 func (l *Lock) SameText(other *Lock) bool {
-	return l.Installer == other.Installer && l.PredatesGaps() == other.PredatesGaps() && l.textDigest() == other.textDigest()
+	return l.Installer == other.Installer && l.PredatesGaps() == other.PredatesGaps() &&
+		l.textDigest() == other.textDigest()
 }
 
 // textDigest covers the lock's file, but for the installer and an empty list of waivers.
@@ -42,8 +43,8 @@ func (l *Lock) textDigest() string {
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
-// withoutProse returns a copy that lacks the reasons, the comments and the notes of gaps.
-func (l *Lock) withoutProse() *Lock {
+// withoutReasons returns a copy that lacks the reasons, the comments and the notes of gaps.
+func (l *Lock) withoutReasons() *Lock {
 	bare := *l
 	bare.Gaps = nil
 	bare.Vars = withoutComments(l.Vars)

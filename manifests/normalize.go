@@ -23,7 +23,8 @@ func checkName(name string) error {
 		return errors.New("name is required")
 	}
 	if !namePattern.MatchString(name) || len(name) > 63 {
-		return fmt.Errorf("name %q must be at most 63 lower-case letters and digits, with single . _ or - between them", name)
+		return fmt.Errorf("name %q must be at most 63 lower-case letters and digits, "+
+			"with single . _ or - between them", name)
 	}
 	return nil
 }
@@ -35,7 +36,8 @@ func (p *parser) normalize(spec *Spec) {
 	p.normalizeNodes(spec.Nodes)
 	p.rewrite("site.arch", &spec.Site.Arch, platform.NormalizeArch)
 	if python := spec.Controller.Python; python != "" && !pythonPattern.MatchString(python) {
-		p.Reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, nor the site's own, such as system-3.11", python)
+		p.Reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, "+
+			"nor the site's own, such as system-3.11", python)
 	}
 	if spec.Controller.Disabled && len(spec.Extra.Python) > 0 {
 		p.Reportf("extra.python", "extra.python needs the controller; remove `controller: false`")
@@ -43,21 +45,8 @@ func (p *parser) normalize(spec *Spec) {
 	if len(spec.Extra.Packages) > 0 && !slices.ContainsFunc(spec.Nodes, func(n Node) bool { return n.OS != "" }) {
 		p.Reportf("extra.packages", "extra.packages needs a node with an os, such as `nodes: [{os: debian-12}]`")
 	}
-	for i := range spec.Extra.Files {
-		file, path := &spec.Extra.Files[i], fmt.Sprintf("extra.files[%d]", i)
-		p.Report(path+".url", CheckURL(file.URL))
-		if file.Checksum != "" {
-			p.rewrite(path+".checksum", &file.Checksum, NormalizeChecksum)
-		}
-	}
-	for i, image := range spec.Extra.Images {
-		_, err := layout.ParseImage(image)
-		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
-	}
+	p.normalizeExtra(&spec.Extra)
 	p.rewrite("images.platforms", &spec.Images.Platforms, normalizePlatforms)
-	for i := range spec.Extra.Charts {
-		p.Report(fmt.Sprintf("extra.charts[%d]", i), spec.Extra.Charts[i].Normalize())
-	}
 	p.normalizeAddons(spec.Addons)
 	for from, to := range spec.Upstreams {
 		if strings.TrimSpace(to) == "" {
@@ -67,6 +56,25 @@ func (p *parser) normalize(spec *Spec) {
 	p.normalizePolicy(&spec.Policy)
 }
 
+func (p *parser) normalizeExtra(extra *Extra) {
+	for i := range extra.Files {
+		file := &extra.Files[i]
+		path := fmt.Sprintf("extra.files[%d]", i)
+		p.Report(path+".url", CheckURL(file.URL))
+		if file.Checksum != "" {
+			p.rewrite(path+".checksum", &file.Checksum, NormalizeChecksum)
+		}
+	}
+	for i, image := range extra.Images {
+		_, err := layout.ParseImage(image)
+		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
+	}
+	for i := range extra.Charts {
+		p.Report(fmt.Sprintf("extra.charts[%d]", i), extra.Charts[i].Normalize())
+	}
+}
+
+// rewrite gives a value its one spelling, or reports why it has none.
 func (p *parser) rewrite(path string, value *string, normalize func(string) (string, error)) {
 	normal, err := normalize(*value)
 	p.Report(path, err)
@@ -85,7 +93,8 @@ func (p *parser) normalizeKubespray(spec *Spec) {
 	k := spec.Kubespray
 	switch {
 	case k == nil && len(spec.Inventories) > 0:
-		p.Reportf("inventories", "inventories need a release to be planned against, such as `kubespray: {version: v2.31.0}`")
+		p.Reportf("inventories", "inventories need a release to be planned against, "+
+			"such as `kubespray: {version: v2.31.0}`")
 	case k == nil && p.Lines["kubespray"] != 0, k != nil && k.Version == "" && k.Source == "":
 		p.Reportf("kubespray", "kubespray needs a version or a source")
 	case k != nil:
@@ -95,7 +104,8 @@ func (p *parser) normalizeKubespray(spec *Spec) {
 
 func (p *parser) normalizeNodes(nodes []Node) {
 	for i := range nodes {
-		node, path := &nodes[i], fmt.Sprintf("nodes[%d]", i)
+		node := &nodes[i]
+		path := fmt.Sprintf("nodes[%d]", i)
 		if node.OS == "" && len(node.Repos) > 0 {
 			p.Reportf(path, "%s has repos but no os", path)
 		}
@@ -103,7 +113,8 @@ func (p *parser) normalizeNodes(nodes []Node) {
 			p.rewrite(path+".os", &node.OS, platform.NormalizeOS)
 		}
 		p.rewrite(path+".arch", &node.Arch, platform.NormalizeArch)
-		if node.OS != "" && slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() }) {
+		isRepeated := slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() })
+		if node.OS != "" && isRepeated {
 			p.Reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
 		}
 		for j, repo := range node.Repos {
@@ -127,17 +138,20 @@ func (p *parser) normalizePolicy(policy *Policy) {
 	}
 	for i, host := range policy.External {
 		if host == "" || strings.ContainsAny(host, "@*, ") {
-			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is one host with an optional path, such as harbor.corp.example/k8s")
+			p.Reportf(fmt.Sprintf("external[%d]", i), "an entry of external is one host with an optional path, "+
+				"such as harbor.corp.example/k8s")
 		}
 	}
 	for i, waiver := range policy.Waive {
 		policy.Waive[i].Gap = strings.TrimSpace(waiver.Gap)
 		if policy.Waive[i].Gap == "" || strings.TrimSpace(waiver.Reason) == "" {
-			p.Reportf(fmt.Sprintf("waive[%d]", i), "an entry of waive needs a gap and a reason; `spraycan plan` lists the gaps")
+			p.Reportf(fmt.Sprintf("waive[%d]", i), "an entry of waive needs a gap and a reason; "+
+				"`spraycan plan` lists the gaps")
 		}
 	}
 	for i := range policy.Accept {
-		acceptance, path := &policy.Accept[i], fmt.Sprintf("accept[%d]", i)
+		acceptance := &policy.Accept[i]
+		path := fmt.Sprintf("accept[%d]", i)
 		if _, err := ParseChart(acceptance.Ref); err != nil {
 			p.Report(path+".ref", CheckURL(acceptance.Ref))
 		}

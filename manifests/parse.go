@@ -43,8 +43,9 @@ func ParseSpec(path string, data []byte) (*Spec, error) {
 	if err := root.Decode(spec); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if p.normalize(spec); p.Err() != nil {
-		return nil, p.Err()
+	p.normalize(spec)
+	if err := p.Err(); err != nil {
+		return nil, err
 	}
 	return spec, nil
 }

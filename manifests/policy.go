@@ -54,6 +54,8 @@ func (e Exclusion) Apply(need Need) (rest []string, excluded bool) {
 	if e.Arch == "" {
 		return nil, true
 	}
-	rest = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool { return strings.HasSuffix(platform, "/"+e.Arch) })
+	rest = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool {
+		return strings.HasSuffix(platform, "/"+e.Arch)
+	})
 	return rest, len(rest) < len(need.Platforms)
 }

@@ -17,7 +17,10 @@ func SpecSchema() []byte {
 	definitions := schemaDefinitions{}
 	root := definitions.mapping(reflect.TypeFor[Spec]())
 	// Draft 7 is the newest that all editors know.
-	root.Dialect, root.Title, root.Type, root.Definitions = "http://json-schema.org/draft-07/schema#", SpecFile, []string{"object"}, definitions
+	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Title = SpecFile
+	root.Type = []string{"object"}
+	root.Definitions = definitions
 	data, _ := json.MarshalIndent(root, "", "  ") // strings, lists and maps always encode
 	return append(data, '\n')
 }
@@ -44,7 +47,7 @@ type schemaDefinitions map[string]*schema
 // A text may be left unquoted, whatever YAML then takes it for, and a key may be left empty.
 var scalarTypes = []string{"string", "number", "boolean", "null"}
 
-// of follows the shapes that yamlfile.StrictParser and parser.special read.
+// of returns the schema of a type, in the shapes that yamlfile.StrictParser and parser.special read.
 func (d schemaDefinitions) of(t reflect.Type) *schema {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -66,7 +69,11 @@ func (d schemaDefinitions) of(t reflect.Type) *schema {
 }
 
 func (d schemaDefinitions) mapping(t reflect.Type) *schema {
-	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Additional: json.RawMessage("false")}
+	s := &schema{
+		Type:       []string{"object", "null"},
+		Properties: map[string]*schema{},
+		Additional: json.RawMessage("false"),
+	}
 	for _, field := range reflect.VisibleFields(t) {
 		name := field.Tag.Get("yaml")
 		if name == "-" || field.Anonymous {
@@ -83,7 +90,8 @@ func (d schemaDefinitions) mapping(t reflect.Type) *schema {
 		s.Type = append([]string{"object"}, scalarTypes...)
 	case reflect.TypeFor[Controller]():
 		// To an editor, which reads YAML 1.2, `no` and `off` are strings.
-		s.Type, s.Pattern = append(s.Type, "boolean", "string"), anyCase("y|yes|on|n|no|off")
+		s.Type = append(s.Type, "boolean", "string")
+		s.Pattern = anyCase("y|yes|on|n|no|off")
 	}
 	return s
 }
@@ -97,16 +105,17 @@ func (d schemaDefinitions) property(t reflect.Type, key specKey) *schema {
 	if key.types != nil {
 		s.Type = key.types
 	}
-	s.Description, s.Pattern, s.Examples = key.about, key.pattern, key.examples
+	s.Description = key.about
+	s.Pattern = key.pattern
+	s.Examples = key.examples
 	return s
 }
 
 // anyCase matches a pattern of lower-case words in either case and with spaces around it, as a
 // schema's patterns have no flags.
 func anyCase(pattern string) string {
-	return `^\s*(` + regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(pattern, func(letter string) string {
-		return "[" + letter + strings.ToUpper(letter) + "]"
-	}) + `)\s*$`
+	eitherCase := func(letter string) string { return "[" + letter + strings.ToUpper(letter) + "]" }
+	return `^\s*(` + regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(pattern, eitherCase) + `)\s*$`
 }
 
 // distributionNames returns a pattern for all that a spec may call a distribution.

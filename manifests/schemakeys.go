@@ -35,30 +35,51 @@ func archKey(about string) specKey {
 // specKeys is indexed by Go type and YAML key.
 var specKeys = map[string]specKey{
 	"Spec.name": {
-		about:    "The bundle's name at a site and in its URLs: up to 63 lower-case letters and digits, with single . _ or - between them.",
+		about: "The bundle's name at a site and in its URLs: up to 63 lower-case letters and digits, " +
+			"with single . _ or - between them.",
 		required: true, pattern: namePattern.String(), types: []string{"string", "number", "boolean"},
 	},
-	"Spec.kubespray":   {about: "The release to bundle. Without it, the bundle holds only addons and extras."},
-	"Spec.inventories": {about: "Files or directories, one for each cluster. The bundle holds what any of them needs. They are never packed."},
-	"Spec.vars":        {about: "As Ansible's -e. They travel in the bundle, so keep secrets in the inventory.", types: []string{"object", "null"}},
-	"Spec.nodes":       {about: "Each kind of machine in the clusters. The default is amd64 with no OS packages."},
-	"Spec.site":        {about: "The Linux machine that serves the bundle and runs Ansible."},
-	"Spec.controller":  {about: "Python and Ansible for the site, or false to leave them out."},
-	"Spec.galaxy":      {about: "A Galaxy requirements file."},
-	"Spec.addons":      {about: "Each a name of the catalog, name@version, a directory such as ./addons/mine, or {name, version, values}."},
-	"Spec.extra":       {about: "What to carry besides kubespray's own needs."},
-	"Spec.images":      {about: "How much of each image travels. Images to carry go under extra.images."},
-	"Spec.upstreams":   {about: "Maps a URL prefix or a registry to the place to fetch it from instead. The bundle keeps the original names."},
-	"Spec.exclude":     {about: "Files, images, charts and packages to leave out. The lock records them."},
-	"Spec.external":    {about: "Hosts, or paths on them, that are already inside the gap. They are neither carried nor redirected."},
-	"Spec.accept":      {about: "Checksums to expect in place of kubespray's or the lock's."},
-	"Spec.waive":       {about: "Gaps that may pass. The lock records them."},
+	"Spec.kubespray": {about: "The release to bundle. Without it, the bundle holds only addons and extras."},
+	"Spec.inventories": {
+		about: "Files or directories, one for each cluster. The bundle holds what any of them needs. " +
+			"They are never packed.",
+	},
+	"Spec.vars": {
+		about: "As Ansible's -e. They travel in the bundle, so keep secrets in the inventory.",
+		types: []string{"object", "null"},
+	},
+	"Spec.nodes":      {about: "Each kind of machine in the clusters. The default is amd64 with no OS packages."},
+	"Spec.site":       {about: "The Linux machine that serves the bundle and runs Ansible."},
+	"Spec.controller": {about: "Python and Ansible for the site, or false to leave them out."},
+	"Spec.galaxy":     {about: "A Galaxy requirements file."},
+	"Spec.addons": {
+		about: "Each a name of the catalog, name@version, a directory such as ./addons/mine, or {name, version, " +
+			"values}.",
+	},
+	"Spec.extra":  {about: "What to carry besides kubespray's own needs."},
+	"Spec.images": {about: "How much of each image travels. Images to carry go under extra.images."},
+	"Spec.upstreams": {
+		about: "Maps a URL prefix or a registry to the place to fetch it from instead. " +
+			"The bundle keeps the original names.",
+	},
+	"Spec.exclude": {about: "Files, images, charts and packages to leave out. The lock records them."},
+	"Spec.external": {
+		about: "Hosts, or paths on them, that are already inside the gap. " +
+			"They are neither carried nor redirected.",
+	},
+	"Spec.accept": {about: "Checksums to expect in place of kubespray's or the lock's."},
+	"Spec.waive":  {about: "Gaps that may pass. The lock records them."},
 
-	"Waiver.gap":    {about: "The gap's ID, as plan prints it.", required: true},
-	"Waiver.reason": {about: "Why the gap does no harm here. Whoever approves the transfer reads this.", required: true},
+	"Waiver.gap": {about: "The gap's ID, as plan prints it.", required: true},
+	"Waiver.reason": {
+		about:    "Why the gap does no harm here. Whoever approves the transfer reads this.",
+		required: true,
+	},
 
 	"Kubespray.version": {about: "A tag, with or without its v, or a commit."},
-	"Kubespray.source":  {about: "A directory, a tarball (path or URL) or a git URL, in place of the official release."},
+	"Kubespray.source": {
+		about: "A directory, a tarball (path or URL) or a git URL, in place of the official release.",
+	},
 	"Kubespray.patches": {about: "Patch files, as git diff writes them, applied in order to a copy of the source."},
 
 	"Node.os": {
@@ -79,7 +100,8 @@ var specKeys = map[string]specKey{
 	"Site.arch": archKey("The default is amd64."),
 
 	"Controller.python": {
-		about:   "A minor version for a portable CPython, or system- and a version for the site's own. By default the release's Ansible decides.",
+		about: "A minor version for a portable CPython, or system- and a version for the site's own. " +
+			"By default the release's Ansible decides.",
 		pattern: "^$|" + pythonPattern.String(), examples: []string{"3.12", "system-3.11"},
 	},
 	"Controller.index": {about: "The URL of a Python package index."},
@@ -95,23 +117,34 @@ var specKeys = map[string]specKey{
 	"Extra.python":   {about: "Python requirements for the controller."},
 
 	"Images.platforms": {
-		about: "With nodes, the default, an image travels for the nodes' architectures. With all, it travels whole, for a registry that refuses a sparse index.",
+		about: "With nodes, the default, an image travels for the nodes' architectures. With all, " +
+			"it travels whole, for a registry that refuses a sparse index.",
 		types: wordTypes, pattern: anyCase("(nodes|all)?"), examples: []string{"nodes", "all"},
 	},
 
 	"File.url":      {about: "An http or https URL, without credentials.", required: true},
 	"File.checksum": {about: "sha256: or sha512:, and the hex digits.", pattern: checksumSpelling},
 
-	"Chart.repo":    {about: "The URL of an HTTP repository, or oci:// and the path that holds the chart.", required: true},
+	"Chart.repo": {
+		about:    "The URL of an HTTP repository, or oci:// and the path that holds the chart.",
+		required: true,
+	},
 	"Chart.name":    {about: "The chart's name. An oci:// repo may end in it instead."},
 	"Chart.version": {about: "One exact version, such as 1.2.3.", required: true},
-	"Chart.values":  {about: "The values that decide which images the chart runs, as a mapping or a file. They are not carried.", types: valuesTypes},
+	"Chart.values": {
+		about: "The values that decide which images the chart runs, as a mapping or a file. " +
+			"They are not carried.",
+		types: valuesTypes,
+	},
 
 	"Exclusion.ref":    {about: "A URL, image, chart or package, in which * stands for any text.", required: true},
 	"Exclusion.arch":   archKey("Leaves it out for this architecture only."),
 	"Exclusion.reason": {about: "Why it is not needed.", required: true},
 
-	"Acceptance.ref":      {about: "The URL of a file, or a chart's repository, name and version.", required: true},
-	"Acceptance.checksum": {about: "sha256: or sha512:, and the hex digits.", required: true, pattern: checksumSpelling},
-	"Acceptance.reason":   {about: "Why it differs.", required: true},
+	"Acceptance.ref": {about: "The URL of a file, or a chart's repository, name and version.", required: true},
+	"Acceptance.checksum": {
+		about:    "sha256: or sha512:, and the hex digits.",
+		required: true, pattern: checksumSpelling,
+	},
+	"Acceptance.reason": {about: "Why it differs.", required: true},
 }

@@ -11,7 +11,7 @@ import (
 
 var checksumPattern = regexp.MustCompile(`^(?:sha256:)?[0-9a-f]{64}$|^(?:sha512:)?[0-9a-f]{128}$`)
 
-// CheckURL is for URLs that go into the lock.
+// CheckURL refuses a URL that cannot go into the lock: one with credentials, or one that a site cannot serve.
 func CheckURL(url string) error {
 	if plain := secret.Redact(url); plain != url {
 		return fmt.Errorf("%s is written with credentials, which must not reach the lock; put them in .netrc", plain)
@@ -27,7 +27,8 @@ func NormalizeChecksum(checksum string) (string, error) {
 		return "", fmt.Errorf("checksum %q is neither sha256: with 64 hex digits nor sha512: with 128", checksum)
 	}
 	if !strings.Contains(normal, ":") {
-		normal = fmt.Sprintf("sha%d:%s", len(normal)*4, normal)
+		const bitsPerDigit = 4
+		normal = fmt.Sprintf("sha%d:%s", len(normal)*bitsPerDigit, normal)
 	}
 	return normal, nil
 }
