@@ -31,7 +31,9 @@ var ErrOffline = errors.New("not in the cache")
 // sourceFetcher handles kubespray itself. The spec says where that comes from, and how it is patched.
 type sourceFetcher struct{ m *Mirror }
 
-func (f sourceFetcher) Pin(ctx context.Context, need manifests.Need, _ manifests.Artifact) (manifests.Artifact, error) {
+func (f sourceFetcher) Pin(
+	ctx context.Context, need manifests.Need, _ manifests.Artifact,
+) (manifests.Artifact, error) {
 	source, err := f.m.pinPatchedSource(ctx)
 	source.Need = need
 	return source, err
@@ -62,7 +64,12 @@ func (m *Mirror) isRemoteSource() bool { return m.sourceURL() != "" && !m.isLoca
 
 // SourceNeed is kubespray's own line in the plan.
 func (m *Mirror) SourceNeed() manifests.Need {
-	need := manifests.Need{Kind: manifests.KindSource, Ref: "kubespray", Origin: manifests.OriginController, Why: "kubespray itself"}
+	need := manifests.Need{
+		Kind:   manifests.KindSource,
+		Ref:    "kubespray",
+		Origin: manifests.OriginController,
+		Why:    "kubespray itself",
+	}
 	if url := m.sourceURL(); url != "" {
 		need.Ref = secret.WithoutCredentials(url)
 	}
@@ -89,13 +96,14 @@ func (m *Mirror) Source(ctx context.Context) (manifests.Artifact, fs.FS, error) 
 	return source, os.DirFS(dir), err
 }
 
+// pinSource pins kubespray as it is before the spec's patches.
 func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err error) {
 	source = manifests.Artifact{Need: m.SourceNeed(), Version: m.spec.Kubespray.Version}
 	if m.sourceURL() == "" {
 		source.Blob, err = m.packLocalSource()
 		return source, err
 	}
-	cache, key := m.client.Cache, "source "+source.Ref+" "+source.Version
+	cache := m.client.Cache
 	locked, isLocked := m.earlier(source.Need)
 	locked = unpatched(locked)
 	isLocked = isLocked && locked.Version == source.Version
@@ -112,15 +120,30 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 	case isLocked && cache.Has(locked.Blob):
 		return locked, nil
 	}
-	isArchive := archiveSource.MatchString(source.Ref)
-	if blob, ok := cache.Recall(key); ok && !isLocked && !m.options.Update && (m.options.Offline || isArchive && fixedVersion.MatchString(source.Version)) {
+	key := "source " + source.Ref + " " + source.Version
+	isFixed := archiveSource.MatchString(source.Ref) && fixedVersion.MatchString(source.Version)
+	mayRecall := !isLocked && !m.options.Update && (m.options.Offline || isFixed)
+	if blob, ok := cache.Recall(key); ok && mayRecall {
 		source.Blob = blob
 		return source, nil
 	}
+	err = m.downloadSource(ctx, &source, revision)
+	if err != nil {
+		return source, err
+	}
+	if isLocked && source.Blob != locked.Blob {
+		return source, fault.Mismatch.Errorf("the files of %s changed: the lock has %s, upstream now %s; "+
+			"if you trust them, run `spraycan refresh`", source.Ref, locked.Digest, source.Digest)
+	}
+	return source, cache.Remember(key, source.Blob)
+}
+
+// downloadSource packs a remote archive, or a revision of a remote repository, and sets the source's bytes.
+func (m *Mirror) downloadSource(ctx context.Context, source *manifests.Artifact, revision string) (err error) {
 	switch {
 	case m.options.Offline:
-		return source, ErrOffline
-	case isArchive:
+		return ErrOffline
+	case archiveSource.MatchString(source.Ref):
 		source.Blob, err = tree.FromURL(ctx, m.client, m.sourceURL(), m.belongsInRelease)
 	default:
 		var commit tree.Commit
@@ -128,14 +151,8 @@ func (m *Mirror) pinSource(ctx context.Context) (source manifests.Artifact, err 
 		source.Blob = commit.Blob
 		source.Commit = commit.ID
 	}
-	switch {
-	case errors.Is(err, fetch.ErrNotFound):
-		return source, fmt.Errorf("%w; check kubespray.version", err)
-	case err != nil:
-		return source, err
-	case isLocked && source.Blob != locked.Blob:
-		return source, fault.Mismatch.Errorf("the files of %s changed: the lock has %s, upstream now %s; if you trust them, run `spraycan refresh`",
-			source.Ref, locked.Digest, source.Digest)
+	if errors.Is(err, fetch.ErrNotFound) {
+		return fmt.Errorf("%w; check kubespray.version", err)
 	}
-	return source, cache.Remember(key, source.Blob)
+	return err
 }

@@ -108,12 +108,14 @@ func checkWhole(dir string) error {
 	submodules, _ := root.ReadFile(".gitmodules") // most trees have none
 	for _, match := range submodulePath.FindAllStringSubmatch(string(submodules), -1) {
 		if isHole(match[1]) {
-			holes = append(holes, fmt.Errorf("the submodule %s is not checked out; point kubespray.source at a clone made with --recurse-submodules", match[1]))
+			holes = append(holes, fmt.Errorf("the submodule %s is not checked out; "+
+				"point kubespray.source at a clone made with --recurse-submodules", match[1]))
 		}
 	}
 	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type()&fs.ModeSymlink != 0 && isHole(name) {
-			holes = append(holes, fmt.Errorf("%s is a link to something that the bundle would not hold; replace it with a copy", name))
+			holes = append(holes, fmt.Errorf("%s is a link to something that the bundle would not hold; "+
+				"replace it with a copy", name))
 		}
 		return err
 	})

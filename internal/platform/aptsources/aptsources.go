@@ -102,7 +102,10 @@ func parseStanzas(content string) ([]manifests.Repo, error) {
 		}
 		for url := range strings.FieldsSeq(fields["uris"]) {
 			repos = append(repos, manifests.Repo{
-				URL: url, Suites: strings.Fields(fields["suites"]), Components: strings.Fields(fields["components"]), Keys: keys(fields["signed-by"]),
+				URL:        url,
+				Suites:     strings.Fields(fields["suites"]),
+				Components: strings.Fields(fields["components"]),
+				Keys:       keys(fields["signed-by"]),
 			})
 		}
 	}

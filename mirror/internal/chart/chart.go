@@ -41,7 +41,8 @@ func (p *Puller) Pin(ctx context.Context, need manifests.Need, _ manifests.Artif
 		pull = p.fromRegistry
 	}
 	artifact, err := pull(ctx, chart, need.Checksum)
-	artifact.Need, artifact.Name = need, chart.Name
+	artifact.Need = need
+	artifact.Name = chart.Name
 	return artifact, explain(need, err)
 }
 
@@ -51,7 +52,8 @@ func (p *Puller) Fetch(ctx context.Context, artifact manifests.Artifact, _ []man
 	if err != nil {
 		return fault.Usage.Wrap(err)
 	}
-	switch chart.Version = artifact.Version; {
+	chart.Version = artifact.Version
+	switch {
 	case chart.IsOCI():
 		for _, part := range append([]manifests.Part{{Blob: artifact.Blob}}, artifact.Parts...) {
 			if err == nil {
@@ -59,7 +61,7 @@ func (p *Puller) Fetch(ctx context.Context, artifact manifests.Artifact, _ []man
 			}
 		}
 	case p.client.Cache.Has(artifact.Blob):
-		_, err = wrap(p.client.Cache, artifact.Blob)
+		_, err = wrapAsOCI(p.client.Cache, artifact.Blob)
 	default:
 		_, err = p.fromIndex(ctx, chart, artifact.Digest)
 	}
@@ -87,7 +89,8 @@ func choose(versions []string, wanted string) (string, error) {
 		v := withV(version)
 		// Build metadata counts only when it is asked for.
 		plain, _, _ := strings.Cut(v, "+")
-		if v == withV(wanted) || plain == withV(wanted) || wanted == "" && semver.IsValid(v) && semver.Prerelease(v) == "" {
+		isStable := semver.IsValid(v) && semver.Prerelease(v) == ""
+		if v == withV(wanted) || plain == withV(wanted) || wanted == "" && isStable {
 			return version, nil
 		}
 	}

@@ -39,32 +39,42 @@ type index struct {
 	Entries    map[string][]listing
 }
 
-func (p *Puller) fromIndex(ctx context.Context, chart manifests.Chart, checksum string) (artifact manifests.Artifact, err error) {
-	download, _ := p.indexes.LoadOrStore(chart.Repo, sync.OnceValues(func() ([]byte, error) {
-		return p.client.Bytes(ctx, chart.Repo+"/index.yaml", maxIndexSize)
-	}))
-	data, err := download.(func() ([]byte, error))()
+// fromIndex pins a chart of an HTTP repository. Without a checksum, the one in the index counts.
+func (p *Puller) fromIndex(ctx context.Context, chart manifests.Chart, checksum string) (manifests.Artifact, error) {
+	data, err := p.readIndex(ctx, chart.Repo)
 	if err != nil {
-		return artifact, err
+		return manifests.Artifact{}, err
 	}
 	listed, err := lookUp(data, chart)
 	if err != nil {
-		return artifact, err
+		return manifests.Artifact{}, err
 	}
-	if stated := strings.TrimPrefix(strings.ToLower(listed.Digest), "sha256:"); checksum == "" && stated != "" {
-		if checksum = "sha256:" + stated; !sha256Hex.MatchString(stated) {
-			return artifact, fmt.Errorf("the index gives the digest %q, which is no SHA-256", listed.Digest)
+	stated := strings.TrimPrefix(strings.ToLower(listed.Digest), "sha256:")
+	if checksum == "" && stated != "" {
+		if !sha256Hex.MatchString(stated) {
+			return manifests.Artifact{}, fmt.Errorf("the index gives the digest %q, which is no SHA-256", listed.Digest)
 		}
+		checksum = "sha256:" + stated
 	}
-	artifact.Version = listed.Version
-	if artifact.Blob, err = p.download(ctx, chart.Repo, listed.URLs, checksum); err == nil {
-		artifact.Parts, err = wrap(p.client.Cache, artifact.Blob)
+	archive, err := p.download(ctx, chart.Repo, listed.URLs, checksum)
+	if err != nil {
+		return manifests.Artifact{}, err
 	}
-	return artifact, err
+	parts, err := wrapAsOCI(p.client.Cache, archive)
+	return manifests.Artifact{Blob: archive, Version: listed.Version, Parts: parts}, err
+}
+
+// readIndex downloads a repository's index, once in a run.
+func (p *Puller) readIndex(ctx context.Context, repo string) ([]byte, error) {
+	download, _ := p.indexes.LoadOrStore(repo, sync.OnceValues(func() ([]byte, error) {
+		return p.client.Bytes(ctx, repo+"/index.yaml", maxIndexSize)
+	}))
+	return download.(func() ([]byte, error))()
 }
 
 // download tries each of a listing's URLs, which may be relative, or point into a registry.
-func (p *Puller) download(ctx context.Context, repo string, urls []string, checksum string) (blob manifests.Blob, err error) {
+func (p *Puller) download(ctx context.Context, repo string, urls []string, checksum string) (manifests.Blob, error) {
+	var blob manifests.Blob
 	base, _ := url.Parse(repo + "/") // ParseChart has parsed it
 	var failures []error
 	for _, written := range urls {
@@ -112,23 +122,28 @@ func lookUp(data []byte, chart manifests.Chart) (listing, error) {
 
 func listingsOf(data []byte, name string) ([]listing, error) {
 	var part map[string][]listing
-	if lines := excerpt(data, name); yamlfile.Size(lines) == nil && yaml.Unmarshal(lines, &part) == nil && len(part[name]) > 0 {
+	lines := excerpt(data, name)
+	if yamlfile.Size(lines) == nil && yaml.Unmarshal(lines, &part) == nil && len(part[name]) > 0 {
 		return part[name], nil
 	}
 	var whole index
 	var err error
 	if json.Unmarshal(data, &whole) != nil {
 		if err := yamlfile.Size(data); err != nil {
-			return nil, fmt.Errorf("its index.yaml does not list the chart where helm would, and is too large to search: %w; check the chart's name", err)
+			return nil, fmt.Errorf("its index.yaml does not list the chart where helm would, "+
+				"and is too large to search: %w; check the chart's name", err)
 		}
 		err = yaml.Unmarshal(data, &whole)
 	}
 	// A type error is about other charts' entries, as the rest is still decoded.
-	if _, partly := errors.AsType[*yaml.TypeError](err); err != nil && !partly || whole.APIVersion == "" && whole.Entries == nil {
+	_, isTypeError := errors.AsType[*yaml.TypeError](err)
+	isEmpty := whole.APIVersion == "" && whole.Entries == nil
+	if isEmpty || err != nil && !isTypeError {
 		return nil, errors.New("its index.yaml is not the index of a chart repository; check the URL")
 	}
 	if len(whole.Entries[name]) == 0 {
-		return nil, fmt.Errorf("the repository has no such chart%s", text.DidYouMean(name, slices.Sorted(maps.Keys(whole.Entries))))
+		hint := text.DidYouMean(name, slices.Sorted(maps.Keys(whole.Entries)))
+		return nil, fmt.Errorf("the repository has no such chart%s", hint)
 	}
 	return whole.Entries[name], nil
 }

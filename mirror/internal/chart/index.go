@@ -17,19 +17,19 @@ import (
 // Check refuses charts that one repository could not tell apart.
 func Check(charts []manifests.Artifact) error {
 	var problems []error
-	for i, chart := range charts {
-		first := charts[slices.IndexFunc(charts[:i+1], func(other manifests.Artifact) bool { return isNamesake(chart, other) })]
+	for _, chart := range charts {
+		isSameVersion := func(other manifests.Artifact) bool {
+			return chart.Name == other.Name && withV(chart.Version) == withV(other.Version)
+		}
+		first := charts[slices.IndexFunc(charts, isSameVersion)]
 		if first.Blob != chart.Blob {
 			problems = append(problems, fault.Usage.Errorf(
-				"%q and %q are different charts with one name and version, and a bundle has one chart repository; take both from one place, or put them in two bundles",
+				"%q and %q are different charts with one name and version, and a bundle has one chart repository; "+
+					"take both from one place, or put them in two bundles",
 				first.Ref, chart.Ref))
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func isNamesake(a, b manifests.Artifact) bool {
-	return a.Name == b.Name && withV(a.Version) == withV(b.Version)
 }
 
 type indexEntry struct {
@@ -41,7 +41,8 @@ type indexEntry struct {
 // Index writes the HTTP repository of fetched charts, and returns its paths.
 func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[string]manifests.Blob, error) {
 	cache := p.client.Cache
-	paths, entries := map[string]manifests.Blob{}, map[string][]indexEntry{}
+	paths := map[string]manifests.Blob{}
+	entries := map[string][]indexEntry{}
 	if len(charts) == 0 {
 		return paths, nil
 	}
@@ -57,9 +58,11 @@ func (p *Puller) Index(charts []manifests.Artifact, _ bundle.IndexSigner) (map[s
 		if err != nil {
 			return nil, fmt.Errorf("chart %s: %w", chart.Ref, err)
 		}
-		about.Name, about.Version = chart.Name, chart.Version
+		about.Name = chart.Name
+		about.Version = chart.Version
 		paths[layout.ChartsDir+"/"+file] = chart.Blob
-		entries[chart.Name] = append(entries[chart.Name], indexEntry{about, strings.TrimPrefix(chart.Digest, "sha256:"), []string{file}})
+		entry := indexEntry{about, strings.TrimPrefix(chart.Digest, "sha256:"), []string{file}}
+		entries[chart.Name] = append(entries[chart.Name], entry)
 	}
 	data, err := yaml.Marshal(struct {
 		APIVersion string `yaml:"apiVersion"`

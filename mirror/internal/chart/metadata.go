@@ -43,7 +43,8 @@ func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, e
 	if err != nil {
 		return about, err
 	}
-	if data, err = chartFile(data); err == nil {
+	data, err = chartFile(data)
+	if err == nil {
 		err = yaml.Unmarshal(data, &about)
 	}
 	if errors.Is(err, errTooLarge) {
@@ -65,7 +66,8 @@ func chartFile(archive []byte) (content []byte, err error) {
 		return nil, err
 	}
 	limited := &io.LimitedReader{R: unpacked, N: maxArchiveSize}
-	for files := tar.NewReader(limited); ; {
+	files := tar.NewReader(limited)
+	for {
 		header, err := files.Next()
 		switch {
 		case limited.N == 0 || err == nil && header.Size > limited.N:
@@ -78,7 +80,8 @@ func chartFile(archive []byte) (content []byte, err error) {
 			return nil, err
 		}
 		if _, name, _ := strings.Cut(path.Clean(header.Name), "/"); name == "Chart.yaml" && content == nil {
-			if content, err = text.Read(files, maxMetadataSize); err != nil {
+			content, err = text.Read(files, maxMetadataSize)
+			if err != nil {
 				return nil, fmt.Errorf("its Chart.yaml: %w", err)
 			}
 		}

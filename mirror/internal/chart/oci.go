@@ -29,7 +29,10 @@ func reference(chart manifests.Chart) string {
 	return chart.Repository() + ":" + strings.ReplaceAll(chart.Version, "+", "_")
 }
 
-func (p *Puller) fromRegistry(ctx context.Context, chart manifests.Chart, checksum string) (artifact manifests.Artifact, err error) {
+// fromRegistry pins a chart of an OCI repository. It lists the tags only if the version is not one of them.
+func (p *Puller) fromRegistry(ctx context.Context, chart manifests.Chart, checksum string) (manifests.Artifact, error) {
+	var artifact manifests.Artifact
+	var err error
 	if chart.Version != "" {
 		artifact, err = p.pull(ctx, reference(chart), checksum)
 	}
@@ -41,7 +44,8 @@ func (p *Puller) fromRegistry(ctx context.Context, chart manifests.Chart, checks
 		for i, tag := range tags {
 			tags[i] = strings.ReplaceAll(tag, "_", "+")
 		}
-		if chart.Version, err = choose(tags, chart.Version); err == nil {
+		chart.Version, err = choose(tags, chart.Version)
+		if err == nil {
 			artifact, err = p.pull(ctx, reference(chart), checksum)
 		}
 	}
@@ -55,13 +59,16 @@ func (p *Puller) pull(ctx context.Context, reference, checksum string) (artifact
 	if err != nil {
 		return artifact, err
 	}
-	i := slices.IndexFunc(image.Parts, func(p manifests.Part) bool { return p.MediaType == archiveType || p.MediaType == legacyArchiveType })
+	i := slices.IndexFunc(image.Parts, func(p manifests.Part) bool {
+		return p.MediaType == archiveType || p.MediaType == legacyArchiveType
+	})
 	if i < 0 {
 		return artifact, fmt.Errorf("%s is no chart; if it is an image, list it under extra.images", reference)
 	}
 	archive := image.Parts[i]
 	artifact.Blob = archive.Blob
-	artifact.Parts = slices.Concat([]manifests.Part{{Blob: image.Blob, MediaType: image.MediaType, Manifest: true}}, image.Parts[:i], image.Parts[i+1:])
+	manifest := manifests.Part{Blob: image.Blob, MediaType: image.MediaType, Manifest: true}
+	artifact.Parts = slices.Concat([]manifests.Part{manifest}, image.Parts[:i], image.Parts[i+1:])
 	if err := p.images.FetchPart(ctx, reference, archive); err != nil {
 		return artifact, err
 	}
@@ -80,9 +87,9 @@ func (p *Puller) pull(ctx context.Context, reference, checksum string) (artifact
 	return artifact, err
 }
 
-// wrap writes the manifest and config that make an archive an OCI chart. Locks pin their digests,
+// wrapAsOCI writes the manifest and config that make an archive an OCI chart. Locks pin their digests,
 // so the same archive must give the same bytes for ever.
-func wrap(cache *store.Store, archive manifests.Blob) ([]manifests.Part, error) {
+func wrapAsOCI(cache *store.Store, archive manifests.Blob) ([]manifests.Part, error) {
 	about, err := readMetadata(cache, archive)
 	if err != nil {
 		return nil, err
@@ -98,5 +105,8 @@ func wrap(cache *store.Store, archive manifests.Blob) ([]manifests.Part, error) 
 		Layers: []oci.Descriptor{{MediaType: archiveType, Digest: digest.Digest(archive.Digest), Size: archive.Size}},
 	})
 	manifest, err := cache.PutBytes(data)
-	return []manifests.Part{{Blob: manifest, MediaType: oci.MediaTypeImageManifest, Manifest: true}, {Blob: config, MediaType: configType}}, err
+	return []manifests.Part{
+		{Blob: manifest, MediaType: oci.MediaTypeImageManifest, Manifest: true},
+		{Blob: config, MediaType: configType},
+	}, err
 }

@@ -30,13 +30,22 @@ type Repository struct {
 
 // Index returns the path table of "<packaging>/key.asc", and of a repository at "<packaging>/<os>/"
 // for each OS among artifacts, which write fills.
-func Index(packaging platform.Packaging, artifacts []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner, write func(*Repository) error) (map[string]manifests.Blob, error) {
-	paths, repositories := map[string]manifests.Blob{}, map[string]*Repository{}
+func Index(
+	packaging platform.Packaging, artifacts []manifests.Artifact,
+	cache *store.Store, signer bundle.IndexSigner, write func(*Repository) error,
+) (map[string]manifests.Blob, error) {
+	paths := map[string]manifests.Blob{}
+	repositories := map[string]*Repository{}
 	for _, artifact := range artifacts {
 		for _, name := range artifact.Platforms {
 			os, arch, _ := strings.Cut(name, "/")
 			if repositories[os] == nil {
-				repositories[os] = &Repository{map[string][]manifests.Artifact{}, cache, string(packaging) + "/" + os + "/", paths}
+				repositories[os] = &Repository{
+					Artifacts: map[string][]manifests.Artifact{},
+					cache:     cache,
+					root:      string(packaging) + "/" + os + "/",
+					paths:     paths,
+				}
 			}
 			repositories[os].Artifacts[arch] = append(repositories[os].Artifacts[arch], artifact)
 		}
@@ -76,10 +85,11 @@ func (r *Repository) Put(path string, content []byte) (err error) {
 
 var needsEscaping = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 
-// PackagePath has no character that a client or proxy would escape. The digest keeps apart two
+// PackagePath returns a path with no character that a client or proxy would escape. Its digest keeps apart two
 // files of one name, such as a package for all architectures that each has built for itself.
 func PackagePath(dir string, blob manifests.Blob, file string) string {
-	return fmt.Sprintf("%s/%.12s/%s", dir, strings.TrimPrefix(blob.Digest, "sha256:"), needsEscaping.ReplaceAllString(file, "_"))
+	digest := strings.TrimPrefix(blob.Digest, "sha256:")
+	return fmt.Sprintf("%s/%.12s/%s", dir, digest, needsEscaping.ReplaceAllString(file, "_"))
 }
 
 // Gzip packs an index in the one way that every apt, yum and dnf reads.
@@ -93,4 +103,5 @@ func Gzip(index string) []byte {
 
 // ErrLockedApart ends the message about a node that could not install a package, as its package
 // manager takes the newest that it sees, and that may be one that another architecture brought.
-var ErrLockedApart = errors.New("the architectures were locked at different versions; solve them again with `spraycan refresh`")
+var ErrLockedApart = errors.New("the architectures were locked at different versions; " +
+	"solve them again with `spraycan refresh`")

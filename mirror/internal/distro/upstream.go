@@ -27,7 +27,9 @@ func IsAbsent(err error) bool {
 
 // ReadIndex passes use a cached index, without the compression that its file's extension, such as
 // ".xz", stands for. It fails for one that unpacks to more than limit bytes.
-func ReadIndex(cache *store.Store, index manifests.Blob, extension string, limit int64, use func(io.Reader) error) error {
+func ReadIndex(
+	cache *store.Store, index manifests.Blob, extension string, limit int64, use func(io.Reader) error,
+) error {
 	return cache.Read(index, func(packed io.Reader) error {
 		unpacked, err := unpack(packed, extension)
 		if err != nil {
@@ -35,10 +37,11 @@ func ReadIndex(cache *store.Store, index manifests.Blob, extension string, limit
 		}
 		defer unpacked.Close()
 		limited := &limitedIndex{io.LimitedReader{R: unpacked, N: limit + 1}, limit}
-		if err := use(limited); limited.N > 0 {
-			return err
+		err = use(limited)
+		if limited.N == 0 {
+			return TooLarge(limit)
 		}
-		return TooLarge(limit)
+		return err
 	})
 }
 

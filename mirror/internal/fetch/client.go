@@ -91,7 +91,8 @@ func (c *Client) Mirror(name string) (string, bool) {
 		}
 		// Of two prefixes that leave the same rest, the one with a scheme is the more exact.
 		if mirror == "" || len(after) < len(rest) || len(after) == len(rest) && subject == name {
-			mirror, rest = strings.TrimRight(to, "/"), after
+			mirror = strings.TrimRight(to, "/")
+			rest = after
 		}
 	}
 	if mirror != "" && !strings.Contains(mirror, "://") {
@@ -147,8 +148,11 @@ func (c *Client) File(ctx context.Context, rawURL, checksum string) (manifests.B
 }
 
 // FileWith is File with headers, such as a token.
-func (c *Client) FileWith(ctx context.Context, rawURL string, header http.Header, checksum string) (manifests.Blob, error) {
-	blob, err := c.Save(ctx, c.request(rawURL, header), Want{Label: secret.Redact(rawURL), Checksum: checksum, URL: rawURL})
+func (c *Client) FileWith(
+	ctx context.Context, rawURL string, header http.Header, checksum string,
+) (manifests.Blob, error) {
+	want := Want{Label: secret.Redact(rawURL), Checksum: checksum, URL: rawURL}
+	blob, err := c.Save(ctx, c.request(rawURL, header), want)
 	return blob, c.failure(rawURL, err)
 }
 
@@ -178,7 +182,8 @@ func Each[T any](ctx context.Context, items []T, do func(i int, item T) error) e
 	slots := make(chan struct{}, parallel)
 	var running sync.WaitGroup
 	for i, item := range items {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		running.Go(func() {

@@ -31,6 +31,7 @@ func (r Request) Document(ctx context.Context, limit int64) ([]byte, http.Header
 	return content.Bytes(), t.header, nil
 }
 
+// memory is a sink that keeps the content in memory.
 type memory struct {
 	bytes.Buffer
 	version string
@@ -112,7 +113,8 @@ func (r *relay) Size() int64 {
 }
 
 func (r *relay) Restart(version string) error {
-	if r.version = version; r.sent.Blob().Size > 0 {
+	r.version = version
+	if r.sent.Blob().Size > 0 {
 		r.again = store.NewDigester()
 	}
 	return nil
@@ -122,7 +124,8 @@ func (r *relay) Write(p []byte) (int, error) {
 	var known int
 	if r.again != nil {
 		sent := r.sent.Blob()
-		known, _ = r.again.Write(p[:min(int64(len(p)), sent.Size-r.Size())])
+		repeated := min(int64(len(p)), sent.Size-r.Size())
+		known, _ = r.again.Write(p[:repeated])
 		if r.Size() < sent.Size {
 			return known, nil
 		}

@@ -27,7 +27,7 @@ var (
 	errStalled = fmt.Errorf("no data for %s", stallTimeout)
 )
 
-// retrier repeats a request after a passing fault. It sees each hop of a redirect on its own.
+// retrier repeats a request after a temporary fault. It sees each hop of a redirect on its own.
 type retrier struct {
 	next http.RoundTripper
 	log  *ui.Log
@@ -42,19 +42,19 @@ type rateLimit struct {
 }
 
 func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, host := request.Context(), request.URL.Host
+	ctx := request.Context()
 	for attempt := 1; ; attempt++ {
-		if err := r.awaitTurn(ctx, host); err != nil {
+		if err := r.awaitTurn(ctx, request.URL.Host); err != nil {
 			return nil, err
 		}
 		response, err := r.try(request)
-		if ctx.Err() != nil || !isPassing(response, err) {
+		if ctx.Err() != nil || !isTemporary(response, err) {
 			return response, err
 		}
 		wait := web.Backoff(attempt)
 		if err == nil {
 			response.Body.Close()
-			wait, err = r.putOff(response, attempt)
+			wait, err = r.delayAfter(response, attempt)
 		} else if attempt < attemptsFor(request) {
 			err = nil
 		}
@@ -74,6 +74,7 @@ func attemptsFor(request *http.Request) int {
 	return web.Attempts
 }
 
+// awaitTurn waits until a host's rate limit has passed.
 func (r *retrier) awaitTurn(ctx context.Context, host string) error {
 	for {
 		found, _ := r.limits.Load(host)
@@ -91,13 +92,16 @@ func (r *retrier) awaitTurn(ctx context.Context, host string) error {
 	}
 }
 
-// putOff returns how long to wait after a status that may pass, or why to give up.
-func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, error) {
-	host, isLimited := response.Request.URL.Host, response.StatusCode == http.StatusTooManyRequests
+// delayAfter returns how long to wait after a status that may be temporary, or why to give up.
+func (r *retrier) delayAfter(response *http.Response, attempt int) (time.Duration, error) {
+	host := response.Request.URL.Host
+	isLimited := response.StatusCode == http.StatusTooManyRequests
 	answer := fmt.Sprintf("%s answered %d %s", host, response.StatusCode, http.StatusText(response.StatusCode))
-	attempts, advice := attemptsFor(response.Request), "run this again"
+	attempts := attemptsFor(response.Request)
+	advice := "run this again"
 	if isLimited {
-		attempts, advice = patientAttempts, "log in, or run this again"
+		attempts = patientAttempts
+		advice = "log in, or run this again"
 	}
 	wait, stated := web.RetryAfter(response)
 	if !stated {
@@ -108,7 +112,8 @@ func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, e
 	case wait > web.MaxWait:
 		err = fmt.Errorf("%s; %s in %s: what was fetched is kept", answer, advice, wait)
 	case attempt >= attempts:
-		wait, err = web.MaxWait, fmt.Errorf("%s after %d attempts; %s later: what was fetched is kept", answer, attempt, advice)
+		wait = web.MaxWait
+		err = fmt.Errorf("%s after %d attempts; %s later: what was fetched is kept", answer, attempt, advice)
 	case wait >= noticeableWait:
 		r.log.Printf("%s; waiting %s", answer, wait)
 	}
@@ -118,7 +123,7 @@ func (r *retrier) putOff(response *http.Response, attempt int) (time.Duration, e
 	return wait, err
 }
 
-func isPassing(response *http.Response, err error) bool {
+func isTemporary(response *http.Response, err error) bool {
 	if err != nil {
 		// A build that was started inside the gap should say so at once.
 		return !web.IsLasting(err) && !errors.Is(err, syscall.ENETUNREACH)
@@ -148,6 +153,7 @@ func (r *retrier) try(request *http.Request) (response *http.Response, err error
 	return response, nil
 }
 
+// watchedBody fails when the server is silent for stallTimeout, and marks every failure as ErrBroken.
 type watchedBody struct {
 	body   io.ReadCloser
 	timer  *time.Timer
@@ -161,7 +167,8 @@ func (w *watchedBody) Read(p []byte) (n int, err error) {
 	}
 	w.timer.Reset(stallTimeout)
 	defer w.timer.Stop()
-	if n, w.err = w.body.Read(p); w.err != nil && !errors.Is(w.err, io.EOF) {
+	n, w.err = w.body.Read(p)
+	if w.err != nil && !errors.Is(w.err, io.EOF) {
 		w.err = fmt.Errorf("%w (%w)", ErrBroken, w.err)
 	}
 	return n, w.err

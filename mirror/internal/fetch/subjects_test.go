@@ -73,14 +73,14 @@ var (
 	}}
 	layer = subject{"layer", "/blobs/", tarball, true, true, func(ctx context.Context, w *world) (manifests.Blob, error) {
 		blob := store.Describe(tarball)
-		return blob, w.images.Fetch(ctx, imageRef, manifests.Part{Blob: blob})
+		return blob, w.images.FetchPart(ctx, imageRef, manifests.Part{Blob: blob})
 	}}
 	pinnedManifest = subject{"manifest by digest", "/manifests/", manifest, true, false, func(ctx context.Context, w *world) (manifests.Blob, error) {
 		blob := store.Describe(manifest)
-		return blob, w.images.Fetch(ctx, imageRef, manifests.Part{Blob: blob, Manifest: true})
+		return blob, w.images.FetchPart(ctx, imageRef, manifests.Part{Blob: blob, Manifest: true})
 	}}
 	looseManifest = subject{"manifest by tag", "/manifests/", manifest, false, false, func(ctx context.Context, w *world) (manifests.Blob, error) {
-		artifact, err := w.images.Lock(ctx, manifests.Need{Ref: imageRef}, "")
+		artifact, err := w.images.Pin(ctx, manifests.Need{Ref: imageRef}, manifests.Artifact{})
 		return artifact.Blob, err
 	}}
 

@@ -44,7 +44,7 @@ var errUnchanged = errors.New("not modified")
 type transfer struct {
 	Request
 	sink sink
-	// checked says that a checksum judges the result, so the server need not vouch for the pieces.
+	// checked says that a checksum verifies the result, so the server need not vouch for the pieces.
 	checked bool
 	// known is the ETag of a copy that the caller has. If that is current, the result is errUnchanged.
 	known string
@@ -60,7 +60,8 @@ type transfer struct {
 }
 
 func (t *transfer) run(ctx context.Context) error {
-	furthest, fruitless := t.sink.Size(), 0
+	furthest := t.sink.Size()
+	failures := 0 // since the transfer last got further
 	for {
 		before := t.sink.Size()
 		err := t.attempt(ctx)
@@ -69,16 +70,18 @@ func (t *transfer) run(ctx context.Context) error {
 		}
 		size := t.sink.Size()
 		if size > furthest {
-			furthest, fruitless = size, 0
+			furthest = size
+			failures = 0
 			continue
 		}
 		if t.joined && size > before { // It is catching up after a restart.
 			continue
 		}
-		if fruitless++; fruitless == web.Attempts {
-			return fmt.Errorf("%w, %d times without getting past byte %d; %s", err, fruitless, furthest, t.advice())
+		failures++
+		if failures == web.Attempts {
+			return fmt.Errorf("%w, %d times without getting past byte %d; %s", err, failures, furthest, t.advice())
 		}
-		if err := web.Sleep(ctx, web.Backoff(fruitless)); err != nil {
+		if err := web.Sleep(ctx, web.Backoff(failures)); err != nil {
 			return err
 		}
 	}
@@ -158,7 +161,8 @@ func (t *transfer) takeWhole(response *http.Response) error {
 	if err := t.begin(response); err != nil {
 		return err
 	}
-	t.header, t.finalPath, t.joined = response.Header, response.Request.URL.Path, false
+	t.noteHeader(response)
+	t.joined = false
 	if err := t.sink.Restart(versionOf(response.Header)); err != nil {
 		return err
 	}
@@ -167,7 +171,9 @@ func (t *transfer) takeWhole(response *http.Response) error {
 
 func (t *transfer) takeRest(response *http.Response) error {
 	var first, last, total int64
-	if n, _ := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &total); n < 2 || first != t.sink.Size() {
+	// The total may be "*", so two numbers are enough.
+	numbers, _ := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &total)
+	if numbers < 2 || first != t.sink.Size() {
 		t.noRange = true
 		return fmt.Errorf("%w (the server sent another range than was asked for)", ErrBroken)
 	}
@@ -178,10 +184,16 @@ func (t *transfer) takeRest(response *http.Response) error {
 	if err := t.begin(response); err != nil {
 		return err
 	}
-	if t.joined = true; t.header == nil {
-		t.header, t.finalPath = response.Header, response.Request.URL.Path
+	t.joined = true
+	if t.header == nil {
+		t.noteHeader(response)
 	}
 	return t.take(response.Body, total)
+}
+
+func (t *transfer) noteHeader(response *http.Response) {
+	t.header = response.Header
+	t.finalPath = response.Request.URL.Path
 }
 
 func (t *transfer) startOver(why string) error {
@@ -192,7 +204,8 @@ func (t *transfer) startOver(why string) error {
 // take adds a body to the sink. The content's total size is unknown unless it is positive.
 func (t *transfer) take(body io.Reader, total int64) error {
 	if t.limit > 0 {
-		body, total = io.LimitReader(body, t.limit-t.sink.Size()), min(total, t.limit)
+		body = io.LimitReader(body, t.limit-t.sink.Size())
+		total = min(total, t.limit)
 	}
 	if err := store.Copy(t.sink, body); err != nil || t.sink.Size() >= total {
 		return err

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+const statusTexts = `not found|forbidden|unauthorized|access denied|bad request|bad gateway|too many requests|` +
+	`service unavailable|internal server error`
+
 // messages are what servers send with the status 200 in place of a file.
 var messages = []struct {
 	pattern *regexp.Regexp
@@ -16,8 +19,10 @@ var messages = []struct {
 }{
 	{regexp.MustCompile(`^\s*$`), "an empty file"},
 	{regexp.MustCompile(`(?i)^\s*(<\?xml[^>]*>\s*)?<(error|errors|errorresponse)[\s>]`), "an error message in XML"},
-	{regexp.MustCompile(`(?i)^\s*(error:? )?([45]\d\d:? )?(page |file )?(not found|forbidden|unauthorized|access denied|` +
-		`bad request|bad gateway|too many requests|service unavailable|internal server error)\.?\s*$`), "an error message"},
+	{
+		regexp.MustCompile(`(?i)^\s*(error:? )?([45]\d\d:? )?(page |file )?(` + statusTexts + `)\.?\s*$`),
+		"an error message",
+	},
 	{regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/`), "a Git LFS pointer"},
 }
 
@@ -47,8 +52,8 @@ func checkMessage(name, content string) error {
 	return nil
 }
 
-// isJSONError reports whether content is an object with the text of an error. Where the name lets
-// expect JSON, it must hold nothing else but that error's details.
+// isJSONError reports whether content is an object with the text of an error. If the name is that
+// of JSON or YAML, it must hold nothing else but that error's details.
 func isJSONError(name, content string) bool {
 	var object map[string]json.RawMessage
 	if json.Unmarshal([]byte(content), &object) != nil {

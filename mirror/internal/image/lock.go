@@ -54,7 +54,7 @@ func (w *walk) pin(ctx context.Context, tagOrDigest string) (manifests.Artifact,
 	if err != nil {
 		return manifests.Artifact{}, err
 	}
-	// The manifest's own word is covered by its digest, and the response's header is not.
+	// The type that the manifest states is covered by its digest, and the response's header is not.
 	var own struct{ MediaType types.MediaType }
 	if err := json.Unmarshal(top, &own); err != nil {
 		return manifests.Artifact{}, fmt.Errorf("the registry sent no manifest but %q", label)
@@ -68,12 +68,15 @@ func (w *walk) pin(ctx context.Context, tagOrDigest string) (manifests.Artifact,
 		return manifests.Artifact{}, err
 	}
 	slices.SortFunc(w.parts, func(a, b manifests.Part) int { return strings.Compare(a.Digest, b.Digest) })
-	artifact := manifests.Artifact{Need: w.need, Blob: blob, MediaType: string(mediaType), Parts: slices.Compact(w.parts)}
+	parts := slices.Compact(w.parts)
+	artifact := manifests.Artifact{Need: w.need, Blob: blob, MediaType: string(mediaType), Parts: parts}
 	return artifact, w.checkPlatforms()
 }
 
 // manifest adds what a manifest names. Its platform is nil unless an index states it.
-func (w *walk) manifest(ctx context.Context, mediaType types.MediaType, data []byte, platform *v1.Platform, depth int) error {
+func (w *walk) manifest(
+	ctx context.Context, mediaType types.MediaType, data []byte, platform *v1.Platform, depth int,
+) error {
 	switch {
 	case mediaType.IsIndex() && depth < maxIndexDepth:
 		return w.index(ctx, data, depth)
@@ -133,7 +136,8 @@ func (w *walk) offer(os, architecture string) bool {
 	if architecture != "" && !slices.Contains(w.offered, platform) {
 		w.offered = append(w.offered, platform)
 	}
-	return architecture == "" || slices.Contains(w.need.Platforms, platform) || slices.Contains(w.need.Platforms, manifests.AllPlatforms)
+	wantsAll := slices.Contains(w.need.Platforms, manifests.AllPlatforms)
+	return architecture == "" || wantsAll || slices.Contains(w.need.Platforms, platform)
 }
 
 func (w *walk) readPlatform(ctx context.Context, config manifests.Part) error {
@@ -158,7 +162,8 @@ func (w *walk) readPlatform(ctx context.Context, config manifests.Part) error {
 func (w *walk) checkPlatforms() error {
 	for _, platform := range w.need.Platforms {
 		if platform != manifests.AllPlatforms && len(w.offered) > 0 && !slices.Contains(w.offered, platform) {
-			return fmt.Errorf("it has no %s image, only %s; if no such node pulls it, add to the spec:\n  exclude: [{ref: %q, arch: %s, reason: …}]",
+			return fmt.Errorf("it has no %s image, only %s; if no such node pulls it, add to the spec:\n"+
+				"  exclude: [{ref: %q, arch: %s, reason: …}]",
 				platform, strings.Join(w.offered, ", "), w.need.Ref, strings.TrimPrefix(platform, "linux/"))
 		}
 	}

@@ -129,11 +129,14 @@ func (p *Puller) Tags(ctx context.Context, name string) ([]string, error) {
 	return tags, repository.explain(name, err)
 }
 
-// part returns a manifest's content, and nothing for a config or layer.
-func (p *Puller) part(ctx context.Context, repository *repository, label string, part manifests.Part) ([]byte, error) {
+// part brings a blob into the cache. It returns a manifest's content, and nothing for a config or layer.
+func (p *Puller) part(
+	ctx context.Context, repository *repository, label string, part manifests.Part,
+) ([]byte, error) {
 	cache := p.client.Cache
 	// The cache is asked once, as another image may add the same blob at any moment.
-	switch cached := cache.Has(part.Blob); {
+	cached := cache.Has(part.Blob)
+	switch {
 	case !part.Valid():
 		return nil, fmt.Errorf("it names the blob %q, which is not a SHA-256 digest", part.Digest)
 	case cached && part.Manifest:
@@ -148,9 +151,11 @@ func (p *Puller) part(ctx context.Context, repository *repository, label string,
 		return data, err
 	}
 	label = fmt.Sprintf("%s %.12s", label, strings.TrimPrefix(part.Digest, "sha256:"))
-	blob, err := p.client.Save(ctx, repository.request("blobs/"+part.Digest), fetch.Want{Label: label, Checksum: part.Digest, Size: part.Size})
+	want := fetch.Want{Label: label, Checksum: part.Digest, Size: part.Size}
+	blob, err := p.client.Save(ctx, repository.request("blobs/"+part.Digest), want)
 	if err == nil && blob != part.Blob {
-		err = fault.Mismatch.Errorf("its blob %s has %d bytes, and not the %d that are stated", blob.Digest, blob.Size, part.Size)
+		err = fault.Mismatch.Errorf("its blob %s has %d bytes, and not the %d that are stated",
+			blob.Digest, blob.Size, part.Size)
 	}
 	return nil, err
 }

@@ -50,7 +50,8 @@ func (r *repository) login(ctx context.Context) (http.RoundTripper, error) {
 		if err != nil {
 			return nil, err
 		}
-		session, err := transport.NewWithContext(ctx, r.name.Registry, auth, r.mirrors, []string{r.name.Scope(transport.PullScope)})
+		scopes := []string{r.name.Scope(transport.PullScope)}
+		session, err := transport.NewWithContext(ctx, r.name.Registry, auth, r.mirrors, scopes)
 		if err == nil {
 			r.session.Store(&session)
 		}
@@ -83,7 +84,8 @@ func (r *repository) request(path string) fetch.Request {
 // library's own client does.
 func followRedirect(request *http.Request, via []*http.Request) error {
 	if host := request.URL.Hostname(); host != via[0].URL.Hostname() && isInternalAddress(host) {
-		return fmt.Errorf("%s redirects to the private address %s, which is not followed; have it redirect to a host name", via[0].URL.Host, host)
+		return fmt.Errorf("%s redirects to the private address %s, which is not followed; "+
+			"have it redirect to a host name", via[0].URL.Host, host)
 	}
 	return web.FollowRedirect(request, via)
 }
@@ -107,7 +109,8 @@ func (r *repository) manifest(ctx context.Context, tagOrDigest string) ([]byte, 
 	}
 	label := types.MediaType(header.Get("Content-Type"))
 	if strings.HasPrefix(string(label), "text/html") {
-		return nil, "", fmt.Errorf("%s sent a web page, such as a proxy's login form, in place of a manifest", r.name.RegistryStr())
+		return nil, "", fmt.Errorf("%s sent a web page, such as a proxy's login form, in place of a manifest",
+			r.name.RegistryStr())
 	}
 	if !strings.Contains(tagOrDigest, ":") {
 		return data, label, nil
@@ -125,7 +128,8 @@ func (r *repository) manifest(ctx context.Context, tagOrDigest string) ([]byte, 
 func (r *repository) tags(ctx context.Context) (tags []string, err error) {
 	for range listAttempts {
 		var session http.RoundTripper
-		if session, err = r.login(ctx); err == nil {
+		session, err = r.login(ctx)
+		if err == nil {
 			tags, err = remote.List(r.name, remote.WithContext(ctx), remote.WithTransport(session))
 		}
 		if !errors.Is(err, fetch.ErrBroken) {
@@ -148,15 +152,16 @@ func (r *repository) explain(reference string, err error) error {
 		err = fmt.Errorf("%s answered %d %s", r.name.RegistryStr(), refusal.StatusCode, reason)
 		switch refusal.StatusCode {
 		case http.StatusUnauthorized, http.StatusForbidden:
-			err = fmt.Errorf("%w; check the name %s, and the credentials that `docker login` keeps for this registry", err, r.name.RepositoryStr())
+			err = fmt.Errorf("%w; check the name %s, and the credentials that `docker login` keeps for this registry",
+				err, r.name.RepositoryStr())
 		case http.StatusNotFound:
-			err = absence{fmt.Errorf("%w; it has no such tag or blob in %s", err, r.name.RepositoryStr())}
+			err = notFoundError{fmt.Errorf("%w; it has no such tag or blob in %s", err, r.name.RepositoryStr())}
 		}
 	}
 	return fmt.Errorf("%s: %w", reference, fetch.Explain(err))
 }
 
-// absence is a fetch.ErrNotFound in other words.
-type absence struct{ error }
+// notFoundError is a fetch.ErrNotFound with its own message.
+type notFoundError struct{ error }
 
-func (absence) Unwrap() error { return fetch.ErrNotFound }
+func (notFoundError) Unwrap() error { return fetch.ErrNotFound }

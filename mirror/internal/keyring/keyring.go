@@ -36,7 +36,8 @@ func Load(ctx context.Context, client *fetch.Client, dir string, sources []strin
 	var problems []error
 	for _, source := range sources {
 		keys, err := loadPinned(ctx, client, dir, source)
-		all, problems = append(all, keys...), append(problems, err)
+		all = append(all, keys...)
+		problems = append(problems, err)
 	}
 	return all, errors.Join(problems...)
 }
@@ -48,11 +49,18 @@ func loadPinned(ctx context.Context, client *fetch.Client, dir, source string) (
 	if pin == nil {
 		return load(ctx, client, dir, source)
 	}
-	keys, err := load(ctx, client, dir, pin[1])
-	if keys = keys.Only(pin[2]); err == nil && len(keys) == 0 {
-		err = fault.Mismatch.Errorf("repository key %s: it holds no key with the fingerprint %s", secret.WithoutCredentials(pin[1]), pin[2])
+	location := pin[1]
+	fingerprint := pin[2]
+	keys, err := load(ctx, client, dir, location)
+	if err != nil {
+		return nil, err
 	}
-	return keys, err
+	keys = keys.Only(fingerprint)
+	if len(keys) == 0 {
+		return nil, fault.Mismatch.Errorf("repository key %s: it holds no key with the fingerprint %s",
+			secret.WithoutCredentials(location), fingerprint)
+	}
+	return keys, nil
 }
 
 func load(ctx context.Context, client *fetch.Client, dir, source string) (Keyring, error) {
@@ -60,7 +68,8 @@ func load(ctx context.Context, client *fetch.Client, dir, source string) (Keyrin
 	var err error
 	switch {
 	case strings.Contains(source, "-----BEGIN PGP"):
-		data, source = []byte(source), "written in the spec"
+		data = []byte(source)
+		source = "written in the spec"
 	case strings.HasPrefix(source, "http://"), strings.HasPrefix(source, "https://"):
 		data, err = client.Bytes(ctx, source, maxSize)
 	default:

@@ -40,14 +40,16 @@ func (k Keyring) Verify(data, signature []byte) error {
 // several, of which some may be unknown or expired. The library would try only the first it knows.
 func (k Keyring) verify(data []byte, signatures io.Reader) error {
 	var problems []string
-	for packets := packet.NewOpaqueReader(signatures); ; {
+	packets := packet.NewOpaqueReader(signatures)
+	for {
 		next, err := packets.Next()
 		if err != nil {
 			break
 		}
 		var one bytes.Buffer
 		_ = next.Serialize(&one) // a buffer takes everything
-		if _, err = openpgp.CheckDetachedSignature(openpgp.EntityList(k), bytes.NewReader(data), &one, nil); err == nil {
+		_, err = openpgp.CheckDetachedSignature(openpgp.EntityList(k), bytes.NewReader(data), &one, nil)
+		if err == nil {
 			return nil
 		}
 		if issuer, ok := issuerOf(next); ok {

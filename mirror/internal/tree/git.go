@@ -60,7 +60,8 @@ func checkout(ctx context.Context, dir, remote, revision string) (commit string,
 	if err != nil {
 		return "", err
 	}
-	if commit, err = git(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}"); err != nil {
+	commit, err = git(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}")
+	if err != nil {
 		return "", fmt.Errorf("no such tag, branch or commit: %w", fetch.ErrNotFound)
 	}
 	_, err = git(ctx, dir, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", commit)
@@ -69,13 +70,15 @@ func checkout(ctx context.Context, dir, remote, revision string) (commit string,
 
 // fetchRevision fetches as little as the server allows, and returns the revision's name in dir.
 func fetchRevision(ctx context.Context, dir, remote, revision string) (string, error) {
-	for _, command := range [][]string{{"fetch", "--depth=1"}, {"fetch"}} { // A plain file server has no shallow fetches.
+	// A plain file server has no shallow fetches.
+	for _, command := range [][]string{{"fetch", "--depth=1"}, {"fetch"}} {
 		if _, err := git(ctx, dir, append(command, "--quiet", "--", remote, revision)...); err == nil {
 			return "FETCH_HEAD", nil
 		}
 	}
 	// No server takes an abbreviated commit.
-	_, err := git(ctx, dir, "fetch", "--quiet", "--update-head-ok", "--", remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+	_, err := git(ctx, dir, "fetch", "--quiet", "--update-head-ok", "--", remote,
+		"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 	return revision, err
 }
 
