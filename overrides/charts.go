@@ -19,7 +19,8 @@ func (g *generator) chartsAreImages() bool { return g.ForFiles().hasLogin() }
 // chartOnSite returns a chart as nodes ask for it.
 func (g *generator) chartOnSite(chart manifests.Chart) manifests.Chart {
 	if !g.chartsAreImages() {
-		return manifests.Chart{Repo: g.bundleURL(g.ForFiles()) + "/" + layout.ChartsDir, Name: chart.Name, Version: chart.Version}
+		repo := g.bundleURL(g.ForFiles()) + "/" + layout.ChartsDir
+		return manifests.Chart{Repo: repo, Name: chart.Name, Version: chart.Version}
 	}
 	name := g.imageOnSite(chart.Repository())
 	return manifests.Chart{Repo: "oci://" + path.Dir(name), Name: path.Base(name), Version: chart.Version}
@@ -29,14 +30,17 @@ func (g *generator) chartOnSite(chart manifests.Chart) manifests.Chart {
 func (h *host) charts() {
 	h.section = chartsSection
 	for _, release := range h.report.Plan.Charts {
-		if h.Lock.IsExternal(manifests.Need{Kind: manifests.KindChart, Ref: release.Ref()}) {
-			if h.chartsAreImages() && path.Base(release.Role) != "cilium" && !release.IsOCI() && h.ownHelmReleases() > 0 {
-				h.refuseLogin(h.ForFiles(), "then helm cannot also add the external repository of "+release.Name+"; carry that chart too")
+		if h.isExternalChart(release) {
+			addsRepository := !isCilium(release) && !release.IsOCI()
+			if h.chartsAreImages() && addsRepository && h.ownHelmReleases() > 0 {
+				h.refuseLogin(h.ForFiles(), "then helm cannot also add the external repository of "+release.Name+
+					"; carry that chart too")
 			}
 			continue
 		}
 		if h.chartsAreImages() && h.ForImages()[0].plainHTTP() {
-			h.refuseLogin(h.ForFiles(), "the chart "+release.Name+" then has to come from a registry with TLS, which "+h.ForImages()[0].URL+" lacks")
+			h.refuseLogin(h.ForFiles(), "the chart "+release.Name+" then has to come from a registry with TLS, "+
+				"which "+h.ForImages()[0].URL+" lacks")
 		}
 		h.renameChartImages(release)
 		switch path.Base(release.Role) {
@@ -50,10 +54,17 @@ func (h *host) charts() {
 	}
 }
 
+// isCilium reports whether Cilium's CLI installs a release. helm installs all others.
+func isCilium(release kubespray.Release) bool { return path.Base(release.Role) == "cilium" }
+
+func (g *generator) isExternalChart(release kubespray.Release) bool {
+	return g.Lock.IsExternal(manifests.Need{Kind: manifests.KindChart, Ref: release.Ref()})
+}
+
 // ownHelmReleases counts the bundle's charts that the role helm-apps installs.
 func (g *generator) ownHelmReleases() (count int) {
 	for _, release := range g.report.Plan.Charts {
-		if path.Base(release.Role) != "cilium" && !g.Lock.IsExternal(manifests.Need{Kind: manifests.KindChart, Ref: release.Ref()}) {
+		if !isCilium(release) && !g.isExternalChart(release) {
 			count++
 		}
 	}
@@ -86,7 +97,7 @@ func (h *host) cilium(chart manifests.Chart) {
 		flag += "/" + chart.Name
 	}
 	if h.roles[flags] != "" {
-		if v := h.stated(flags); v != nil {
+		if v := h.userVariable(flags); v != nil {
 			flag = "{{ " + h.keep(flags, h.copyOf(v)) + " | default('', true) }} " + flag
 		}
 		h.set(flags, flag)

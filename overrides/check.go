@@ -10,7 +10,8 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-const noMirrors = coverage.Outside + ", as Docker has no mirrors and no variable names it; choose another container_manager"
+const noMirrors = coverage.Outside +
+	", as Docker has no mirrors and no variable names it; choose another container_manager"
 
 // override returns the settings, and plans again with them as Ansible will read them.
 func (g *generator) override(cluster *kubespray.Cluster) ([]setting, *kubespray.Plan, error) {

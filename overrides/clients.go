@@ -13,14 +13,16 @@ import (
 // rpmKeyFile is where the node role puts the keys if dnf has mirrors, as dnf needs every gpgkey to answer.
 const rpmKeyFile = "file:///etc/pki/rpm-gpg/spraycan.asc"
 
-func (g *generator) packs(packaging platform.Packaging) bool {
+// hasPackages reports whether the bundle has OS packages of a kind.
+func (g *generator) hasPackages(packaging platform.Packaging) bool {
 	return slices.ContainsFunc(g.packaged, func(node manifests.Node) bool { return node.Packaging() == packaging })
 }
 
 // forDnf leaves out the mirrors with another login than the first's, as a repository has only one.
 func (g *generator) forDnf() []Endpoint {
 	all := g.ForPackages()
-	return slices.DeleteFunc(slices.Clone(all), func(e Endpoint) bool { return e.User != all[0].User || e.Password != all[0].Password })
+	hasOtherLogin := func(e Endpoint) bool { return e.User != all[0].User || e.Password != all[0].Password }
+	return slices.DeleteFunc(slices.Clone(all), hasOtherLogin)
 }
 
 // clients tells the node role which programs use which endpoint. For one open site its default says that.
@@ -48,18 +50,20 @@ func (h *host) clients() {
 	}
 }
 
+// usersOf names the programs on a node that fetch from an endpoint.
 func (h *host) usersOf(e Endpoint) (uses []string) {
-	if slices.Contains(h.ForPackages(), e) && h.packs(platform.Apt) {
+	if slices.Contains(h.ForPackages(), e) && h.hasPackages(platform.Apt) {
 		uses = append(uses, "apt")
 		if strings.Contains(e.Password, " ") && !slices.Contains(h.Sites, e) { // A site takes %20 for it.
 			h.refuseLogin(e, "apt cannot send a password with a space; choose another")
 		}
 	}
-	if slices.Contains(h.ForPackages(), e) && h.packs(platform.RPM) {
+	if slices.Contains(h.ForPackages(), e) && h.hasPackages(platform.RPM) {
 		if slices.Contains(h.forDnf(), e) {
 			uses = append(uses, "dnf")
 		} else {
-			h.warnf("dnf has one login for all mirrors, so it does not use %s; give that the login of %s", e, h.ForPackages()[0])
+			h.warnf("dnf has one login for all mirrors, so it does not use %s; give that the login of %s",
+				e, h.ForPackages()[0])
 		}
 	}
 	if e == h.ForImages()[0] && e.hasLogin() {

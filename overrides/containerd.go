@@ -13,8 +13,8 @@ const (
 	hostsTemplate = "roles/container-engine/containerd/templates/hosts.toml.j2"
 	// anyRegistry is the directory that containerd reads for a registry that has none.
 	anyRegistry = "_default"
-	// nothingHere is a path at which a site answers 404, and asks for no login.
-	nothingHere = "/none"
+	// notFoundPath is a path at which a site answers 404, and asks for no login.
+	notFoundPath = "/none"
 )
 
 // containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
@@ -23,7 +23,7 @@ func (h *host) containerd() {
 	own := map[string]*jinja.Dict{}
 	inside := registriesOf(h.Lock.External)
 	prefixes := append(registriesOf(h.images), anyRegistry)
-	for _, raw := range h.statedList("containerd_registries_mirrors") {
+	for _, raw := range h.userList("containerd_registries_mirrors") {
 		entry := h.dict(raw)
 		if prefix := h.address(entry, "prefix"); prefix != "" {
 			own[prefix] = entry
@@ -31,14 +31,14 @@ func (h *host) containerd() {
 		}
 	}
 	// A login is for a registry that the user means to reach. Only its name is read, and no template is kept.
-	if v := h.stated("containerd_registry_auth"); v != nil {
+	if v := h.userVariable("containerd_registry_auth"); v != nil {
 		before := len(h.settings)
 		for _, raw := range h.list(v.Value) {
 			login := h.dict(raw)
 			registry := h.optionalField(login, "registry")
 			written, _ := login.Get("registry")
 			h.noteRegistry(written, registry)
-			if registry != "" && !h.isPublic(registry) && !h.carries(registryOf(registry)) {
+			if registry != "" && !h.isPublic(registry) && !h.hasImagesFrom(registryOf(registry)) {
 				inside = append(inside, registryOf(registry))
 			}
 		}
@@ -62,9 +62,10 @@ func (h *host) containerd() {
 func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Dict {
 	entry := jinja.NewDict("prefix", text(prefix))
 	var mirrors []jinja.Value
-	if h.carries(prefix) {
+	if h.hasImagesFrom(prefix) {
 		for _, e := range h.ForImages() {
-			mirror := hostsMirror(e.origin() + layout.RegistryRoot + strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host()) + sitePath(prefix))
+			bundlePath := strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host())
+			mirror := hostsMirror(e.origin() + layout.RegistryRoot + bundlePath + sitePath(prefix))
 			mirror.Set("override_path", true)
 			mirrors = append(mirrors, h.withLogin(mirror, e))
 		}
@@ -85,15 +86,17 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 	}
 	if site := h.Sites[0]; !inside {
 		// kubespray writes no header for server, whose 401 would hide that an image is missing.
-		if last = site.URL; site.hasLogin() {
-			if last += nothingHere; !h.carries(prefix) {
+		last = site.URL
+		if site.hasLogin() {
+			last += notFoundPath
+			if !h.hasImagesFrom(prefix) {
 				mirrors = append(mirrors, h.withLogin(hostsMirror(site.URL), site))
 			}
 		}
 		if server == "" || h.isPublic(server) {
 			entry.Set("server", last)
 		}
-		if h.lacks(hostsTemplate, "item.server") {
+		if h.fileLacks(hostsTemplate, "item.server") {
 			// This template writes "https://<prefix>" as the server, into the directory <prefix>.
 			// The URL ends at the "#", and the path goes on.
 			entry.Set("prefix", text(site.host()+"#/../"+prefix))
@@ -107,7 +110,8 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 }
 
 func hostsMirror(url string) *jinja.Dict {
-	return jinja.NewDict("host", text(url), "capabilities", jinja.Strings([]string{"pull", "resolve"}), "skip_verify", false)
+	capabilities := jinja.Strings([]string{"pull", "resolve"})
+	return jinja.NewDict("host", text(url), "capabilities", capabilities, "skip_verify", false)
 }
 
 // withoutPublic drops the mirrors whose address, under key, is outside the gap.

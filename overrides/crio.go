@@ -15,7 +15,8 @@ func (h *host) crio() {
 	entries := map[string]*jinja.Dict{}
 	for _, registry := range append(registriesOf(h.images), publicRegistries()...) {
 		if !h.isExternal(registry) {
-			entries[registry] = h.crioAtSite(registry, jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub))
+			entry := jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub)
+			entries[registry] = h.crioAtSite(registry, entry)
 			if places := h.crioPlaces(registry); len(places) > 1 {
 				entries[registry].Set("mirrors", places[:len(places)-1])
 			}
@@ -23,14 +24,15 @@ func (h *host) crio() {
 	}
 	// The longest prefix wins, so this lets an external path out of a registry that is redirected.
 	for _, external := range h.Lock.External {
-		if name := bare(external); entries[registryOf(name)] != nil {
+		if name := withoutScheme(external); entries[registryOf(name)] != nil {
 			entries[name] = jinja.NewDict("prefix", text(name), "location", text(name), "unqualified", false)
 		}
 	}
 	if first := h.ForImages()[0]; first.plainHTTP() {
-		entries[first.host()] = jinja.NewDict("prefix", first.host(), "location", first.host(), "insecure", true, "unqualified", false)
+		entries[first.host()] = jinja.NewDict("prefix", first.host(), "location", first.host(),
+			"insecure", true, "unqualified", false)
 	}
-	for _, raw := range h.statedList("crio_registries") {
+	for _, raw := range h.userList("crio_registries") {
 		entry := h.dict(raw)
 		location := h.address(entry, "location")
 		prefix := cmp.Or(h.address(entry, "prefix"), location)
@@ -68,7 +70,7 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	if _, ok := entry.Get("unqualified"); !ok {
 		entry.Set("unqualified", false)
 	}
-	carried := h.carries(prefix)
+	carried := h.hasImagesFrom(prefix)
 	if !carried && (!h.isPublic(location) || h.isExternal(prefix)) {
 		return entry
 	}
@@ -77,7 +79,8 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	blocked := h.optionalField(entry, "blocked")
 	if location != "" && !h.isPublic(location) && blocked != "True" {
 		insecure, _ := entry.Get("insecure")
-		mirrors = append(mirrors, jinja.NewDict("location", text(location), "insecure", cmp.Or[jinja.Value](insecure, false)))
+		insecure = cmp.Or[jinja.Value](insecure, false)
+		mirrors = append(mirrors, jinja.NewDict("location", text(location), "insecure", insecure))
 	}
 	if carried {
 		entry.Set("blocked", false)

@@ -32,7 +32,7 @@ func (h *host) docker() {
 	h.renameLiterals()
 	first := h.ForImages()[0]
 	if first.plainHTTP() {
-		h.set("docker_insecure_registries", append(h.statedList("docker_insecure_registries"), first.host()))
+		h.set("docker_insecure_registries", append(h.userList("docker_insecure_registries"), first.host()))
 	}
 	if len(h.ForImages()) > 1 {
 		h.warnf("Docker has no mirrors, so it pulls only from %s", first)
@@ -40,7 +40,7 @@ func (h *host) docker() {
 }
 
 func (h *host) renameImage(name string, all []string) {
-	scope := h.seeing(name)
+	scope := h.inRoleOf(name)
 	value, err := scope.Text(name)
 	if err != nil || value == "" || value == "False" {
 		return // If a download needs it, the check says so.

@@ -108,9 +108,9 @@ func (h *host) renameChartImages(release kubespray.Release) {
 		return
 	}
 	var own jinja.Value = jinja.NewDict()
-	if v := h.stated(name); v != nil {
+	if v := h.userVariable(name); v != nil {
 		own = h.copyOf(v)
-	} else if v := h.seeing(name).Definition(name); v != nil {
+	} else if v := h.inRoleOf(name).Definition(name); v != nil {
 		own = v.Value
 	}
 	h.set(name, "{{ "+h.keep(name, own)+" | combine("+jinja.Repr(renames)+", recursive=True) }}")

@@ -12,7 +12,8 @@ import (
 
 // Endpoint is a server that nodes fetch from.
 type Endpoint struct {
-	// URL has no slash at its end, such as "https://10.0.0.5:8443". A registry's path is the prefix of its repositories.
+	// URL has no slash at its end, such as "https://10.0.0.5:8443".
+	// A registry's path is the prefix of its repositories.
 	URL string
 	// CA is the PEM that nodes must trust, if any.
 	CA string
@@ -62,9 +63,9 @@ func (e Endpoints) All() (all []Endpoint) {
 // for a bundle such as "prod/3".
 func (e Endpoints) ImagePrefix(on Endpoint, bundle string) string {
 	if e.Registry != nil {
-		return bare(on.URL) + "/"
+		return withoutScheme(on.URL) + "/"
 	}
-	return bare(on.URL) + layout.BundlePath(bundle) + "/"
+	return withoutScheme(on.URL) + layout.BundlePath(bundle) + "/"
 }
 
 func (e Endpoints) check() error {
@@ -73,10 +74,11 @@ func (e Endpoints) check() error {
 	}
 	for _, endpoint := range e.All() {
 		if parsed, err := url.Parse(endpoint.URL); err != nil || parsed.Host == "" || parsed.User != nil {
-			return fmt.Errorf("the address %q is not a URL", bare(endpoint.URL))
+			return fmt.Errorf("the address %q is not a URL", withoutScheme(endpoint.URL))
 		}
 		if strings.ContainsAny(endpoint.LoginFile, `\{'`) {
-			return fmt.Errorf("a login in %s is out of Ansible's reach, for the brace, quote or backslash in that path; use another directory", endpoint.LoginFile)
+			return fmt.Errorf("a login in %s is out of Ansible's reach, as that path has a brace, a quote or "+
+				"a backslash; use another directory", endpoint.LoginFile)
 		}
 	}
 	return nil
@@ -89,6 +91,6 @@ func (e Endpoint) hostname() string { return (&url.URL{Host: e.host()}).Hostname
 func (e Endpoint) plainHTTP() bool { return strings.HasPrefix(e.URL, "http://") }
 
 // origin is the URL without its path.
-func (e Endpoint) origin() string { return strings.TrimSuffix(e.URL, bare(e.URL)) + e.host() }
+func (e Endpoint) origin() string { return strings.TrimSuffix(e.URL, withoutScheme(e.URL)) + e.host() }
 
 func (e Endpoint) hasLogin() bool { return e.User != "" }

@@ -26,10 +26,12 @@ func (h *host) files() {
 		h.fail(err)
 		return
 	}
-	entries, edited := h.dict(h.Definition("downloads").Value), false
+	entries := h.dict(h.Definition("downloads").Value)
+	edited := false
 	for _, d := range downloads {
 		raw, _ := entries.Get(d.Name)
-		if entry := h.dict(raw); h.moveEntry(d, entry) {
+		entry := h.dict(raw)
+		if h.moveEntry(d, entry) {
 			entries.Set(d.Name, entry)
 			edited = true
 		}
@@ -47,24 +49,25 @@ func (h *host) files() {
 
 // outsidePattern matches the scheme and any credentials of a URL that is neither the site's nor external.
 func (g *generator) outsidePattern() string {
-	inside := []string{regexp.QuoteMeta(bare(g.ForFiles().URL))}
+	inside := []string{regexp.QuoteMeta(withoutScheme(g.ForFiles().URL))}
 	for _, prefix := range g.Lock.External {
-		inside = append(inside, regexp.QuoteMeta(bare(prefix)))
+		inside = append(inside, regexp.QuoteMeta(withoutScheme(prefix)))
 	}
 	return `(?i)^\s*https?://([^/]*@)?(?![^/]*@|(` + strings.Join(inside, "|") + `)(/|$))`
 }
 
 var scheme = regexp.MustCompile(`(?i)^https?://`)
 
-// bare returns a URL without scheme, credentials or a slash at the end.
-func bare(url string) string {
+// withoutScheme returns a URL without scheme, credentials or a slash at the end.
+func withoutScheme(url string) string {
 	return strings.TrimRight(scheme.ReplaceAllString(secret.WithoutCredentials(url), ""), "/")
 }
 
 func (g *generator) fileOnSite(url string) string {
-	return g.bundleURL(g.ForFiles()) + "/" + layout.FilesDir + "/" + bare(url)
+	return g.bundleURL(g.ForFiles()) + "/" + layout.FilesDir + "/" + withoutScheme(url)
 }
 
+// onSite returns an expression for the URL in a variable, moved to the site.
 func onSite(name string) string {
 	return name + " | regex_replace(spraycan_outside_url, spraycan_files_url)"
 }
@@ -74,7 +77,7 @@ func (g *generator) isExternalFile(url string) bool {
 }
 
 func (h *host) moveVariable(name string) {
-	scope := h.seeing(name)
+	scope := h.inRoleOf(name)
 	url, _ := scope.Text(name) // What fails here is moved all the same, as Ansible may know better.
 	if v := scope.Definition(name); v != nil && !h.isExternalFile(url) {
 		kept := h.keep(name, withoutLogin(v.Value))
@@ -82,14 +85,15 @@ func (h *host) moveVariable(name string) {
 	}
 }
 
-// moveEntry moves an entry of downloads. It reports whether it had to edit the entry, for want of a variable to set.
+// moveEntry moves an entry of downloads. It reports whether it edited the entry, as no variable could be set.
 func (h *host) moveEntry(d kubespray.Download, entry *jinja.Dict) (edited bool) {
 	raw, _ := entry.Get("url")
 	if raw == nil {
 		return false
 	}
 	external := h.isExternalFile(d.URL)
-	if edited = h.settleLogin(entry, external); external {
+	edited = h.applyLogin(entry, external)
+	if external {
 		return edited
 	}
 	url, isVariable := variableOf(raw)
@@ -113,8 +117,11 @@ func (h *host) acceptChecksum(d kubespray.Download, entry *jinja.Dict, url strin
 		return false
 	}
 	h.set("spraycan_accepted_checksums", h.digests)
-	for _, form := range [][2]string{{"checksum", ""}, {"sha256", " | replace('sha256:', '')"}} {
-		key, filter := form[0], form[1]
+	for _, key := range []string{"checksum", "sha256"} {
+		filter := ""
+		if key == "sha256" { // This one has only the digits.
+			filter = " | replace('sha256:', '')"
+		}
 		raw, stated := entry.Get(key)
 		if !stated {
 			continue
@@ -136,7 +143,9 @@ func (h *host) acceptChecksum(d kubespray.Download, entry *jinja.Dict, url strin
 func (g *generator) acceptedDigests() *jinja.Dict {
 	digests := jinja.NewDict()
 	for _, accepted := range g.Lock.Accept {
-		at := slices.IndexFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool { return a.Kind == manifests.KindFile && a.Ref == accepted.Ref })
+		at := slices.IndexFunc(g.Lock.Artifacts, func(a manifests.Artifact) bool {
+			return a.Kind == manifests.KindFile && a.Ref == accepted.Ref
+		})
 		if at >= 0 {
 			digests.Set(g.fileOnSite(accepted.Ref), g.Lock.Artifacts[at].Digest)
 		}
@@ -149,10 +158,11 @@ func (g *generator) acceptedDigests() *jinja.Dict {
 func (h *host) downloadModes() {
 	on := func(name string) bool {
 		value, _ := h.Value(name) // One that is not defined is off.
-		return h.stated(name) != nil && jinja.Truthy(value)
+		return h.userVariable(name) != nil && jinja.Truthy(value)
 	}
 	if on("download_localhost") || on("download_force_cache") && !on("download_run_once") {
-		h.warnf("download_localhost, download_run_once and download_force_cache are switched off: nodes fetch from the site, which is their cache")
+		h.warnf("download_localhost, download_run_once and download_force_cache are switched off: " +
+			"nodes fetch from the site, which is their cache")
 		for _, name := range []string{"download_localhost", "download_run_once", "download_force_cache"} {
 			h.set(name, false)
 		}

@@ -46,9 +46,9 @@ func (h *host) set(name string, value jinja.Value) {
 func (h *host) keep(name string, raw jinja.Value) string {
 	// A URL comes here without its login, and may still have a token.
 	if source, ok := jinja.AsString(raw); ok && secret.InValue("", source) {
-		if v := h.stated(name); v != nil {
+		if v := h.userVariable(name); v != nil {
 			raw = h.copyOf(v)
-		} else if table := h.stated("downloads"); table != nil {
+		} else if table := h.userVariable("downloads"); table != nil {
 			entry := *table
 			entry.Name = name
 			entry.Value = raw
@@ -74,17 +74,17 @@ func (h *host) copyOf(v *ansible.Variable) jinja.Value {
 	return raw
 }
 
-// stated returns a variable that the inventory or the spec defines, or nil.
-func (h *host) stated(name string) *ansible.Variable {
+// userVariable returns a variable that the inventory or the spec defines, or nil.
+func (h *host) userVariable(name string) *ansible.Variable {
 	if v := h.Definition(name); v != nil && v.Source != ansible.FromRole {
 		return v
 	}
 	return nil
 }
 
-// seeing returns the host as a role that reads a variable sees it.
-func (h *host) seeing(name string) *kubespray.Target {
-	if h.roles[name] == "" || h.Definition(name) != nil && h.stated(name) == nil {
+// inRoleOf returns the host as a role that reads a variable sees it.
+func (h *host) inRoleOf(name string) *kubespray.Target {
+	if h.roles[name] == "" || h.Definition(name) != nil && h.userVariable(name) == nil {
 		return h.Target
 	}
 	inRole, err := h.InRole(h.roles[name])

@@ -34,7 +34,8 @@ func (h *host) hideHostsLogin() {
 			ID: "containerd-login",
 			What: containerdTasks + " does not write hosts.toml, so the login in that file may show " +
 				"in Ansible's output and to other users of a node",
-			Fix:    "use an endpoint with no login; or give the task that writes it no_log and mode 0640, then waive this",
+			Fix: "use an endpoint with no login; " +
+				"or give the task that writes it no_log and mode 0640, then waive this",
 			Always: true,
 		})
 		return
@@ -43,7 +44,8 @@ func (h *host) hideHostsLogin() {
 	if private && quiet {
 		return
 	}
-	h.patch(containerdTasks, "to keep containerd's login from logs and from other users of a node", func(content string) string {
+	const why = "to keep containerd's login from logs and from other users of a node"
+	h.patch(containerdTasks, why, func(content string) string {
 		edited := content
 		if !private {
 			edited = hostsMode.ReplaceAllString(edited, "$1$2${1}mode: \"0640\"\n")
@@ -85,7 +87,9 @@ func auditHostsTasks(content string) (private, quiet bool) {
 			quiet = quiet && silent.MatchString(t.NoLog)
 		}
 	}
-	return len(modes) > 0 && !slices.ContainsFunc(modes, func(mode string) bool { return !privateMode.MatchString(mode) }), quiet
+	isOpen := func(mode string) bool { return !privateMode.MatchString(mode) }
+	private = len(modes) > 0 && !slices.ContainsFunc(modes, isOpen)
+	return private, quiet
 }
 
 // flatten returns the tasks inside blocks too, each with the no_log that it inherits.
@@ -94,7 +98,8 @@ func flatten(tasks []task, noLog string) (flat []task) {
 		if t.NoLog == "" {
 			t.NoLog = noLog
 		}
-		flat = append(append(flat, t), flatten(t.Block, t.NoLog)...)
+		flat = append(flat, t)
+		flat = append(flat, flatten(t.Block, t.NoLog)...)
 	}
 	return flat
 }

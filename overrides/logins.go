@@ -17,13 +17,13 @@ func (e Endpoint) login() string { return "lookup('file', " + jinja.Repr(e.Login
 
 func (e Endpoint) password() string { return "{{ " + e.login() + ".split(':', 1)[1] }}" }
 
-// refuseLogin is for what cannot log in at an endpoint.
+// refuseLogin notes a failure for a program that cannot log in at an endpoint.
 func (h *host) refuseLogin(e Endpoint, why string) {
 	h.fail(fault.Usage.Errorf("%s asks for a login, and %s", e, why))
 }
 
-// lacks reports whether the tree has a file, and that lacks a word.
-func (g *generator) lacks(file, word string) bool {
+// fileLacks reports whether the tree has a file, and that lacks a word.
+func (g *generator) fileLacks(file, word string) bool {
 	content, err := fs.ReadFile(g.Tree, file)
 	return err == nil && !bytes.Contains(content, []byte(word))
 }
@@ -35,7 +35,8 @@ func (h *host) logins() {
 		return
 	}
 	if h.tree.IsOld() {
-		h.refuseLogin(h.All()[first], "a kubespray this old cannot keep one secret; use a newer release, or an endpoint with no login")
+		h.refuseLogin(h.All()[first], "a kubespray this old cannot keep one secret; "+
+			"use a newer release, or an endpoint with no login")
 	}
 	h.section = loginsSection
 	if on, _ := h.Holds("unsafe_show_logs | default(false) | bool"); on { // It is switched off in any case.
@@ -46,11 +47,13 @@ func (h *host) logins() {
 	if !files.hasLogin() {
 		return
 	}
-	if h.lacks(downloadTasks, "download.force_basic_auth") {
-		h.refuseLogin(files, "this kubespray's "+downloadTasks+" takes none; use a newer release, or name another endpoint with --files")
+	if h.fileLacks(downloadTasks, "download.force_basic_auth") {
+		h.refuseLogin(files, "this kubespray's "+downloadTasks+" takes none; "+
+			"use a newer release, or name another endpoint with --files")
 	}
 	if on, _ := h.Holds("nvidia_accelerator_enabled | default(false) | bool"); on { // The plan has evaluated it.
-		h.refuseLogin(files, "the pod that installs NVIDIA's driver has no way to give one; name an endpoint with none with --files")
+		h.refuseLogin(files, "the pod that installs NVIDIA's driver has no way to give one; "+
+			"name an endpoint with none with --files")
 	}
 	// Ansible prints each entry of downloads as it loops over them, and never the defaults.
 	defaults := jinja.NewDict()
@@ -63,12 +66,13 @@ func (h *host) logins() {
 	h.set("download_defaults", defaults)
 }
 
-// settleLogin gives a moved entry of downloads the endpoint's login, and keeps that from an external one.
-func (g *generator) settleLogin(entry *jinja.Dict, external bool) (edited bool) {
+// applyLogin gives a moved entry of downloads the endpoint's login, and keeps that from an external one.
+func (g *generator) applyLogin(entry *jinja.Dict, external bool) (edited bool) {
 	if !g.ForFiles().hasLogin() {
 		return false
 	}
-	none, settled := jinja.NewDict("username", "", "password", "", "force_basic_auth", false), jinja.NewDict()
+	none := jinja.NewDict("username", "", "password", "", "force_basic_auth", false)
+	settled := jinja.NewDict()
 	if external {
 		settled = none
 	}
@@ -77,17 +81,20 @@ func (g *generator) settleLogin(entry *jinja.Dict, external bool) (edited bool) 
 			settled.Set(key, value)
 		}
 	}
-	edited, *entry = settled.Len() != entry.Len(), *settled
+	edited = settled.Len() != entry.Len()
+	*entry = *settled
 	return edited
 }
 
-// withLogin has containerd send the login unasked. containerd_registry_auth would reach neither nerdctl nor containerd 2.
+// withLogin has containerd send the login unasked.
+// containerd_registry_auth would reach neither nerdctl nor containerd 2.
 func (h *host) withLogin(mirror *jinja.Dict, e Endpoint) *jinja.Dict {
 	if !e.hasLogin() {
 		return mirror
 	}
-	if h.lacks(hostsTemplate, "mirror.header") {
-		h.refuseLogin(e, "this kubespray cannot give containerd one, as its hosts.toml.j2 has no header; use v2.29 or later, or an endpoint with no login")
+	if h.fileLacks(hostsTemplate, "mirror.header") {
+		h.refuseLogin(e, "this kubespray cannot give containerd one, as its hosts.toml.j2 has no header; "+
+			"use v2.29 or later, or an endpoint with no login")
 	}
 	h.sendsHeader = true
 	mirror.Set("header", jinja.NewDict("Authorization", "Basic {{ "+e.login()+" | b64encode }}"))
@@ -100,19 +107,22 @@ func (h *host) crioLogins() {
 	var logins []jinja.Value
 	for _, e := range h.ForImages() {
 		if e.hasLogin() {
-			logins = append(logins, jinja.NewDict("registry", e.host(), "username", text(e.User), "password", e.password()))
+			login := jinja.NewDict("registry", e.host(), "username", text(e.User), "password", e.password())
+			logins = append(logins, login)
 		}
 	}
 	if len(logins) == 0 {
 		return
 	}
-	h.set("crio_registry_auth", append(h.statedList("crio_registry_auth"), logins...))
+	h.set("crio_registry_auth", append(h.userList("crio_registry_auth"), logins...))
 	files, _ := fs.Glob(h.Tree, "roles/container-engine/cri-o/tasks/main.y*ml") // The pattern is valid.
 	for _, file := range files {
 		hide := func(content string) string {
 			return crioAuthMode.ReplaceAllString(content, "$1 \"0600\"\n  no_log: true\n")
 		}
-		if content, _ := fs.ReadFile(h.Tree, file); !crioAuthMode.Match(content) || hide(string(content)) != string(content) {
+		content, _ := fs.ReadFile(h.Tree, file) // The patch reports one that cannot be read.
+		hiddenAlready := crioAuthMode.Match(content) && hide(string(content)) == string(content)
+		if !hiddenAlready {
 			h.patch(file, "to keep CRI-O's login from other users of a node", hide)
 		}
 	}

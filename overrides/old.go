@@ -15,7 +15,7 @@ import (
 func (h *host) oldRelease() {
 	h.section = oldSection
 	h.set("helm_skip_refresh", true)
-	if h.stated("docker_dns_servers_strict") == nil {
+	if h.userVariable("docker_dns_servers_strict") == nil {
 		h.set("docker_dns_servers_strict", false)
 	}
 	if len(h.packaged) == 0 {
@@ -25,7 +25,7 @@ func (h *host) oldRelease() {
 	if h.uses("docker") {
 		h.dockerVersionTable()
 	}
-	if h.packs(platform.RPM) {
+	if h.hasPackages(platform.RPM) {
 		// These are written as enabled whatever the runtime's version, so they have to answer.
 		h.rpmRepositories("dockerproject_rh", "extras_rh", "crio_rhel")
 	}
@@ -37,12 +37,15 @@ func (h *host) dockerVersionTable() {
 	for _, node := range h.packaged {
 		var carried []string
 		for _, a := range h.Lock.Artifacts {
-			forSystem := func(n manifests.Node) bool { return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform()) }
+			forSystem := func(n manifests.Node) bool {
+				return n.OS == node.OS && slices.Contains(a.Platforms, n.Platform())
+			}
 			if a.Name == "docker-ce" && slices.ContainsFunc(h.packaged, forSystem) {
 				carried = append(carried, node.Packaging().Request(a.Name, a.Version))
 			}
 		}
-		if carried = sorted.Set(carried); len(carried) != 1 {
+		carried = sorted.Set(carried)
+		if len(carried) != 1 {
 			return // Only the table can choose.
 		}
 		pins.Set(node.OS, text(carried[0]))
@@ -60,10 +63,12 @@ var (
 	anyRefresh      = regexp.MustCompile(`(?m)^\s+update_cache: *([yYtT"']).*$`)
 )
 
-// skipCacheRefresh is for nodes that have their packages already, and sources that do not answer. No variable does this.
+// skipCacheRefresh patches out the refresh of package lists, as no variable does that.
+// It is for nodes that have their packages already, and sources that do not answer.
 func (h *host) skipCacheRefresh() {
 	on, err := h.Holds("spraycan_update_cache | default(false) | bool")
-	if h.fail(err); on {
+	h.fail(err)
+	if on {
 		return
 	}
 	for _, file := range []string{packageTasks, "roles/container-engine/docker/tasks/main.yml", containerdTasks} {
@@ -71,8 +76,10 @@ func (h *host) skipCacheRefresh() {
 			continue
 		}
 		h.patch(file, "not to refresh package lists, as the bundle has no OS packages", func(content string) string {
-			patched := refreshTask.ReplaceAllString(content, "  debug:\n    msg: The package lists are left as they are.\n")
-			if patched = refreshArgument.ReplaceAllString(patched, "$1 false"); anyRefresh.MatchString(patched) {
+			const noTask = "  debug:\n    msg: The package lists are left as they are.\n"
+			patched := refreshTask.ReplaceAllString(content, noTask)
+			patched = refreshArgument.ReplaceAllString(patched, "$1 false")
+			if anyRefresh.MatchString(patched) {
 				return content
 			}
 			return patched

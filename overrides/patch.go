@@ -9,9 +9,13 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
+// patchID tells one edit of a file from another.
+type patchID struct{ file, why string }
+
 // patch edits a copy of one of kubespray's files, once. An edit that changes nothing no longer fits.
 func (h *host) patch(file, why string, edit func(content string) string) {
-	if slices.Contains(h.patches, file+" "+why) {
+	id := patchID{file, why}
+	if slices.Contains(h.patches, id) {
 		return
 	}
 	content, edited := h.patched[file]
@@ -21,10 +25,12 @@ func (h *host) patch(file, why string, edit func(content string) string) {
 	}
 	changed := edit(string(content))
 	if err != nil || changed == string(content) {
-		h.fail(fault.Usage.Errorf("kubespray's %s has to be patched %s, and the patch does not fit this release; make the change with kubespray.patches", file, why))
+		h.fail(fault.Usage.Errorf("kubespray's %s has to be patched %s, "+
+			"and the patch does not fit this release; make the change with kubespray.patches", file, why))
 		return
 	}
-	h.patches, h.patched[file] = append(h.patches, file+" "+why), []byte(changed)
+	h.patches = append(h.patches, id)
+	h.patched[file] = []byte(changed)
 	h.warnf("%s is patched %s, so run the copy of kubespray that `deploy` or `overrides --dir` makes", file, why)
 }
 

@@ -13,18 +13,22 @@ const dockerHub = "docker.io"
 
 // publicRegistries are certain to be outside the gap. Any other that the user names may be inside.
 func publicRegistries() []string {
-	return []string{dockerHub, "gcr.io", "ghcr.io", "k8s.gcr.io", "mcr.microsoft.com", "public.ecr.aws", "quay.io", "registry.k8s.io"}
+	return []string{
+		dockerHub, "gcr.io", "ghcr.io", "k8s.gcr.io",
+		"mcr.microsoft.com", "public.ecr.aws", "quay.io", "registry.k8s.io",
+	}
 }
 
 // isPublic reports whether a URL or a location is at a public registry.
 func (g *generator) isPublic(location string) bool {
 	registry := registryOf(location)
-	known := slices.Contains(publicRegistries(), registry) || strings.HasSuffix(registry, ".docker.io") || strings.HasSuffix(registry, ".gcr.io")
-	return known && !g.isExternal(bare(location))
+	known := slices.Contains(publicRegistries(), registry) ||
+		strings.HasSuffix(registry, ".docker.io") || strings.HasSuffix(registry, ".gcr.io")
+	return known && !g.isExternal(withoutScheme(location))
 }
 
 func registryOf(location string) string {
-	registry, _, _ := strings.Cut(bare(location), "/")
+	registry, _, _ := strings.Cut(withoutScheme(location), "/")
 	return registry
 }
 
@@ -47,8 +51,8 @@ func imageNames(lock *manifests.Lock) []string {
 	return sorted.Set(names)
 }
 
-// carries reports whether the bundle has an image below a registry, or a path in one.
-func (g *generator) carries(prefix string) bool {
+// hasImagesFrom reports whether the bundle has an image below a registry, or a path in one.
+func (g *generator) hasImagesFrom(prefix string) bool {
 	return slices.ContainsFunc(g.images, func(name string) bool { return layout.Under(name, prefix) })
 }
 

@@ -50,7 +50,8 @@ func (l lookups) hide(v *ansible.Variable) (jinja.Value, error) {
 		return lookup
 	})
 	if refused {
-		return nil, fmt.Errorf("%s: %s: the overrides would have to repeat a credential in it; give that a variable of its own", v.Position(), v.Name)
+		return nil, fmt.Errorf("%s: %s: the overrides would have to repeat a credential in it; "+
+			"give that a variable of its own", v.Position(), v.Name)
 	}
 	return value, nil
 }
@@ -87,15 +88,19 @@ func (l lookups) reveal(settings []setting) []setting {
 func readableByLookup(file, name string) bool {
 	data, err := os.ReadFile(file)
 	content := string(data)
-	if err != nil || strings.Contains(content, "!vault") || strings.Contains(content, "!unsafe") || strings.ContainsAny(file, `\{`) {
+	hasTags := strings.Contains(content, "!vault") || strings.Contains(content, "!unsafe")
+	if err != nil || hasTags || strings.ContainsAny(file, `\{`) {
 		return false
 	}
 	vars, _, err := ansible.ParseVars(file, content, ansible.FromInventory)
 	return err == nil && vars[name] != nil
 }
 
-// mapScalars returns value with each string and number changed. A path has the keys and indexes that lead to one.
-func mapScalars(value jinja.Value, path []jinja.Value, change func(path []jinja.Value, leaf jinja.Value) jinja.Value) jinja.Value {
+// scalarChange returns a scalar's new value. The path has the keys and indexes that lead to it.
+type scalarChange func(path []jinja.Value, leaf jinja.Value) jinja.Value
+
+// mapScalars returns value with each string and number changed.
+func mapScalars(value jinja.Value, path []jinja.Value, change scalarChange) jinja.Value {
 	switch value := value.(type) {
 	case string, jinja.Unsafe, int64, float64:
 		return change(path, value)

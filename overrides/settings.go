@@ -79,7 +79,8 @@ func (g *generator) combine(cluster *kubespray.Cluster, results []*kubespray.Sha
 	for _, result := range results {
 		for _, s := range result.Value {
 			if values[s.name] == nil {
-				first, values[s.name] = append(first, s), map[string]*jinja.Value{}
+				first = append(first, s)
+				values[s.name] = map[string]*jinja.Value{}
 			}
 			for _, host := range result.Hosts {
 				values[s.name][host] = cmp.Or(values[s.name][host], &s.value)
@@ -92,7 +93,8 @@ func (g *generator) combine(cluster *kubespray.Cluster, results []*kubespray.Sha
 	hosts := cluster.Hosts()
 	for _, s := range first {
 		variants, err := g.variantsOf(cluster, hosts, s.name, values[s.name])
-		settings, failures = append(settings, byHost(s, variants)...), append(failures, err)
+		settings = append(settings, byHost(s, variants)...)
+		failures = append(failures, err)
 	}
 	if err := errors.Join(failures...); err != nil {
 		return nil, fault.Usage.Wrap(err)
@@ -101,10 +103,13 @@ func (g *generator) combine(cluster *kubespray.Cluster, results []*kubespray.Sha
 }
 
 // variantsOf groups hosts by their value, the largest group last. A host with no override keeps its own definition.
-func (g *generator) variantsOf(cluster *kubespray.Cluster, hosts []kubespray.Host, name string, values map[string]*jinja.Value) ([]*variant, error) {
+func (g *generator) variantsOf(
+	cluster *kubespray.Cluster, hosts []kubespray.Host, name string, values map[string]*jinja.Value,
+) ([]*variant, error) {
 	var variants []*variant
 	var failure error
-	byYAML, known := map[string]*variant{}, map[*jinja.Value]*variant{}
+	byYAML := map[string]*variant{}
+	known := map[*jinja.Value]*variant{}
 	for _, host := range hosts {
 		value := values[host.Name]
 		if value == nil {
@@ -113,7 +118,8 @@ func (g *generator) variantsOf(cluster *kubespray.Cluster, hosts []kubespray.Hos
 				continue // Nothing on this host reads it.
 			}
 			own, err := g.lookups.hide(v)
-			value, failure = &own, cmp.Or(failure, err)
+			value = &own
+			failure = cmp.Or(failure, err)
 		}
 		if known[value] == nil {
 			encoded, err := marshal("", []setting{{value: *value}})
@@ -140,7 +146,8 @@ func byHost(s setting, variants []*variant) []setting {
 	for i, v := range variants {
 		name := fmt.Sprintf("spraycan_%s_%d", strings.TrimPrefix(s.name, "spraycan_"), i+1)
 		settings = append(settings, setting{s.section, name, v.value})
-		if choice += name; i == len(variants)-1 {
+		choice += name
+		if i == len(variants)-1 {
 			break
 		}
 		var hosts []jinja.Value

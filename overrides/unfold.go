@@ -98,9 +98,9 @@ func (h *host) list(raw jinja.Value) []jinja.Value {
 	return slices.Clone(items)
 }
 
-// statedList returns the unrendered items of the user's own list, if there is one.
-func (h *host) statedList(name string) []jinja.Value {
-	if v := h.stated(name); v != nil {
+// userList returns the unrendered items of the user's own list, if there is one.
+func (h *host) userList(name string) []jinja.Value {
+	if v := h.userVariable(name); v != nil {
 		return h.list(h.copyOf(v))
 	}
 	return nil

@@ -35,7 +35,7 @@ const minRegistryPart = 4
 // noteRegistry remembers a registry that only a vault names, as the overrides spell it in texts of their own.
 func (h *host) noteRegistry(raw jinja.Value, location string) {
 	registry := registryOf(location)
-	if registry == "" || registry == anyRegistry || h.isPublic(registry) || h.carries(registry) {
+	if registry == "" || registry == anyRegistry || h.isPublic(registry) || h.hasImagesFrom(registry) {
 		return
 	}
 	for value, key := range h.Vault.Values() {

@@ -23,8 +23,11 @@ type chartRule struct {
 	Command, Flags string
 }
 
-func (a *application) addChart() {
-	repo, name, version := a.text(a.Chart.Repo, false), a.text(a.Chart.Ref, false), a.text(a.Chart.Version, false)
+// addChart adds the rule's chart, with the values that its template, its variable and its flags give.
+func (a *activeRule) addChart() {
+	repo := a.text(a.Chart.Repo)
+	name := a.text(a.Chart.Ref)
+	version := a.text(a.Chart.Version)
 	values := a.withOwnValues(a.templateValues())
 	flags := a.flags()
 	for _, flag := range flags { // helm reads all files before any setting.
@@ -53,43 +56,47 @@ func (a *application) addChart() {
 	if strings.HasPrefix(name, "oci://") {
 		repo = name[:strings.LastIndex(name, "/")]
 	} else if repo == "" || name == "" || strings.Contains(name, "://") || path.IsAbs(name) {
-		a.failf("a chart needs a repository's URL and a reference such as repository/name, or an oci:// reference; set %s and %s",
+		a.failf("a chart needs a repository's URL and a reference such as repository/name, "+
+			"or an oci:// reference; set %s and %s",
 			strings.Trim(a.Chart.Repo, "{ }"), strings.Trim(a.Chart.Ref, "{ }"))
 		return
 	}
 	chart := manifests.Chart{
-		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"), Name: path.Base(name), Version: version, Values: a.valuesFile(values),
+		Repo: strings.TrimRight(a.withoutCredentials(repo), "/"),
+		Name: path.Base(name), Version: version, Values: a.valuesFile(values),
 	}
 	a.addNeed(manifests.Need{Kind: manifests.KindChart, Ref: chart.Ref()})
 	a.charts = append(a.charts, Release{
 		Chart: chart, Role: a.Role, Variable: a.Chart.Values, Why: a.why,
-		Release: a.text(a.Chart.Release, false), Namespace: a.text(a.Chart.Namespace, false),
+		Release: a.text(a.Chart.Release), Namespace: a.text(a.Chart.Namespace),
 	})
 }
 
 // reads reports whether this release of the role knows a variable.
-func (a *application) reads(variable string) bool {
+func (a *activeRule) reads(variable string) bool {
 	defaults, _, _ := a.cluster.tree.role(a.Role) // It is loaded already.
 	return defaults[variable] != nil
 }
 
-func (a *application) withOwnValues(values *jinja.Dict) *jinja.Dict {
+func (a *activeRule) withOwnValues(values *jinja.Dict) *jinja.Dict {
 	if a.reads(a.Chart.Values) {
-		if own, ok := a.evaluable(a.role.Definition(a.Chart.Values).Value, a.Chart.Values).(*jinja.Dict); ok {
+		raw := a.role.Definition(a.Chart.Values).Value
+		if own, ok := a.renderValues(raw, a.Chart.Values).(*jinja.Dict); ok {
 			values = helm.MergeValues(values, own)
 		}
 	}
 	return values
 }
 
-func (a *application) templateValues() *jinja.Dict {
+func (a *activeRule) templateValues() *jinja.Dict {
 	name := path.Join("roles", a.Role, a.Chart.Template)
 	source, err := fs.ReadFile(a.cluster.tree.dir.FS, name)
 	if err != nil { // The role has none.
 		return jinja.NewDict()
 	}
 	// The API server's address takes facts, and decides no image.
-	scope := a.role.With(nil, []ansible.Vars{ansible.Facts(map[string]jinja.Value{"kube_apiserver_global_endpoint": "https://localhost:6443"})})
+	endpoint := ansible.Facts(map[string]jinja.Value{"kube_apiserver_global_endpoint": "https://localhost:6443"})
+	scope := a.role.With(nil, []ansible.Vars{endpoint})
 	rendered, err := renderFile(scope, source)
 	values := jinja.NewDict()
 	if err == nil {
@@ -103,19 +110,19 @@ func (a *application) templateValues() *jinja.Dict {
 
 var decidesImages = regexp.MustCompile(`(?i)^\w+$|image|\.(enabled|tag|repository|registry)$`)
 
-// evaluable renders values, with a stand-in for each that only Ansible knows, such as a password or a fact.
-func (a *application) evaluable(raw jinja.Value, name string) jinja.Value {
+// renderValues renders values, with a stand-in for each that only Ansible knows, such as a password or a fact.
+func (a *activeRule) renderValues(raw jinja.Value, name string) jinja.Value {
 	if dict, ok := raw.(*jinja.Dict); ok {
 		rendered := jinja.NewDict()
 		for key, item := range dict.All() {
-			rendered.Set(key, a.evaluable(item, name+"."+jinja.Str(key)))
+			rendered.Set(key, a.renderValues(item, name+"."+jinja.Str(key)))
 		}
 		return rendered
 	}
 	if items, ok := jinja.AsList(raw); ok {
 		rendered := make([]jinja.Value, len(items))
 		for i, item := range items {
-			rendered[i] = a.evaluable(item, name+"[]")
+			rendered[i] = a.renderValues(item, name+"[]")
 		}
 		return rendered
 	}
@@ -129,7 +136,7 @@ func (a *application) evaluable(raw jinja.Value, name string) jinja.Value {
 	return "unknown"
 }
 
-func (a *application) valuesFile(values *jinja.Dict) manifests.Vars {
+func (a *activeRule) valuesFile(values *jinja.Dict) manifests.Vars {
 	if values.Len() == 0 {
 		return ""
 	}

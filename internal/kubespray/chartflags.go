@@ -19,23 +19,28 @@ import (
 // flag is from the command line of Cilium's CLI.
 type flag struct{ name, value string }
 
-var flagPattern = regexp.MustCompile(`(?:^|\s)(--?[\w-]+)[= ]\s*((?:"[^"]*"|'[^']*'|[^\s'"-])(?:"[^"]*"|'[^']*'|[^\s'"])*)`)
+var (
+	flagPattern = regexp.MustCompile(`(?:^|\s)(--?[\w-]+)[= ]\s*` +
+		`((?:"[^"]*"|'[^']*'|[^\s'"-])(?:"[^"]*"|'[^']*'|[^\s'"])*)`)
+	quoteRemover = strings.NewReplacer(`"`, "", `'`, "")
+)
 
-// flags returns those that have a value. The CLI takes --helm-set and its kin for --set.
-func (a *application) flags() (flags []flag) {
-	line := a.text(a.Chart.Command, false)
+// flags returns the CLI's flags that have a value. It takes --helm-set for --set, and so on.
+func (a *activeRule) flags() (flags []flag) {
+	line := a.text(a.Chart.Command)
 	if a.reads(a.Chart.Flags) {
-		line += " " + a.text("{{ "+a.Chart.Flags+" }}", false)
+		line += " " + a.text("{{ "+a.Chart.Flags+" }}")
 	}
 	for _, match := range flagPattern.FindAllStringSubmatch(line, -1) {
-		flags = append(flags, flag{strings.Replace(match[1], "--helm-", "--", 1), strings.NewReplacer(`"`, "", `'`, "").Replace(match[2])})
+		name := strings.Replace(match[1], "--helm-", "--", 1)
+		flags = append(flags, flag{name, quoteRemover.Replace(match[2])})
 	}
 	return flags
 }
 
 // settingsOf reads helm's a.b=c,d=e. It leaves out lists, escapes and the rarer flags,
 // which are gaps where they may decide an image.
-func (a *application) settingsOf(f flag) *jinja.Dict {
+func (a *activeRule) settingsOf(f flag) *jinja.Dict {
 	all := jinja.NewDict()
 	for setting := range strings.SplitSeq(f.value, ",") {
 		key, written, isSetting := strings.Cut(setting, "=")
@@ -63,11 +68,11 @@ func (a *application) settingsOf(f flag) *jinja.Dict {
 
 // withValuesFiles lays files over values. The flag names them on the node, so this takes a copy
 // on this machine: at the same path, or for a relative one in the inventory's directory.
-func (a *application) withValuesFiles(values *jinja.Dict, names string) *jinja.Dict {
+func (a *activeRule) withValuesFiles(values *jinja.Dict, names string) *jinja.Dict {
 	for name := range strings.SplitSeq(names, ",") {
 		file := name
 		if !filepath.IsAbs(file) {
-			file = filepath.Join(a.text("{{ inventory_dir | default('') }}", false), file)
+			file = filepath.Join(a.text("{{ inventory_dir | default('') }}"), file)
 		}
 		more, err := readValuesFile(file)
 		if err != nil { // The error is left out, as it may quote the file.
@@ -91,7 +96,7 @@ func readValuesFile(file string) (*jinja.Dict, error) {
 	return ParseValues(string(content))
 }
 
-func (a *application) addUnreadValues(subject, cause string) {
+func (a *activeRule) addUnreadValues(subject, cause string) {
 	a.gaps.Add(gap.Gap{
 		ID:   "chart-values:" + path.Base(a.Role) + ":" + subject,
 		What: a.Chart.Flags + ": " + cause + ", so an image that it decides is not planned",

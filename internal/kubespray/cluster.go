@@ -72,7 +72,8 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 		return nil, fmt.Errorf("%s: %w", strings.Join(in.Inventories, ", "), err)
 	}
 	pattern := t.groups.cluster + ":" + etcdGroup + ":" + t.groups.routeReflector
-	if c.play, err = ansible.NewPlay(inv, pattern, t.playbookDir(), extra); err != nil {
+	c.play, err = ansible.NewPlay(inv, pattern, t.playbookDir(), extra)
+	if err != nil {
 		return nil, err
 	}
 	c.warnings = append(c.warnings, c.play.Warnings...)
@@ -97,19 +98,22 @@ func (c *Cluster) assumeHosts(inv *ansible.Inventory, paths []string) {
 	}
 	c.assumed = true
 	if len(paths) == 0 {
-		c.warnings = append(c.warnings, "there is no inventory, so the plan is for one control plane host and one worker")
+		c.warnings = append(c.warnings,
+			"there is no inventory, so the plan is for one control plane host and one worker")
 		return
 	}
 	c.gaps.Add(gap.Gap{
-		ID:   "no-hosts:" + filepath.Base(paths[0]),
-		What: strings.Join(paths, ", ") + " has no hosts, so the plan is for one made-up control plane host and one worker",
-		Fix:  "name the file or directory that lists the cluster's machines",
+		ID: "no-hosts:" + filepath.Base(paths[0]),
+		What: strings.Join(paths, ", ") + " has no hosts, " +
+			"so the plan is for one made-up control plane host and one worker",
+		Fix: "name the file or directory that lists the cluster's machines",
 	})
 }
 
 // deriveGroups does what the playbooks do first: it maps old names to new, and may fill the cluster's group.
 func (c *Cluster) deriveGroups(inv *ansible.Inventory) error {
-	groups, old := c.tree.groups, hyphenatedGroups()
+	groups := c.tree.groups
+	old := hyphenatedGroups()
 	copyHosts := func(to, from string) {
 		if hosts := inv.Members(from); len(hosts) > 0 && to != from {
 			inv.Add(to, hosts...)
@@ -126,11 +130,13 @@ func (c *Cluster) deriveGroups(inv *ansible.Inventory) error {
 	}
 	controlPlane := inv.Members(groups.controlPlane)
 	if len(controlPlane) == 0 {
-		return fmt.Errorf("no host is in the group %s, which kubespray needs; check the names of the groups", groups.controlPlane)
+		return fmt.Errorf("no host is in the group %s, which kubespray needs; check the names of the groups",
+			groups.controlPlane)
 	}
 	c.firstControlPlane = controlPlane[0]
 	if !slices.Contains(inv.Members(groups.cluster), c.firstControlPlane) {
-		return fmt.Errorf("%s is not in the group %s, which this kubespray does not derive; give that group the children %s and %s",
+		return fmt.Errorf("%s is not in the group %s, which this kubespray does not derive; "+
+			"give that group the children %s and %s",
 			c.firstControlPlane, groups.cluster, groups.controlPlane, groups.node)
 	}
 	return nil

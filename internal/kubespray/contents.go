@@ -73,7 +73,7 @@ func appendNew[T any](list []T, item T) []T {
 const maxManifestSize = 16 << 20
 
 // addTemplates adds the user's own manifests, which the role renders as templates.
-func (a *application) addTemplates() {
+func (a *activeRule) addTemplates() {
 	names, err := a.role.Value(a.Templates)
 	if err != nil {
 		a.failf("%w", err)
@@ -94,17 +94,19 @@ func (a *application) addTemplates() {
 }
 
 // readTemplate looks where Ansible's template module does.
-func (a *application) readTemplate(name string) ([]byte, error) {
+func (a *activeRule) readTemplate(name string) ([]byte, error) {
 	if filepath.IsAbs(name) {
 		return text.ReadFile(name, maxManifestSize)
 	}
 	role := path.Join("roles", a.Role)
-	for _, dir := range []string{role + "/templates", role, role + "/tasks", "playbooks/templates", "playbooks", "templates", "."} {
+	dirs := []string{role + "/templates", role, role + "/tasks", "playbooks/templates", "playbooks", "templates", "."}
+	for _, dir := range dirs {
 		if data, err := fs.ReadFile(a.cluster.tree.dir.FS, path.Join(dir, name)); err == nil {
 			return data, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not in kubespray's tree; keep it with the inventory, and start its path with {{ inventory_dir }}", name)
+	return nil, fmt.Errorf("%s is not in kubespray's tree; "+
+		"keep it with the inventory, and start its path with {{ inventory_dir }}", name)
 }
 
 func renderFile(scope jinja.Scope, source []byte) (string, error) {

@@ -53,13 +53,15 @@ func (t *Target) dockerPackages() (NodePackages, error) {
 		result.Packages = append(result.Packages, requests([]string{request}, role.whyDocker(request))...)
 	}
 	if t.Node.Packaging() == platform.Apt {
-		result.Packages = append(result.Packages, Package{Name: "gnupg", Why: "the key of Docker's repository", Precaution: true})
+		gnupg := Package{Name: "gnupg", Why: "the key of Docker's repository", Precaution: true}
+		result.Packages = append(result.Packages, gnupg)
 		result.Repositories, err = role.aptRepositories()
 		return result, err
 	}
 	for i, p := range result.Packages {
 		if match := rpmPin.FindStringSubmatch(p.Name); match != nil {
-			result.Packages[i].Name, result.Packages[i].Version = match[1], match[2]
+			result.Packages[i].Name = match[1]
+			result.Packages[i].Version = match[2]
 		}
 	}
 	result.Repositories, err = role.rpmRepositories()
@@ -69,7 +71,8 @@ func (t *Target) dockerPackages() (NodePackages, error) {
 // whyDocker names the variable that picked a request, if one did.
 func (t *Target) whyDocker(request string) string {
 	for _, pin := range dockerPins() {
-		if picked, _ := t.Render("{{ " + pin.table + "[" + pin.variable + " | string] }}"); picked == request { // A tree may lack a table.
+		picked, _ := t.Render("{{ " + pin.table + "[" + pin.variable + " | string] }}") // A tree may lack a table.
+		if picked == request {
 			return dockerWhy + ", at " + pin.variable
 		}
 	}
@@ -81,7 +84,7 @@ func (t *Target) explainDockerPin(err error) error {
 	for _, pin := range dockerPins() {
 		if missing, _ := t.Holds(pin.variable + " | string not in " + pin.table); missing { // A tree may lack a table.
 			table, _ := t.Value(pin.table)
-			if cause := t.unsupportedVersion(pin.variable, builds(table)); cause != nil {
+			if cause := t.unsupportedVersion(pin.variable, builtVersions(table)); cause != nil {
 				return cause
 			}
 		}
@@ -101,7 +104,8 @@ func (t *Target) aptRepositories() ([]Repository, error) {
 		line = secret.WithoutCredentials(strings.Join(strings.Fields(line), " "))
 		match := aptLine.FindStringSubmatch(line)
 		if match == nil {
-			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"", secret.Redact(line))
+			return nil, fmt.Errorf("docker_repo_info: %q does not read \"deb URL suite components\"",
+				secret.Redact(line))
 		}
 		repos = append(repos, Repository{
 			URL: match[1], Suite: match[2], Components: strings.Fields(match[3]),
@@ -123,5 +127,6 @@ func (t *Target) rpmRepositories() ([]Repository, error) {
 	url, urlErr := t.Text(prefix + "base_url")
 	key, keyErr := t.Text(prefix + "gpgkey")
 	url = strings.NewReplacer("$basearch", machineOf(t.Node.Arch), "$releasever", system.Major()).Replace(url)
-	return []Repository{{URL: secret.WithoutCredentials(url), KeyURL: secret.WithoutCredentials(key)}}, errors.Join(urlErr, keyErr)
+	repository := Repository{URL: secret.WithoutCredentials(url), KeyURL: secret.WithoutCredentials(key)}
+	return []Repository{repository}, errors.Join(urlErr, keyErr)
 }

@@ -38,6 +38,7 @@ func (t *Target) Downloads() ([]Download, error) {
 	return t.entries("downloads")
 }
 
+// entries evaluates a variable that has the form of downloads.
 func (t *Target) entries(variable string) ([]Download, error) {
 	entries, defined, err := t.Lookup(variable)
 	if err != nil {
@@ -48,17 +49,25 @@ func (t *Target) entries(variable string) ([]Download, error) {
 	}
 	var downloads []Download
 	for _, name := range keysOf(entries) {
-		entry, raw := fields{dict: entries}, fields{dict: t.Definition(variable).Value}
+		entry := fields{dict: entries}
+		raw := fields{dict: t.Definition(variable).Value}
 		d := Download{
-			Name: name, Enabled: jinja.Truthy(entry.get(name, "enabled")), Container: jinja.Truthy(entry.get(name, "container")),
-			Groups: texts(entry.get(name, "groups")),
-			RawURL: raw.text(name, "url"), RawRepo: raw.text(name, "repo"), rawEnabled: raw.text(name, "enabled"),
+			Name:       name,
+			Enabled:    jinja.Truthy(entry.get(name, "enabled")),
+			Container:  jinja.Truthy(entry.get(name, "container")),
+			Groups:     texts(entry.get(name, "groups")),
+			RawURL:     raw.text(name, "url"),
+			RawRepo:    raw.text(name, "repo"),
+			rawEnabled: raw.text(name, "enabled"),
 		}
 		if entry.err != nil {
 			return nil, t.explain(entry.err)
 		}
-		d.URL, d.Repo, d.Tag = entry.text(name, "url"), entry.text(name, "repo"), entry.text(name, "tag")
-		d.sha256, d.checksum = entry.text(name, "sha256"), entry.text(name, "checksum")
+		d.URL = entry.text(name, "url")
+		d.Repo = entry.text(name, "repo")
+		d.Tag = entry.text(name, "tag")
+		d.sha256 = entry.text(name, "sha256")
+		d.checksum = entry.text(name, "checksum")
 		d.Err = entry.err
 		downloads = append(downloads, d)
 	}
@@ -72,7 +81,8 @@ var (
 
 // fileNeed returns the entry as a file, whatever Container says.
 func (d Download) fileNeed(arch string) (manifests.Need, error) {
-	need := manifests.Need{Kind: manifests.KindFile, Ref: secret.WithoutCredentials(strings.TrimSpace(d.URL)), Checksum: d.checksum}
+	url := secret.WithoutCredentials(strings.TrimSpace(d.URL))
+	need := manifests.Need{Kind: manifests.KindFile, Ref: url, Checksum: d.checksum}
 	if d.sha256 != "" {
 		need.Checksum = "sha256:" + d.sha256
 	}
@@ -85,7 +95,8 @@ func (d Download) fileNeed(arch string) (manifests.Need, error) {
 	}
 	switch {
 	case strings.TrimPrefix(need.Checksum, "sha256:") == "0":
-		return need, fmt.Errorf("downloads.%s: kubespray has the checksum 0 for %s, which means that there is no such build for %s; "+
+		return need, fmt.Errorf("downloads.%s: kubespray has the checksum 0 for %s, "+
+			"which means that there is no such build for %s; "+
 			"choose another version, or turn it off", d.Name, secret.Redact(need.Ref), arch)
 	case need.Checksum != "" && !checksumForm.MatchString(need.Checksum):
 		return need, fmt.Errorf("downloads.%s: the checksum %q is not sha256: with 64 hex digits, or sha512: with 128",
@@ -129,7 +140,9 @@ func (c *collector) why(d Download) string {
 		if v == nil || v.Source == ansible.FromRole || strings.Contains(d.rawEnabled, "bool") {
 			continue
 		}
-		if text, _ := jinja.AsString(v.Value); text != "False" && slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text)) {
+		text, _ := jinja.AsString(v.Value)
+		looksOff := slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text))
+		if looksOff && text != "False" { // Ansible turns only this text into a bool.
 			c.gaps.Add(gap.Gap{
 				ID:   "text-switch:" + name,
 				What: fmt.Sprintf("%s is the text %q, which Ansible takes for on", name, text),

@@ -37,8 +37,8 @@ func (c *Cluster) noteOverruledVersions(inv *ansible.Inventory, pattern string, 
 			}
 			seen[loser] = true
 			target := c.Targets(host)[0]
-			won := target.shown(extra[name])
-			if lost := target.shown(loser); lost != won {
+			won := target.displayValue(extra[name])
+			if lost := target.displayValue(loser); lost != won {
 				lines = append(lines, fmt.Sprintf("%s is %s, from the spec's vars or -e, which win over %s in %s",
 					name, won, lost, loser.Position()))
 			}
@@ -48,8 +48,8 @@ func (c *Cluster) noteOverruledVersions(inv *ansible.Inventory, pattern string, 
 	return nil
 }
 
-// shown returns a definition's value for a message.
-func (t *Target) shown(v *ansible.Variable) string {
+// displayValue returns a definition's value for a message.
+func (t *Target) displayValue(v *ansible.Variable) string {
 	value, err := t.Render(v.Value)
 	if err != nil {
 		return "a value that only Ansible can compute"

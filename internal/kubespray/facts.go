@@ -89,7 +89,8 @@ func statedFacts(scope *ansible.Scope) (facts, error) {
 	}
 	// A host that sets kubespray's own variable for its architecture means the same.
 	for _, name := range []string{"image_arch", "host_architecture"} {
-		if v := scope.Definition(name); v != nil && stated["architecture"] == "" && !jinja.IsTemplate(jinja.Str(v.Value)) {
+		v := scope.Definition(name)
+		if v != nil && stated["architecture"] == "" && !jinja.IsTemplate(jinja.Str(v.Value)) {
 			stated["architecture"] = jinja.Str(v.Value)
 		}
 	}
@@ -102,8 +103,8 @@ func statedFacts(scope *ansible.Scope) (facts, error) {
 	return stated, nil
 }
 
-// admit reports whether a node with these facts can be the machine that a host states.
-func (f facts) admit(stated facts, names ...string) bool {
+// match reports whether a node with these facts can be the machine that a host states.
+func (f facts) match(stated facts, names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
 		return f[name] != "" && stated[name] != "" && f[name] != stated[name]
 	})
@@ -122,10 +123,10 @@ func machinesFor(nodes []manifests.Node, stated facts) []*machine {
 	var exact, sameOS []*machine
 	for _, node := range nodes {
 		f := nodeFacts(node)
-		if !f.admit(stated, "os_family", "distribution", "distribution_major_version", "distribution_release") {
+		if !f.match(stated, "os_family", "distribution", "distribution_major_version", "distribution_release") {
 			continue
 		}
-		if f.admit(stated, "architecture") {
+		if f.match(stated, "architecture") {
 			exact = append(exact, newMachine(node, true, f, stated))
 		} else {
 			sameOS = append(sameOS, newMachine(node, false, f, stated))
@@ -153,4 +154,14 @@ func newMachine(node manifests.Node, listed bool, f, stated facts) *machine {
 		values["ansible_"+name] = value
 	}
 	return &machine{node: node, listed: listed, facts: ansible.Facts(values)}
+}
+
+// fact returns the first of the named facts that the machine has, in lower case, or "".
+func (m *machine) fact(names ...string) string {
+	for _, name := range names {
+		if v := m.facts["ansible_"+name]; v != nil {
+			return strings.ToLower(jinja.Str(v.Value))
+		}
+	}
+	return ""
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 )
 
 // hostGap is a setting of any host that no bundle can serve.
@@ -72,15 +71,7 @@ func (c *collector) addPackageGaps() {
 
 // describe names a machine by its facts, such as "ubuntu-24.04/arm64".
 func (m *machine) describe() string {
-	fact := func(names ...string) string {
-		for _, name := range names {
-			if v := m.facts["ansible_"+name]; v != nil {
-				return strings.ToLower(jinja.Str(v.Value))
-			}
-		}
-		return ""
-	}
-	name := fact("distribution", "os_family")
-	version := fact("distribution_version", "distribution_major_version", "distribution_release")
+	name := m.fact("distribution", "os_family")
+	version := m.fact("distribution_version", "distribution_major_version", "distribution_release")
 	return strings.Trim(name+"-"+version, "-") + "/" + m.node.Arch
 }

@@ -7,33 +7,32 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// loop holds the switches of the download loop.
-type loop struct{ skipped, skipsImages bool }
+// downloadLoop holds the switches of the download loop.
+type downloadLoop struct{ skipped, skipsImages bool }
 
-func (t *Target) loop() (loop, error) {
+func (t *Target) downloadLoop() (downloadLoop, error) {
 	skipped, err := t.Holds("skip_downloads | default(false)")
 	if err != nil {
-		return loop{}, err
+		return downloadLoop{}, err
 	}
 	pullsImages, err := t.Holds("download_container | default(true)")
-	return loop{skipped: skipped, skipsImages: !pullsImages}, err
+	return downloadLoop{skipped: skipped, skipsImages: !pullsImages}, err
 }
 
 // origin says who fetches an entry. What the loop is told to skip, the roles or the kubelet still fetch.
-func (l loop) origin(d Download) manifests.Origin {
+func (l downloadLoop) origin(d Download) manifests.Origin {
 	if l.skipped || l.skipsImages && d.Container {
 		return manifests.OriginRole
 	}
 	return manifests.OriginDownloads
 }
 
-// doubts are what a plan says beside its needs. [Plan] explains them.
-type doubts struct {
+// remarks are a plan's warnings and gaps. [Plan] explains them.
+type remarks struct {
 	warnings       []string
 	gaps, treeGaps gap.List
 }
@@ -42,11 +41,12 @@ type doubts struct {
 type collector struct {
 	*Target
 	contents
-	doubts
+	remarks
 	needs    []manifests.Need
 	failures []error
 }
 
+// add adds the needs of an entry of downloads.
 func (c *collector) add(d Download, origin manifests.Origin, why string) {
 	var needs []manifests.Need
 	var err error
@@ -61,11 +61,13 @@ func (c *collector) add(d Download, origin manifests.Origin, why string) {
 		return
 	}
 	if !d.Container && secret.WithoutCredentials(d.URL) != d.URL {
-		c.warnings = append(c.warnings, fmt.Sprintf(
-			"the URL of downloads.%s holds credentials, which the plan leaves out; put them in .netrc for the build", d.Name))
+		c.warnings = append(c.warnings, fmt.Sprintf("the URL of downloads.%s holds credentials, "+
+			"which the plan leaves out; put them in .netrc for the build", d.Name))
 	}
 	for _, need := range needs {
-		need.Origin, need.Why, need.Platforms = origin, why, []string{"linux/" + c.Node.Arch}
+		need.Origin = origin
+		need.Why = why
+		need.Platforms = []string{"linux/" + c.Node.Arch}
 		c.needs = append(c.needs, need)
 		origin = manifests.OriginRole
 	}
@@ -80,7 +82,7 @@ func (c *collector) fail(err error) {
 // hostPlan is what one target needs.
 type hostPlan struct {
 	contents
-	doubts
+	remarks
 	needs     []manifests.Need
 	inCluster bool
 	// delegate is the host that fetches for all the others, under download_run_once.
@@ -89,16 +91,16 @@ type hostPlan struct {
 
 func (c *collector) plan() (hostPlan, error) {
 	return hostPlan{
-		contents: c.contents, needs: c.needs, doubts: c.doubts, inCluster: c.in(c.cluster.tree.groups.cluster),
+		contents: c.contents, needs: c.needs, remarks: c.remarks, inCluster: c.in(c.cluster.tree.groups.cluster),
 	}, errors.Join(c.failures...)
 }
 
 // collect calls visit for each enabled entry.
-func (t *Target) collect(visit func(*collector, Download, loop)) (*collector, []Download) {
+func (t *Target) collect(visit func(*collector, Download, downloadLoop)) (*collector, []Download) {
 	c := &collector{Target: t}
 	downloads, err := t.Downloads()
 	c.fail(err)
-	switches, err := t.loop()
+	switches, err := t.downloadLoop()
 	c.fail(err)
 	for _, d := range downloads {
 		if d.Enabled {
@@ -110,7 +112,7 @@ func (t *Target) collect(visit func(*collector, Download, loop)) (*collector, []
 
 // planHost returns what the loop fetches for the target's groups, and what its roles fetch themselves.
 func planHost(t *Target) (hostPlan, error) {
-	c, downloads := t.collect(func(c *collector, d Download, switches loop) {
+	c, downloads := t.collect(func(c *collector, d Download, switches downloadLoop) {
 		if slices.ContainsFunc(d.Groups, t.in) {
 			c.add(d, switches.origin(d), c.why(d))
 		}
@@ -127,7 +129,9 @@ func planHost(t *Target) (hostPlan, error) {
 
 // planDelegate returns every enabled entry, which the delegate fetches whatever its groups.
 func planDelegate(t *Target) (hostPlan, error) {
-	c, _ := t.collect(func(c *collector, d Download, switches loop) { c.add(d, switches.origin(d), c.why(d)) })
+	c, _ := t.collect(func(c *collector, d Download, switches downloadLoop) {
+		c.add(d, switches.origin(d), c.why(d))
+	})
 	return c.plan()
 }
 
@@ -135,7 +139,7 @@ func planDelegate(t *Target) (hostPlan, error) {
 // Groups only steer pre-pulling: such a pod may run on any node, and is deployed even if none pulled it.
 func planWorkloads(t *Target) (hostPlan, error) {
 	staticPods := []string{"etcd", "nginx", "haproxy", "kube-vip"}
-	c, _ := t.collect(func(c *collector, d Download, _ loop) {
+	c, _ := t.collect(func(c *collector, d Download, _ downloadLoop) {
 		if d.Container && !slices.Contains(staticPods, d.Name) {
 			c.add(d, manifests.OriginRole, c.why(d))
 		}
@@ -145,59 +149,4 @@ func planWorkloads(t *Target) (hostPlan, error) {
 		c.applyRules()
 	}
 	return c.plan()
-}
-
-func (c *collector) noteUnknownKubeadmImages(undefined string) {
-	what := "nothing defines " + undefined + ", so kubeadm's images are not planned"
-	if !c.cluster.InstallsCluster() {
-		c.warnings = append(c.warnings, what+"; this tree has no role that runs kubeadm")
-		return
-	}
-	c.treeGaps.Add(gap.Gap{ID: "kubeadm-images", What: what, Fix: ListByHand})
-}
-
-func (c *collector) addKubeadmImages() error {
-	if err := c.checkMinimumVersion(); err != nil {
-		return err
-	}
-	repoVariable := "kube_image_repo"
-	if c.cluster.tree.definition("kubeadm_image_repo") != nil {
-		repoVariable = "kubeadm_image_repo"
-	}
-	for _, name := range []string{repoVariable, "kube_version"} {
-		if c.Definition(name) == nil {
-			c.noteUnknownKubeadmImages(name)
-			return nil
-		}
-	}
-	repo, repoErr := c.Text(repoVariable)
-	version, versionErr := c.Text("kube_version")
-	switches, loopErr := c.loop()
-	unlisted, skipErr := c.Holds("skip_kubeadm_images | default(false)")
-	if len(c.failures) > 0 { // These would only repeat them.
-		return nil
-	}
-	if err := errors.Join(repoErr, versionErr, loopErr, skipErr); err != nil {
-		return err
-	}
-	if unlisted { // The user's own list takes the place of kubeadm's, in the loop alone.
-		own, err := c.entries("kubeadm_images")
-		c.fail(err)
-		for _, d := range own {
-			if d.Enabled {
-				c.add(d, switches.origin(d), "kubeadm_images."+d.Name+": skip_kubeadm_images")
-			}
-		}
-		switches.skipped = true
-	}
-	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler"} {
-		d := Download{Name: "kubeadm_" + name, Container: true, Repo: repo + "/" + name, Tag: "v" + strings.TrimPrefix(version, "v")}
-		c.add(d, switches.origin(d), "kubeadm: always")
-	}
-	// kubeadm pulls the pause image that is built into it, whichever one the runtime is given.
-	tag, err := c.Render("{{ (pod_infra_supported_versions | default({}))[kube_major_version | default('')] | default(pod_infra_version | default('')) }}")
-	if tag := jinja.Str(tag); err == nil && tag != "" {
-		c.add(Download{Name: "pause", Container: true, Repo: repo + "/pause", Tag: tag}, manifests.OriginRole, "kubeadm: always")
-	}
-	return err
 }

@@ -22,6 +22,7 @@ type mention struct {
 
 // findMentions reads what roles run and render, and optionally their variables.
 func findMentions(fsys fs.FS, root string, withVariables bool) (mentions []mention) {
+	skipped := []string{"molecule", "tests", "docs", "plugins", ".github"}
 	parts := []string{"tasks", "handlers", "templates", "files", "playbooks"}
 	if withVariables {
 		parts = append(parts, "defaults", "vars")
@@ -32,7 +33,7 @@ func findMentions(fsys fs.FS, root string, withVariables bool) (mentions []menti
 		var data []byte
 		switch {
 		case err != nil:
-		case entry.IsDir() && slices.Contains([]string{"molecule", "tests", "docs", "plugins", ".github"}, entry.Name()):
+		case entry.IsDir() && slices.Contains(skipped, entry.Name()):
 			return fs.SkipDir
 		case !entry.Type().IsRegular() || part < 0 || path.Ext(name) == ".md" || strings.HasSuffix(name, "schema.json"):
 			return nil
@@ -43,7 +44,9 @@ func findMentions(fsys fs.FS, root string, withVariables bool) (mentions []menti
 			mentions = append(mentions, mention{file: name, spelling: err.Error()})
 		}
 		for _, m := range mentionsIn(string(data)) {
-			m.role, m.file, m.spelling = strings.TrimPrefix(path.Join(dirs[:part]...), "roles/"), name, tidy(m.text)
+			m.role = strings.TrimPrefix(path.Join(dirs[:part]...), "roles/")
+			m.file = name
+			m.spelling = normalizeBraces(m.text)
 			mentions = append(mentions, m)
 		}
 		return nil
@@ -60,21 +63,27 @@ var (
 	braces       = regexp.MustCompile(`\{\{-?\s*(.*?)\s*-?\}\}`)
 	jinjaComment = regexp.MustCompile(`(?s)\{#.*?#\}`)
 	statement    = regexp.MustCompile(`\{%.*?%\}`)
-	// An image is the value of a key or flag that ends in "image", or has a registry and a tag, or is made of the usual variables.
-	imageKey   = regexp.MustCompile(`(?i)image"?(?::\s+|\s*=\s*)["']?\s*((?:` + expression + `|\w)` + imagePart + `*)["']?(\s+\w)?`)
-	imageShape = regexp.MustCompile(`(?:^|[\s"'=\[,])((?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?(?:/[a-z0-9._-]+)+(?::(?:v?\d|latest|` + expression + `)|@sha256:)` +
+	// An image is the value of a key or flag that ends in "image", or has a registry and a tag,
+	// or is made of the usual variables.
+	imageKey = regexp.MustCompile(`(?i)image"?(?::\s+|\s*=\s*)["']?\s*` +
+		`((?:` + expression + `|\w)` + imagePart + `*)["']?(\s+\w)?`)
+	imageShape = regexp.MustCompile(`(?:^|[\s"'=\[,])((?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?(?:/[a-z0-9._-]+)+` +
+		`(?::(?:v?\d|latest|` + expression + `)|@sha256:)` +
 		imagePart + `*|\{\{\s*\w+_image_repo\s*\}\}[\w./-]*:` + imagePart + `+)`)
 	notAnImage = regexp.MustCompile(`(?i)^(true|false|yes|no|null)$`)
 	pulled     = regexp.MustCompile(`\b(?:docker|podman|nerdctl|crictl)(?: image)? pull\s+(\w` + imagePart + `*)`)
 	// A URL counts if its host is spelled out, or if a downloading module is given it.
-	outsideURL  = regexp.MustCompile(`\b(?:https?|oci|git)://(?:[^/\s]*@)?((?:[\w-]+\.)+[a-z]{2,})\b(?:` + expression + `|[^\s"'<>)\\,])*`)
+	outsideURL = regexp.MustCompile(`\b(?:https?|oci|git)://(?:[^/\s]*@)?((?:[\w-]+\.)+[a-z]{2,})\b` +
+		`(?:` + expression + `|[^\s"'<>)\\,])*`)
 	insideHost  = regexp.MustCompile(`\.(local|svc|internal|localhost)$`)
 	downloadKey = regexp.MustCompile(`^\s*(?:url|repo):\s*["']?(\{\{.*?)["']?\s*$`)
 	downloader  = regexp.MustCompile(`^\s*(?:- )?(?:ansible\.builtin\.)?(?:get_url|git):`)
-	prose       = regexp.MustCompile(`(?i)^\s*(Documentation=|(homepage|description|(fail_)?msg):|https?://\S+\.\s*$)|\b(see|refer to|more info)\b[^"']*://`)
+	prose       = regexp.MustCompile(`(?i)^\s*(Documentation=|(homepage|description|(fail_)?msg):|https?://\S+\.\s*$)` +
+		`|\b(see|refer to|more info)\b[^"']*://`)
 )
 
-func tidy(spelling string) string { return braces.ReplaceAllString(spelling, "{{ $1 }}") }
+// normalizeBraces puts one space inside each pair of braces.
+func normalizeBraces(spelling string) string { return braces.ReplaceAllString(spelling, "{{ $1 }}") }
 
 func mentionsIn(content string) (mentions []mention) {
 	if strings.Contains(content, "\x00") {
@@ -85,11 +94,16 @@ func mentionsIn(content string) (mentions []mention) {
 			return strings.Repeat("\n", strings.Count(comment, "\n"))
 		})
 	}
-	number, inSchema, downloading := 0, false, false
+	var number int
+	var inSchema, downloading bool
 	for line := range strings.Lines(content) {
 		number++
 		// A custom resource's schema is long, and its descriptions are full of links.
-		inSchema = strings.HasPrefix(line, "kind: CustomResourceDefinition") || inSchema && !strings.HasPrefix(line, "---")
+		if strings.HasPrefix(line, "kind: CustomResourceDefinition") {
+			inSchema = true
+		} else if strings.HasPrefix(line, "---") {
+			inSchema = false
+		}
 		if inSchema && line[0] == ' ' && !strings.Contains(line, "image: ") {
 			continue
 		}
@@ -117,7 +131,8 @@ func imagesIn(line string) (images []string) {
 	// These spare most lines the patterns.
 	_, afterSlash, _ := strings.Cut(line, "/")
 	mayHaveTag := strings.Contains(strings.TrimSuffix(strings.ReplaceAll(afterSlash, ": ", ""), ":\n"), ":")
-	if !mayHaveTag && !strings.Contains(line, "mage") && !strings.Contains(line, "IMAGE") && !strings.Contains(line, " pull ") {
+	hasKeyword := strings.Contains(line, "mage") || strings.Contains(line, "IMAGE") || strings.Contains(line, " pull ")
+	if !mayHaveTag && !hasKeyword {
 		return nil
 	}
 	line = statement.ReplaceAllString(line, `"`)
@@ -126,8 +141,10 @@ func imagesIn(line string) (images []string) {
 			images = append(images, strings.TrimPrefix(match[1], "docker://"))
 		}
 	}
-	for _, match := range slices.Concat(imageShape.FindAllStringSubmatch(line, -1), pulled.FindAllStringSubmatch(line, -1)) {
-		images = append(images, match[1])
+	for _, pattern := range []*regexp.Regexp{imageShape, pulled} {
+		for _, match := range pattern.FindAllStringSubmatch(line, -1) {
+			images = append(images, match[1])
+		}
 	}
 	return sorted.Set(images)
 }

@@ -76,7 +76,8 @@ func (n *NodePackages) add(other NodePackages) {
 		}
 	}
 	for _, repo := range other.Repositories {
-		if !slices.ContainsFunc(n.Repositories, func(r Repository) bool { return r.URL == repo.URL && r.Suite == repo.Suite }) {
+		same := func(r Repository) bool { return r.URL == repo.URL && r.Suite == repo.Suite }
+		if !slices.ContainsFunc(n.Repositories, same) {
 			n.Repositories = append(n.Repositories, repo)
 		}
 	}
@@ -132,18 +133,22 @@ type feature struct {
 
 func features() []feature {
 	bootstrap := []string{"bootstrap-os", "bootstrap_os"}
-	preinstall, helm := []string{preinstallRole}, []string{"kubernetes-apps/helm"}
+	preinstall := []string{preinstallRole}
+	helm := []string{"kubernetes-apps/helm"}
 	calico := []string{"network_plugin/calico_defaults", "network_plugin/calico"}
 	const ntp, pyYAML = "ntp_enabled | default(false)", "{{ pyyaml_package | default([]) }}"
 	return []feature{
-		{bootstrap, "ansible_os_family == 'RedHat' and epel_enabled | default(false) | bool", "epel-release", "epel_enabled"},
-		{bootstrap, "rbd_provisioner_enabled | default(false) and 'rbd_provisioner' in downloads", "ceph-common", "rbd_provisioner_enabled"},
+		{bootstrap, "ansible_os_family == 'RedHat' and epel_enabled | default(false) | bool",
+			"epel-release", "epel_enabled"},
+		{bootstrap, "rbd_provisioner_enabled | default(false) and 'rbd_provisioner' in downloads",
+			"ceph-common", "rbd_provisioner_enabled"},
 		{preinstall, ntp, "{{ ntp_package | default([]) }}", "ntp_enabled"},
 		{preinstall, ntp + " and ntp_timezone | default('')", "tzdata", "ntp_timezone"},
 		{helm, "helm_enabled | default(false)", pyYAML, "helm_enabled"},
 		{helm, approvesCSRs, pyYAML, "kubelet_csr_approver_enabled"},
 		{helm, "kube_network_plugin is defined and " + installsChart, pyYAML, "custom_cni_chart_release_name"},
-		{calico, "calico_wireguard_enabled | default(false) and kube_network_plugin == 'calico'", "{{ calico_wireguard_packages }}", "calico_wireguard_enabled"},
+		{calico, "calico_wireguard_enabled | default(false) and kube_network_plugin == 'calico'",
+			"{{ calico_wireguard_packages }}", "calico_wireguard_enabled"},
 	}
 }
 

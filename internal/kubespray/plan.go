@@ -58,8 +58,8 @@ func (c *Cluster) plan() (*Plan, error) {
 		return nil, fault.Usage.Wrap(err)
 	}
 	var version string
-	if first := c.Targets(c.firstControlPlane)[0]; first.Definition("kube_version") != nil {
-		version, err = first.Text("kube_version")
+	if first := c.FirstTarget(); first.Definition("kube_version") != nil {
+		version, err = first.KubeVersion()
 	}
 	return &Plan{
 		KubeVersion: version,
@@ -78,7 +78,7 @@ type needKey struct {
 // union merges the needs of hosts.
 type union struct {
 	contents
-	doubts
+	remarks
 	needs map[needKey]manifests.Need
 	// conflicts has the refs that were reported for having two checksums.
 	conflicts []string

@@ -22,7 +22,8 @@ const (
 	runsEngine     = "('k8s_cluster' in group_names or etcd_deployment_type == 'docker')"
 	runsBalancer   = "'k8s_cluster' in group_names and 'kube_control_plane' not in group_names and downloads."
 	approvesCSRs   = "(kubelet_csr_approver_enabled | default(kubelet_rotate_server_certificates | default(false)))"
-	installsChart  = "(kube_network_plugin == 'custom_cni' and custom_cni_chart_release_name | default('') | length > 0)"
+	installsChart  = "(kube_network_plugin == 'custom_cni'" +
+		" and custom_cni_chart_release_name | default('') | length > 0)"
 )
 
 func roleFetches() []roleFetch {
@@ -31,9 +32,11 @@ func roleFetches() []roleFetch {
 		{"skopeo", file, runsEngine + " and container_manager == 'crio'", "container_manager is crio"},
 		{"cri_dockerd", file, runsEngine + " and container_manager == 'docker'", "container_manager is docker"},
 		{"crictl", file, runsEngine, "always"},
-		{"etcd", file, onControlPlane + " and etcd_deployment_type == 'kubeadm' and container_manager != 'docker'", "etcdctl, as etcd_deployment_type is kubeadm"},
+		{"etcd", file, onControlPlane + " and etcd_deployment_type == 'kubeadm' and container_manager != 'docker'",
+			"etcdctl, as etcd_deployment_type is kubeadm"},
 		{"etcd", image, onControlPlane + " and etcd_deployment_type == 'kubeadm'", "etcd_deployment_type is kubeadm"},
-		{"etcd", image, "'etcd' in group_names and container_manager == 'docker'", "etcdctl, as container_manager is docker"},
+		{"etcd", image, "'etcd' in group_names and container_manager == 'docker'",
+			"etcdctl, as container_manager is docker"},
 		{"helm", file, onControlPlane + " and " + approvesCSRs, "kubelet_csr_approver_enabled"},
 		{"helm", file, onControlPlane + " and " + installsChart, "custom_cni_chart_release_name"},
 		{"nginx", image, runsBalancer + "nginx.enabled", "loadbalancer_apiserver_localhost"},
@@ -47,9 +50,12 @@ func (c *collector) addCRIORuntime(downloads []Download) {
 	if on, _ := c.Holds(runsEngine + " and container_manager == 'crio'"); !on { // The table reports a failure.
 		return
 	}
-	meta, err := fs.ReadFile(c.cluster.tree.dir.FS, "roles/"+role+"/meta/main.yml")
-	// With no dependencies to read, it is the first runtime. CRI-O brings its own since kubeadm has its own repository.
-	if runtimes := c.cluster.tree.definition("crio_runtimes"); err != nil && runtimes != nil && c.cluster.tree.definition("kubeadm_image_repo") == nil {
+	tree := c.cluster.tree
+	meta, err := fs.ReadFile(tree.dir.FS, "roles/"+role+"/meta/main.yml")
+	// With no dependencies to read, it is the first runtime.
+	// CRI-O brings its own since kubeadm has its own repository.
+	runtimes := tree.definition("crio_runtimes")
+	if err != nil && runtimes != nil && tree.definition("kubeadm_image_repo") == nil {
 		if list, _ := jinja.AsList(runtimes.Value); len(list) > 0 {
 			meta = []byte("role: container-engine/" + (&fields{dict: list[0]}).text("name"))
 		}
@@ -76,7 +82,8 @@ func (c *collector) addRoleFetches(downloads []Download) {
 		if d := downloads[at]; applies {
 			if d.Name == "etcd" && d.Container && fetch.kind == manifests.KindFile {
 				// The entry now stands for the image, and kubespray fetches the archive unverified.
-				d.sha256, d.checksum = "", c.etcdChecksum()
+				d.sha256 = ""
+				d.checksum = c.etcdChecksum()
 			}
 			d.Container = fetch.kind == manifests.KindImage
 			c.add(d, manifests.OriginRole, "downloads."+d.Name+": "+fetch.why)
@@ -86,7 +93,8 @@ func (c *collector) addRoleFetches(downloads []Download) {
 
 func (c *collector) etcdChecksum() string {
 	checksum, _ := c.Text("etcd_binary_checksum") // The release needs none.
-	if checksum = "sha256:" + strings.TrimPrefix(checksum, "sha256:"); checksumForm.MatchString(checksum) {
+	checksum = "sha256:" + strings.TrimPrefix(checksum, "sha256:")
+	if checksumForm.MatchString(checksum) {
 		return checksum
 	}
 	return ""

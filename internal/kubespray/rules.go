@@ -57,8 +57,8 @@ func loadRules() (rules []rule, err error) {
 	return rules, err
 }
 
-// application is a rule whose switch is on.
-type application struct {
+// activeRule is a rule whose switch is on.
+type activeRule struct {
 	rule
 	*collector
 	// role is the target as the rule's role sees it.
@@ -76,7 +76,7 @@ func (c *collector) applyRules() {
 			c.fail(err)
 			continue
 		}
-		a := &application{rule: r, collector: c, role: role}
+		a := &activeRule{rule: r, collector: c, role: role}
 		if a.applies() {
 			a.why = path.Base(r.Role) + ": " + strings.Join(role.causes("{{ "+r.When+" }}"), ", ")
 			a.apply()
@@ -84,9 +84,10 @@ func (c *collector) applyRules() {
 	}
 }
 
-func (a *application) isBare() bool { return !a.cluster.tree.has(path.Join("roles", a.Role, "tasks")) }
+// isBare reports whether the tree has only the role's variables, and not its tasks.
+func (a *activeRule) isBare() bool { return !a.cluster.tree.has(path.Join("roles", a.Role, "tasks")) }
 
-func (a *application) applies() bool {
+func (a *activeRule) applies() bool {
 	if !a.holds(a.When) || !a.holds(a.Only) {
 		return false
 	}
@@ -96,7 +97,7 @@ func (a *application) applies() bool {
 	return a.cluster.tree.has(path.Join("roles", a.Role, a.Has))
 }
 
-func (a *application) holds(condition string) bool {
+func (a *activeRule) holds(condition string) bool {
 	if condition == "" {
 		return true
 	}
@@ -114,7 +115,7 @@ func readsUnknownVariable(err error) bool {
 	return ok && !inDefinition && undefined.Name != ""
 }
 
-func (a *application) apply() {
+func (a *activeRule) apply() {
 	for _, spelling := range a.Images {
 		a.addSpelledImage(spelling)
 	}
@@ -139,12 +140,15 @@ func (a *application) apply() {
 	}
 }
 
-func (a *application) failf(format string, args ...any) {
+func (a *activeRule) failf(format string, args ...any) {
 	a.fail(fmt.Errorf("%s: %w", a.why, fmt.Errorf(format, args...)))
 }
 
-// text renders a template. What is false or null, or optional and not in this release, is empty.
-func (a *application) text(template string, optional bool) string {
+// text renders a template. What is false or null is empty.
+func (a *activeRule) text(template string) string { return a.render(template, false) }
+
+// render is text for a template that may be optional. That is empty where the release lacks a variable in it.
+func (a *activeRule) render(template string, optional bool) string {
 	value, err := a.role.Render(template)
 	if err != nil && (!optional || !readsUnknownVariable(err)) {
 		a.failf("%w", a.role.explain(err))
@@ -155,7 +159,7 @@ func (a *application) text(template string, optional bool) string {
 	return strings.TrimSpace(jinja.Str(value))
 }
 
-func (a *application) addSpelledImage(spelling string) {
+func (a *activeRule) addSpelledImage(spelling string) {
 	if a.isBare() {
 		a.addImage(spelling, true)
 		return
@@ -170,8 +174,8 @@ func (a *application) addSpelledImage(spelling string) {
 	}
 }
 
-func (a *application) addImage(spelling string, optional bool) string {
-	image := a.text(spelling, optional)
+func (a *activeRule) addImage(spelling string, optional bool) string {
+	image := a.render(spelling, optional)
 	if image == "" {
 		return ""
 	}
@@ -182,19 +186,19 @@ func (a *application) addImage(spelling string, optional bool) string {
 	return image
 }
 
-func (a *application) addFile(spelling string) string {
-	url := a.withoutCredentials(a.text(spelling, false))
+func (a *activeRule) addFile(spelling string) string {
+	url := a.withoutCredentials(a.text(spelling))
 	if url == "" {
 		return ""
 	}
 	if _, err := layout.FilePath(url); err != nil {
 		a.failf("%w", err)
 	}
-	a.addNeed(manifests.Need{Kind: manifests.KindFile, Ref: url, Checksum: strings.ToLower(a.text(a.Checksum, false))})
+	a.addNeed(manifests.Need{Kind: manifests.KindFile, Ref: url, Checksum: strings.ToLower(a.text(a.Checksum))})
 	return url
 }
 
-func (a *application) withoutCredentials(url string) string {
+func (a *activeRule) withoutCredentials(url string) string {
 	if secret.WithoutCredentials(url) != url {
 		a.warnings = append(a.warnings, "a URL of the role "+a.Role+
 			" holds credentials, which the plan leaves out; put them in .netrc for the build")
@@ -202,8 +206,10 @@ func (a *application) withoutCredentials(url string) string {
 	return secret.WithoutCredentials(url)
 }
 
-func (a *application) addNeed(need manifests.Need) {
-	need.Origin, need.Why, need.Platforms = manifests.OriginRole, a.why, []string{"linux/" + a.Node.Arch}
+func (a *activeRule) addNeed(need manifests.Need) {
+	need.Origin = manifests.OriginRole
+	need.Why = a.why
+	need.Platforms = []string{"linux/" + a.Node.Arch}
 	a.needs = append(a.needs, need)
 }
 

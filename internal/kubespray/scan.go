@@ -54,7 +54,7 @@ func ScanGalaxy(name string, fsys fs.FS) (findings []Finding, err error) {
 
 // Scan searches the tasks and templates of the cluster's tree.
 func (c *Cluster) Scan() (findings []Finding) {
-	first := c.Targets(c.firstControlPlane)[0]
+	first := c.FirstTarget()
 	for _, m := range c.tree.uncovered() {
 		role, _ := first.InRole(m.role) // Without its variables, a name stays as it is written.
 		findings = append(findings, Finding{m.need(cmp.Or(role, first).Scope), m.gap("kubespray")})
@@ -78,10 +78,12 @@ func (t *Tree) uncovered() []mention {
 	var inLoop []string
 	for _, name := range keysOf(downloads) {
 		entry := fields{dict: downloads}
-		inLoop = append(inLoop, tidy(entry.text(name, "repo")+":"+entry.text(name, "tag")), tidy(entry.text(name, "url")))
+		image := entry.text(name, "repo") + ":" + entry.text(name, "tag")
+		inLoop = append(inLoop, normalizeBraces(image), normalizeBraces(entry.text(name, "url")))
 	}
 	return slices.DeleteFunc(slices.Clone(t.mentions()), func(m mention) bool {
-		return slices.Contains(inLoop, m.spelling) || slices.ContainsFunc(t.rules, func(r rule) bool { return r.covers(m) })
+		return slices.Contains(inLoop, m.spelling) ||
+			slices.ContainsFunc(t.rules, func(r rule) bool { return r.covers(m) })
 	})
 }
 
@@ -124,5 +126,5 @@ func NotSearched(name, cause, fix string) gap.Gap {
 	}
 }
 
-// ListByHand is the cure for what only its author can search.
+// ListByHand is the fix for what only its author can search.
 const ListByHand = "add its images under extra.images, then waive this"

@@ -10,7 +10,8 @@ func (c *Cluster) KubeVersions() ([]string, error) {
 	}
 	versions := hosts[0].Value
 	for _, host := range hosts[1:] {
-		versions = slices.DeleteFunc(versions, func(version string) bool { return !slices.Contains(host.Value, version) })
+		unsupported := func(version string) bool { return !slices.Contains(host.Value, version) }
+		versions = slices.DeleteFunc(versions, unsupported)
 	}
 	return versions, nil
 }

@@ -78,8 +78,8 @@ func (t *Target) passesFilter(filter jinja.Value) bool {
 // requiredPackages reads the oldest format: a common list, a vars file for each distribution, and additions in tasks.
 func (t *Target) requiredPackages() ([]Package, error) {
 	if t.Definition("common_required_pkgs") == nil && t.Definition("required_pkgs") == nil {
-		return nil, errors.New("this kubespray defines neither pkgs nor required_pkgs, so its OS packages are unknown; " +
-			"leave os out of the spec's nodes")
+		return nil, errors.New("this kubespray defines neither pkgs nor required_pkgs, " +
+			"so its OS packages are unknown; leave os out of the spec's nodes")
 	}
 	names, err := t.Render("{{ required_pkgs | default([]) + common_required_pkgs | default([]) }}")
 	if err != nil {

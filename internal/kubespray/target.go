@@ -1,16 +1,11 @@
 package kubespray
 
 import (
-	"errors"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
-	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -49,7 +44,8 @@ func (c *Cluster) target(host string, m *machine) *Target {
 
 // setFacts returns what older trees compute in tasks before they download.
 func (t *Target) setFacts() map[string]jinja.Value {
-	tree, set := t.cluster.tree, map[string]jinja.Value{}
+	tree := t.cluster.tree
+	set := map[string]jinja.Value{}
 	if tree.definition("host_architecture") == nil {
 		set["host_architecture"] = t.Node.Arch
 	}
@@ -94,7 +90,8 @@ func (t *Target) InRole(roles ...string) (*Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		allDefaults, allVars = append(allDefaults, defaults), append(allVars, vars, included)
+		allDefaults = append(allDefaults, defaults)
+		allVars = append(allVars, vars, included)
 	}
 	inner := *t
 	inner.Scope = t.With(allDefaults, allVars)
@@ -103,15 +100,14 @@ func (t *Target) InRole(roles ...string) (*Target, error) {
 
 // osVars returns the first of a role's vars files that fits the machine, as its include_vars would.
 func (t *Target) osVars(role string) (ansible.Vars, error) {
-	fact := func(name string) string {
-		if v := t.machine.facts["ansible_"+name]; v != nil {
-			return strings.ToLower(jinja.Str(v.Value))
-		}
-		return ""
-	}
-	name, family, major := fact("distribution"), fact("os_family"), "-"+fact("distribution_major_version")
-	release, arch := "-"+fact("distribution_release"), "-"+t.Node.Arch
-	candidates := []string{name + "-" + fact("distribution_version"), name + release + arch, name + release, name + major, name + arch, name}
+	fact := t.machine.fact
+	name := fact("distribution")
+	family := fact("os_family")
+	version := "-" + fact("distribution_version")
+	major := "-" + fact("distribution_major_version")
+	release := "-" + fact("distribution_release")
+	arch := "-" + t.Node.Arch
+	candidates := []string{name + version, name + release + arch, name + release, name + major, name + arch, name}
 	if role == dockerRole { // Only this role falls back to its family's file for the same version.
 		candidates = append(candidates, family+major, family+arch)
 	}
@@ -123,67 +119,4 @@ func (t *Target) osVars(role string) (ansible.Vars, error) {
 		}
 	}
 	return ansible.Vars{}, nil
-}
-
-// Shared is the result of one evaluation, with all the hosts that it stands for.
-type Shared[T any] struct {
-	Value T
-	Hosts []string
-	Node  manifests.Node
-
-	reads *ansible.Reads
-	err   error
-}
-
-// maxCandidates limits the earlier results that a host is compared with, for inventories whose hosts all differ.
-const maxCandidates = 100
-
-// Each evaluates something for every host, as every machine that it may be. A host shares
-// an earlier result when it has the same groups and agrees on all that was read for that,
-// so evaluate must depend on nothing but its target. The error lists every distinct failure.
-func Each[T any](c *Cluster, evaluate func(*Target) (T, error)) ([]*Shared[T], error) {
-	var results []*Shared[T]
-	byMachine := map[*machine][]*Shared[T]{}
-	for _, host := range c.play.Hosts {
-		for _, m := range c.machines[host] {
-			recent := byMachine[m][max(0, len(byMachine[m])-maxCandidates):]
-			if at := slices.IndexFunc(recent, func(s *Shared[T]) bool { return s.reads.HoldFor(host) }); at >= 0 {
-				recent[at].Hosts = append(recent[at].Hosts, host)
-				continue
-			}
-			target := c.target(host, m)
-			result := &Shared[T]{Hosts: []string{host}, Node: m.node, reads: target.Reads()}
-			result.Value, result.err = evaluate(target)
-			byMachine[m], results = append(byMachine[m], result), append(results, result)
-		}
-	}
-	if err := joinFailures(results); err != nil {
-		return nil, fault.Usage.Wrap(err)
-	}
-	return results, nil
-}
-
-// joinFailures reports each failure once, with the hosts that it stops.
-func joinFailures[T any](results []*Shared[T]) error {
-	var failures []error
-	hosts := map[string][]string{}
-	for _, result := range results {
-		if result.err == nil {
-			continue
-		}
-		message := result.err.Error()
-		if hosts[message] == nil {
-			failures = append(failures, result.err)
-		}
-		hosts[message] = append(hosts[message], result.Hosts...)
-	}
-	for i, err := range failures {
-		names := sorted.Set(hosts[err.Error()])
-		who := "host " + names[0]
-		if len(names) > 1 {
-			who += fmt.Sprintf(" and %d more", len(names)-1)
-		}
-		failures[i] = fmt.Errorf("%s: %w", who, err)
-	}
-	return errors.Join(failures...)
 }

@@ -10,7 +10,8 @@ func item(value jinja.Value, keys ...string) (jinja.Value, error) {
 			value, _ = dict.Get(key)
 		case jinja.Mapping:
 			var err error
-			if value, _, err = dict.Lookup(key); err != nil {
+			value, _, err = dict.Lookup(key)
+			if err != nil {
 				return nil, err
 			}
 		default:

@@ -17,7 +17,8 @@ var checksumLookup = regexp.MustCompile(`^\{\{\s*(\w+(?:\[\w+\]|\.\w+)?)\[(\w+)\
 // explain replaces a failure by its cause, where that is a version or an OS that the tree cannot serve.
 func (t *Target) explain(err error) error {
 	failed, ok := errors.AsType[*ansible.Error](err)
-	if _, unsupported := errors.AsType[*jinja.UnsupportedError](err); unsupported || errors.Is(err, ansible.ErrVaulted) {
+	_, unsupported := errors.AsType[*jinja.UnsupportedError](err)
+	if unsupported || errors.Is(err, ansible.ErrVaulted) {
 		return err
 	}
 	// With checksums of its own, an inventory may use a version that the tables lack.
@@ -31,28 +32,34 @@ func (t *Target) explain(err error) error {
 	}
 	if match := checksumLookup.FindStringSubmatch(jinja.Str(failed.Variable.Value)); match != nil {
 		table, tableErr := t.Render("{{ " + match[1] + " | default({}) }}")
-		if cause := t.unsupportedVersion(t.setter(match[2]), builds(table)); tableErr == nil && cause != nil {
+		cause := t.unsupportedVersion(t.sourceVariable(match[2]), builtVersions(table))
+		if tableErr == nil && cause != nil {
 			return cause
 		}
 	}
 	if undefined, ok := errors.AsType[*jinja.UndefinedError](err); ok && strings.HasPrefix(undefined.Name, "ansible_") {
-		return fmt.Errorf("%w; a plan has only the facts that the os and arch of the spec's nodes give, so set it in the inventory", err)
+		return fmt.Errorf("%w; a plan has only the facts that the os and arch of the spec's nodes give, "+
+			"so set it in the inventory", err)
 	}
 	return err
 }
 
-// setter follows "{{ other }}" to the variable that holds the value.
-func (t *Target) setter(name string) string {
-	if v := t.Definition(name); v != nil {
-		if other := strings.Trim(jinja.Str(v.Value), "{} "); other != name && jinja.IsTemplate(jinja.Str(v.Value)) && t.Definition(other) != nil {
-			return other
-		}
+// sourceVariable follows "{{ other }}" to the variable that holds the value.
+func (t *Target) sourceVariable(name string) string {
+	v := t.Definition(name)
+	if v == nil {
+		return name
+	}
+	written := jinja.Str(v.Value)
+	other := strings.Trim(written, "{} ")
+	if jinja.IsTemplate(written) && other != name && t.Definition(other) != nil {
+		return other
 	}
 	return name
 }
 
-// builds returns the versions of a checksum table, without those whose checksum is 0.
-func builds(table jinja.Value) []jinja.Value {
+// builtVersions returns the versions of a checksum table, without those whose checksum is 0.
+func builtVersions(table jinja.Value) []jinja.Value {
 	dict, _ := table.(*jinja.Dict)
 	var versions []jinja.Value
 	for version, checksum := range dict.All() {
@@ -65,9 +72,11 @@ func builds(table jinja.Value) []jinja.Value {
 
 // kubeVersions returns the versions of Kubernetes that the tree can install on the target.
 func (t *Target) kubeVersions() []jinja.Value {
-	table, _ := t.Render("{{ kubeadm_checksums[image_arch] | default(kubeadm_checksums['amd64']) | default(kubeadm_checksums) }}")
-	return slices.DeleteFunc(builds(table), func(version jinja.Value) bool {
-		tooOld, _ := t.Holds(jinja.Repr(version) + " is version(kube_version_min_required, '<')") // No minimum, no limit.
+	table, _ := t.Render("{{ kubeadm_checksums[image_arch] | default(kubeadm_checksums['amd64'])" +
+		" | default(kubeadm_checksums) }}")
+	return slices.DeleteFunc(builtVersions(table), func(version jinja.Value) bool {
+		// This fails in a tree with no minimum, where no version is too old.
+		tooOld, _ := t.Holds(jinja.Repr(version) + " is version(kube_version_min_required, '<')")
 		return tooOld
 	})
 }
@@ -81,7 +90,8 @@ func (t *Target) unsupportedKubeVersion() error {
 
 // checkMinimumVersion fails where kubespray's own check does, though its tables may reach further back.
 func (t *Target) checkMinimumVersion() error {
-	tooOld, _ := t.Holds("kube_version is version(kube_version_min_required, '<') and not ignore_assert_errors | default(false)")
+	tooOld, _ := t.Holds("kube_version is version(kube_version_min_required, '<')" +
+		" and not ignore_assert_errors | default(false)")
 	if !tooOld {
 		return nil
 	}
@@ -94,11 +104,13 @@ func (t *Target) unsupportedVersion(name string, versions []jinja.Value) error {
 	if value == nil || slices.ContainsFunc(versions, func(v jinja.Value) bool { return jinja.Equal(v, value) }) {
 		return nil
 	}
-	version, known := jinja.Str(value), texts(versions)
+	version := jinja.Str(value)
+	known := texts(versions)
 	var cause string
 	switch {
 	case slices.Contains(known, version):
-		cause = fmt.Sprintf("Ansible reads it as a %s, and this kubespray's table has another type; add or remove the quotes", jinja.TypeName(value))
+		cause = fmt.Sprintf("Ansible reads it as a %s, and this kubespray's table has another type; "+
+			"add or remove the quotes", jinja.TypeName(value))
 	case slices.Contains(known, strings.TrimPrefix(version, "v")):
 		cause = `this kubespray spells versions without a "v", and Ansible would fail on it; write ` + version[1:]
 	case slices.Contains(known, "v"+version):
@@ -106,7 +118,8 @@ func (t *Target) unsupportedVersion(name string, versions []jinja.Value) error {
 	case len(known) == 0:
 		cause = "this kubespray has no checksum of any version for " + t.Node.Arch
 	default:
-		cause = fmt.Sprintf("this kubespray does not support it on %s; it supports %s", t.Node.Arch, strings.Join(known, ", "))
+		cause = fmt.Sprintf("this kubespray does not support it on %s; it supports %s",
+			t.Node.Arch, strings.Join(known, ", "))
 	}
 	return fmt.Errorf("%s: %s is %s: %s", t.Definition(name).Position(), name, version, cause)
 }

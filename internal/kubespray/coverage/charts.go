@@ -12,8 +12,8 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// NoHelm is the ID of the gap for a machine that cannot render charts.
-const NoHelm = "no-client:helm"
+// noHelmGap is the ID of the gap for a machine that cannot render charts.
+const noHelmGap = "no-client:helm"
 
 // Chart returns the bundle's copy of a release's chart.
 func (b Bundle) Chart(release kubespray.Release) (manifests.Artifact, bool) {
@@ -47,7 +47,7 @@ func NotRendered(release kubespray.Release, err error) gap.Gap {
 		return kubespray.NotSearched("chart/"+release.Name, err.Error(), "correct "+release.Variable)
 	}
 	return gap.Gap{
-		ID:   NoHelm,
+		ID:   noHelmGap,
 		What: fmt.Sprintf("the images of the chart %s could not be checked, as %v", release.Name, err),
 		Fix:  "put helm on PATH; to let check run the helm inside a bundle's file, verify the file with --pub",
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -32,8 +33,9 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 		return nil, err
 	}
 	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
-		ID: fmt.Sprintf("%s/%d", bundle.Name, bundle.Sequence), Missing: []Shortfall{},
-		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()), Plan: plan, carried: map[string]bool{},
+		ID: layout.BundleID(bundle.Name, bundle.Sequence), Missing: []Shortfall{},
+		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()),
+		Plan: plan, carried: map[string]bool{},
 	}}
 	for _, artifact := range bundle.Artifacts {
 		for _, name := range servedAs(artifact) {
@@ -63,7 +65,7 @@ type checker struct {
 	held map[string][]manifests.Artifact
 }
 
-// key tells whether two needs are the same thing to a site.
+// key is equal for two needs that a site serves as one.
 func key(need manifests.Need) string {
 	return string(need.Kind) + " " + need.Reference().Key
 }
@@ -92,7 +94,8 @@ func (c *checker) wanted(need *manifests.Need) bool {
 
 func (c *checker) check(need manifests.Need) {
 	carried := c.wanted(&need)
-	if c.carried[key(need)] = carried; !carried {
+	c.carried[key(need)] = carried
+	if !carried {
 		return
 	}
 	held := c.held[key(need)]
@@ -101,12 +104,15 @@ func (c *checker) check(need manifests.Need) {
 		c.Add(need, Absent)
 	case need.Kind.Info().PlainFile:
 		accepted := slices.ContainsFunc(c.Accept, func(a manifests.Acceptance) bool { return a.Ref == need.Ref })
-		if file := held[0]; !accepted && need.Checksum != "" && need.Checksum != file.Digest && need.Checksum != file.Checksum {
+		file := held[0]
+		matches := need.Checksum == "" || need.Checksum == file.Digest || need.Checksum == file.Checksum
+		if !accepted && !matches {
 			c.Add(need, Problem(fmt.Sprintf("must be %s, and the bundle has %s", need.Checksum, file.Digest)))
 		}
 	case need.Kind.Info().PerPlatform:
 		need.Platforms = slices.DeleteFunc(slices.Clone(need.Platforms), func(platform string) bool {
-			return slices.ContainsFunc(held, func(a manifests.Artifact) bool { return slices.Contains(a.Platforms, platform) })
+			hasPlatform := func(a manifests.Artifact) bool { return slices.Contains(a.Platforms, platform) }
+			return slices.ContainsFunc(held, hasPlatform)
 		})
 		if len(need.Platforms) > 0 {
 			problem := Absent + " for " + Problem(strings.Join(need.Platforms, ", "))
@@ -123,7 +129,8 @@ func (c *checker) checkInside(manifest kubespray.Manifest) (err error) {
 		if len(held) == 0 {
 			return nil
 		}
-		if content, err = c.Read(held[0].Blob); err != nil {
+		content, err = c.Read(held[0].Blob)
+		if err != nil {
 			return fmt.Errorf("%s: %w", manifest.Name, err)
 		}
 	}

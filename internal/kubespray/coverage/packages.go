@@ -24,11 +24,15 @@ func (c *checker) checkPackages(node kubespray.NodePackages) {
 	}
 	for _, request := range node.Packages {
 		ref := node.Node.Packaging().Request(request.Name, request.Version)
-		need := manifests.Need{Kind: manifests.KindPackage, Ref: ref, Platforms: []string{platform}, Origin: manifests.OriginRole, Why: request.Why}
+		need := manifests.Need{
+			Kind: manifests.KindPackage, Ref: ref, Platforms: []string{platform},
+			Origin: manifests.OriginRole, Why: request.Why,
+		}
 		if request.Precaution || !c.wanted(&need) {
 			continue
 		}
-		if !slices.ContainsFunc(versions[request.Name], func(version string) bool { return satisfies(version, request.Version) }) {
+		fits := func(version string) bool { return satisfies(version, request.Version) }
+		if !slices.ContainsFunc(versions[request.Name], fits) {
 			c.Add(need, Absent+" for "+Problem(platform))
 		}
 	}
@@ -56,9 +60,11 @@ func provided(metadata string) (names []string) {
 
 // satisfies allows a pin to leave out the epoch and the release, and to end in "*" or in an architecture.
 func satisfies(version, pin string) bool {
-	version, pin = epoch.ReplaceAllString(version, ""), epoch.ReplaceAllString(pin, "")
+	version = epoch.ReplaceAllString(version, "")
+	pin = epoch.ReplaceAllString(pin, "")
 	if start, _, isPattern := strings.Cut(pin, "*"); isPattern || pin == "" {
 		return strings.HasPrefix(version, start)
 	}
-	return slices.Contains([]string{version, version + ".x86_64", version + ".aarch64"}, pin) || strings.HasPrefix(version, pin+"-")
+	exact := slices.Contains([]string{version, version + ".x86_64", version + ".aarch64"}, pin)
+	return exact || strings.HasPrefix(version, pin+"-")
 }

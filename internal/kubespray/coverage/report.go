@@ -28,14 +28,14 @@ const (
 type Shortfall struct {
 	manifests.Need
 	Problem Problem `json:"problem"`
-	cure    cure
+	fix     fix
 }
 
-// cure is the part of the spec that mends a shortfall.
-type cure int
+// fix is the part of the spec that fixes a shortfall.
+type fix int
 
 const (
-	addToExtra cure = iota
+	addToExtra fix = iota
 	addToNodes
 	notInSpec
 )
@@ -78,9 +78,9 @@ func (r *Report) AddOutside(need manifests.Need, problem Problem) {
 	r.add(need, problem, notInSpec)
 }
 
-func (r *Report) add(need manifests.Need, problem Problem, cure cure) {
+func (r *Report) add(need manifests.Need, problem Problem, fix fix) {
 	need.Ref = secret.Redact(need.Ref)
-	r.Missing = append(r.Missing, Shortfall{need, problem, cure})
+	r.Missing = append(r.Missing, Shortfall{need, problem, fix})
 }
 
 // Judge drops the gaps that the lock waives, and turns those that it tolerates into warnings.
@@ -120,7 +120,7 @@ func (r *Report) Summary() string {
 		"or list under external what is inside the gap", r.ID)
 }
 
-// Details lists the gaps and the shortfalls, and the lines that would mend them.
+// Details lists the gaps and the shortfalls, and the lines that would fix them.
 func (r *Report) Details() string {
 	// Without the vault's values, the shortfalls may be those of a cluster that nobody wants.
 	if slices.ContainsFunc(r.Gaps, ansible.IsVaultGap) {
@@ -134,7 +134,8 @@ func (r *Report) Details() string {
 		fmt.Fprintf(&out, "%s %s %s (%s)\n", missing.Kind, missing.Ref, missing.Problem, missing.Why)
 	}
 	if lines := r.SpecLines(); lines != "" {
-		out.WriteString("\n# Add this inventory to the spec's inventories, which also brings the images inside a new chart or manifest.\n" +
+		out.WriteString("\n# Add this inventory to the spec's inventories, " +
+			"which also brings the images inside a new chart or manifest.\n" +
 			"# Or add these lines to the spec:\n" + lines)
 	}
 	return out.String()
@@ -145,7 +146,7 @@ func (r *Report) SpecLines() string {
 	var nodes []string
 	lists := map[manifests.Kind][]string{}
 	for _, missing := range r.Missing {
-		switch missing.cure {
+		switch missing.fix {
 		case notInSpec:
 		case addToNodes:
 			for _, platform := range missing.Platforms {
