@@ -27,6 +27,9 @@ func Playbook() fs.FS {
 	return sub
 }
 
+// RestoreNodes is the assignment for -e with which the playbook undoes its changes to nodes.
+const RestoreNodes = "spraycan_state=absent"
+
 // Input is a bundle on a site, and the cluster to deploy from it.
 type Input struct {
 	Endpoints

@@ -67,7 +67,7 @@ func overridden(t *testing.T, in Input) func(expression string) string {
 	require.NoError(t, err)
 	cluster := clusterOf(t, in, manifests.Vars(result.Vars))
 	return func(expression string) string {
-		value, err := cluster.Targets(cluster.FirstControlPlane())[0].Render("{{ " + expression + " }}")
+		value, err := cluster.FirstTarget().Render("{{ " + expression + " }}")
 		require.NoError(t, err)
 		return jinja.Str(value)
 	}

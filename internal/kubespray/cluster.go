@@ -171,9 +171,6 @@ func (c *Cluster) Hosts() []Host {
 // HostsAreAssumed reports whether the inventory has no hosts, so that [Cluster.Hosts] are made up.
 func (c *Cluster) HostsAreAssumed() bool { return c.assumed }
 
-// FirstControlPlane names the host on which kubespray renders manifests and runs kubeadm init.
-func (c *Cluster) FirstControlPlane() string { return c.firstControlPlane }
-
 // Sources returns the paths to pass to Ansible, each with its own -i. A directory's
 // .ini files are among them, as kubespray's ansible.cfg ignores those.
 func (c *Cluster) Sources() []string { return c.sources }

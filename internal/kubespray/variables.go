@@ -12,6 +12,9 @@ const KubeVersionVariable = "kube_version"
 // FactsPlaybook only gathers facts. Older trees lack it.
 const FactsPlaybook = "playbooks/facts.yml"
 
+// BootstrapTags select the role that first prepares a node's OS, in each spelling that it has had.
+const BootstrapTags = "bootstrap_os,bootstrap-os"
+
 // The groups that an inventory needs, as releases since v2.16 spell them.
 const (
 	ClusterGroup      = "k8s_cluster"

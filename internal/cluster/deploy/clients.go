@@ -15,8 +15,8 @@ import (
 
 // writeClients takes from the bundle the kubectl and helm of the cluster's own versions.
 func (w *Workspace) writeClients(first *kubespray.Target) error {
-	kubectl, _ := first.Text("kube_version") // Without these the newest will do.
-	helm, _ := first.Text("helm_version")
+	kubectl, _ := first.KubeVersion() // Without these the newest will do.
+	helm, _ := first.HelmVersion()
 	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{Kubectl: kubectl, Helm: helm})
 }
 

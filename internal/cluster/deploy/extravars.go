@@ -21,6 +21,7 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // extraVars are the mappings given with -e. They change what kubespray fetches as the inventory
@@ -123,15 +124,15 @@ func (e extraVars) addTo(installed *site.Bundle) (*site.Bundle, error) {
 
 // removeFrom takes these variables out of the overrides, where they would be of no use, as the
 // user's -e comes last, and would leave passwords on disk.
-func (e extraVars) removeFrom(overrides []byte, log *ui.Log) ([]byte, error) {
+func (e extraVars) removeFrom(generated []byte, log *ui.Log) ([]byte, error) {
 	if len(e.mappings) == 0 {
-		return overrides, nil
+		return generated, nil
 	}
 	merged, mergeErr := e.merged()
 	given, _, givenErr := ansible.ParseVars("-e", merged, ansible.FromExtraVars)
-	made, _, madeErr := ansible.ParseVars("overrides.yml", string(overrides), ansible.FromExtraVars)
+	made, _, madeErr := ansible.ParseVars("overrides.yml", string(generated), ansible.FromExtraVars)
 	var document yaml.Node
-	if err := errors.Join(mergeErr, givenErr, madeErr, yaml.Unmarshal(overrides, &document)); err != nil {
+	if err := errors.Join(mergeErr, givenErr, madeErr, yaml.Unmarshal(generated, &document)); err != nil {
 		return nil, err
 	}
 	e.logReplacedVersions(given, log)
@@ -139,7 +140,7 @@ func (e extraVars) removeFrom(overrides []byte, log *ui.Log) ([]byte, error) {
 	var gaps gap.List
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
 		name := pair[0].Value
-		original, isCopy := strings.CutPrefix(name, "spraycan_original_")
+		original, isCopy := overrides.OriginalOf(name)
 		switch {
 		case given[name] != nil && !sameValue(given[name].Value, made[name].Value):
 			gaps.Add(replacedGap(name))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 )
 
@@ -33,7 +34,7 @@ func (r *run) gathersFactsOf() func(host string) bool {
 // factPlays gather what kubespray has to know of the hosts outside a --limit, if the cache lacks it,
 // as it does for a cluster that is older than its environment.
 func (r *run) factPlays() []play {
-	playbook := filepath.Join(r.tree(), "playbooks", "facts.yml")
+	playbook := filepath.Join(r.tree(), kubespray.FactsPlaybook)
 	if !r.Playbook.NeedsFacts || !exists(playbook) {
 		return nil
 	}
@@ -46,8 +47,8 @@ func (r *run) factPlays() []play {
 	if len(slices.DeleteFunc(slices.Clone(unknown), r.withinLimit())) == 0 {
 		return nil
 	}
-	// The bootstrap role would change those hosts. Older releases spell its tag with a hyphen.
-	args := append(r.args.forAnyPlaybook(), "--skip-tags=bootstrap_os,bootstrap-os")
+	// The bootstrap role would change those hosts.
+	args := append(r.args.forAnyPlaybook(), "--skip-tags="+kubespray.BootstrapTags)
 	args = append(args, "--limit="+strings.Join(unknown, ","))
 	return []play{{purpose: "gathering the facts that --limit needs", playbook: playbook, args: args, optional: true}}
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // play is one run of ansible-playbook.
@@ -38,7 +40,7 @@ func (r *run) plays() []play {
 		plays = append(plays, play{
 			purpose:  "giving the nodes their own package sources back",
 			playbook: nodes.playbook,
-			args:     append(r.args.forAnyPlaybook(), "-e", "spraycan_state=absent"),
+			args:     append(r.args.forAnyPlaybook(), "-e", overrides.RestoreNodes),
 		})
 	}
 	return plays

@@ -47,7 +47,7 @@ func (r *run) checkVersions(ctx context.Context, log *ui.Log) error {
 }
 
 func (r *run) targetVersions() (*environment.Versions, error) {
-	hosts, err := kubespray.Each(r.cluster, func(t *kubespray.Target) (string, error) { return t.Text("kube_version") })
+	hosts, err := kubespray.Each(r.cluster, (*kubespray.Target).KubeVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -167,8 +167,7 @@ func (r *run) upgradesControlPlane() bool {
 	if r.Playbook.Change != kubespray.InstallsAllNodes {
 		return r.Playbook.Change == kubespray.UpgradesCluster
 	}
-	asked, _ := r.firstControlPlane().Holds("upgrade_cluster_setup | default(false) | bool") // Unreadable is a no.
-	return asked
+	return r.cluster.FirstTarget().UpgradesControlPlane()
 }
 
 func (r *run) refusal(objections []objection) error {

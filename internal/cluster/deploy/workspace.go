@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/cluster/controller"
 	"github.com/spraycan/spraycan/internal/cluster/endpoint"
@@ -177,7 +175,7 @@ func (w *Workspace) refresh(ctx context.Context, log *ui.Log) error {
 	if err := w.readCluster(in); err != nil {
 		return err
 	}
-	first := w.firstControlPlane()
+	first := w.cluster.FirstTarget()
 	return errors.Join(w.writeVars(first), w.writeClients(first), w.loadTools(ctx, log))
 }
 
@@ -205,23 +203,9 @@ func (w *Workspace) readCluster(in kubespray.Input) error {
 	return nil
 }
 
-// firstControlPlane returns the host whose variables stand for the cluster's.
-func (w *Workspace) firstControlPlane() *kubespray.Target {
-	return w.cluster.Targets(w.cluster.FirstControlPlane())[0]
-}
-
 // writeVars sends to the environment what kubespray would write into the inventory's directory.
 func (w *Workspace) writeVars(first *kubespray.Target) error {
-	literal := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: s} }
-	vars := map[string]*yaml.Node{
-		"kubeconfig_localhost": {Kind: yaml.ScalarNode, Value: "true"},
-		"artifacts_dir":        literal(filepath.Dir(w.env.Kubeconfig())),
-	}
-	// A place of the user's own choice may hold the keys of a running cluster.
-	if v := first.Definition("credentials_dir"); v == nil || v.Value == "{{ inventory_dir }}/credentials" {
-		vars["credentials_dir"] = literal(w.env.CredentialsDir())
-	}
-	data, err := yaml.Marshal(vars)
+	data, err := first.OutputVars(filepath.Dir(w.env.Kubeconfig()), w.env.CredentialsDir())
 	if err != nil {
 		return err
 	}

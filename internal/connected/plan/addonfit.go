@@ -76,7 +76,7 @@ func (p *planner) checkOtherVersion(a *addons.Addon) {
 
 // assertOn tries a condition on the first control plane host, whose variables stand for the cluster's.
 func assertOn(cluster *kubespray.Cluster, assertion addons.Assertion) error {
-	holds, err := cluster.Targets(cluster.FirstControlPlane())[0].Holds(assertion.That)
+	holds, err := cluster.FirstTarget().Holds(assertion.That)
 	if err != nil {
 		return fmt.Errorf("assert `%s`: %w", assertion.That, err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/yamlfile"
@@ -89,7 +90,7 @@ func (p *planner) loadAddon(entry manifests.Addon, dir string) (*addons.Addon, e
 	}
 	p.plan.Gaps.Add(imageValueGaps(a, values)...)
 	for i := range a.Charts {
-		a.Charts[i].Values, err = mergeValues(a.Charts[i].Values, values)
+		a.Charts[i].Values, err = helm.MergeFiles(a.Charts[i].Values, values)
 		if err != nil {
 			return nil, fmt.Errorf("addon %s: values: %w", a.Name, err)
 		}

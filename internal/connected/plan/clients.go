@@ -1,30 +1,25 @@
 package plan
 
 import (
-	"cmp"
-	"regexp"
-	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/kubespray/ansible"
-	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// client is a program that the site runs, and where kubespray pins it.
-type client struct{ name, url, checksum string }
-
-func kubectlClient() client {
-	const checksum = "{{ kubectl_binary_checksum | default(kubectl_checksums[image_arch][kube_version]) }}"
-	return client{"kubectl", "kubectl_download_url", checksum}
+// client is a program that the site runs.
+type client struct {
+	name string
+	// file returns the release that a cluster's kubespray pins for an architecture.
+	file func(cluster *kubespray.Cluster, arch string) (manifests.File, bool)
 }
 
-func helmClient() client { return client{"helm", "helm_download_url", "{{ helm_archive_checksum }}"} }
+func kubectlClient() client { return client{"kubectl", (*kubespray.Cluster).KubectlFile} }
+
+func helmClient() client { return client{"helm", (*kubespray.Cluster).HelmFile} }
 
 // planClients adds kubectl, and helm if asked, with which the site applies addons.
 func (p *planner) planClients(helm bool) {
@@ -98,40 +93,25 @@ func (c client) gap(purpose, arch string) gap.Gap {
 }
 
 func (c client) pinnedBy(cluster *kubespray.Cluster, arch string) (manifests.Need, bool) {
-	site := *cluster.Targets(cluster.FirstControlPlane())[0]
-	site.Scope = site.With(nil, []ansible.Vars{ansible.Facts(map[string]jinja.Value{"image_arch": arch})})
-	url, urlErr := site.Text(c.url)
-	rendered, sumErr := site.Render(c.checksum)
-	checksum := strings.TrimPrefix(jinja.Str(rendered), "sha256:")
-	// The helm of old releases needs a server, and an inventory may set image_arch above all else.
-	if cmp.Or(urlErr, sumErr) != nil || len(checksum) != 64 || clients.Version(c.name, arch, url) == "" {
+	file, pinned := c.file(cluster, arch)
+	// The helm of old releases needs a server, and an inventory may force another architecture.
+	if !pinned || clients.Version(c.name, arch, file.URL) == "" {
 		return manifests.Need{}, false
 	}
 	return manifests.Need{
 		Kind:      manifests.KindFile,
-		Ref:       secret.WithoutCredentials(url),
-		Checksum:  "sha256:" + checksum,
+		Ref:       secret.WithoutCredentials(file.URL),
+		Checksum:  file.Checksum,
 		Platforms: []string{"linux/" + arch},
 	}, true
 }
 
-var helmPlatform = regexp.MustCompile(`linux-\w+(\.tar\.gz)$`)
-
 // pinnedHelm returns the helm that kubespray installs, for this machine, or nothing if it pins none.
 func pinnedHelm(clusters []*kubespray.Cluster) manifests.File {
 	for _, cluster := range clusters {
-		target := cluster.Targets(cluster.FirstControlPlane())[0]
-		url, err := target.Text("helm_download_url")
-		if err != nil || !helmPlatform.MatchString(url) || strings.Contains(url, "helm-v2.") {
-			continue
+		if file, pinned := cluster.LocalHelmFile(); pinned {
+			return file
 		}
-		helm := manifests.File{URL: helmPlatform.ReplaceAllString(url, runtime.GOOS+"-"+runtime.GOARCH+"$1")}
-		// kubespray has checksums for Linux only.
-		sum, err := target.Render("{{ helm_archive_checksums['" + runtime.GOARCH + "'][helm_version] }}")
-		if err == nil && runtime.GOOS == "linux" {
-			helm.Checksum = "sha256:" + strings.TrimPrefix(jinja.Str(sum), "sha256:")
-		}
-		return helm
 	}
 	return manifests.File{}
 }

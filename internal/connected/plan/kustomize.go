@@ -18,6 +18,7 @@ import (
 
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -105,7 +106,7 @@ func (k *kustomizer) localize(ctx context.Context, dir string) error {
 		if err != nil {
 			continue // Dir may be a file, and kubectl reports a directory that has none.
 		}
-		root, err := parseValues(manifests.Vars(data))
+		root, err := helm.ParseFile(manifests.Vars(data))
 		if err != nil {
 			return fault.Usage.Errorf("%s: %w", path.Join(dir, name), err)
 		}

@@ -127,7 +127,7 @@ func (p *planner) planKubespray(source fs.FS) error {
 	if err != nil {
 		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(p.Spec.Kubespray.Source, p.plan.Kubespray), err)
 	}
-	stated := StatedVersion(source)
+	stated := kubespray.StatedVersion(source)
 	p.checkStatedVersion(stated)
 	p.plan.Kubespray = cmp.Or(p.plan.Kubespray, stated, "unknown")
 	if p.plan.Wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !p.Spec.Controller.Disabled {

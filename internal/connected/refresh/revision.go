@@ -188,5 +188,5 @@ func (r refresher) fixedSource(ctx context.Context, spec *manifests.Spec) (*mani
 	if err != nil {
 		return nil, "", err
 	}
-	return &source, plan.StatedVersion(tree), nil
+	return &source, kubespray.StatedVersion(tree), nil
 }

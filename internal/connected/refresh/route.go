@@ -28,7 +28,7 @@ func (r refresher) specsOnTheWay(ctx context.Context, from *manifests.Lock, goal
 	for _, stop := range stops {
 		step, err := goal.with("kubespray", "version", yamlfile.QuoteText(stop.Kubespray))
 		if err == nil {
-			step, err = step.with("vars", "kube_version", yamlfile.QuoteText(stop.Kubernetes))
+			step, err = step.with("vars", kubespray.KubeVersionVariable, yamlfile.QuoteText(stop.Kubernetes))
 		}
 		if err != nil {
 			return nil, err
