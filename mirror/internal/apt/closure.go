@@ -65,7 +65,8 @@ func (u *universe) resolve(wanted []manifests.Need, report distro.Report) (*clos
 }
 
 func cannotInstall(err error) error {
-	return fault.Usage.Errorf("cannot be installed: %w; change the packages or their versions, or add a repository to the node's repos", err)
+	const cure = "change the packages or their versions, or add a repository to the node's repos"
+	return fault.Usage.Errorf("cannot be installed: %w; %s", err, cure)
 }
 
 // requests looks up each wanted package and tries it alone, so that all failures come out together.
@@ -88,7 +89,8 @@ func (u *universe) requests(wanted []manifests.Need) ([]request, error) {
 // lookUp reads "name" or "name=version" as apt's command line does.
 func (u *universe) lookUp(ref string) ([]*deb, error) {
 	name, pattern, pinned := strings.Cut(ref, "=")
-	name, pattern = strings.TrimSuffix(strings.TrimSpace(name), ":"+u.arch), strings.TrimSpace(pattern)
+	name = strings.TrimSuffix(strings.TrimSpace(name), ":"+u.arch)
+	pattern = strings.TrimSpace(pattern)
 	versions := u.versions[name]
 	if len(versions) == 0 {
 		return u.soleProvider(name, pinned)
@@ -98,7 +100,7 @@ func (u *universe) lookUp(ref string) ([]*deb, error) {
 		return pinned && !fits
 	})
 	if len(fitting) == 0 {
-		return nil, fmt.Errorf("no such version; the repositories have %s", newest(versions))
+		return nil, fmt.Errorf("no such version; the repositories have %s", listNewest(versions))
 	}
 	return fitting, nil
 }
@@ -111,9 +113,11 @@ func (u *universe) soleProvider(name string, pinned bool) ([]*deb, error) {
 	}
 	switch {
 	case len(names) == 0:
-		return nil, fmt.Errorf("no repository has this package%s", text.DidYouMean(name, slices.Sorted(maps.Keys(u.versions))))
+		hint := text.DidYouMean(name, slices.Sorted(maps.Keys(u.versions)))
+		return nil, fmt.Errorf("no repository has this package%s", hint)
 	case len(names) > 1 || pinned:
-		return nil, fmt.Errorf("this is a virtual package; ask for one of %s", strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+		choices := strings.Join(slices.Sorted(maps.Keys(names)), ", ")
+		return nil, fmt.Errorf("this is a virtual package; ask for one of %s", choices)
 	}
 	return providers, nil
 }
@@ -126,11 +130,12 @@ func (c *closure) groups(requests []request) (groups [][]request, contested map[
 	contested = map[string][]*deb{}
 	for _, r := range requests {
 		mine := r.candidates[0]
-		if !slices.ContainsFunc(requests, func(other request) bool { return c.areRivals(r, other) }) {
+		if !slices.ContainsFunc(requests, func(other request) bool { return c.excludeEachOther(r, other) }) {
 			common = append(common, r)
 			continue
 		}
-		rivals, contested[mine.name] = append(rivals, r), append(contested[mine.name], r.candidates...)
+		rivals = append(rivals, r)
+		contested[mine.name] = append(contested[mine.name], r.candidates...)
 	}
 	c.reportConflicts(rivals, contested)
 	if len(rivals) == 0 {
@@ -157,13 +162,13 @@ func (c *closure) reportConflicts(rivals []request, contested map[string][]*deb)
 	}
 }
 
-func (u *universe) areRivals(a, b request) bool {
+func (u *universe) excludeEachOther(a, b request) bool {
 	if a.candidates[0].name == b.candidates[0].name {
 		return a.candidates[0] != b.candidates[0]
 	}
 	for _, x := range a.candidates {
 		for _, y := range b.candidates {
-			if !u.clash(x, y) && !u.clash(y, x) {
+			if !u.conflictsWith(x, y) && !u.conflictsWith(y, x) {
 				return false
 			}
 		}
@@ -174,7 +179,8 @@ func (u *universe) areRivals(a, b request) bool {
 // keep adds a solution. A dependency is put down to the first request that reaches it.
 func (c *closure) keep(requests []request, picks map[string]*pick) {
 	picked := func(candidates []*deb) *deb {
-		return candidates[slices.IndexFunc(candidates, func(d *deb) bool { return picks[d.name] != nil && picks[d.name].deb == d })]
+		isPicked := func(d *deb) bool { return picks[d.name] != nil && picks[d.name].deb == d }
+		return candidates[slices.IndexFunc(candidates, isPicked)]
 	}
 	for _, r := range requests {
 		c.add(picked(r.candidates), reason{r.Origin, r.Why})
@@ -184,7 +190,8 @@ func (c *closure) keep(requests []request, picks map[string]*pick) {
 		for queue := []*deb{picked(r.candidates)}; len(queue) > 0; queue = queue[1:] {
 			for _, wanted := range queue[0].depends {
 				if d := picked(c.candidates(wanted)); !seen[d] {
-					seen[d], queue = true, append(queue, d)
+					seen[d] = true
+					queue = append(queue, d)
 					c.add(d, reason{r.Origin, "needed by " + queue[0].name})
 				}
 			}
@@ -194,6 +201,8 @@ func (c *closure) keep(requests []request, picks map[string]*pick) {
 
 func (c *closure) add(d *deb, why reason) {
 	if _, ok := c.reasons[d]; !ok {
-		c.reasons[d], c.order, c.carried[d.name] = why, append(c.order, d), append(c.carried[d.name], d)
+		c.reasons[d] = why
+		c.order = append(c.order, d)
+		c.carried[d.name] = append(c.carried[d.name], d)
 	}
 }

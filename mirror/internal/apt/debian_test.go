@@ -24,12 +24,12 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 )
 
-// realDebian returns a builder whose upstream is a copy of Debian 12. It names no key.
-func realDebian(t *testing.T, arch string, wanted ...string) builder {
+// realDebian returns a buildHost whose upstream is a copy of Debian 12. It names no key.
+func realDebian(t *testing.T, arch string, wanted ...string) buildHost {
 	archive := debian.Serve(t, "debian-12")
 	node := manifests.Node{OS: archive.OS, Arch: arch, Repos: []manifests.Repo{{URL: archive.URL, Suites: archive.Suites}}}
 	client, _ := newClient(t, need.Downloads(t, "cache/spraycan"), nil)
-	return builder{distro.Request{Node: node, Wanted: needs(wanted...)}, client, "/"}
+	return buildHost{distro.Request{Node: node, Wanted: needs(wanted...)}, client, "/"}
 }
 
 // simulate runs `apt-get -s install` on a node whose only source holds these packages.

@@ -59,7 +59,8 @@ func unpackedKey(digest string) string { return "unpacked sha256:" + digest }
 func (r *release) download(ctx context.Context, client *fetch.Client, name string) (manifests.Blob, error) {
 	digest := r.digests[name]
 	if r.get("Acquire-By-Hash") == "yes" {
-		if blob, err := client.File(ctx, r.url+"/"+path.Join(path.Dir(name), "by-hash/SHA256", digest), "sha256:"+digest); err == nil {
+		byHash := r.url + "/" + path.Join(path.Dir(name), "by-hash/SHA256", digest)
+		if blob, err := client.File(ctx, byHash, "sha256:"+digest); err == nil {
 			return blob, nil
 		}
 	}

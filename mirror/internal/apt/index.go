@@ -19,8 +19,11 @@ import (
 
 // Index returns the path table of "apt/key.asc" and of a flat repository at "apt/<os>/" for each
 // OS. It puts the generated files in the cache, and reads no package.
-func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
-	return distro.Index(platform.Apt, packages, cache, signer, func(r *distro.Repository) error { return writeRepository(r, signer) })
+func Index(
+	packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner,
+) (map[string]manifests.Blob, error) {
+	write := func(r *distro.Repository) error { return writeRepository(r, signer) }
+	return distro.Index(platform.Apt, packages, cache, signer, write)
 }
 
 func writeRepository(r *distro.Repository, signer bundle.IndexSigner) error {
@@ -35,14 +38,19 @@ func writeRepository(r *distro.Repository, signer bundle.IndexSigner) error {
 	}
 	var problems []error
 	indexes := map[string][]byte{"Packages": []byte(packages), "Packages.gz": distro.Gzip(packages)}
-	release := fmt.Appendf(nil, "Origin: spraycan\nLabel: spraycan\nDate: %s\nArchitectures: %s\nSHA256:\n", signing.PGPDate().Format(time.RFC1123), strings.Join(r.Arches(), " "))
+	date := signing.PGPDate().Format(time.RFC1123)
+	arches := strings.Join(r.Arches(), " ")
+	release := fmt.Appendf(nil, "Origin: spraycan\nLabel: spraycan\nDate: %s\nArchitectures: %s\nSHA256:\n",
+		date, arches)
 	for _, name := range slices.Sorted(maps.Keys(indexes)) {
 		release = fmt.Appendf(release, " %x %d %s\n", sha256.Sum256(indexes[name]), len(indexes[name]), name)
 		problems = append(problems, r.Put(name, indexes[name]))
 	}
 	inline, inlineErr := signer.ClearSign(release)
 	detached, detachedErr := signer.Sign(release)
-	return errors.Join(append(problems, inlineErr, detachedErr, r.Put("Release", release), r.Put("InRelease", inline), r.Put("Release.gpg", detached))...)
+	problems = append(problems, inlineErr, detachedErr)
+	problems = append(problems, r.Put("Release", release), r.Put("InRelease", inline), r.Put("Release.gpg", detached))
+	return errors.Join(problems...)
 }
 
 func poolPath(a manifests.Artifact) string {
@@ -53,7 +61,8 @@ func poolPath(a manifests.Artifact) string {
 func packagesFile(artifacts []manifests.Artifact) string {
 	var entries []string
 	for _, a := range artifacts {
-		entries = append(entries, fmt.Sprintf("%s\nFilename: %s\n\n", stanza(a.Metadata).without("Filename"), poolPath(a)))
+		fields := stanza(a.Metadata).without("Filename")
+		entries = append(entries, fmt.Sprintf("%s\nFilename: %s\n\n", fields, poolPath(a)))
 	}
 	slices.Sort(entries)
 	return strings.Join(slices.Compact(entries), "")
@@ -62,15 +71,20 @@ func packagesFile(artifacts []manifests.Artifact) string {
 // checkShared guards against architectures that were locked at different times. A node also sees the
 // other one's "all" packages, and apt takes the newest, which must then fit the node's own packages.
 func checkShared(arch, ownFile, wholeFile string) error {
-	own, seen := newUniverse(arch), newUniverse(arch)
+	own := newUniverse(arch)
+	seen := newUniverse(arch)
 	own.add(ownFile, suite{})
 	seen.add(wholeFile, suite{})
 	displaced := func(d *deb) bool {
-		return len(own.versions[d.name]) > 0 && seen.versions[d.name][0].version != own.versions[d.name][0].version && d != seen.versions[d.name][0]
+		if len(own.versions[d.name]) == 0 {
+			return false
+		}
+		preferred := seen.versions[d.name][0]
+		return preferred.version != own.versions[d.name][0].version && d != preferred
 	}
 	for _, name := range slices.Sorted(maps.Keys(own.versions)) {
 		d := seen.versions[name][0]
-		for _, wanted := range d.related().depends {
+		for _, wanted := range d.withRelations().depends {
 			if len(slices.DeleteFunc(seen.candidates(wanted), displaced)) == 0 {
 				return fmt.Errorf("on %s, %s needs %s, but %w", arch, d, wanted, distro.ErrLockedApart)
 			}

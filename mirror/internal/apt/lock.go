@@ -20,10 +20,10 @@ import (
 // Lock pins the wanted packages and all that installing them takes. It downloads only indexes.
 // In the version of a "name=version", "*" stands for any text.
 func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
-	return builder{request, client, "/"}.lock(ctx)
+	return buildHost{request, client, "/"}.lock(ctx)
 }
 
-func (b builder) lock(ctx context.Context) ([]manifests.Artifact, error) {
+func (b buildHost) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	if len(b.Wanted) == 0 {
 		return nil, nil
 	}
@@ -49,7 +49,7 @@ type indexFile struct {
 	name string
 }
 
-func (b builder) universe(ctx context.Context) (*universe, error) {
+func (b buildHost) universe(ctx context.Context) (*universe, error) {
 	repos, err := b.repos()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,8 @@ func (b builder) universe(ctx context.Context) (*universe, error) {
 	var problems []error
 	for _, repo := range repos {
 		found, err := b.indexFiles(ctx, repo, repos[0])
-		files, problems = append(files, found...), append(problems, err)
+		files = append(files, found...)
+		problems = append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
@@ -73,12 +74,13 @@ func (b builder) universe(ctx context.Context) (*universe, error) {
 	}
 	u := newUniverse(b.Node.Arch)
 	for i, file := range files {
-		u.add(texts[i], suite{repo: file.repo, reluctant: file.get("NotAutomatic") == "yes", official: file.isOfficial()})
+		notAutomatic := file.get("NotAutomatic") == "yes"
+		u.add(texts[i], suite{repo: file.repo, notAutomatic: notAutomatic, official: file.isOfficial()})
 	}
 	return u, nil
 }
 
-func (b builder) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]indexFile, error) {
+func (b buildHost) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]indexFile, error) {
 	keys, err := b.keys(ctx, repo, first)
 	if err != nil {
 		return nil, err
@@ -106,7 +108,9 @@ func (c *closure) artifacts(node manifests.Node) ([]manifests.Artifact, error) {
 		size, err := strconv.ParseInt(d.stanza.get("Size"), 10, 64)
 		blob := manifests.Blob{Digest: "sha256:" + strings.ToLower(d.stanza.get("SHA256")), Size: size}
 		if err != nil || file == "" || !blob.Valid() {
-			problems = append(problems, fmt.Errorf("%s: the index of %s lacks its Filename, Size or SHA256, so it cannot be verified", d, d.repo))
+			problems = append(problems,
+				fmt.Errorf("%s: the index of %s lacks its Filename, Size or SHA256, so it cannot be verified",
+					d, d.repo))
 		}
 		// Like apt, escape "+", which S3 reads as a space.
 		location := strings.ReplaceAll((&url.URL{Path: path.Clean("/" + file)}).EscapedPath(), "+", "%2B")

@@ -28,8 +28,11 @@ type release struct {
 	digests map[string]string // by path, in hex
 }
 
-func (b builder) release(ctx context.Context, repo manifests.Repo, suite string, keys keyring.Keyring) (*release, error) {
-	r := &release{repo: repo.URL, url: repo.URL + "/dists/" + suite, flat: strings.HasSuffix(suite, "/") || suite == ".", digests: map[string]string{}}
+func (b buildHost) release(
+	ctx context.Context, repo manifests.Repo, suite string, keys keyring.Keyring,
+) (*release, error) {
+	r := &release{repo: repo.URL, url: repo.URL + "/dists/" + suite, digests: map[string]string{}}
+	r.flat = strings.HasSuffix(suite, "/") || suite == "."
 	if r.flat {
 		r.url = repo.URL + strings.TrimSuffix(path.Clean("/"+suite), "/")
 	}
@@ -45,7 +48,8 @@ func (b builder) release(ctx context.Context, repo manifests.Repo, suite string,
 	}
 	// Mirrors inside companies are often frozen on purpose, so age is a gap that can be waived.
 	if until, ok := r.validUntil(); ok && time.Now().After(until) {
-		b.client.Gaps.Add(gaps.ExpiredRepository.About(secret.Redact(r.url), "valid until "+until.Format(time.DateOnly)))
+		detail := "valid until " + until.Format(time.DateOnly)
+		b.client.Gaps.Add(gaps.ExpiredRepository.About(secret.Redact(r.url), detail))
 	}
 	return r, r.checkOS(b.Node)
 }
@@ -66,7 +70,8 @@ func fetchSigned(ctx context.Context, client *fetch.Client, dir string, keys key
 	}
 	signature, err := client.Bytes(ctx, dir+"/Release.gpg", maxReleaseSize)
 	if distro.IsAbsent(err) {
-		return nil, fault.Mismatch.Errorf("%s is not signed, as it has neither InRelease nor Release.gpg; use a signed repository", dir)
+		return nil, fault.Mismatch.Errorf(
+			"%s is not signed, as it has neither InRelease nor Release.gpg; use a signed repository", dir)
 	} else if err != nil {
 		return nil, err
 	}
@@ -95,14 +100,16 @@ func (r *release) isOfficial() bool {
 
 // checkOS catches the suite of another release, such as "stable" after Debian has moved on.
 func (r *release) checkOS(node manifests.Node) error {
-	origin, has := strings.ToLower(r.get("Origin")), r.get("Version")
+	origin := r.get("Origin")
+	has := r.get("Version")
 	if !r.isOfficial() || has == "" {
 		return nil
 	}
-	if rest, ok := strings.CutPrefix(origin+"-"+has, node.OS); ok && (rest == "" || rest[0] == '.' || rest[0] == '-') {
+	rest, matches := strings.CutPrefix(strings.ToLower(origin)+"-"+has, node.OS)
+	if matches && (rest == "" || rest[0] == '.' || rest[0] == '-') {
 		return nil
 	}
-	return fault.Usage.Errorf("%s holds %s %s; correct the node's os or the repository's suites", r.url, r.get("Origin"), has)
+	return fault.Usage.Errorf("%s holds %s %s; correct the node's os or the repository's suites", r.url, origin, has)
 }
 
 // indexes returns the paths of the Packages files to read, without the suffix of a compression.
@@ -112,7 +119,8 @@ func (r *release) indexes(components []string, arch string) ([]string, error) {
 	}
 	var paths []string
 	for _, component := range components {
-		own, shared := component+"/binary-"+arch+"/Packages", component+"/binary-all/Packages"
+		own := component + "/binary-" + arch + "/Packages"
+		shared := component + "/binary-all/Packages"
 		if r.flat {
 			own = "Packages"
 		}
@@ -133,7 +141,8 @@ func (r *release) indexes(components []string, arch string) ([]string, error) {
 
 // keepsAllApart reports whether an architecture's own index may lack the "all" packages.
 func (r *release) keepsAllApart() bool {
-	return slices.Contains(strings.Fields(r.get("Architectures")), "all") && r.get("No-Support-for-Architecture-all") == ""
+	listsAll := slices.Contains(strings.Fields(r.get("Architectures")), "all")
+	return listsAll && r.get("No-Support-for-Architecture-all") == ""
 }
 
 func (r *release) lists(index string) bool {

@@ -17,19 +17,20 @@ import (
 	"github.com/spraycan/spraycan/mirror/internal/keyring"
 )
 
-// builder is the machine that locks a request.
-type builder struct {
+// buildHost is the machine that locks a request.
+type buildHost struct {
 	distro.Request
 	client *fetch.Client
 	root   string // of its file system, which may have apt sources and keyrings
 }
 
 // repos returns the node's repositories or its distribution's, and then the request's.
-func (b builder) repos() ([]manifests.Repo, error) {
+func (b buildHost) repos() ([]manifests.Repo, error) {
 	repos := b.Node.Repos
 	if len(repos) == 0 {
 		var err error
-		if repos, err = b.defaultRepos(); err != nil {
+		repos, err = b.defaultRepos()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -40,7 +41,8 @@ func (b builder) repos() ([]manifests.Repo, error) {
 		if len(repo.Suites) == 0 {
 			repo.Suites = strings.Fields(b.Node.System().Release().Codename)
 			if len(repo.Suites) == 0 {
-				return nil, fault.Usage.Errorf("%s needs suites, as the codename of %s is not known", repo.URL, b.Node.OS)
+				return nil, fault.Usage.Errorf("%s needs suites, as the codename of %s is not known",
+					repo.URL, b.Node.OS)
 			}
 		}
 		if len(repo.Components) == 0 {
@@ -50,7 +52,7 @@ func (b builder) repos() ([]manifests.Repo, error) {
 	return repos, nil
 }
 
-func (b builder) defaultRepos() ([]manifests.Repo, error) {
+func (b buildHost) defaultRepos() ([]manifests.Repo, error) {
 	system := b.Node.System()
 	if !system.HasDefaultRepos() {
 		return nil, fault.Usage.Errorf("this release has no default repositories; give the node repos")
@@ -63,7 +65,8 @@ func (b builder) defaultRepos() ([]manifests.Repo, error) {
 	repos := aptsources.Debian(sources, b.Node.OS)
 	if err == nil && len(repos) == 0 {
 		err = fault.Usage.Errorf("there is no default Debian mirror, and this machine's apt sources name none; "+
-			"give the node `repos: [{url: MIRROR, suites: [%s, %[1]s-updates], components: [main], key: FILE}]`", codename)
+			"give the node `repos: [{url: MIRROR, suites: [%s, %[1]s-updates], components: [main], key: FILE}]`",
+			codename)
 	}
 	return repos, err
 }
@@ -82,7 +85,7 @@ func archiveRepos(archive *platform.AptArchive, codename, arch string) []manifes
 }
 
 // keys returns a repository's own keys, or else the distribution's.
-func (b builder) keys(ctx context.Context, repo manifests.Repo, first manifests.Repo) (keyring.Keyring, error) {
+func (b buildHost) keys(ctx context.Context, repo manifests.Repo, first manifests.Repo) (keyring.Keyring, error) {
 	if len(repo.Keys) > 0 {
 		return keyring.Load(ctx, b.client, b.Dir, repo.Keys)
 	}

@@ -26,7 +26,8 @@ var (
 // but not followed: a node that has the sibling has them too, and keeps them as they are.
 func (c *closure) addSiblings(requests []request) {
 	queue := slices.DeleteFunc(slices.Clone(c.order), func(d *deb) bool {
-		return compilerRuntime.MatchString(d.name) && !slices.ContainsFunc(requests, func(r request) bool { return slices.Contains(r.candidates, d) })
+		askedFor := slices.ContainsFunc(requests, func(r request) bool { return slices.Contains(r.candidates, d) })
+		return compilerRuntime.MatchString(d.name) && !askedFor
 	})
 	followed := map[*deb]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -39,13 +40,14 @@ func (c *closure) addSiblings(requests []request) {
 			queue = append(queue, c.addSibling(sibling, d, "tied to the version of ")...)
 		}
 		for _, r := range d.conflicts {
-			if fixed := c.escapes(r); fixed != nil && fixed.name != d.name {
+			if fixed := c.firstUnbroken(r); fixed != nil && fixed.name != d.name {
 				queue = append(queue, c.addSibling(fixed, d, "an older version is broken by ")...)
 			}
 		}
 		for _, r := range slices.Concat(d.depends...) {
 			if r.op == "=" || r.op == ">=" && !compilerRuntime.MatchString(r.name) && c.isRecent(r) {
-				queue = append(queue, slices.DeleteFunc(c.matching(r), func(other *deb) bool { return !slices.Contains(c.carried[other.name], other) })...)
+				notCarried := func(other *deb) bool { return !slices.Contains(c.carried[other.name], other) }
+				queue = append(queue, slices.DeleteFunc(c.matching(r), notCarried)...)
 			}
 		}
 	}
@@ -54,11 +56,13 @@ func (c *closure) addSiblings(requests []request) {
 // addSibling carries sibling with its dependencies, and returns what the bundle has of that name.
 func (c *closure) addSibling(sibling, of *deb, why string) []*deb {
 	if len(c.carried[sibling.name]) == 0 && !isDebugSymbols(sibling) {
-		r := request{manifests.Need{Ref: sibling.name, Origin: c.reasons[of].origin, Why: why + of.name}, []*deb{sibling}}
+		need := manifests.Need{Ref: sibling.name, Origin: c.reasons[of].origin, Why: why + of.name}
+		r := request{need, []*deb{sibling}}
 		if picks, err := c.solve(goals(r), c.carried); err == nil {
 			c.keep([]request{r}, picks)
 		} else if !c.isBrokenUpstream(r) {
-			c.report(gaps.PackageUpgrade, sibling.name, "apt may remove it from a node that has an older one", err.Error())
+			const risk = "apt may remove it from a node that has an older one"
+			c.report(gaps.PackageUpgrade, sibling.name, risk, err.Error())
 		}
 	}
 	return c.carried[sibling.name]
@@ -81,7 +85,14 @@ func (c *closure) isBrokenUpstream(r request) bool {
 }
 
 func isDebugSymbols(d *deb) bool {
-	return strings.HasSuffix(d.name, "-dbg") || strings.HasSuffix(d.name, "-dbgsym") || strings.HasSuffix(d.stanza.get("Section"), "debug")
+	namedSo := strings.HasSuffix(d.name, "-dbg") || strings.HasSuffix(d.name, "-dbgsym")
+	return namedSo || strings.HasSuffix(d.stanza.get("Section"), "debug")
+}
+
+// mayHaveTies is a quick test that spares most packages the parsing of their relations.
+func (d *deb) mayHaveTies() bool {
+	fields := string(d.stanza)
+	return strings.Contains(fields, "(=") || strings.Contains(fields, "(<") || strings.Contains(fields, "(>>")
 }
 
 // findTies maps each package to those that accept no other version of it.
@@ -89,10 +100,10 @@ func (u *universe) findTies() map[*deb][]*deb {
 	ties := map[*deb][]*deb{}
 	for _, name := range slices.Sorted(maps.Keys(u.versions)) {
 		for _, d := range u.versions[name] {
-			if !strings.Contains(string(d.stanza), "(=") && !strings.Contains(string(d.stanza), "(<") && !strings.Contains(string(d.stanza), "(>>") {
+			if !d.mayHaveTies() {
 				continue
 			}
-			for _, other := range u.tiedTo(d.related()) {
+			for _, other := range u.tiedTo(d.withRelations()) {
 				ties[other] = append(ties[other], d)
 			}
 		}
@@ -129,14 +140,14 @@ var rebuild = regexp.MustCompile(`\+b\d+$`)
 
 func withoutRebuild(version string) string { return rebuild.ReplaceAllString(version, "") }
 
-// escapes returns the version that a node needs if it has one that r breaks. Most Breaks speak of
+// firstUnbroken returns the version that a node needs if it has one that r breaks. Most Breaks speak of
 // earlier releases, which no node of this one has.
-func (u *universe) escapes(r relation) *deb {
+func (u *universe) firstUnbroken(r relation) *deb {
 	if r.op != "<<" && r.op != "<=" || !u.isRecent(r) {
 		return nil
 	}
 	for _, d := range u.versions[r.name] {
-		if !r.accepts(d.version) && !d.reluctant {
+		if !r.accepts(d.version) && !d.notAutomatic {
 			return d
 		}
 	}
@@ -155,6 +166,7 @@ func (u *universe) isRecent(r relation) bool {
 // isAsReleased reports whether d has never been updated, so that no node can have an older one.
 func (u *universe) isAsReleased(d *deb) bool {
 	versions := u.versions[d.name]
-	hasOlder := slices.ContainsFunc(versions, func(other *deb) bool { return compareVersions(other.version, d.version) < 0 })
+	isOlder := func(other *deb) bool { return compareVersions(other.version, d.version) < 0 }
+	hasOlder := slices.ContainsFunc(versions, isOlder)
 	return d.official && !hasOlder && !stableUpdate.MatchString(d.version) && !rebuild.MatchString(d.version)
 }

@@ -46,7 +46,8 @@ type solver struct {
 }
 
 func (u *universe) solve(requests []goal, carried map[string][]*deb) (map[string]*pick, error) {
-	s := &solver{universe: u, carried: carried, picks: map[string]*pick{}, banned: map[*deb][]*pick{}, plain: slices.Clone(requests)}
+	s := &solver{universe: u, carried: carried, picks: map[string]*pick{}, banned: map[*deb][]*pick{}}
+	s.plain = slices.Clone(requests)
 	if end := s.search(0, 0); end != nil {
 		return nil, errors.New(end.reason)
 	}
@@ -59,9 +60,11 @@ func (s *solver) search(plain, open int) *deadEnd {
 		var next goal
 		switch {
 		case plain < len(s.plain):
-			next, plain = s.plain[plain], plain+1
+			next = s.plain[plain]
+			plain++
 		case open < len(s.open):
-			next, open = s.open[open], open+1
+			next = s.open[open]
+			open++
 		default:
 			return nil
 		}
@@ -80,8 +83,10 @@ func (s *solver) choose(g goal, plain, open int) *deadEnd {
 			end.culprits[blocker] = true
 			continue
 		}
-		if s.tries++; s.tries > maxTries {
-			return &deadEnd{reason: fmt.Sprintf("%s: no solution after %d tries; pin a version or name an alternative in extra.packages", g.chain(), maxTries)}
+		s.tries++
+		if s.tries > maxTries {
+			const cure = "pin a version or name an alternative in extra.packages"
+			return &deadEnd{reason: fmt.Sprintf("%s: no solution after %d tries; %s", g.chain(), maxTries, cure)}
 		}
 		p := &pick{candidate, g}
 		undo := s.take(p)
@@ -100,7 +105,7 @@ func (s *solver) choose(g goal, plain, open int) *deadEnd {
 		}
 	}
 	if end.reason == "" {
-		end.reason = g.chain() + ", " + s.obstacle(g)
+		end.reason = g.chain() + ", " + s.whyNoCandidate(g)
 	}
 	return end
 }
@@ -126,7 +131,7 @@ func (s *solver) blocker(d *deb) *pick {
 	if by := s.banned[d]; len(by) > 0 {
 		return by[0]
 	}
-	for _, r := range d.related().conflicts {
+	for _, r := range d.withRelations().conflicts {
 		for _, other := range s.matching(r) {
 			if s.has(other) {
 				return s.picks[other.name]
@@ -137,10 +142,11 @@ func (s *solver) blocker(d *deb) *pick {
 }
 
 func (s *solver) take(p *pick) (undo func()) {
-	plain, open := len(s.plain), len(s.open)
+	plain := len(s.plain)
+	open := len(s.open)
 	s.picks[p.name] = p
 	var banned []*deb
-	for _, r := range p.related().conflicts {
+	for _, r := range p.withRelations().conflicts {
 		banned = append(banned, s.matching(r)...)
 	}
 	for _, d := range banned {
@@ -156,7 +162,8 @@ func (s *solver) take(p *pick) (undo func()) {
 	}
 	return func() {
 		delete(s.picks, p.name)
-		s.plain, s.open = s.plain[:plain], s.open[:open]
+		s.plain = s.plain[:plain]
+		s.open = s.open[:open]
 		for _, d := range banned {
 			s.banned[d] = s.banned[d][:len(s.banned[d])-1]
 		}
@@ -178,8 +185,8 @@ func (p *pick) chain() string {
 	return p.goal.owner.chain() + " -> " + p.String()
 }
 
-// obstacle says why none of a goal's candidates could even be tried.
-func (s *solver) obstacle(g goal) string {
+// whyNoCandidate says why none of a goal's candidates could even be tried.
+func (s *solver) whyNoCandidate(g goal) string {
 	if allowed := s.allowed(g.candidates); len(allowed) > 0 {
 		d := allowed[0]
 		blocker := s.blocker(d)
@@ -195,7 +202,7 @@ func (s *solver) obstacle(g goal) string {
 	wanted, _ := g.text.(dependency)
 	for _, r := range wanted {
 		if versions := s.versions[r.name]; len(versions) > 0 {
-			others = append(others, newest(versions))
+			others = append(others, listNewest(versions))
 		}
 	}
 	if len(others) > 0 {
@@ -204,8 +211,8 @@ func (s *solver) obstacle(g goal) string {
 	return "which no repository has"
 }
 
-// newest lists the first few versions, as a vendor may keep hundreds.
-func newest(versions []*deb) string {
+// listNewest lists the first few versions, as a vendor may keep hundreds.
+func listNewest(versions []*deb) string {
 	const shown = 5
 	if len(versions) > shown {
 		return fmt.Sprintf("%s and %d older", join(versions[:shown], ", "), len(versions)-shown)

@@ -249,7 +249,7 @@ func TestSolverAgreesWithBruteForce(t *testing.T) {
 
 func installable(set []*deb) bool {
 	for _, d := range set {
-		for _, wanted := range d.related().depends {
+		for _, wanted := range d.withRelations().depends {
 			if !slices.ContainsFunc(set, func(other *deb) bool { return slices.ContainsFunc(wanted, other.is) }) {
 				return false
 			}

@@ -12,7 +12,8 @@ type stanza string
 func stanzas(file string) iter.Seq[stanza] {
 	return func(yield func(stanza) bool) {
 		for paragraph := range strings.SplitSeq(file, "\n\n") {
-			if paragraph = strings.Trim(paragraph, "\n"); paragraph != "" && !yield(stanza(paragraph)) {
+			paragraph = strings.Trim(paragraph, "\n")
+			if paragraph != "" && !yield(stanza(paragraph)) {
 				return
 			}
 		}

@@ -9,9 +9,9 @@ import (
 
 // suite is where a package comes from.
 type suite struct {
-	repo      string // the URL that Filename is relative to
-	reluctant bool   // NotAutomatic, as backports are
-	official  bool   // Debian's or Ubuntu's own
+	repo         string // the URL that Filename is relative to
+	notAutomatic bool   // apt takes it only when asked, as with backports
+	official     bool   // Debian's or Ubuntu's own
 }
 
 // deb is one version of a package.
@@ -27,8 +27,8 @@ type deb struct {
 
 func (d *deb) String() string { return d.name + " " + d.version }
 
-// related fills in depends and conflicts, which most packages never need.
-func (d *deb) related() *deb {
+// withRelations fills in depends and conflicts, which most packages never need.
+func (d *deb) withRelations() *deb {
 	if !d.parsed {
 		d.parsed = true
 		d.depends = parseDependencies(d.stanza.get("Pre-Depends") + "," + d.stanza.get("Depends"))
@@ -71,7 +71,7 @@ func (u *universe) add(file string, from suite) {
 		}
 		versions := u.versions[d.name]
 		if i := slices.IndexFunc(versions, func(other *deb) bool { return other.version == d.version }); i >= 0 {
-			versions[i].reluctant = versions[i].reluctant && from.reluctant
+			versions[i].notAutomatic = versions[i].notAutomatic && from.notAutomatic
 		} else {
 			versions = append(versions, d)
 			d.provides = parseRelations(s.get("Provides"), ",")
@@ -87,9 +87,9 @@ func (u *universe) add(file string, from suite) {
 // byPreference orders packages as apt would try them.
 func byPreference(a, b *deb) int {
 	switch {
-	case a.reluctant && !b.reluctant:
+	case a.notAutomatic && !b.notAutomatic:
 		return 1
-	case b.reluctant && !a.reluctant:
+	case b.notAutomatic && !a.notAutomatic:
 		return -1
 	case a.name == b.name:
 		return compareVersions(b.version, a.version)
@@ -108,7 +108,7 @@ func (u *universe) matching(r relation) []*deb {
 	}
 	providers := slices.Clone(u.providers[r.name])
 	slices.SortFunc(providers, func(a, b *deb) int {
-		if a.reluctant != b.reluctant {
+		if a.notAutomatic != b.notAutomatic {
 			return byPreference(a, b)
 		}
 		return cmp.Or(cmp.Compare(b.importance(), a.importance()), byPreference(a, b))
@@ -118,22 +118,23 @@ func (u *universe) matching(r relation) []*deb {
 
 // candidates returns the packages that meet a dependency, the best first.
 func (u *universe) candidates(wanted dependency) []*deb {
-	var usual, reluctant []*deb
+	var usual, notAutomatic []*deb
 	for _, r := range wanted {
 		for _, d := range u.matching(r) {
 			switch {
 			case r.arch == "any" && d.stanza.get("Multi-Arch") != "allowed":
-			case d.reluctant:
-				reluctant = append(reluctant, d)
+			case d.notAutomatic:
+				notAutomatic = append(notAutomatic, d)
 			default:
 				usual = append(usual, d)
 			}
 		}
 	}
-	return append(usual, reluctant...)
+	return append(usual, notAutomatic...)
 }
 
-// clash reports whether a's Conflicts or Breaks rule out b.
-func (u *universe) clash(a, b *deb) bool {
-	return slices.ContainsFunc(a.related().conflicts, func(r relation) bool { return slices.Contains(u.matching(r), b) })
+// conflictsWith reports whether a's Conflicts or Breaks rule out b.
+func (u *universe) conflictsWith(a, b *deb) bool {
+	isBreached := func(r relation) bool { return slices.Contains(u.matching(r), b) }
+	return slices.ContainsFunc(a.withRelations().conflicts, isBreached)
 }

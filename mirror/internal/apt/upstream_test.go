@@ -77,9 +77,9 @@ func locked(artifacts []manifests.Artifact) []string {
 	return names
 }
 
-// archive is a signed upstream on loopback, and a builder that reads it.
+// archive is a signed upstream on loopback, and a buildHost that reads it.
 type archive struct {
-	builder
+	buildHost
 	t   *testing.T
 	url string
 	dir string
