@@ -85,7 +85,8 @@ func (s *server) findAPIs(ctx context.Context) (map[string]string, error) {
 func (s *server) follow(page, link string) string {
 	resolve := func(base string) string {
 		if u, err := url.Parse(secret.WithoutCredentials(base)); err == nil {
-			if u, err = u.Parse(link); err == nil {
+			u, err = u.Parse(link)
+			if err == nil {
 				return u.String()
 			}
 		}
@@ -204,7 +205,8 @@ func (s *server) findRole(ctx context.Context, api, role, version string) (roleV
 	}
 	chosen, err := chooseRoleVersion(versions, version, cmp.Or(entry.Branch, "master"))
 	if chosen.DownloadURL == "" {
-		chosen.DownloadURL = fmt.Sprintf("https://github.com/%s/%s/archive/%s.tar.gz", entry.User, entry.Repo, chosen.Name)
+		const onGitHub = "https://github.com/%s/%s/archive/%s.tar.gz"
+		chosen.DownloadURL = fmt.Sprintf(onGitHub, entry.User, entry.Repo, chosen.Name)
 	}
 	chosen.DownloadURL = s.follow(location, chosen.DownloadURL)
 	return chosen, err
@@ -224,5 +226,6 @@ func chooseRoleVersion(versions []roleVersion, want, branch string) (roleVersion
 	if want == "master" || want == branch {
 		return roleVersion{Name: want}, nil
 	}
-	return roleVersion{}, fmt.Errorf("there is no version %s; its %d versions run from %s to %s", want, len(versions), versions[0].Name, latest.Name)
+	return roleVersion{}, fmt.Errorf("there is no version %s; its %d versions run from %s to %s",
+		want, len(versions), versions[0].Name, latest.Name)
 }

@@ -54,7 +54,7 @@ type listedFile struct {
 }
 
 func isCollection(dir string) bool {
-	return slices.ContainsFunc([]string{"galaxy.yml", "MANIFEST.json"}, func(name string) bool { return exists(filepath.Join(dir, name)) })
+	return exists(filepath.Join(dir, "galaxy.yml")) || exists(filepath.Join(dir, "MANIFEST.json"))
 }
 
 // findCollections returns subdir if it is a collection, and else those of its directories that are.
@@ -84,11 +84,13 @@ func readManifest(dir string) (collectionInfo, error) {
 	var manifest collectionManifest
 	file, err := os.OpenInRoot(dir, "MANIFEST.json")
 	if err != nil {
-		return manifest.Info, errors.New("it has no MANIFEST.json, so it is not a built collection; for sources, use `type: git` or `type: dir`")
+		return manifest.Info, errors.New("it has no MANIFEST.json, so it is not a built collection; " +
+			"for sources, use `type: git` or `type: dir`")
 	}
 	defer file.Close()
 	content, err := text.ReadAll(file, maxYAMLSize)
-	if err = cmp.Or(err, json.Unmarshal(content, &manifest)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(content, &manifest))
+	if err != nil {
 		return manifest.Info, fmt.Errorf("MANIFEST.json: %w", err)
 	}
 	return manifest.Info, nil
@@ -102,17 +104,20 @@ func buildCollection(cache *store.Store, dir, subdir string) (blob manifests.Blo
 	}
 	dir = filepath.Join(dir, subdir)
 	content, err := readMeta(dir, "galaxy")
-	if err = cmp.Or(err, yaml.Unmarshal(content, &info)); err != nil {
+	err = cmp.Or(err, yaml.Unmarshal(content, &info))
+	if err != nil {
 		return blob, info, fmt.Errorf("galaxy.yml: %w", err)
 	}
 	var keep fileio.TarFilter
 	if content == nil {
 		info, err = readManifest(dir)
 	} else {
-		info.Version, keep = cmp.Or(info.Version, anyVersion), info.filter()
+		keep = info.filter()
+		info.Version = cmp.Or(info.Version, anyVersion)
 		err = writeManifests(dir, info, keep)
 	}
-	if err = cmp.Or(checkLinks(dir, keep), err); err != nil {
+	err = cmp.Or(checkLinks(dir, keep), err)
+	if err != nil {
 		return blob, info, err
 	}
 	blob, err = tree.FromDir(cache, dir, func(files fs.FS, name string, entry fs.DirEntry) bool {
@@ -124,7 +129,8 @@ func buildCollection(cache *store.Store, dir, subdir string) (blob manifests.Blo
 // filter leaves out what a build does, by patterns in which "*" also matches "/".
 func (c collectionInfo) filter() fileio.TarFilter {
 	patterns := slices.Concat(c.BuildIgnore, []string{
-		"MANIFEST.json", "FILES.json", "galaxy.yml", "galaxy.yaml", "*.pyc", "*.retry", "tests/output", c.Namespace + "-" + c.Name + "-*.tar.gz",
+		"MANIFEST.json", "FILES.json", "galaxy.yml", "galaxy.yaml", "*.pyc", "*.retry", "tests/output",
+		c.Namespace + "-" + c.Name + "-*.tar.gz",
 	})
 	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[!`, "[^", `\[`, "[", `\]`, "]")
 	var ignored []*regexp.Regexp
@@ -134,7 +140,8 @@ func (c collectionInfo) filter() fileio.TarFilter {
 		}
 	}
 	return func(_ fs.FS, name string, entry fs.DirEntry) bool {
-		if entry.IsDir() && slices.Contains([]string{"CVS", ".bzr", ".hg", ".svn", "__pycache__", ".tox"}, entry.Name()) {
+		toolDirs := []string{"CVS", ".bzr", ".hg", ".svn", "__pycache__", ".tox"}
+		if entry.IsDir() && slices.Contains(toolDirs, entry.Name()) {
 			return false
 		}
 		return !slices.ContainsFunc(ignored, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
@@ -200,7 +207,8 @@ func writeManifests(dir string, info collectionInfo, keep fileio.TarFilter) erro
 		info.Dependencies = map[string]string{}
 	}
 	files, _ := json.Marshal(listing) // strings and numbers always encode
-	manifest, _ := json.Marshal(collectionManifest{info, listedFile{"FILES.json", "file", "sha256", fmt.Sprintf("%x", sha256.Sum256(files)), 1}, 1})
+	listed := listedFile{"FILES.json", "file", "sha256", fmt.Sprintf("%x", sha256.Sum256(files)), 1}
+	manifest, _ := json.Marshal(collectionManifest{info, listed, 1})
 	return errors.Join(root.WriteFile("FILES.json", files, 0o644), root.WriteFile("MANIFEST.json", manifest, 0o644))
 }
 

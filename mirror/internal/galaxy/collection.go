@@ -21,10 +21,10 @@ import (
 type candidate struct {
 	name, version string
 	// server is nil for one from a file or repository, which is in the cache as artifact already.
-	server   *server
-	artifact manifests.Artifact
-	release  release
-	demands  []demand // nil until they are looked up
+	server      *server
+	artifact    manifests.Artifact
+	release     release
+	constraints []constraint // nil until they are looked up
 }
 
 // upstreamCatalog answers the solver from servers, files and repositories, asking each thing once.
@@ -37,11 +37,12 @@ type upstreamCatalog struct {
 
 func (s *session) lockCollections(ctx context.Context, wanted []requirement) ([]manifests.Artifact, error) {
 	c := &upstreamCatalog{session: s, ctx: ctx, listed: map[[2]string][]*candidate{}, opened: map[source][]*candidate{}}
-	var roots []demand
+	var roots []constraint
 	var problems []error
 	for _, r := range wanted {
-		demands, err := c.demandsOf(r, nil)
-		if roots = append(roots, demands...); err != nil {
+		constraints, err := c.constraintsOf(r, nil)
+		roots = append(roots, constraints...)
+		if err != nil {
 			problems = append(problems, fmt.Errorf("collection %s (%s): %w", r, r.why, err))
 		}
 	}
@@ -52,7 +53,8 @@ func (s *session) lockCollections(ctx context.Context, wanted []requirement) ([]
 	slices.SortFunc(solution, func(a, b choice) int { return cmp.Compare(a.name, b.name) })
 	artifacts := make([]manifests.Artifact, len(solution))
 	return artifacts, fetch.Each(ctx, solution, func(i int, chosen choice) (err error) {
-		if artifacts[i], err = c.download(chosen.candidate); err != nil {
+		artifacts[i], err = c.download(chosen.candidate)
+		if err != nil {
 			return fmt.Errorf("collection %s %s (%s): %w", chosen.name, chosen.version, chosen.why, err)
 		}
 		artifacts[i].Why = chosen.why
@@ -74,34 +76,39 @@ func (c *upstreamCatalog) download(chosen *candidate) (artifact manifests.Artifa
 	return artifact, err
 }
 
-// demandsOf returns several demands for a repository or directory of several collections.
-func (c *upstreamCatalog) demandsOf(r requirement, by *candidate) ([]demand, error) {
+// constraintsOf returns several constraints for a repository or directory of several collections.
+func (c *upstreamCatalog) constraintsOf(r requirement, by *candidate) ([]constraint, error) {
 	allowed, err := parseRange(r.version)
 	if err != nil {
 		return nil, err
 	}
-	d := demand{name: r.name, written: r.version, allowed: allowed, server: r.server, by: by, why: r.why}
+	d := constraint{name: r.name, written: r.version, allowed: allowed, server: r.server, by: by, why: r.why}
 	if r.from == fromGalaxy {
-		return []demand{d}, nil
+		return []constraint{d}, nil
 	}
 	if c.opened[r.source] == nil {
-		if c.opened[r.source], err = c.open(r.source); err != nil {
+		c.opened[r.source], err = c.open(r.source)
+		if err != nil {
 			return nil, err
 		}
 	}
-	var demands []demand
+	var constraints []constraint
 	for _, only := range c.opened[r.source] {
-		d.name, d.only, d.written = only.name, only, r.String()
-		demands = append(demands, d)
+		d.name = only.name
+		d.only = only
+		d.written = r.String()
+		constraints = append(constraints, d)
 	}
-	return demands, nil
+	return constraints, nil
 }
 
 // open brings the collections of a file, directory or repository into the cache.
 func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 	add := func(blob manifests.Blob, info collectionInfo, subdir string) error {
-		if !collectionName.MatchString(info.fullName()) || info.Version != anyVersion && !semver.IsValid("v"+info.Version) {
-			return fmt.Errorf("it calls itself %q, version %q, which is not `namespace.name` with a semantic version", info.fullName(), info.Version)
+		versionIsValid := info.Version == anyVersion || semver.IsValid("v"+info.Version)
+		if !collectionName.MatchString(info.fullName()) || !versionIsValid {
+			return fmt.Errorf("it calls itself %q, version %q, which is not `namespace.name` with a semantic version",
+				info.fullName(), info.Version)
 		}
 		if !info.Manifest.IsZero() {
 			c.client.Gaps.Add(gaps.CollectionManifest.About(info.fullName()))
@@ -109,7 +116,8 @@ func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 		only := &candidate{name: info.fullName(), version: info.Version}
 		how := recipe{Type: typeCollection, From: from.from, Dir: subdir, Screened: c.isLocalGit(from)}
 		only.artifact = how.artifact(from.location, only.name, only.version)
-		only.artifact.Blob, only.release.Metadata.Dependencies = blob, info.Dependencies
+		only.artifact.Blob = blob
+		only.release.Metadata.Dependencies = info.Dependencies
 		found = append(found, only)
 		return nil
 	}
@@ -138,7 +146,8 @@ func (c *upstreamCatalog) open(from source) (found []*candidate, err error) {
 }
 
 func (c *upstreamCatalog) openArchive(from source) (blob manifests.Blob, info collectionInfo, err error) {
-	if blob, err = c.archive(c.ctx, from, ""); err == nil {
+	blob, err = c.archive(c.ctx, from, "")
+	if err == nil {
 		err = c.unpacked(blob, func(dir string) error {
 			info, err = readManifest(dir)
 			return err
@@ -174,28 +183,30 @@ func (c *upstreamCatalog) versions(name, from string) ([]*candidate, error) {
 	return c.listed[key], nil
 }
 
-func (c *upstreamCatalog) dependencies(of *candidate) (demands []demand, err error) {
-	if of.demands != nil {
-		return of.demands, nil
+func (c *upstreamCatalog) dependencies(of *candidate) (constraints []constraint, err error) {
+	if of.constraints != nil {
+		return of.constraints, nil
 	}
 	if of.server != nil {
-		if of.release, err = of.server.collectionRelease(c.ctx, of.name, of.version); err != nil {
+		of.release, err = of.server.collectionRelease(c.ctx, of.name, of.version)
+		if err != nil {
 			return nil, fmt.Errorf("collection %s %s: %w", of.name, of.version, err)
 		}
 	}
-	demands = []demand{}
+	constraints = []constraint{}
 	stated := of.release.Metadata.Dependencies
 	for _, name := range slices.Sorted(maps.Keys(stated)) {
 		r, err := parseCollection(entry{Name: name, Version: stated[name]}, nil)
 		if err != nil {
-			return nil, fmt.Errorf("a dependency of collection %s %s: %s", of.name, of.version, secret.WithoutCredentials(err.Error()))
+			cause := secret.WithoutCredentials(err.Error())
+			return nil, fmt.Errorf("a dependency of collection %s %s: %s", of.name, of.version, cause)
 		}
-		more, err := c.demandsOf(r, of)
+		more, err := c.constraintsOf(r, of)
 		if err != nil {
 			return nil, fmt.Errorf("%s (a dependency of collection %s %s): %w", r, of.name, of.version, err)
 		}
-		demands = append(demands, more...)
+		constraints = append(constraints, more...)
 	}
-	of.demands = demands
-	return demands, nil
+	of.constraints = constraints
+	return constraints, nil
 }

@@ -35,7 +35,8 @@ type recipe struct {
 func recipeOf(artifact manifests.Artifact) (r recipe, err error) {
 	err = json.Unmarshal([]byte(artifact.Metadata), &r)
 	if err != nil || r.Type != typeRole && r.Type != typeCollection || !plainName.MatchString(artifact.Name) {
-		return r, fault.Usage.Errorf("the lock's entry for %s is no role or collection; run `spraycan refresh`", artifact.Ref)
+		return r, fault.Usage.Errorf("the lock's entry for %s is no role or collection; run `spraycan refresh`",
+			artifact.Ref)
 	}
 	return r, nil
 }
@@ -43,7 +44,9 @@ func recipeOf(artifact manifests.Artifact) (r recipe, err error) {
 func (r recipe) artifact(location, name, version string) manifests.Artifact {
 	metadata, _ := json.Marshal(r) // strings always encode
 	return manifests.Artifact{
-		Need: manifests.Need{Kind: manifests.KindGalaxy, Ref: secret.WithoutCredentials(location), Origin: manifests.OriginExtra},
+		Need: manifests.Need{
+			Kind: manifests.KindGalaxy, Ref: secret.WithoutCredentials(location), Origin: manifests.OriginExtra,
+		},
 		Name: name, Version: version, Metadata: string(metadata),
 	}
 }
@@ -60,7 +63,9 @@ func (d Disk) Plan(requirementsFile string) ([]manifests.Need, error) {
 	for _, r := range slices.Concat(file.roles, file.collections) {
 		checksum, err := d.checksum(file, r)
 		problems = append(problems, err)
-		needs = append(needs, manifests.Need{Kind: manifests.KindGalaxy, Ref: r.String(), Checksum: checksum, Origin: manifests.OriginExtra, Why: r.why})
+		needs = append(needs, manifests.Need{
+			Kind: manifests.KindGalaxy, Ref: r.String(), Checksum: checksum, Origin: manifests.OriginExtra, Why: r.why,
+		})
 	}
 	return needs, fault.Usage.Wrap(errors.Join(problems...))
 }
@@ -98,7 +103,9 @@ func (d Disk) Lock(ctx context.Context, client *fetch.Client, requirementsFile s
 
 // Fetch brings a locked artifact into the cache. It needs the requirements file for what a lock
 // does not hold: where local paths start from, and logins.
-func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile string, artifact manifests.Artifact) error {
+func (d Disk) Fetch(
+	ctx context.Context, client *fetch.Client, requirementsFile string, artifact manifests.Artifact,
+) error {
 	if client.Cache.Has(artifact.Blob) {
 		return nil
 	}
@@ -120,9 +127,10 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 			s.servers = append(s.servers, s.serverFor(r.server))
 		}
 	}
-	blob, err := s.remake(ctx, how, from, artifact.Name)
+	blob, err := s.rebuild(ctx, how, from, artifact.Name)
 	if err == nil && blob != artifact.Blob {
-		err = fault.Mismatch.Errorf("%s is now %s, not %s as locked; if that change is meant, run `spraycan refresh`", artifact.Ref, blob.Digest, artifact.Digest)
+		err = fault.Mismatch.Errorf("%s is now %s, not %s as locked; if that change is meant, run `spraycan refresh`",
+			artifact.Ref, blob.Digest, artifact.Digest)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", how.Type, artifact.Name, err)
@@ -130,7 +138,7 @@ func (d Disk) Fetch(ctx context.Context, client *fetch.Client, requirementsFile 
 	return nil
 }
 
-func (s *session) remake(ctx context.Context, how recipe, from source, name string) (blob manifests.Blob, err error) {
+func (s *session) rebuild(ctx context.Context, how recipe, from source, name string) (blob manifests.Blob, err error) {
 	if how.Type == typeCollection && from.isArchive() {
 		return s.archive(ctx, from, "")
 	}

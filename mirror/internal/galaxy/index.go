@@ -40,12 +40,14 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 		return cmp.Or(strings.Join(slices.Sorted(slices.Values(entries[kind])), ""), " []")
 	}
 	var err error
-	paths[layout.GalaxyRequirements], err = cache.PutBytes(fmt.Appendf(nil, "roles:%s\ncollections:%s\n", section(typeRole), section(typeCollection)))
+	list := fmt.Appendf(nil, "roles:%s\ncollections:%s\n", section(typeRole), section(typeCollection))
+	paths[layout.GalaxyRequirements], err = cache.PutBytes(list)
 	return paths, err
 }
 
 func collectionFile(artifact manifests.Artifact, how recipe) string {
-	name := strings.Replace(artifact.Name, ".", "-", 1) + "-" + strings.Replace(artifact.Version, anyVersion, "0.0.0", 1) + ".tar"
+	version := strings.Replace(artifact.Version, anyVersion, "0.0.0", 1)
+	name := strings.Replace(artifact.Name, ".", "-", 1) + "-" + version + ".tar"
 	if (source{from: how.From}).isArchive() {
 		name += ".gz"
 	}

@@ -90,6 +90,9 @@ func isHTTP(location string) bool {
 	return strings.HasPrefix(location, "https://") || strings.HasPrefix(location, "http://")
 }
 
+// entryParser is parseRole or parseCollection.
+type entryParser func(e entry, locate func(string) string) (requirement, error)
+
 // parseRole follows ansible-galaxy. Locate resolves local paths, and is nil where none are allowed.
 func parseRole(e entry, locate func(string) string) (requirement, error) {
 	if e.line != "" {
@@ -98,23 +101,29 @@ func parseRole(e entry, locate func(string) string) (requirement, error) {
 			return requirement{}, fmt.Errorf("role %q is not `source[,version[,name]]`", e.line)
 		}
 		fields = append(fields, "", "")
-		e.Src, e.Version, e.Name = strings.TrimSpace(fields[0]), strings.TrimSpace(fields[1]), strings.TrimSpace(fields[2])
+		e.Src = strings.TrimSpace(fields[0])
+		e.Version = strings.TrimSpace(fields[1])
+		e.Name = strings.TrimSpace(fields[2])
 	} else if isHTTP(e.Src) && strings.Contains(e.Src, "github.com") && !strings.HasSuffix(e.Src, ".tar.gz") {
 		e.Scm = fromGit
 	}
 	r := requirement{kind: typeRole, name: cmp.Or(e.Role, e.Name), version: e.Version}
-	if r.location = cmp.Or(e.Src, r.name); r.location == "" {
+	r.location = cmp.Or(e.Src, r.name)
+	if r.location == "" {
 		return r, errors.New("a role needs a `name` or a `src`")
 	}
 	if match := scmPrefix.FindStringSubmatch(r.location); match != nil {
-		e.Scm, r.location = match[1], match[2]
+		e.Scm = match[1]
+		r.location = match[2]
 	}
 	if local, ok := strings.CutPrefix(r.location, "file://"); ok && e.Scm == "" {
 		r.location = local
 	}
 	switch {
 	case e.Scm == fromGit:
-		r.from, r.revision, r.version = fromGit, r.version, ""
+		r.from = fromGit
+		r.revision = r.version
+		r.version = ""
 	case e.Scm != "":
 		return r, fmt.Errorf("role %s: scm %q is not supported; use git, or the URL of a tar.gz", r.location, e.Scm)
 	case strings.Contains(r.location, "://"):
@@ -127,11 +136,13 @@ func parseRole(e entry, locate func(string) string) (requirement, error) {
 	if r.name == "" || r.name == e.Name && e.Src == "" {
 		r.name = roleName(r.source)
 	}
-	if r.from == fromGalaxy && locate != nil && (!plainName.MatchString(r.location) || !strings.Contains(r.location, ".")) {
-		return r, fmt.Errorf("role %q is not `owner.name`, a URL or a file; for a repository add `scm: git`", r.location)
+	if locate != nil && r.isSibling() {
+		return r, fmt.Errorf("role %q is not `owner.name`, a URL or a file; for a repository add `scm: git`",
+			r.location)
 	}
 	if !r.isSibling() && !plainName.MatchString(r.name) {
-		return r, fmt.Errorf("%q cannot be the directory of a role; give it a `name` of letters, digits, dots and dashes", r.name)
+		return r, fmt.Errorf("%q cannot be the directory of a role; "+
+			"give it a `name` of letters, digits, dots and dashes", r.name)
 	}
 	return r, nil
 }
@@ -163,10 +174,13 @@ func localKind(path string) string {
 func parseCollection(e entry, locate func(string) string) (requirement, error) {
 	r := requirement{kind: typeCollection, version: strings.TrimSpace(e.Version), signed: !e.Signatures.IsZero()}
 	name := cmp.Or(e.line, e.Name)
-	if bare, versions, ok := strings.Cut(name, ":"); ok && collectionName.MatchString(bare) && r.version == "" && e.Type == "" {
-		name, r.version = bare, versions
+	bare, versions, hasColon := strings.Cut(name, ":")
+	if hasColon && collectionName.MatchString(bare) && r.version == "" && e.Type == "" {
+		name = bare
+		r.version = versions
 	}
-	r.from, r.location = e.Type, cmp.Or(e.Source, name)
+	r.from = e.Type
+	r.location = cmp.Or(e.Source, name)
 	if r.from == "" && collectionName.MatchString(name) && !isGit(e.Source) {
 		r.from = fromGalaxy
 	} else if r.from == "" {
@@ -177,14 +191,18 @@ func parseCollection(e entry, locate func(string) string) (requirement, error) {
 	}
 	switch r.from {
 	case fromGalaxy:
-		r.name, r.location, r.server = name, name, e.Source
+		r.name = name
+		r.location = name
+		r.server = e.Source
 		if !collectionName.MatchString(name) {
 			return r, fmt.Errorf("collection %q is not `namespace.name`, a URL or a path that exists", name)
 		}
 	case fromGit:
 		location, revision, _ := strings.Cut(strings.TrimPrefix(r.location, "git+"), ",")
 		r.location, r.subdir, _ = strings.Cut(location, "#")
-		r.subdir, r.revision, r.version = strings.Trim(r.subdir, "/"), cmp.Or(revision, r.version), ""
+		r.subdir = strings.Trim(r.subdir, "/")
+		r.revision = cmp.Or(revision, r.version)
+		r.version = ""
 	case "subdirs":
 		r.from = fromDir
 	case fromURL, fromFile, fromDir:

@@ -60,7 +60,7 @@ func (f *requirements) read(path string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	var problems []error
-	add := func(list *[]requirement, item yaml.Node, parse func(entry, func(string) string) (requirement, error)) {
+	add := func(list *[]requirement, item yaml.Node, parse entryParser) {
 		e, err := decodeEntry(item, true)
 		var r requirement
 		if err == nil && e.Include != "" {
@@ -73,7 +73,8 @@ func (f *requirements) read(path string) error {
 			}
 		}
 		if err != nil {
-			problems = append(problems, fmt.Errorf("%s:%d: %s", path, item.Line, secret.WithoutCredentials(err.Error())))
+			cause := secret.WithoutCredentials(err.Error())
+			problems = append(problems, fmt.Errorf("%s:%d: %s", path, item.Line, cause))
 		}
 	}
 	for _, item := range lists.Roles {
@@ -86,7 +87,8 @@ func (f *requirements) read(path string) error {
 }
 
 func (f *requirements) include(path string) error {
-	if f.includes++; f.includes > maxIncludes {
+	f.includes++
+	if f.includes > maxIncludes {
 		return fmt.Errorf("more than %d includes; does a file include itself?", maxIncludes)
 	}
 	err := f.read(f.locate(path))

@@ -25,29 +25,34 @@ const maxRoles = 2000
 
 // lockRoles goes breadth first, and the first to ask for a name decides its version, as in
 // ansible-galaxy. It also returns the collections that the roles ask for.
-func (s *session) lockRoles(ctx context.Context) (artifacts []manifests.Artifact, collections []requirement, err error) {
+func (s *session) lockRoles(
+	ctx context.Context,
+) (artifacts []manifests.Artifact, collections []requirement, err error) {
 	taken := map[string]requirement{}
 	var problems []error
 	var passedOver []requirement
-	for wave := s.roles; len(wave) > 0; {
-		fresh, others := take(wave, taken)
-		wave = fresh
+	for level := s.roles; len(level) > 0; {
+		fresh, others := take(level, taken)
+		level = fresh
 		passedOver = append(passedOver, others...)
 		if len(taken) > maxRoles {
 			return nil, nil, fmt.Errorf("the roles' dependencies go past the limit of %d roles", maxRoles)
 		}
-		locked := make([]manifests.Artifact, len(wave))
-		wanted := make([]*requirements, len(wave))
-		problems = append(problems, fetch.Each(ctx, wave, func(i int, r requirement) (err error) {
-			if locked[i], wanted[i], err = s.lockRole(ctx, r); err != nil {
+		locked := make([]manifests.Artifact, len(level))
+		wanted := make([]*requirements, len(level))
+		problems = append(problems, fetch.Each(ctx, level, func(i int, r requirement) (err error) {
+			locked[i], wanted[i], err = s.lockRole(ctx, r)
+			if err != nil {
 				return fmt.Errorf("role %s (%s): %w", r, r.why, err)
 			}
 			return nil
 		}))
-		artifacts, wave = append(artifacts, locked...), nil
+		artifacts = append(artifacts, locked...)
+		level = nil
 		for _, w := range wanted {
 			if w != nil {
-				wave, collections = append(wave, w.roles...), append(collections, w.collections...)
+				level = append(level, w.roles...)
+				collections = append(collections, w.collections...)
 			}
 		}
 	}
@@ -57,8 +62,8 @@ func (s *session) lockRoles(ctx context.Context) (artifacts []manifests.Artifact
 }
 
 // take returns the roles that are new, and those that have no source or whose name is taken.
-func take(wave []requirement, taken map[string]requirement) (fresh, passedOver []requirement) {
-	for _, r := range wave {
+func take(level []requirement, taken map[string]requirement) (fresh, passedOver []requirement) {
+	for _, r := range level {
 		first, seen := taken[r.name]
 		switch {
 		case seen && r.String() == first.String():
@@ -72,20 +77,25 @@ func take(wave []requirement, taken map[string]requirement) (fresh, passedOver [
 	return fresh, passedOver
 }
 
-func (s *session) lockRole(ctx context.Context, r requirement) (artifact manifests.Artifact, wanted *requirements, err error) {
-	from, version := r.source, r.version+r.revision
+func (s *session) lockRole(
+	ctx context.Context, r requirement,
+) (artifact manifests.Artifact, wanted *requirements, err error) {
+	from := r.source
+	version := r.version + r.revision // A role has only one of the two.
 	if from.from == fromGalaxy {
 		found, err := s.findRole(ctx, r)
 		if err != nil {
 			return artifact, nil, err
 		}
-		from, version = source{from: fromURL, location: found.DownloadURL}, found.Name
+		from = source{from: fromURL, location: found.DownloadURL}
+		version = found.Name
 	}
 	how := recipe{Type: typeRole, From: from.from, Screened: s.isLocalGit(from)}
 	artifact = how.artifact(from.location, r.name, version)
 	artifact.Why = r.why
 	artifact.Commit, err = s.inTree(ctx, from, r.name, func(dir string) (err error) {
-		if artifact.Blob, dir, err = packRole(s.client.Cache, dir); err == nil {
+		artifact.Blob, dir, err = packRole(s.client.Cache, dir)
+		if err == nil {
 			wanted, err = roleDependencies(dir, "a dependency of role "+r.name)
 		}
 		return err
@@ -161,23 +171,27 @@ func readMeta(dir, stem string) ([]byte, error) {
 func roleDependencies(dir, why string) (*requirements, error) {
 	var meta struct{ Dependencies []yaml.Node }
 	content, err := readMeta(dir, "meta/main")
-	if err = cmp.Or(err, yaml.Unmarshal(content, &meta)); err != nil {
+	err = cmp.Or(err, yaml.Unmarshal(content, &meta))
+	if err != nil {
 		return nil, fmt.Errorf("meta/main.yml: %w", err)
 	}
 	content, readErr := readMeta(dir, "meta/requirements")
 	more, err := parseLists(content)
-	if err = cmp.Or(readErr, err); err != nil {
+	err = cmp.Or(readErr, err)
+	if err != nil {
 		return nil, fmt.Errorf("meta/requirements.yml: %w", err)
 	}
 	var problems []error
-	parseAll := func(items []yaml.Node, parse func(entry, func(string) string) (requirement, error)) (parsed []requirement) {
+	parseAll := func(items []yaml.Node, parse entryParser) (parsed []requirement) {
 		for _, item := range items {
 			e, decodeErr := decodeEntry(item, false)
 			r, err := parse(e, nil)
-			if err = cmp.Or(decodeErr, err); err == nil && (r.from == fromFile || r.from == fromDir) {
+			err = cmp.Or(decodeErr, err)
+			if err == nil && (r.from == fromFile || r.from == fromDir) {
 				err = fmt.Errorf("%s is a path of the builder, which only the requirements file may name", r.location)
 			}
-			if r.why = why; err != nil {
+			r.why = why
+			if err != nil {
 				problems = append(problems, fmt.Errorf("a dependency: %s", secret.WithoutCredentials(err.Error())))
 				continue
 			}
@@ -185,6 +199,9 @@ func roleDependencies(dir, why string) (*requirements, error) {
 		}
 		return parsed
 	}
-	wanted := &requirements{roles: parseAll(slices.Concat(meta.Dependencies, more.Roles), parseRole), collections: parseAll(more.Collections, parseCollection)}
+	wanted := &requirements{
+		roles:       parseAll(slices.Concat(meta.Dependencies, more.Roles), parseRole),
+		collections: parseAll(more.Collections, parseCollection),
+	}
 	return wanted, errors.Join(problems...)
 }

@@ -48,23 +48,32 @@ func configuredServers(client *fetch.Client, configFile string) ([]*server, erro
 		return nil, err
 	}
 	var servers []*server
-	for name := range strings.SplitSeq(cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER_LIST"), config.Get("galaxy", "server_list")), ",") {
-		if name = strings.TrimSpace(name); name == "" {
+	list := cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER_LIST"), config.Get("galaxy", "server_list"))
+	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		get := func(key string) string {
-			return cmp.Or(os.Getenv(strings.ToUpper("ANSIBLE_GALAXY_SERVER_"+name+"_"+key)), strings.Trim(config.Get("galaxy_server."+name, key), `"'`))
+			fromEnvironment := os.Getenv(strings.ToUpper("ANSIBLE_GALAXY_SERVER_" + name + "_" + key))
+			fromConfig := strings.Trim(config.Get("galaxy_server."+name, key), `"'`)
+			return cmp.Or(fromEnvironment, fromConfig)
 		}
 		if get("url") == "" {
-			return nil, fault.Usage.Errorf("galaxy server %q has no url; give it one under [galaxy_server.%[1]s] in ansible.cfg", name)
+			return nil, fault.Usage.Errorf(
+				"galaxy server %q has no url; give it one under [galaxy_server.%[1]s] in ansible.cfg", name)
 		}
 		servers = append(servers, &server{
 			client: client, name: name, url: get("url"),
-			login: login{get("token"), get("username"), get("password"), get("auth_url"), cmp.Or(get("client_id"), "cloud-services")},
+			login: login{
+				token: get("token"), username: get("username"), password: get("password"),
+				authURL: get("auth_url"), clientID: cmp.Or(get("client_id"), "cloud-services"),
+			},
 		})
 	}
 	if len(servers) == 0 {
-		servers = []*server{{client: client, url: cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER"), config.Get("galaxy", "server"), defaultServer)}}
+		address := cmp.Or(os.Getenv("ANSIBLE_GALAXY_SERVER"), config.Get("galaxy", "server"), defaultServer)
+		servers = []*server{{client: client, url: address}}
 	}
 	return servers, nil
 }
@@ -116,7 +125,8 @@ func (s *server) header(ctx context.Context, rawURL string) (http.Header, error)
 	case s.authURL == "":
 		value = "Token " + s.token
 	default:
-		if value, err = s.signIn(ctx); err != nil {
+		value, err = s.signIn(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("signing in at %s: %w", secret.WithoutCredentials(s.authURL), err)
 		}
 	}
@@ -131,7 +141,8 @@ func (s *server) signIn(ctx context.Context) (string, error) {
 		return s.bearer, nil
 	}
 	form := url.Values{"grant_type": {"refresh_token"}, "client_id": {s.clientID}, "refresh_token": {s.token}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.client.Locate(s.authURL), strings.NewReader(form.Encode()))
+	address := s.client.Locate(s.authURL)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
 	if err != nil {
 		return "", fault.Usage.Errorf("auth_url is malformed")
 	}
@@ -146,9 +157,11 @@ func (s *server) signIn(ctx context.Context) (string, error) {
 	var granted struct {
 		AccessToken string `json:"access_token"`
 	}
-	if body, err := text.ReadAll(response.Body, 1<<20); err != nil || json.Unmarshal(body, &granted) != nil || granted.AccessToken == "" {
+	body, err := text.ReadAll(response.Body, 1<<20)
+	if err != nil || json.Unmarshal(body, &granted) != nil || granted.AccessToken == "" {
 		return "", fmt.Errorf("%s, and no access token; renew the token of galaxy server %q", response.Status, s.name)
 	}
-	s.bearer, s.expires = "Bearer "+granted.AccessToken, time.Now().Add(time.Minute)
+	s.bearer = "Bearer " + granted.AccessToken
+	s.expires = time.Now().Add(time.Minute)
 	return s.bearer, nil
 }

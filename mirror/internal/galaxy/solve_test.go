@@ -20,16 +20,16 @@ import (
 // world is a catalog in memory, with what a requirements file asks of it.
 type world struct {
 	collections map[string][]*candidate
-	roots       []demand
+	roots       []constraint
 }
 
 func (w world) versions(name, _ string) ([]*candidate, error) { return w.collections[name], nil }
 
-func (w world) dependencies(c *candidate) ([]demand, error) { return c.demands, nil }
+func (w world) dependencies(c *candidate) ([]constraint, error) { return c.constraints, nil }
 
-func newDemand(name, written string, by *candidate) demand {
+func newDemand(name, written string, by *candidate) constraint {
 	allowed, _ := parseRange(written)
-	return demand{name: name, written: written, allowed: allowed, by: by}
+	return constraint{name: name, written: written, allowed: allowed, by: by}
 }
 
 // worlds have four collections of up to three versions, which may depend on each other in a circle.
@@ -37,7 +37,7 @@ func worlds(namespace string) *rapid.Generator[world] {
 	names := []string{namespace + ".a", namespace + ".b", namespace + ".c", namespace + ".d"}
 	ranges := rapid.SampledFrom([]string{"", "", "", "", "*", "*", ">=2.0.0", "<3.0.0", "<2.0.0", "!=2.0.0", "2.0.0"})
 	return rapid.Custom(func(t *rapid.T) world {
-		demands := func(by *candidate) (drawn []demand) {
+		constraints := func(by *candidate) (drawn []constraint) {
 			for _, name := range names {
 				if written := ranges.Draw(t, "range"); written != "" && (by == nil || by.name != name) {
 					drawn = append(drawn, newDemand(name, written, by))
@@ -45,11 +45,11 @@ func worlds(namespace string) *rapid.Generator[world] {
 			}
 			return drawn
 		}
-		w := world{map[string][]*candidate{}, demands(nil)}
+		w := world{map[string][]*candidate{}, constraints(nil)}
 		for _, name := range names {
 			for major := 3 - rapid.IntRange(0, 1).Draw(t, "missing"); major > 0; major-- {
 				c := &candidate{name: name, version: fmt.Sprintf("%d.0.0", major)}
-				c.demands = demands(c)
+				c.constraints = constraints(c)
 				w.collections[name] = append(w.collections[name], c)
 			}
 		}
@@ -58,11 +58,11 @@ func worlds(namespace string) *rapid.Generator[world] {
 }
 
 func (w world) accepts(chosen pins) bool {
-	demands := slices.Clone(w.roots)
+	constraints := slices.Clone(w.roots)
 	for _, c := range chosen {
-		demands = append(demands, c.demands...)
+		constraints = append(constraints, c.constraints...)
 	}
-	return !slices.ContainsFunc(demands, func(d demand) bool { return chosen[d.name] == nil || !d.isMetBy(chosen[d.name]) })
+	return !slices.ContainsFunc(constraints, func(d constraint) bool { return chosen[d.name] == nil || !d.isMetBy(chosen[d.name]) })
 }
 
 // solvable tries every combination of the collections in names.
@@ -101,7 +101,7 @@ func TestAConflictIsFoundWithoutTryingWhatHasNoPartInIt(t *testing.T) {
 		}
 	}
 	for _, c := range w.collections["ns.c9"] {
-		c.demands = []demand{newDemand("ns.absent", "*", c)}
+		c.constraints = []constraint{newDemand("ns.absent", "*", c)}
 	}
 	_, err := solve(w, w.roots)
 	assert.EqualError(t, err, "collection ns.absent (a dependency of collection ns.c9 59.0.0) is on no server that was searched; check its spelling and `source`")
@@ -139,7 +139,7 @@ func TestTheSolverChoosesWhatAnsibleGalaxyDoes(t *testing.T) {
 		}
 		for _, c := range slices.Concat(slices.Collect(maps.Values(w.collections))...) {
 			stated := deps{}
-			for _, d := range c.demands {
+			for _, d := range c.constraints {
 				stated[d.name] = d.written
 			}
 			b.AddCollection(c.name, c.version, stated)

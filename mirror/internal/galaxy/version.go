@@ -45,7 +45,8 @@ func (r versionRange) allows(version string) bool {
 		if b.operator == "!=" {
 			return order == 0
 		}
-		return !strings.Contains(b.operator, []string{"<", "=", ">"}[order+1])
+		sign := map[int]string{-1: "<", 0: "=", 1: ">"}[order]
+		return !strings.Contains(b.operator, sign)
 	})
 }
 
@@ -64,7 +65,8 @@ func compareLoose(a, b string) int {
 	return slices.CompareFunc(split(a), split(b), func(x, y string) int {
 		switch {
 		case isNumber(x) && isNumber(y):
-			x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+			x = strings.TrimLeft(x, "0")
+			y = strings.TrimLeft(y, "0")
 			return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 		case isNumber(x):
 			return 1

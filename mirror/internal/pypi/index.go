@@ -39,7 +39,8 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 		err := json.Unmarshal([]byte(artifact.Metadata), &entry)
 		wheel, ok := parseWheel(entry.Filename)
 		if err != nil || !ok {
-			return nil, fault.Usage.Errorf("the lock's metadata of %s names no wheel; run `spraycan refresh`", artifact.Ref)
+			return nil, fault.Usage.Errorf("the lock's metadata of %s names no wheel; run `spraycan refresh`",
+				artifact.Ref)
 		}
 		paths[layout.PyPIWheelsDir+"/"+entry.Filename] = artifact.Blob
 		link(layout.PyPIIndexDir+"/", fmt.Sprintf(`<a href="%s/">%[1]s</a>`, wheel.name))
@@ -56,7 +57,8 @@ func Index(artifacts []manifests.Artifact, cache *store.Store) (map[string]manif
 }
 
 func wheelAnchor(entry file, blob manifests.Blob) string {
-	anchor := fmt.Sprintf(`<a href="../../wheels/%s#%s"`, url.QueryEscape(entry.Filename), strings.Replace(blob.Digest, ":", "=", 1))
+	fragment := strings.Replace(blob.Digest, ":", "=", 1)
+	anchor := fmt.Sprintf(`<a href="../../wheels/%s#%s"`, url.QueryEscape(entry.Filename), fragment)
 	if entry.RequiresPython != "" {
 		anchor += ` data-requires-python="` + html.EscapeString(entry.RequiresPython) + `"`
 	}

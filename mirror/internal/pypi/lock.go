@@ -56,7 +56,8 @@ func (p *plan) lockWheels(ctx context.Context, client *fetch.Client, python stri
 	}
 	indexes := []string{p.index}
 	if p.index == "" {
-		if indexes, err = resolver.indexes(ctx); err != nil {
+		indexes, err = resolver.indexes(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -84,11 +85,12 @@ func (t target) describe() string {
 
 func (p *plan) resolve(ctx context.Context, resolver *uv, relay *relay, python string) (map[string]*offer, error) {
 	index := relay.url + "/simple"
-	answer, together := resolver.resolve(ctx, index, p.target, python, p.requirements...)
-	if together == nil {
+	answer, jointErr := resolver.resolve(ctx, index, p.target, python, p.requirements...)
+	if jointErr == nil {
 		chosen := relay.chosen(answer)
 		if listed := strings.Count(answer, "[[packages]]"); listed != len(chosen) {
-			return nil, fmt.Errorf("%d of the %d Python packages are not wheels of the index, as a dependency is given by URL; add it to the index", listed-len(chosen), listed)
+			return nil, fmt.Errorf("%d of the %d Python packages are not wheels of the index, "+
+				"as a dependency is given by URL; add it to the index", listed-len(chosen), listed)
 		}
 		return chosen, nil
 	}
@@ -96,19 +98,22 @@ func (p *plan) resolve(ctx context.Context, resolver *uv, relay *relay, python s
 		return nil, err
 	}
 	// uv stops at the first requirement that it cannot meet. Trying each alone names them all.
-	alone := fetch.Each(ctx, p.requirements, func(_ int, r requirement) error {
+	singleErr := fetch.Each(ctx, p.requirements, func(_ int, r requirement) error {
 		_, err := resolver.resolve(ctx, index, p.target, python, r)
 		if err == nil {
 			return nil
 		}
 		if _, listErr := relay.list(ctx, r.name); errors.Is(listErr, errUnlisted) {
-			return fmt.Errorf("%s (%s) is not on %s; check its spelling, and that controller.index is a simple index, which would list its wheels in a directory %s/",
+			return fmt.Errorf("%s (%s) is not on %s; check its spelling, and that controller.index is "+
+				"a simple index, which would list its wheels in a directory %s/",
 				secret.WithoutCredentials(r.written), r.why, relay.upstreams(), r.name)
 		}
-		return fmt.Errorf("%s (%s) cannot be met by wheels for %s; choose a version that has them, or add a wheel to controller.index; uv: %s",
+		return fmt.Errorf("%s (%s) cannot be met by wheels for %s; "+
+			"choose a version that has them, or add a wheel to controller.index; uv: %s",
 			secret.WithoutCredentials(r.written), r.why, p.describe(), relay.reword(err))
 	})
-	return nil, cmp.Or(relay.failure(), alone, fmt.Errorf("the Python requirements conflict; change extra.python; uv: %s", relay.reword(together)))
+	conflict := fmt.Errorf("the Python requirements conflict; change extra.python; uv: %s", relay.reword(jointErr))
+	return nil, cmp.Or(relay.failure(), singleErr, conflict)
 }
 
 func (r *relay) upstreams() string { return secret.WithoutCredentials(strings.Join(r.indexes, ", ")) }
@@ -122,17 +127,22 @@ func (r *relay) reword(err error) string {
 
 func (p *plan) lockWheel(o *offer) (manifests.Artifact, error) {
 	if !o.fits {
-		return manifests.Artifact{}, fmt.Errorf("%s does not fit %s; choose another version of %s", o.Filename, p.describe(), o.wheel.name)
+		return manifests.Artifact{}, fmt.Errorf("%s does not fit %s; choose another version of %s",
+			o.Filename, p.describe(), o.wheel.name)
 	}
 	blob, err := o.download()
 	if err != nil {
 		return manifests.Artifact{}, err
 	}
-	need := p.need(secret.WithoutCredentials(o.URL), manifests.OriginController, "a dependency of the Python requirements")
+	const why = "a dependency of the Python requirements"
+	need := p.need(secret.WithoutCredentials(o.URL), manifests.OriginController, why)
 	if i := slices.IndexFunc(p.requirements, func(r requirement) bool { return r.name == o.wheel.name }); i >= 0 {
-		need.Origin, need.Why = p.requirements[i].origin, p.requirements[i].why
+		need.Origin = p.requirements[i].origin
+		need.Why = p.requirements[i].why
 	}
 	need.Checksum = o.checksum()
 	entry, err := json.Marshal(file{Filename: o.Filename, RequiresPython: o.RequiresPython})
-	return manifests.Artifact{Need: need, Blob: blob, Name: o.wheel.name, Version: o.wheel.version, Metadata: string(entry)}, err
+	return manifests.Artifact{
+		Need: need, Blob: blob, Name: o.wheel.name, Version: o.wheel.version, Metadata: string(entry),
+	}, err
 }

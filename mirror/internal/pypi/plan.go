@@ -76,7 +76,8 @@ func Plan(request Request) (python string, needs []manifests.Need, err error) {
 }
 
 func (t target) need(name string, origin manifests.Origin, why string) manifests.Need {
-	return manifests.Need{Kind: manifests.KindPython, Ref: name, Platforms: []string{"linux/" + t.arch}, Origin: origin, Why: why}
+	platforms := []string{"linux/" + t.arch}
+	return manifests.Need{Kind: manifests.KindPython, Ref: name, Platforms: platforms, Origin: origin, Why: why}
 }
 
 func (t target) interpreterNeed(name string) manifests.Need {
@@ -120,15 +121,18 @@ func chooseTarget(request Request, requirements []requirement) (target, error) {
 	if asked := request.Controller.Python; asked != "" {
 		var err error
 		asked, t.system = strings.CutPrefix(asked, "system-")
-		if t.minor, err = strconv.Atoi(strings.TrimPrefix(asked, "3.")); err != nil {
+		t.minor, err = strconv.Atoi(strings.TrimPrefix(asked, "3."))
+		if err != nil {
 			return t, fmt.Errorf("controller.python %q is not like 3.12 or system-3.11", request.Controller.Python)
 		}
 	}
 	if t.minor < oldest {
-		return t, fmt.Errorf("%s needs Python 3.%d or later, but controller.python is %s; remove it to bundle a Python that fits", pin, oldest, t.python())
+		return t, fmt.Errorf("%s needs Python 3.%d or later, but controller.python is %s; "+
+			"remove it to bundle a Python that fits", pin, oldest, t.python())
 	}
 	if !t.system && standaloneRelease(t.minor) == "" {
-		return t, fmt.Errorf("there is no portable Python %s, only 3.%d to 3.%d; choose one of those, or system-%[1]s", t.version(), oldestPortable, newestPortable)
+		return t, fmt.Errorf("there is no portable Python %s, only 3.%d to 3.%d; choose one of those, or system-%[1]s",
+			t.version(), oldestPortable, newestPortable)
 	}
 	return t, nil
 }

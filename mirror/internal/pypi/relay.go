@@ -58,14 +58,14 @@ func startRelay(ctx context.Context, client *fetch.Client, p *plan, indexes []st
 		return nil, err
 	}
 	// The relay uses the user's logins, so other users of the machine must not find it.
-	secret := "/" + rand.Text()
+	prefix := "/" + rand.Text()
 	r := &relay{
 		client: client, indexes: indexes, requirements: p.requirements, tags: p.tags(),
-		url: "http://" + listener.Addr().String() + secret, failures: map[string]error{},
+		url: "http://" + listener.Addr().String() + prefix, failures: map[string]error{},
 	}
 	routes := http.NewServeMux()
-	routes.Handle("GET "+secret+"/simple/{name}/", r.handler(ctx, r.serveProject))
-	routes.Handle("GET "+secret+"/files/{id}/{name}", r.handler(ctx, r.serveFile))
+	routes.Handle("GET "+prefix+"/simple/{name}/", r.handler(ctx, r.serveProject))
+	routes.Handle("GET "+prefix+"/files/{id}/{name}", r.handler(ctx, r.serveFile))
 	r.server = &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	go func() { _ = r.server.Serve(listener) }()
 	return r, nil
@@ -74,7 +74,9 @@ func startRelay(ctx context.Context, client *fetch.Client, p *plan, indexes []st
 // errUnlisted is an answer that uv can explain better than the relay.
 var errUnlisted = errors.New("no index lists it")
 
-func (r *relay) handler(ctx context.Context, serve func(context.Context, http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+func (r *relay) handler(
+	ctx context.Context, serve func(context.Context, http.ResponseWriter, *http.Request) error,
+) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		switch err := serve(ctx, w, request); {
 		case errors.Is(err, errUnlisted):
@@ -107,7 +109,8 @@ func (r *relay) serveProject(ctx context.Context, w http.ResponseWriter, request
 	}
 	for _, wanted := range r.requirements {
 		if wanted.name == name && len(wanted.hashes) > 0 {
-			files = slices.DeleteFunc(files, func(f *file) bool { return !slices.Contains(wanted.hashes, f.checksum()) })
+			hasOtherHash := func(f *file) bool { return !slices.Contains(wanted.hashes, f.checksum()) }
+			files = slices.DeleteFunc(files, hasOtherHash)
 		}
 	}
 	w.Header().Set("Content-Type", simpleJSON)
@@ -157,20 +160,26 @@ func (r *relay) narrow(files []*file) []*offer {
 		o := &offer{file: f}
 		o.wheel, _ = parseWheel(f.Filename)
 		o.rank, o.fits = r.tags.rank(o.wheel)
-		if rival := best[o.wheel.version]; o.fits && (rival == nil || o.beats(rival)) {
+		if other := best[o.wheel.version]; o.fits && (other == nil || o.beats(other)) {
 			best[o.wheel.version] = o
 		}
 		offers[i] = o
 	}
-	return slices.DeleteFunc(offers, func(o *offer) bool { return best[o.wheel.version] != nil && best[o.wheel.version] != o })
+	isBeaten := func(o *offer) bool { return best[o.wheel.version] != nil && best[o.wheel.version] != o }
+	return slices.DeleteFunc(offers, isBeaten)
 }
 
-func (o *offer) beats(rival *offer) bool {
-	if o.Yanked != rival.Yanked {
-		return bool(rival.Yanked)
+func (o *offer) beats(other *offer) bool {
+	if o.Yanked != other.Yanked {
+		return bool(other.Yanked)
 	}
-	own, other := o.wheel.build, rival.wheel.build
-	return cmp.Or(cmp.Compare(rival.rank, o.rank), cmp.Compare(len(own), len(other)), cmp.Compare(own, other)) > 0
+	ownBuild := o.wheel.build
+	otherBuild := other.wheel.build
+	return cmp.Or(
+		cmp.Compare(other.rank, o.rank),
+		cmp.Compare(len(ownBuild), len(otherBuild)),
+		cmp.Compare(ownBuild, otherBuild),
+	) > 0
 }
 
 func (r *relay) offer(id string) *offer {
@@ -246,7 +255,9 @@ func (r *relay) chosen(answer string) map[string]*offer {
 	chosen := map[string]*offer{}
 	for _, link := range regexp.MustCompile(regexp.QuoteMeta(r.url)+`/files/(\d+)/`).FindAllStringSubmatch(answer, -1) {
 		o := r.offer(link[1])
-		if rival := chosen[o.wheel.name]; o.wheel.name != "" && (rival == nil || o.fits && (!rival.fits || o.beats(rival))) {
+		other := chosen[o.wheel.name]
+		isBetter := other == nil || o.fits && (!other.fits || o.beats(other))
+		if o.wheel.name != "" && isBetter {
 			chosen[o.wheel.name] = o
 		}
 	}

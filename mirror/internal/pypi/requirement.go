@@ -31,7 +31,10 @@ var (
 	separators      = regexp.MustCompile(`[-_.]+`)
 	comment         = regexp.MustCompile(`(^|\s)#.*`)
 	hashOption      = regexp.MustCompile(` --hash[= ](\S+)`)
-	requirementLine = regexp.MustCompile(`^([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?) ?(\[[\w., -]*\])? ?(?:@ ?(\S+)|(?:[(<>=!~][^;@/]*)?) ?(;.*)?$`)
+	requirementLine = regexp.MustCompile(`^([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?) ?` + // the name
+		`(\[[\w., -]*\])? ?` + // extras
+		`(?:@ ?(\S+)|(?:[(<>=!~][^;@/]*)?) ?` + // a URL, or versions
+		`(;.*)?$`) // a marker
 )
 
 // normalize spells a project's name as PEP 503 does.
@@ -54,13 +57,15 @@ func parseRequirements(content []byte, extra []string) ([]requirement, error) {
 			problems = append(problems, fmt.Errorf("%s: %q %w", where, secret.WithoutCredentials(line), err))
 			return
 		}
-		r.origin, r.why = origin, where
+		r.origin = origin
+		r.why = where
 		requirements = append(requirements, r)
 	}
 	var pending string
 	for line := range strings.SplitSeq(string(content)+"\n", "\n") {
 		line, continues := strings.CutSuffix(comment.ReplaceAllString(line, ""), `\`)
-		if pending += line; !continues {
+		pending += line
+		if !continues {
 			add(pending, manifests.OriginController, "kubespray's requirements.txt")
 			pending = ""
 		}
@@ -78,7 +83,8 @@ func parseRequirement(line string) (requirement, error) {
 	}
 	match := requirementLine.FindStringSubmatch(r.forUV)
 	if match == nil {
-		return r, errors.New("is not a requirement such as `name`, `name==1.2` or `name @ https://example.org/name-1.2-py3-none-any.whl`")
+		return r, errors.New("is not a requirement such as `name`, `name==1.2` or " +
+			"`name @ https://example.org/name-1.2-py3-none-any.whl`")
 	}
 	r.name = normalize(match[1])
 	for _, option := range hashOption.FindAllStringSubmatch(line, -1) {
@@ -88,7 +94,8 @@ func parseRequirement(line string) (requirement, error) {
 		r.wheel = fileAt(link)
 		wheel, isWheel := parseWheel(r.wheel.Filename)
 		if _, err := layout.FilePath(link); err != nil || !isWheel || wheel.name != r.name {
-			return r, fmt.Errorf("is not the http or https URL of a wheel of %s; the site builds nothing from source, so publish a wheel", r.name)
+			return r, fmt.Errorf("is not the http or https URL of a wheel of %s; "+
+				"the site builds nothing from source, so publish a wheel", r.name)
 		}
 		r.forUV = match[1] + match[2] + "==" + wheel.version + match[4]
 	}

@@ -129,7 +129,9 @@ func parseLinks(body []byte) []*file {
 		f := fileAt(attributes["href"])
 		_, yanked := attributes["data-yanked"]
 		metadata := attributes["data-core-metadata"]
-		f.RequiresPython, f.Yanked, f.HasMetadata = attributes["data-requires-python"], flag(yanked), metadata != "" && metadata != "false"
+		f.RequiresPython = attributes["data-requires-python"]
+		f.Yanked = flag(yanked)
+		f.HasMetadata = metadata != "" && metadata != "false"
 		files = append(files, f)
 	}
 	return files

@@ -37,10 +37,12 @@ func findStandalone(ctx context.Context, client *fetch.Client, minor int, triple
 	if err != nil {
 		return download{}, fmt.Errorf("portable Python 3.%d: %w", minor, err)
 	}
-	line := fmt.Sprintf(`(?m)^([0-9a-f]{64}) [ *](cpython-(3\.%d\.\d+)\+%s-%s-install_only_stripped\.tar\.gz)\r?$`, minor, tag, triple)
+	name := fmt.Sprintf(`cpython-(3\.%d\.\d+)\+%s-%s-install_only_stripped\.tar\.gz`, minor, tag, triple)
+	line := `(?m)^([0-9a-f]{64}) [ *](` + name + `)\r?$`
 	match := regexp.MustCompile(line).FindStringSubmatch(string(sums))
 	if match == nil {
-		return download{}, fmt.Errorf("%sSHA256SUMS lists no Python 3.%d for %s; choose another controller.python", release, minor, triple)
+		return download{}, fmt.Errorf("%sSHA256SUMS lists no Python 3.%d for %s; choose another controller.python",
+			release, minor, triple)
 	}
 	return download{release + strings.ReplaceAll(match[2], "+", "%2B"), "sha256:" + match[1], match[3]}, nil
 }

@@ -30,7 +30,8 @@ func pinnedUV(triple string) download {
 		"aarch64-unknown-linux-musl": "b70e87f15f12d750d218042c4ed36e41de0757eab249d332ee2e242e4174b5d5",
 		"x86_64-unknown-linux-musl":  "591a7557f5ba7e51565f338dd4c50cebc12820ec2ebb8403a4304685f8d53ab9",
 	}[triple]
-	return download{"https://github.com/astral-sh/uv/releases/download/" + uvVersion + "/uv-" + triple + ".tar.gz", "sha256:" + sum, uvVersion}
+	url := "https://github.com/astral-sh/uv/releases/download/" + uvVersion + "/uv-" + triple + ".tar.gz"
+	return download{url, "sha256:" + sum, uvVersion}
 }
 
 // builderTriple names this machine. The libc counts on Linux only.
@@ -51,12 +52,15 @@ var tooOld = regexp.MustCompile(`^uv 0\.[0-6]\.`)
 func findUV(ctx context.Context, client *fetch.Client, pinned download) (*uv, error) {
 	u := &uv{program: "uv"}
 	if version, err := u.run(ctx, isolated(), "", "--version"); err != nil || tooOld.MatchString(version) {
-		if u.program, err = unpack(ctx, client, pinned, "uv-"+builderTriple("musl")+"/uv"); err != nil {
+		u.program, err = unpack(ctx, client, pinned, "uv-"+builderTriple("musl")+"/uv")
+		if err != nil {
 			return nil, fmt.Errorf("no uv 0.7 or later is on PATH, and downloading one failed: %w", err)
 		}
 	}
 	var err error
-	if u.python, err = u.run(ctx, isolated(), "", "python", "find", "--no-config", "--no-project", "--no-cache", "--offline", ">=3.8"); err == nil {
+	find := []string{"python", "find", "--no-config", "--no-project", "--no-cache", "--offline", ">=3.8"}
+	u.python, err = u.run(ctx, isolated(), "", find...)
+	if err == nil {
 		return u, nil
 	}
 	python, err := findStandalone(ctx, client, defaultMinor, builderTriple("gnu"))
@@ -96,7 +100,8 @@ func (u *uv) run(ctx context.Context, env []string, input string, args ...string
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, u.program, args...)
 	command.Env = slices.Concat(env, []string{"UV_PYTHON_DOWNLOADS=never", "NO_COLOR=1", "UV_NO_WRAP=1"})
-	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
+	command.Stdin = strings.NewReader(input)
+	command.Stderr = &stderr
 	out, err := command.Output()
 	if ctx.Err() != nil {
 		return "", ctx.Err()
@@ -108,7 +113,8 @@ func (u *uv) run(ctx context.Context, env []string, input string, args ...string
 }
 
 func (u *uv) compile(ctx context.Context, env []string, input string, args ...string) (string, error) {
-	return u.run(ctx, env, input, append([]string{"pip", "compile", "-", "--quiet", "--no-header", "--no-cache", "--python", u.python}, args...)...)
+	compile := []string{"pip", "compile", "-", "--quiet", "--no-header", "--no-cache", "--python", u.python}
+	return u.run(ctx, env, input, append(compile, args...)...)
 }
 
 // indexes returns those that uv would search, by its defaults, variables and configuration files.
@@ -129,11 +135,15 @@ func (u *uv) indexes(ctx context.Context) ([]string, error) {
 }
 
 // resolve returns a pylock.toml for a version of Python on the target's platform.
-func (u *uv) resolve(ctx context.Context, index string, t target, python string, requirements ...requirement) (string, error) {
+func (u *uv) resolve(
+	ctx context.Context, index string, t target, python string, requirements ...requirement,
+) (string, error) {
 	var input strings.Builder
 	for _, r := range requirements {
 		fmt.Fprintln(&input, r.forUV)
 	}
-	return u.compile(ctx, isolated(), input.String(), "--no-config", "--format", "pylock.toml", "--only-binary", ":all:",
-		"--default-index", index, "--python-version", python, "--python-platform", fmt.Sprintf("%s-manylinux_2_%d", platform.Machine(t.arch), glibcMinor))
+	site := fmt.Sprintf("%s-manylinux_2_%d", platform.Machine(t.arch), glibcMinor)
+	return u.compile(ctx, isolated(), input.String(),
+		"--no-config", "--format", "pylock.toml", "--only-binary", ":all:",
+		"--default-index", index, "--python-version", python, "--python-platform", site)
 }

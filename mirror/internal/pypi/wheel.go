@@ -64,7 +64,8 @@ func (ranks tags) rank(w wheel) (best int, fits bool) {
 		for abi := range strings.SplitSeq(w.abi, ".") {
 			for platform := range strings.SplitSeq(w.platform, ".") {
 				if rank, ok := ranks[python+"-"+abi+"-"+platform]; ok && (!fits || rank < best) {
-					best, fits = rank, true
+					best = rank
+					fits = true
 				}
 			}
 		}

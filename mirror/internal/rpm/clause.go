@@ -22,6 +22,9 @@ const verbNeeds = "needs"
 
 func (c *clause) String() string { return fmt.Sprint(c.owner, " ", c.verb, " ", c.subject) }
 
+// isEmptyClause reports whether a clause names no package, so that nothing can meet it.
+func isEmptyClause(c clause) bool { return len(c.then)+len(c.when) == 0 }
+
 // isChoice reports whether packages of several names would do.
 func (c *clause) isChoice() bool {
 	return slices.ContainsFunc(c.then, func(p *pkg) bool { return p.name != c.then[0].name })
@@ -35,7 +38,8 @@ func (pl *pool) clausesOf(p *pkg) []*clause {
 			if slices.Contains(c.then, p) {
 				continue
 			}
-			all = append(all, &clause{when: append([]*pkg{p}, c.when...), then: c.then, owner: p, verb: verb, subject: d})
+			when := append([]*pkg{p}, c.when...)
+			all = append(all, &clause{when: when, then: c.then, owner: p, verb: verb, subject: d})
 		}
 	}
 	for _, d := range p.related[requires] {
@@ -43,12 +47,12 @@ func (pl *pool) clausesOf(p *pkg) []*clause {
 	}
 	// A package may conflict with what it provides, and obsolete its own name.
 	for _, d := range p.related[conflicts] {
-		add("conflicts with", d, keep(pl.formula(d, false), func(c clause) bool {
+		add("conflicts with", d, filter(pl.formula(d, false), func(c clause) bool {
 			return len(c.then) > 0 || slices.ContainsFunc(c.when, func(other *pkg) bool { return other != p })
 		}))
 	}
 	for _, d := range p.related[obsoletes] {
-		add("obsoletes", d, forbidEach(keep(pl.named(d), func(other *pkg) bool { return other.name != p.name })))
+		add("obsoletes", d, forbidEach(filter(pl.named(d), func(other *pkg) bool { return other.name != p.name })))
 	}
 	return all
 }
@@ -56,9 +60,10 @@ func (pl *pool) clausesOf(p *pkg) []*clause {
 // formula returns the clauses that make d true, or false.
 func (pl *pool) formula(d *dependency, truth bool) []clause {
 	// Negating a formula swaps its conjunctions and disjunctions.
-	both, either := conjoin, disjoin
+	both := conjoin
+	either := disjoin
 	if !truth {
-		both, either = disjoin, conjoin
+		both, either = either, both
 	}
 	operands := make([][]clause, len(d.operands))
 	for i, operand := range d.operands {
@@ -70,9 +75,10 @@ func (pl *pool) formula(d *dependency, truth bool) []clause {
 	case "or":
 		return either(operands...)
 	case "if", "unless":
-		outer, inner := both, either
+		outer := both
+		inner := either
 		if d.operator == "unless" {
-			outer, inner = either, both
+			outer, inner = inner, outer
 		}
 		first := inner(operands[0], pl.formula(d.operands[1], !truth))
 		if len(operands) == 2 {

@@ -35,7 +35,8 @@ func resolve(pl *pool, wanted []manifests.Need, report distro.Report) (*closure,
 	c.solver = newSolver(pl, c.carries)
 	goals, err := c.goalsFor(wanted)
 	c.holdPinned(goals)
-	if err = errors.Join(err, c.solveRequests(goals)); err != nil {
+	err = errors.Join(err, c.solveRequests(goals))
+	if err != nil {
 		return nil, err
 	}
 	c.holdRequested()
@@ -53,7 +54,8 @@ func (c *closure) goalsFor(wanted []manifests.Need) ([]*clause, error) {
 	var problems []error
 	for _, need := range wanted {
 		if strings.HasPrefix(need.Ref, "@") {
-			problems = append(problems, fault.Usage.Errorf("package %s is a group or a module; list its packages instead", need.Ref))
+			err := fault.Usage.Errorf("package %s is a group or a module; list its packages instead", need.Ref)
+			problems = append(problems, err)
 			continue
 		}
 		for _, argument := range c.pool.expand(strings.TrimSpace(need.Ref)) {
@@ -63,7 +65,8 @@ func (c *closure) goalsFor(wanted []manifests.Need) ([]*clause, error) {
 				continue
 			}
 			goal := &clause{then: candidates, subject: &dependency{name: argument}}
-			goals, c.requests[goal] = append(goals, goal), reason{need.Origin, need.Why}
+			goals = append(goals, goal)
+			c.requests[goal] = reason{need.Origin, need.Why}
 		}
 	}
 	return goals, errors.Join(problems...)
@@ -92,7 +95,8 @@ func (c *closure) holdPinned(goals []*clause) {
 }
 
 func (c *closure) keepOut(other, requested *pkg) {
-	c.forbidden.add(&deadEnd{[]*pkg{other}, []*clause{{owner: other, verb: "would displace the requested", subject: requested}}})
+	cause := &clause{owner: other, verb: "would displace the requested", subject: requested}
+	c.forbidden.add(&deadEnd{[]*pkg{other}, []*clause{cause}})
 }
 
 // solveRequests solves all goals together. Failing that it takes them one by one, as those that
@@ -108,7 +112,9 @@ func (c *closure) solveRequests(goals []*clause) error {
 	for _, goal := range goals {
 		alone, end := c.solve(solution{}, goal)
 		if end != nil {
-			problems = append(problems, fault.Usage.Errorf("package %s (%s) cannot be installed:%s", goal.subject, c.requests[goal].why, c.explain(end)))
+			why := c.requests[goal].why
+			err := fault.Usage.Errorf("package %s (%s) cannot be installed:%s", goal.subject, why, c.explain(end))
+			problems = append(problems, err)
 			continue
 		}
 		joint, end := c.solve(c.core, goal)
@@ -120,7 +126,8 @@ func (c *closure) solveRequests(goals []*clause) error {
 			c.carry(alone)
 			continue
 		}
-		together, c.core = append(together, goal), joint
+		together = append(together, goal)
+		c.core = joint
 	}
 	c.carry(c.core)
 	return errors.Join(problems...)
@@ -133,7 +140,7 @@ func (c *closure) reportConflict(goal *clause, others []*clause) {
 		return other.then[0].name == goal.then[0].name
 	})
 	if _, end := c.solve(solution{}, append(others, goal)...); end != nil {
-		c.report(gaps.PackageConflict, goal.subject.String(), c.story(end)...)
+		c.report(gaps.PackageConflict, goal.subject.String(), c.stepsTo(end)...)
 	}
 }
 
@@ -162,10 +169,13 @@ func (c *closure) carry(found solution) {
 		if owner := found.causes[p].owner; !requested {
 			r = reason{add(owner).origin, "needed by " + owner.name}
 		}
-		c.carried[p], c.order = r, append(c.order, p)
+		c.carried[p] = r
+		c.order = append(c.order, p)
 		return r
 	}
-	for _, p := range slices.SortedFunc(slices.Values(keep(slices.Collect(maps.Keys(found.causes)), func(p *pkg) bool { return !c.carries(p) })), comparePackages) {
+	added := filter(slices.Collect(maps.Keys(found.causes)), func(p *pkg) bool { return !c.carries(p) })
+	slices.SortFunc(added, comparePackages)
+	for _, p := range added {
 		add(p)
 	}
 }
@@ -197,7 +207,7 @@ func (c *closure) addExtra(p *pkg, e extra) {
 		case end == nil:
 			c.carry(found)
 		case e.needed && !c.isBrokenUpstream(goal):
-			c.report(gaps.PackageUpgrade, e.name, c.story(end)...)
+			c.report(gaps.PackageUpgrade, e.name, c.stepsTo(end)...)
 		}
 	}
 }

@@ -226,7 +226,7 @@ func TestAnOlderNodeIsNotStranded(t *testing.T) {
 	})...))
 	artifacts := b.download(b.lock("container-selinux"))
 	for _, vital := range (list{"policycoreutils-python-utils", "libcurl-minimal", "dracut", "policy-module"}) {
-		b.serveTo(node, keep(artifacts, func(a manifests.Artifact) bool { return a.Name != vital }))
+		b.serveTo(node, filter(artifacts, func(a manifests.Artifact) bool { return a.Name != vital }))
 		out, err := node.DNF("install", "container-selinux")
 		require.Error(t, err, "without %s: %s", vital, out)
 		require.Contains(t, out, "Problem", vital)
@@ -247,7 +247,7 @@ func TestModularPackagesInstallWithStockDnf(t *testing.T) {
 	b := builderOf(t, repo)
 	artifacts := b.download(b.lock("podman"))
 
-	b.serveTo(node, keep(artifacts, func(a manifests.Artifact) bool { return a.Name == "podman" || a.Name == "gpg-pubkey" }))
+	b.serveTo(node, filter(artifacts, func(a manifests.Artifact) bool { return a.Name == "podman" || a.Name == "gpg-pubkey" }))
 	out, _ := node.DNF("install", "podman")
 	require.Contains(t, out, "No available modular metadata")
 

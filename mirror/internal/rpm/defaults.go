@@ -29,13 +29,17 @@ func targetOf(node manifests.Node) target {
 
 // accepts reports whether the node can install packages of an architecture.
 func (t target) accepts(arch string) bool {
-	return arch == t.arch || arch == "noarch" || t.arch == "x86_64" && slices.Contains([]string{"i386", "i486", "i586", "i686"}, arch)
+	is32Bit := slices.Contains([]string{"i386", "i486", "i586", "i686"}, arch)
+	return arch == t.arch || arch == "noarch" || t.arch == "x86_64" && is32Bit
 }
 
 // source fills in dnf's variables.
 func (t target) source(repo manifests.Repo, releasever string) source {
 	var pairs []string
-	for _, variable := range [][2]string{{"releasever_major", t.major}, {"releasever", releasever}, {"basearch", t.arch}, {"arch", t.arch}} {
+	variables := [][2]string{
+		{"releasever_major", t.major}, {"releasever", releasever}, {"basearch", t.arch}, {"arch", t.arch},
+	}
+	for _, variable := range variables {
 		pairs = append(pairs, "$"+variable[0], variable[1], "${"+variable[0]+"}", variable[1])
 	}
 	expand := strings.NewReplacer(pairs...).Replace

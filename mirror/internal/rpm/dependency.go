@@ -98,7 +98,8 @@ func (p *dependencyParser) take(prefix string) (found bool) {
 
 // word ends at a space, or at a parenthesis that it did not open: perl(Foo) is one word.
 func (p *dependencyParser) word() string {
-	s, open, end := strings.TrimSpace(p.rest), 0, 0
+	s := strings.TrimSpace(p.rest)
+	var open, end int
 	for ; end < len(s) && s[end] > ' ' && (s[end] != ')' || open > 0); end++ {
 		switch s[end] {
 		case '(':
@@ -125,7 +126,8 @@ func (p *dependencyParser) operand(depth int) (*dependency, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.operands = append(d.operands, operand); p.take(")") {
+		d.operands = append(d.operands, operand)
+		if p.take(")") {
 			d.name = strings.TrimSpace(start[:len(start)-len(strings.TrimSpace(p.rest))])
 			return d, nil
 		}
@@ -155,7 +157,9 @@ func (p *dependencyParser) capability() (*dependency, error) {
 	for _, s := range []sense{less | equal, greater | equal, less, greater, equal} {
 		if p.take(senseSymbols[s]) {
 			p.take("=") // rpm reads == as =
-			if d.sense, d.evr = s, parseEVR(p.word()); d.evr.version == "" {
+			d.sense = s
+			d.evr = parseEVR(p.word())
+			if d.evr.version == "" {
 				return nil, errors.New("a version is missing")
 			}
 			break

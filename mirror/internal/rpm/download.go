@@ -16,7 +16,8 @@ import (
 )
 
 var hashes = map[string]crypto.Hash{
-	"sha": crypto.SHA1, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
+	"sha": crypto.SHA1, "sha1": crypto.SHA1,
+	"sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
 }
 
 // download brings a file into the cache, and checks it with whichever hash the metadata uses.
@@ -24,7 +25,8 @@ func download(ctx context.Context, client *fetch.Client, address, hash, sum stri
 	want := hash + ":" + strings.ToLower(strings.TrimSpace(sum))
 	algorithm, known := hashes[hash]
 	if !known {
-		return manifests.Blob{}, fmt.Errorf("%s: the metadata's checksum is of type %q; only SHA-1 and SHA-2 are accepted", address, hash)
+		return manifests.Blob{}, fmt.Errorf(
+			"%s: the metadata's checksum is of type %q; only SHA-1 and SHA-2 are accepted", address, hash)
 	}
 	if algorithm == crypto.SHA256 || algorithm == crypto.SHA512 {
 		return client.File(ctx, address, want)
@@ -37,7 +39,11 @@ func download(ctx context.Context, client *fetch.Client, address, hash, sum stri
 		return blob, err
 	}
 	digest := algorithm.New()
-	if err := client.Cache.Read(blob, func(r io.Reader) error { _, err := io.Copy(digest, r); return err }); err != nil {
+	err = client.Cache.Read(blob, func(r io.Reader) error {
+		_, err := io.Copy(digest, r)
+		return err
+	})
+	if err != nil {
 		return blob, err
 	}
 	if got := hash + ":" + hex.EncodeToString(digest.Sum(nil)); got != want {
@@ -48,14 +54,16 @@ func download(ctx context.Context, client *fetch.Client, address, hash, sum stri
 
 // pin returns a package's URL and bytes. It downloads only what signed metadata does not pin by SHA-256.
 func (p *pkg) pin(ctx context.Context) (address string, blob manifests.Blob, err error) {
-	if address, err = p.repo.resolve(p.base, p.location); err != nil {
+	address, err = p.repo.resolve(p.base, p.location)
+	if err != nil {
 		return "", blob, err
 	}
 	blob = manifests.Blob{Digest: p.hash + ":" + p.checksum, Size: p.size}
 	if p.repo.signed && blob.Valid() && blob.Size > 0 {
 		return address, blob, nil
 	}
-	if blob, err = download(ctx, p.repo.client, address, p.hash, p.checksum); err != nil {
+	blob, err = download(ctx, p.repo.client, address, p.hash, p.checksum)
+	if err != nil {
 		return "", blob, err
 	}
 	return address, blob, verifyCached(p.repo.client.Cache, blob, address, p.repo.keys)

@@ -56,7 +56,7 @@ func (t *ties) conditionals(p *pkg) (extras []extra) {
 					clauses: t.pool.formula(branch, true), verb: verbNeeds, subject: branch, name: branch.String(),
 					why: fmt.Sprintf("needed by %s, depending on whether a node has %s", p.name, condition),
 					// A condition that nothing in the repositories meets is about another distribution.
-					needed: !slices.ContainsFunc(t.pool.formula(condition, true), func(c clause) bool { return len(c.then)+len(c.when) == 0 }),
+					needed: !slices.ContainsFunc(t.pool.formula(condition, true), isEmptyClause),
 				})
 			}
 		}
@@ -68,14 +68,16 @@ func (t *ties) conditionals(p *pkg) (extras []extra) {
 // of them, p can only be upgraded along with it.
 func (t *ties) siblings(p *pkg) []extra {
 	// Kernels are installed side by side, so an old one strands nothing.
-	if slices.ContainsFunc(p.related[provides], func(d *dependency) bool { return d.name == "installonlypkg(kernel)" }) {
+	marksKernel := func(d *dependency) bool { return d.name == "installonlypkg(kernel)" }
+	if slices.ContainsFunc(p.related[provides], marksKernel) {
 		return nil
 	}
 	var tied []*pkg
 	for _, provided := range p.related[provides] {
 		for _, o := range t.exact[provided.name] {
 			// A version without a release, from another source, is an interface such as python(abi).
-			if provided.sense == equal && o.as.overlaps(provided) && (o.as.evr.release != "" || o.pkg.source == p.source) {
+			isInterface := o.as.evr.release == "" && o.pkg.source != p.source
+			if provided.sense == equal && o.as.overlaps(provided) && !isInterface {
 				tied = append(tied, o.pkg)
 			}
 		}
@@ -86,9 +88,10 @@ func (t *ties) siblings(p *pkg) []extra {
 // variants returns the other builds of p's source that can stand in for it, as libcurl-minimal does
 // for libcurl. A node that has one upgrades that instead.
 func (t *ties) variants(p *pkg) []extra {
-	others := keep(t.pool.providers(p.itself()), func(other *pkg) bool { return other.source == p.source })
+	others := filter(t.pool.providers(p.itself()), func(other *pkg) bool { return other.source == p.source })
 	for _, provided := range p.related[provides] {
-		others = append(others, keep(t.pool.named(provided), func(other *pkg) bool { return other.source == p.source })...)
+		sameSource := filter(t.pool.named(provided), func(other *pkg) bool { return other.source == p.source })
+		others = append(others, sameSource...)
 	}
 	return eachName(p, others, "has the variant", "stands in for "+p.name+" on some nodes", false)
 }
@@ -99,7 +102,8 @@ func (t *ties) upgrades(p *pkg) []extra {
 	for _, conflict := range p.related[conflicts] {
 		for d := range conflict.parts() {
 			if d.sense&less != 0 {
-				newer = append(newer, keep(t.pool.byName[d.name], func(other *pkg) bool { return !d.overlaps(other.itself()) })...)
+				isNewEnough := func(other *pkg) bool { return !d.overlaps(other.itself()) }
+				newer = append(newer, filter(t.pool.byName[d.name], isNewEnough)...)
 			}
 		}
 	}
@@ -108,11 +112,17 @@ func (t *ties) upgrades(p *pkg) []extra {
 
 // eachName asks for the best of each name among packages. Only a 32-bit p asks for 32-bit ones.
 func eachName(p *pkg, packages []*pkg, verb, why string, needed bool) (extras []extra) {
-	packages = keep(packages, func(other *pkg) bool { return other.name != p.name && (p.isMultilib() || !other.isMultilib()) })
+	packages = filter(packages, func(other *pkg) bool {
+		return other.name != p.name && (p.isMultilib() || !other.isMultilib())
+	})
 	slices.SortFunc(packages, comparePackages)
 	for packages = slices.Compact(packages); len(packages) > 0; {
-		best, count := packages[0], 1
-		for count < len(packages) && packages[count].name == best.name && packages[count].isMultilib() == best.isMultilib() {
+		best := packages[0]
+		isVersionOfBest := func(other *pkg) bool {
+			return other.name == best.name && other.isMultilib() == best.isMultilib()
+		}
+		count := 1
+		for count < len(packages) && isVersionOfBest(packages[count]) {
 			count++
 		}
 		extras = append(extras, extra{[]clause{{then: packages[:count]}}, verb, best, why, best.name, needed})

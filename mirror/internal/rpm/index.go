@@ -23,7 +23,9 @@ const namespace = "http://linux.duke.edu/metadata/"
 // Index returns the paths of a signed repository for each OS, "rpm/<os>/", with the vendors' keys
 // as its keys.asc, and the signer's key as "rpm/key.asc". The indexes go into the cache. It refuses
 // a cached package that those keys do not vouch for, as a node would.
-func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner) (map[string]manifests.Blob, error) {
+func Index(
+	packages []manifests.Artifact, cache *store.Store, signer bundle.IndexSigner,
+) (map[string]manifests.Blob, error) {
 	return distro.Index(platform.RPM, packages, cache, signer, func(r *distro.Repository) error {
 		return (&indexWriter{Repository: r, cache: cache, signer: signer}).write()
 	})
@@ -33,7 +35,8 @@ func Index(packages []manifests.Artifact, cache *store.Store, signer bundle.Inde
 func (p *pkg) servedAs(blob manifests.Blob) *pkg {
 	served := *p
 	served.hash, served.checksum, _ = strings.Cut(blob.Digest, ":")
-	served.location = distro.PackagePath("Packages", blob, fmt.Sprintf("%s-%s-%s.%s.rpm", p.name, p.evr.version, p.evr.release, p.arch))
+	name := fmt.Sprintf("%s-%s-%s.%s.rpm", p.name, p.evr.version, p.evr.release, p.arch)
+	served.location = distro.PackagePath("Packages", blob, name)
 	served.size = blob.Size
 	return &served
 }
@@ -66,7 +69,11 @@ func (w *indexWriter) write() error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(w.checkShared(packages), w.Put(layout.VendorKeysFile, []byte(keys.String())), w.addLists(packages))
+	err = errors.Join(
+		w.checkShared(packages),
+		w.Put(layout.VendorKeysFile, []byte(keys.String())),
+		w.addLists(packages),
+	)
 	if modules.Len() > 0 {
 		err = errors.Join(err, w.addIndex("modules", "yaml", modules.String()))
 	}
@@ -84,14 +91,16 @@ func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string
 	for _, file := range files {
 		listed, err := readPrimary(strings.NewReader("<metadata>" + file.Metadata + "</metadata>"))
 		if err != nil || len(listed) != 1 {
-			problems = append(problems, fmt.Errorf("%s: its metadata in the lock is damaged; run `spraycan refresh`", file.Ref))
+			err := fmt.Errorf("%s: its metadata in the lock is damaged; run `spraycan refresh`", file.Ref)
+			problems = append(problems, err)
 			continue
 		}
 		p := listed[0].servedAs(file.Blob)
 		if served[p.location] {
 			continue
 		}
-		packages, served[p.location] = append(packages, p), true
+		packages = append(packages, p)
+		served[p.location] = true
 		w.Serve(p.location, file.Blob)
 		if w.cache.Has(file.Blob) {
 			problems = append(problems, verifyCached(w.cache, file.Blob, file.Ref, keys))
@@ -104,18 +113,21 @@ func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string
 // other one's noarch packages, and dnf insists on the newest, which must then fit the node's own.
 func (w *indexWriter) checkShared(packages []*pkg) error {
 	for _, arch := range w.Arches() {
-		own, node := map[string][]string{}, targetOf(manifests.Node{Arch: arch})
+		node := targetOf(manifests.Node{Arch: arch})
+		own := map[string][]string{}
 		for _, artifact := range w.Artifacts[arch] {
 			own[artifact.Name] = append(own[artifact.Name], artifact.Version)
 		}
-		seen := newPool(keep(packages, func(p *pkg) bool { return node.accepts(p.arch) }), func(*pkg) string { return "" })
+		installable := filter(packages, func(p *pkg) bool { return node.accepts(p.arch) })
+		seen := newPool(installable, func(*pkg) string { return "" })
 		s := newSolver(seen, func(*pkg) bool { return false })
 		for _, p := range seen.packages {
 			if p != seen.byName[p.name][0] || own[p.name] == nil || slices.Contains(own[p.name], p.evr.String()) {
 				continue
 			}
 			if _, end := s.solve(solution{}, &clause{then: []*pkg{p}, subject: p}); end != nil {
-				return fmt.Errorf("on %s, %s cannot be installed, as %w:%s", arch, p, distro.ErrLockedApart, s.explain(end))
+				return fmt.Errorf("on %s, %s cannot be installed, as %w:%s",
+					arch, p, distro.ErrLockedApart, s.explain(end))
 			}
 		}
 	}
@@ -124,7 +136,8 @@ func (w *indexWriter) checkShared(packages []*pkg) error {
 
 func (w *indexWriter) addLists(packages []*pkg) error {
 	var primary, filelists strings.Builder
-	fmt.Fprintf(&primary, "%s<metadata xmlns='%scommon' xmlns:rpm='%[2]srpm' packages='%d'>\n", xml.Header, namespace, len(packages))
+	fmt.Fprintf(&primary, "%s<metadata xmlns='%scommon' xmlns:rpm='%[2]srpm' packages='%d'>\n",
+		xml.Header, namespace, len(packages))
 	fmt.Fprintf(&filelists, "%s<filelists xmlns='%sfilelists' packages='%d'>\n", xml.Header, namespace, len(packages))
 	for _, p := range packages {
 		fmt.Fprintln(&primary, p.primaryXML())
@@ -148,7 +161,8 @@ func (w *indexWriter) addIndex(kind, format, content string) error {
 func timestamp() string { return strconv.FormatInt(signing.PGPDate().Unix(), 10) }
 
 func (w *indexWriter) sign() error {
-	w.index.Xmlns, w.index.Revision = namespace+"repo", timestamp()
+	w.index.Xmlns = namespace + "repo"
+	w.index.Revision = timestamp()
 	body, err := xml.MarshalIndent(w.index, "", "  ")
 	if err != nil {
 		return err

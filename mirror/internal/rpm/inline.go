@@ -34,7 +34,8 @@ func (m *module) artifact(r reason) manifests.Artifact {
 	if m.Document == documentDefaults {
 		return inline(refDefaults+d.Module, "module-defaults("+d.Module+")", d.Stream, m.text, r)
 	}
-	return inline(refModule+strings.Join([]string{m.stream(), d.Version, d.Context, d.Arch}, ":"), "module("+m.stream()+")", d.Version, m.text, r)
+	ref := refModule + strings.Join([]string{m.stream(), d.Version, d.Context, d.Arch}, ":")
+	return inline(ref, "module("+m.stream()+")", d.Version, m.text, r)
 }
 
 // keyArtifacts gives each key an armored block of its own, as rpm imports only the first of a block.

@@ -26,10 +26,12 @@ func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]
 		return nil, err
 	}
 	for i := range artifacts {
-		artifacts[i].Kind, artifacts[i].Platforms = manifests.KindPackage, []string{request.Node.Platform()}
+		artifacts[i].Kind = manifests.KindPackage
+		artifacts[i].Platforms = []string{request.Node.Platform()}
 	}
 	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
-	return slices.CompactFunc(artifacts, func(a, b manifests.Artifact) bool { return a.Ref == b.Ref && a.Blob == b.Blob }), nil
+	isSame := func(a, b manifests.Artifact) bool { return a.Ref == b.Ref && a.Blob == b.Blob }
+	return slices.CompactFunc(artifacts, isSame), nil
 }
 
 func lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
@@ -119,7 +121,8 @@ func addNamedFiles(ctx context.Context, repos []*repository, paths map[string]bo
 		if len(paths) == 0 || repo.find("filelists") < 0 {
 			return nil
 		}
-		return repo.read(ctx, "filelists", func(data io.Reader) error { return readFilelists(data, repo.packages, paths) })
+		addFiles := func(data io.Reader) error { return readFilelists(data, repo.packages, paths) }
+		return repo.read(ctx, "filelists", addFiles)
 	})
 }
 
@@ -128,7 +131,10 @@ func pinAll(ctx context.Context, found *closure, modules *streams) ([]manifests.
 	err := fetch.Each(ctx, found.order, func(i int, p *pkg) error {
 		address, blob, err := p.pin(ctx)
 		need := manifests.Need{Ref: address, Origin: found.carried[p].origin, Why: found.carried[p].why}
-		artifacts[i] = manifests.Artifact{Need: need, Blob: blob, Name: p.name, Version: p.evr.String(), Metadata: p.servedAs(blob).primaryXML()}
+		artifacts[i] = manifests.Artifact{
+			Need: need, Blob: blob, Name: p.name, Version: p.evr.String(),
+			Metadata: p.servedAs(blob).primaryXML(),
+		}
 		return err
 	})
 	if err != nil {
@@ -145,7 +151,8 @@ func pinAll(ctx context.Context, found *closure, modules *streams) ([]manifests.
 			if err != nil {
 				return nil, err
 			}
-			artifacts, seen[p.repo] = append(artifacts, keys...), true
+			artifacts = append(artifacts, keys...)
+			seen[p.repo] = true
 		}
 	}
 	return artifacts, nil

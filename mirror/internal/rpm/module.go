@@ -78,14 +78,16 @@ type streams struct {
 
 func newStreams(repos []*repository, t target) *streams {
 	s := &streams{
-		platform: "el" + t.major, builds: map[string][]*module{}, defaults: map[string]*module{}, enabled: map[string]string{},
+		platform: "el" + t.major,
+		builds:   map[string][]*module{}, defaults: map[string]*module{}, enabled: map[string]string{},
 		active: map[*module][]string{}, owners: map[string]*module{}, shadows: map[string]*module{},
 	}
 	for _, repo := range repos {
 		for _, m := range repo.modules {
 			switch {
 			case m.Document == documentDefaults && m.Data.Stream != "":
-				s.defaults[m.Data.Module], s.enabled[m.Data.Module] = m, m.Data.Stream
+				s.defaults[m.Data.Module] = m
+				s.enabled[m.Data.Module] = m.Data.Stream
 			case m.Document == documentBuild && (m.Data.Arch == "" || t.accepts(m.Data.Arch)):
 				s.builds[m.Data.Name] = append(s.builds[m.Data.Name], m)
 			}
@@ -117,7 +119,8 @@ func (s *streams) activate(name string) (added []string) {
 		s.active[build] = slices.Sorted(maps.Keys(needed))
 		for _, other := range s.active[build] {
 			if s.enabled[other] == "" {
-				s.enabled[other], added = needed[other], append(added, other)
+				s.enabled[other] = needed[other]
+				added = append(added, other)
 			}
 		}
 	}
@@ -127,7 +130,8 @@ func (s *streams) activate(name string) (added []string) {
 // dependenciesOf returns the stream of each module that a build would run with.
 func (s *streams) dependenciesOf(build *module) (needed map[string]string, fits bool) {
 	for _, choice := range build.Data.Dependencies {
-		needed, fits = map[string]string{}, true
+		needed = map[string]string{}
+		fits = true
 		for name, allowed := range choice.Requires {
 			if name == "platform" {
 				fits = fits && s.fitsPlatform(allowed)
@@ -136,7 +140,8 @@ func (s *streams) dependenciesOf(build *module) (needed map[string]string, fits 
 			i := slices.IndexFunc(s.builds[name], func(m *module) bool {
 				return m.Data.Stream == cmp.Or(s.enabled[name], m.Data.Stream) && allowsStream(allowed, m.Data.Stream)
 			})
-			if fits = fits && i >= 0; fits {
+			fits = fits && i >= 0
+			if fits {
 				needed[name] = s.builds[name][i].Data.Stream
 			}
 		}
@@ -178,7 +183,8 @@ func (s *streams) claimPackages(builds []*module) {
 			if !s.isActive(build) {
 				continue
 			}
-			if match := nevraPattern.FindStringSubmatch(nevra); match != nil && !strings.HasSuffix(match[2], "src") && !slices.Contains(released, match[1]) {
+			match := nevraPattern.FindStringSubmatch(nevra)
+			if match != nil && !strings.HasSuffix(match[2], "src") && !slices.Contains(released, match[1]) {
 				s.shadows[match[1]] = build
 			}
 		}

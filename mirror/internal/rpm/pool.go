@@ -28,15 +28,20 @@ type pool struct {
 
 // newPool takes the first of several packages with the same name, version and architecture.
 func newPool(packages []*pkg, hides func(*pkg) string) *pool {
-	pl := &pool{byName: map[string][]*pkg{}, offers: map[string][]offer{}, hidden: map[*pkg]string{}, found: map[*dependency][]*pkg{}}
+	pl := &pool{
+		byName: map[string][]*pkg{}, offers: map[string][]offer{},
+		hidden: map[*pkg]string{}, found: map[*dependency][]*pkg{},
+	}
 	slices.SortStableFunc(packages, comparePackages)
 	anyVersion := &dependency{}
-	for _, p := range slices.CompactFunc(packages, func(a, b *pkg) bool { return a.name == b.name && a.evr == b.evr && a.arch == b.arch }) {
+	isSame := func(a, b *pkg) bool { return a.name == b.name && a.evr == b.evr && a.arch == b.arch }
+	for _, p := range slices.CompactFunc(packages, isSame) {
 		if reason := hides(p); reason != "" {
 			pl.hidden[p] = reason
 			continue
 		}
-		pl.packages, pl.byName[p.name] = append(pl.packages, p), append(pl.byName[p.name], p)
+		pl.packages = append(pl.packages, p)
+		pl.byName[p.name] = append(pl.byName[p.name], p)
 		for _, d := range p.related[provides] {
 			pl.offers[d.name] = append(pl.offers[d.name], offer{p, d})
 		}
@@ -86,7 +91,7 @@ func (pl *pool) providers(d *dependency) []*pkg {
 		if others := pl.providers(operand); i == 0 || d.operator == "or" {
 			found = append(found, others...)
 		} else {
-			found = keep(found, func(p *pkg) bool { return slices.Contains(others, p) != (d.operator == "without") })
+			found = filter(found, func(p *pkg) bool { return slices.Contains(others, p) != (d.operator == "without") })
 		}
 	}
 	pl.found[d] = found
@@ -95,7 +100,7 @@ func (pl *pool) providers(d *dependency) []*pkg {
 
 // named returns the packages whose own name and version meet d, which is how Obsoletes matches.
 func (pl *pool) named(d *dependency) []*pkg {
-	return keep(pl.byName[d.name], func(p *pkg) bool { return d.overlaps(p.itself()) })
+	return filter(pl.byName[d.name], func(p *pkg) bool { return d.overlaps(p.itself()) })
 }
 
 // match returns the packages that `dnf install` would choose from for an argument, best first.
@@ -106,7 +111,8 @@ func (pl *pool) match(argument string) ([]*pkg, error) {
 	var found []*pkg
 	for i, c := range argument {
 		if c == '-' || c == '.' {
-			found = append(found, keep(pl.byName[argument[:i]], func(p *pkg) bool { return p.answersTo(argument) })...)
+			matches := func(p *pkg) bool { return p.matchesPattern(argument) }
+			found = append(found, filter(pl.byName[argument[:i]], matches)...)
 		}
 	}
 	if found != nil {
@@ -119,10 +125,12 @@ func (pl *pool) match(argument string) ([]*pkg, error) {
 	return pl.providers(d), nil
 }
 
-// answersTo reports whether a pattern is the package's name with some of its version and architecture.
-func (p *pkg) answersTo(pattern string) bool {
-	v, withEpoch := p.evr, p.evr.epochOrZero()+":"+p.evr.version
-	for _, version := range []string{"", "-" + v.version, "-" + withEpoch, "-" + v.version + "-" + v.release, "-" + withEpoch + "-" + v.release} {
+// matchesPattern reports whether a pattern is the package's name with some of its version and architecture.
+func (p *pkg) matchesPattern(pattern string) bool {
+	plain := "-" + p.evr.version
+	withEpoch := "-" + p.evr.epochOrZero() + ":" + p.evr.version
+	release := "-" + p.evr.release
+	for _, version := range []string{"", plain, withEpoch, plain + release, withEpoch + release} {
 		if isMatch(pattern, p.name+version) || isMatch(pattern, p.name+version+"."+p.arch) {
 			return true
 		}
@@ -138,7 +146,8 @@ func isMatch(pattern, name string) bool {
 // expand returns the names that a pattern such as "glibc-langpack-e*" stands for, or else the argument.
 func (pl *pool) expand(argument string) []string {
 	if strings.ContainsAny(argument, "*?[") {
-		if names := keep(slices.Sorted(maps.Keys(pl.byName)), func(name string) bool { return isMatch(argument, name) }); names != nil {
+		names := filter(slices.Sorted(maps.Keys(pl.byName)), func(name string) bool { return isMatch(argument, name) })
+		if names != nil {
 			return names
 		}
 	}
@@ -149,7 +158,8 @@ func (pl *pool) expand(argument string) []string {
 func (pl *pool) explainAbsence(wanted string) string {
 	name, _, _ := strings.Cut(strings.TrimLeft(wanted, "("), " ")
 	for _, p := range slices.SortedFunc(maps.Keys(pl.hidden), comparePackages) {
-		if p.answersTo(name) || slices.Contains(p.files, name) || slices.ContainsFunc(p.related[provides], func(d *dependency) bool { return d.name == name }) {
+		providesName := slices.ContainsFunc(p.related[provides], func(d *dependency) bool { return d.name == name })
+		if p.matchesPattern(name) || slices.Contains(p.files, name) || providesName {
 			return "nothing provides " + wanted + ": " + p.String() + " " + pl.hidden[p]
 		}
 	}
@@ -157,15 +167,17 @@ func (pl *pool) explainAbsence(wanted string) string {
 		return "nothing provides " + wanted
 	}
 	for prefix := name; prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '-'))] {
-		if others := pl.byName[prefix]; others != nil && (prefix == name || kindOf(name[min(len(prefix)+1, len(name)-1)]) == segmentDigits) {
+		afterDash := name[min(len(prefix)+1, len(name)-1)]
+		restIsVersion := prefix == name || kindOf(afterDash) == segmentDigits
+		if others := pl.byName[prefix]; others != nil && restIsVersion {
 			return "nothing provides " + wanted + "; the newest is " + others[0].String()
 		}
 	}
 	return "nothing provides " + wanted + text.DidYouMean(name, slices.Sorted(maps.Keys(pl.byName)))
 }
 
-// keep returns a new list of the items that pass.
-func keep[T any](items []T, passes func(T) bool) (kept []T) {
+// filter returns a new list of the items that pass.
+func filter[T any](items []T, passes func(T) bool) (kept []T) {
 	for _, item := range items {
 		if passes(item) {
 			kept = append(kept, item)

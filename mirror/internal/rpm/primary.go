@@ -48,7 +48,8 @@ func (r *primaryReader) visit(name []byte, t tag) error {
 	case "/metadata":
 		r.complete = r.current == nil
 	case "package":
-		r.current, r.inPackage = &pkg{}, 0
+		r.current = &pkg{}
+		r.inPackage = 0
 	default:
 		if r.current == nil {
 			break
@@ -62,10 +63,12 @@ func (r *primaryReader) visit(name []byte, t tag) error {
 }
 
 func (r *primaryReader) count(name []byte, t tag) error {
-	if r.kept += itemSize; string(name) != "rpm:entry" { // addEntry counts the text of those that are new.
+	r.kept += itemSize
+	if string(name) != "rpm:entry" { // addEntry counts the text of those that are new.
 		r.kept += len(t)
 	}
-	switch r.inPackage++; {
+	r.inPackage++
+	switch {
 	case r.inPackage > maxInPackage:
 		return fmt.Errorf("package %d is past the limit of %d XML tags", len(r.packages)+1, maxInPackage)
 	case r.kept > maxKept:
@@ -87,9 +90,11 @@ func (r *primaryReader) visitInPackage(name []byte, t tag) error {
 	case "version":
 		p.evr = t.evr()
 	case "checksum":
-		p.hash, p.checksum = t.attribute("type"), strings.ToLower(t.text())
+		p.hash = t.attribute("type")
+		p.checksum = strings.ToLower(t.text())
 	case "location":
-		p.base, p.location = t.attribute("xml:base"), t.attribute("href")
+		p.base = t.attribute("xml:base")
+		p.location = t.attribute("href")
 	case "size":
 		// A missing size costs a download, which finds the real one.
 		p.size, _ = strconv.ParseInt(t.attribute("package"), 10, 64)
@@ -106,7 +111,8 @@ func (r *primaryReader) visitInPackage(name []byte, t tag) error {
 		if p.name == "" || p.evr.version == "" || p.checksum == "" || p.location == "" {
 			return fmt.Errorf("package %d (%s) lacks a name, a version, a checksum or a location", len(r.packages)+1, p)
 		}
-		r.packages, r.current = append(r.packages, p), nil
+		r.packages = append(r.packages, p)
+		r.current = nil
 	default:
 		if kind := slices.Index(relationTags[:], string(name)); kind >= 0 {
 			r.list = relation(kind)
@@ -129,7 +135,8 @@ func (r *primaryReader) addEntry(t tag) error {
 			}
 		}
 		d.pre = t.attribute("pre") == "1"
-		r.entries[string(t)], r.kept = d, r.kept+2*len(t)+8*itemSize
+		r.entries[string(t)] = d
+		r.kept += 2*len(t) + 8*itemSize // Its text is held twice, beside its fields.
 	}
 	// rpmlib(...) names features of rpm itself, which no package provides.
 	if !strings.HasPrefix(d.name, "rpmlib(") {

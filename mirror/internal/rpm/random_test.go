@@ -92,7 +92,7 @@ func (w world) packages() packages {
 // without returns the roots of the worlds that a report of failures does not mention.
 func without(roots list, report string) list {
 	failed := regexp.MustCompile(`w\d{4}`).FindAllString(report, -1)
-	return keep(roots, func(root string) bool { return !slices.Contains(failed, strings.TrimSuffix(root, "root")) })
+	return filter(roots, func(root string) bool { return !slices.Contains(failed, strings.TrimSuffix(root, "root")) })
 }
 
 // solvedByDnf returns the roots that dnf can install.
@@ -126,7 +126,7 @@ func TestRandomRepositoriesAgreeWithDnf(t *testing.T) {
 	_, err := b.tryLock(roots...)
 	require.Error(t, err)
 	ours := without(roots, regexp.MustCompile(`did you mean .*`).ReplaceAllString(err.Error(), ""))
-	require.Empty(t, keep(roots, func(root string) bool { return slices.Contains(ours, root) != slices.Contains(solvable, root) }), "these differ")
+	require.Empty(t, filter(roots, func(root string) bool { return slices.Contains(ours, root) != slices.Contains(solvable, root) }), "these differ")
 
 	artifacts := b.lock(solvable...)
 	b.serveTo(node, artifacts)

@@ -64,7 +64,9 @@ type repository struct {
 }
 
 // openRepository reads the packages that the target can install, and the modules.
-func openRepository(ctx context.Context, client *fetch.Client, keys keyring.Keyring, s source, t target) (*repository, error) {
+func openRepository(
+	ctx context.Context, client *fetch.Client, keys keyring.Keyring, s source, t target,
+) (*repository, error) {
 	r := &repository{client: client, url: s.url, keys: keys, isDefault: s.fingerprints != nil}
 	if err := r.loadIndex(ctx, s); err != nil {
 		return nil, err
@@ -88,14 +90,17 @@ func openRepository(ctx context.Context, client *fetch.Client, keys keyring.Keyr
 
 func (s source) loadKeys(ctx context.Context, client *fetch.Client, dir string) (keyring.Keyring, error) {
 	if len(s.keys) == 0 {
-		return nil, fault.Usage.Errorf("repository %s has no `key`; give the file or URL that its .repo file has as gpgkey", s.url)
+		return nil, fault.Usage.Errorf(
+			"repository %s has no `key`; give the file or URL that its .repo file has as gpgkey", s.url)
 	}
 	keys, err := keyring.Load(ctx, client, dir, s.keys)
 	if err != nil || s.fingerprints == nil {
 		return keys, err
 	}
-	if keys = keys.Only(s.fingerprints...); len(keys) == 0 {
-		return nil, fault.Mismatch.Errorf("%s is not the distribution's key %s; to trust another, give the node `repos` with that `key`",
+	keys = keys.Only(s.fingerprints...)
+	if len(keys) == 0 {
+		return nil, fault.Mismatch.Errorf(
+			"%s is not the distribution's key %s; to trust another, give the node `repos` with that `key`",
 			s.keys[0], strings.Join(s.fingerprints, " or "))
 	}
 	return keys, nil
@@ -134,7 +139,8 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS boo
 	switch {
 	case err == nil:
 		if err := r.keys.Verify(index, signature); err != nil {
-			return fmt.Errorf("%s: %w; check the repository's `key`, or try again if the mirror is being updated", indexURL, err)
+			return fmt.Errorf("%s: %w; check the repository's `key`, or try again if the mirror is being updated",
+				indexURL, err)
 		}
 		r.signed = true
 	case !distro.IsAbsent(err):
@@ -142,7 +148,10 @@ func (r *repository) authenticate(ctx context.Context, index []byte, overTLS boo
 	case overTLS: // TLS vouches for it, as it does for dnf by default.
 		r.client.Log.Printf("%s does not sign its metadata, so each package's own signature is checked now", r.url)
 	case r.isDefault: // The distribution signs it, so someone has taken the signature away.
-		return fault.Mismatch.Errorf("%s has lost its signature (repomd.xml.asc) and comes over plain HTTP; use an https mirror, or to rely on each package's own signature give the node `repos` with a `key`", indexURL)
+		const cure = "use an https mirror, " +
+			"or to rely on each package's own signature give the node `repos` with a `key`"
+		return fault.Mismatch.Errorf("%s has lost its signature (repomd.xml.asc) and comes over plain HTTP; %s",
+			indexURL, cure)
 	default:
 		r.client.Gaps.Add(gaps.UnsignedRepository.About(secret.Redact(r.url)))
 	}

@@ -23,7 +23,8 @@ func scanTags(r io.Reader, visit func(name []byte, t tag) error) error {
 	scanner.Buffer(make([]byte, 32<<10), maxTagSize)
 	scanner.Split(splitAtTags)
 	for scanner.Scan() {
-		piece, end := scanner.Bytes(), 0
+		piece := scanner.Bytes()
+		end := 0
 		for end < len(piece) && piece[end] > ' ' && piece[end] != '>' && (piece[end] != '/' || end == 0) {
 			end++
 		}
@@ -58,13 +59,15 @@ func (t tag) text() string { return html.UnescapeString(string(bytes.TrimSpace(t
 func (t tag) attribute(name string) string {
 	for rest := []byte(t); ; {
 		before, after, _ := bytes.Cut(rest, []byte("="))
-		if after = bytes.TrimSpace(after); len(after) == 0 {
+		after = bytes.TrimSpace(after)
+		if len(after) == 0 {
 			return ""
 		}
 		var value []byte
 		value, rest, _ = bytes.Cut(after[1:], after[:1])
 		before = bytes.TrimSpace(before)
-		if start := len(before) - len(name); start >= 0 && string(before[start:]) == name && (start == 0 || before[start-1] <= ' ') {
+		start := len(before) - len(name)
+		if start >= 0 && string(before[start:]) == name && (start == 0 || before[start-1] <= ' ') {
 			return html.UnescapeString(string(value))
 		}
 	}

@@ -48,7 +48,8 @@ func verifyPackage(file io.Reader, keys keyring.Keyring) error {
 	if err != nil {
 		return err
 	}
-	main, err := readHeader(file, -len(signatures)&7)
+	padding := (8 - len(signatures)%8) % 8
+	main, err := readHeader(file, padding)
 	if err != nil {
 		return err
 	}
@@ -132,9 +133,9 @@ func (h header) binary(tags ...int64) []byte {
 
 // signature is an OpenPGP signature of version 3 or 4.
 type signature struct {
-	issuer uint64
-	digest hash.Hash // takes the signed content
-	holds  func(*packet.PublicKey) bool
+	issuer   uint64
+	digest   hash.Hash // takes the signed content
+	verifies func(*packet.PublicKey) bool
 }
 
 // verifySignature disregards a key's expiry, as rpm does: packages outlive their keys.
@@ -145,12 +146,13 @@ func verifySignature(content io.Reader, encoded []byte, keys keyring.Keyring) er
 	}
 	signers := openpgp.EntityList(keys).KeysById(s.issuer)
 	if len(signers) == 0 {
-		return fmt.Errorf("it is signed by key %016X, which nodes would not know; add that key to the repository's `key`", s.issuer)
+		return fmt.Errorf("it is signed by key %016X, which nodes would not know; "+
+			"add that key to the repository's `key`", s.issuer)
 	}
 	if _, err := io.Copy(s.digest, content); err != nil {
 		return err
 	}
-	if !s.holds(signers[0].PublicKey) {
+	if !s.verifies(signers[0].PublicKey) {
 		return errSignedOther
 	}
 	return nil
@@ -170,7 +172,8 @@ func parseSignature(encoded []byte) (signature, bool) {
 		return signature{}, false
 	}
 	digest, err := s.PrepareVerify()
-	return signature{*s.IssuerKeyId, digest, func(key *packet.PublicKey) bool { return key.VerifySignature(digest, s) == nil }}, err == nil
+	verifies := func(key *packet.PublicKey) bool { return key.VerifySignature(digest, s) == nil }
+	return signature{*s.IssuerKeyId, digest, verifies}, err == nil
 }
 
 // parseVersion3 reads the signatures of Red Hat and CentOS, which the library has dropped. They are
@@ -180,7 +183,9 @@ func parseVersion3(body []byte) (signature, bool) {
 	if len(body) <= numberAt {
 		return signature{}, false
 	}
-	typeAndTime, issuer, number := body[2:7], binary.BigEndian.Uint64(body[7:]), body[numberAt:]
+	typeAndTime := body[2:7]
+	issuer := binary.BigEndian.Uint64(body[7:])
+	number := body[numberAt:]
 	algorithm, known := openpgp.HashIdToHash(body[16])
 	if !known {
 		return signature{}, false

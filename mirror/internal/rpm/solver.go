@@ -13,8 +13,8 @@ const maxSteps = 30_000
 type solution struct {
 	// causes has each package with the clause that brought it in.
 	causes map[*pkg]*clause
-	// dormant has the clauses that a further package could wake.
-	dormant []*clause
+	// inactive has the clauses that a further package could make apply.
+	inactive []*clause
 }
 
 // deadEnd names packages that cannot all be installed, and tells why.
@@ -45,7 +45,7 @@ type solver struct {
 	// The rest belongs to one search. What it learns holds only for its goals.
 	learned   deadEnds
 	installed map[*pkg]*clause
-	dormant   []*clause
+	inactive  []*clause
 	steps     int
 }
 
@@ -55,12 +55,14 @@ func newSolver(pl *pool, prefer func(*pkg) bool) *solver {
 
 // solve extends base so that it meets the goals.
 func (s *solver) solve(base solution, goals ...*clause) (solution, *deadEnd) {
-	s.learned, s.installed, s.steps = deadEnds{}, map[*pkg]*clause{}, 0
+	s.learned = deadEnds{}
+	s.installed = map[*pkg]*clause{}
+	s.steps = 0
 	maps.Copy(s.installed, base.causes)
-	if end := s.search(slices.Concat(goals, base.dormant)); end != nil {
+	if end := s.search(slices.Concat(goals, base.inactive)); end != nil {
 		return base, end
 	}
-	return solution{s.installed, s.dormant}, nil
+	return solution{s.installed, s.inactive}, nil
 }
 
 func (s *solver) exhausted() bool { return s.steps > maxSteps }
@@ -75,7 +77,7 @@ func (s *solver) search(open []*clause) *deadEnd {
 	open = slices.DeleteFunc(open, func(c *clause) bool { return slices.ContainsFunc(c.then, s.has) })
 	goal := s.mostUrgent(open)
 	if goal == nil {
-		s.dormant = open
+		s.inactive = open
 		return nil
 	}
 	failed := &deadEnd{culprits: slices.Clone(goal.when), chain: []*clause{goal}}
@@ -87,7 +89,7 @@ func (s *solver) search(open []*clause) *deadEnd {
 		if i == 0 {
 			failed.chain = append(failed.chain, end.chain...)
 		}
-		failed.culprits = append(failed.culprits, keep(end.culprits, func(other *pkg) bool {
+		failed.culprits = append(failed.culprits, filter(end.culprits, func(other *pkg) bool {
 			return other != p && !slices.Contains(failed.culprits, other)
 		})...)
 	}
@@ -114,17 +116,18 @@ func (s *solver) candidates(goal *clause) []*pkg {
 	if goal.owner == nil {
 		return goal.then
 	}
-	return slices.Concat(keep(goal.then, s.prefer), keep(goal.then, func(p *pkg) bool { return !s.prefer(p) }))
+	return slices.Concat(filter(goal.then, s.prefer), filter(goal.then, func(p *pkg) bool { return !s.prefer(p) }))
 }
 
 // try installs p and searches on. At a dead end it takes p out again.
 func (s *solver) try(p *pkg, cause *clause, open []*clause) *deadEnd {
-	if s.steps++; s.exhausted() {
+	s.steps++
+	if s.exhausted() {
 		return &deadEnd{}
 	}
 	demands := s.demandsOf(p)
 	s.installed[p] = cause
-	end := s.obstacle(p)
+	end := s.knownDeadEnd(p)
 	if end == nil {
 		end = s.search(slices.Concat(open, demands))
 	}
@@ -134,11 +137,13 @@ func (s *solver) try(p *pkg, cause *clause, open []*clause) *deadEnd {
 	return end
 }
 
-// obstacle returns what is known to stand against p, which has just been installed.
-func (s *solver) obstacle(p *pkg) *deadEnd {
+// knownDeadEnd returns what is known to stand against p, which has just been installed.
+func (s *solver) knownDeadEnd(p *pkg) *deadEnd {
 	for _, other := range s.pool.byName[p.name] {
 		// Only the two architectures of one version go side by side.
-		if other != p && s.has(other) && (other.isMultilib() == p.isMultilib() || other.evr != p.evr || other.arch == "noarch" || p.arch == "noarch") {
+		sideBySide := other.isMultilib() != p.isMultilib() && other.evr == p.evr &&
+			other.arch != "noarch" && p.arch != "noarch"
+		if other != p && s.has(other) && !sideBySide {
 			return &deadEnd{[]*pkg{p, other}, []*clause{{owner: p, verb: "cannot be installed beside", subject: other}}}
 		}
 	}
@@ -168,14 +173,14 @@ func (s *solver) demandsOf(p *pkg) []*clause {
 
 // explain tells a dead end's chain, one step on each line.
 func (s *solver) explain(end *deadEnd) (indented string) {
-	for _, line := range s.story(end) {
+	for _, line := range s.stepsTo(end) {
 		indented += "\n  " + line
 	}
 	return indented
 }
 
-// story returns the steps that lead to a dead end.
-func (s *solver) story(end *deadEnd) (lines []string) {
+// stepsTo returns the steps that lead to a dead end.
+func (s *solver) stepsTo(end *deadEnd) (lines []string) {
 	if len(end.chain) == 0 {
 		return []string{fmt.Sprintf("the search gave up after %d steps", maxSteps)}
 	}

@@ -11,10 +11,12 @@ type evr struct{ epoch, version, release string }
 func parseEVR(s string) evr {
 	var v evr
 	if epoch, rest, ok := strings.Cut(s, ":"); ok && strings.Trim(epoch, "0123456789") == "" {
-		v.epoch, s = strings.TrimLeft(epoch, "0"), rest
+		v.epoch = strings.TrimLeft(epoch, "0")
+		s = rest
 	}
 	if i := strings.LastIndexByte(s, '-'); i >= 0 {
-		s, v.release = s[:i], s[i+1:]
+		v.release = s[i+1:]
+		s = s[:i]
 	}
 	v.version = s
 	return v
@@ -64,7 +66,8 @@ func compareVersions(a, b string) int {
 		if order != 0 {
 			return order
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 	return 0
 }
@@ -76,7 +79,8 @@ func nextSegment(s string) (kind int, segment, rest string) {
 	if s == "" {
 		return segmentEnd, "", ""
 	}
-	kind, end := kindOf(s[0]), 1
+	kind = kindOf(s[0])
+	end := 1
 	for kind >= segmentLetters && end < len(s) && kindOf(s[end]) == kind {
 		end++
 	}
@@ -100,6 +104,7 @@ func kindOf(c byte) int {
 
 // compareNumbers orders strings of digits of any length.
 func compareNumbers(a, b string) int {
-	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	a = strings.TrimLeft(a, "0")
+	b = strings.TrimLeft(b, "0")
 	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
