@@ -175,7 +175,7 @@ func TestRefreshFromRealReleaseToRealReleaseIsTheDifferenceOfTheirGoldens(t *tes
 			entries[image], _, _ = strings.Cut(image, ":")
 		}
 	}
-	p.spec(fmt.Sprintf("kubespray: {version: v2.30.0}\ninventories: [%q]\ncontroller: false\n%s", filepath.Join(data, "cases/mixed-arch"), accept))
+	p.spec(fmt.Sprintf("kubespray: {version: v2.30.0}\ninventories: [%q]\ncontroller: false\n%s", filepath.Join(data, "cases/mixed-arch"), accept+waiveOS))
 	p.Run("lock")
 	diff := p.diffOf("refresh", "--kubespray", "2.31.0")
 
