@@ -130,7 +130,9 @@ func (driver) List(ctx context.Context, dir string) (names []string, err error) 
 }
 
 // Walk visits only the directories by which distribution pages through tags and repositories.
-func (d driver) Walk(ctx context.Context, dir string, visit storage.WalkFn, options ...func(*storage.WalkOptions)) error {
+func (d driver) Walk(
+	ctx context.Context, dir string, visit storage.WalkFn, options ...func(*storage.WalkOptions),
+) error {
 	var walk storage.WalkOptions
 	for _, option := range options {
 		option(&walk)
@@ -143,7 +145,8 @@ func (d driver) Walk(ctx context.Context, dir string, visit storage.WalkFn, opti
 		err := visit(storage.FileInfoInternal{FileInfoFields: storage.FileInfoFields{Path: name, IsDir: true}})
 		if errors.Is(err, storage.ErrFilledBuffer) {
 			break
-		} else if err != nil && !errors.Is(err, storage.ErrSkipDir) {
+		}
+		if err != nil && !errors.Is(err, storage.ErrSkipDir) {
 			return err
 		}
 	}

@@ -19,7 +19,8 @@ func (v *view) miss(kind, reference string) Miss {
 	if kind == "tags" && len(v.sources) == 0 {
 		return Miss{Image: v.name}
 	}
-	if _, tagged := v.resolve(reference); kind != "manifests" || tagged || v.hasManifest(reference) || probeTag.MatchString(reference) {
+	_, tagged := v.resolve(reference)
+	if kind != "manifests" || tagged || v.hasManifest(reference) || probeTag.MatchString(reference) {
 		return Miss{}
 	}
 	if image, err := layout.ParseImage(v.name + "@" + reference); err == nil {
@@ -31,6 +32,7 @@ func (v *view) miss(kind, reference string) Miss {
 	return Miss{}
 }
 
+// missByDigest names the platform too, if the site has an index that lists the image.
 func (v *view) missByDigest(image layout.Image) Miss {
 	for _, source := range v.sources {
 		for parent := range source.Manifests {
@@ -41,7 +43,8 @@ func (v *view) missByDigest(image layout.Image) Miss {
 			if platform.OS == "unknown" { // a build attestation
 				return Miss{}
 			}
-			return Miss{Image: image.String(), Platform: path.Join(platform.OS, platform.Architecture, platform.Variant), Of: v.nameOf(parent)}
+			name := path.Join(platform.OS, platform.Architecture, platform.Variant)
+			return Miss{Image: image.String(), Platform: name, Of: v.nameOf(parent)}
 		}
 	}
 	return Miss{Image: image.String()}
@@ -63,6 +66,7 @@ func (v *view) platformIn(parent, child string) *oci.Platform {
 	return nil
 }
 
+// nameOf returns a reference to a manifest, by a tag if it has one.
 func (v *view) nameOf(digest string) string {
 	for _, tag := range v.tags() {
 		if resolved, _ := v.resolve(tag); resolved == digest {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/distribution/distribution/v3/configuration"
@@ -19,6 +20,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 )
 
@@ -27,7 +29,7 @@ import (
 const anyManifest = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, " +
 	"application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
 
-var routePattern = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|tags)/([^/]+)$`)
+var routePattern = regexp.MustCompile(`^` + layout.RegistryRoot + `/(.+)/(manifests|blobs|tags)/([^/]+)$`)
 
 // distribution takes drivers and its logger only from process-wide state.
 var setUp = sync.OnceFunc(func() {
@@ -80,30 +82,41 @@ func (g *Registry) Serve(w http.ResponseWriter, r *http.Request, bundles []*bund
 	v := &view{store: g.store, bundles: bundles}
 	r = r.Clone(context.WithValue(r.Context(), viewKey{}, v))
 	r.Header.Set("Accept", anyManifest)
-	if route := routePattern.FindStringSubmatch(r.URL.Path); route != nil {
-		name, kind, reference := route[1], route[2], route[3]
-		miss, ok := v.choose(name, r.URL.Query().Get("ns"))
-		if ok {
-			miss = v.miss(kind, reference)
-		}
-		if miss != (Miss{}) {
-			missed(miss)
-		}
-		if !ok {
-			_ = errcode.ServeJSON(w, errcode.ErrorCodeNameUnknown)
+	route := routePattern.FindStringSubmatch(r.URL.Path)
+	if route == nil {
+		g.app.ServeHTTP(w, r)
+		return
+	}
+	name := route[1]
+	kind := route[2]
+	reference := route[3]
+	miss, isValid := v.choose(name, r.URL.Query().Get("ns"))
+	if isValid {
+		miss = v.miss(kind, reference)
+	}
+	if miss != (Miss{}) {
+		missed(miss)
+	}
+	if !isValid {
+		_ = errcode.ServeJSON(w, errcode.ErrorCodeNameUnknown)
+		return
+	}
+	// distribution would send whatever the file holds, and a client that asks by tag has no digest to check.
+	if digest, tagged := v.resolve(reference); kind == "manifests" && tagged {
+		if _, whole := g.store.Find(digest); !whole {
+			g.reportDamage(w, r, digest)
 			return
 		}
-		// distribution would send whatever the file holds, and a client that asks by tag has no digest to check.
-		if digest, tagged := v.resolve(reference); kind == "manifests" && tagged {
-			if _, whole := g.store.Find(digest); !whole {
-				if g.Damaged != nil {
-					g.Damaged(r, digest)
-				}
-				_ = errcode.ServeJSON(w, errcode.ErrorCodeUnknown.WithMessage("the site's copy is damaged; install its bundle again"))
-				return
-			}
-		}
-		r.URL.Path, r.URL.RawPath = "/v2/"+v.path+"/"+kind+"/"+reference, ""
 	}
+	r.URL.Path = strings.Join([]string{layout.RegistryRoot, v.path, kind, reference}, "/")
+	r.URL.RawPath = ""
 	g.app.ServeHTTP(w, r)
+}
+
+func (g *Registry) reportDamage(w http.ResponseWriter, r *http.Request, digest string) {
+	if g.Damaged != nil {
+		g.Damaged(r, digest)
+	}
+	damaged := errcode.ErrorCodeUnknown.WithMessage("the site's copy is damaged; install its bundle again")
+	_ = errcode.ServeJSON(w, damaged)
 }

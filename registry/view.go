@@ -2,7 +2,6 @@ package registry
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,59 +10,63 @@ import (
 	"github.com/spraycan/spraycan/internal/store"
 )
 
-var scopePattern = regexp.MustCompile(`^(bundles/([^/]+/\d+)/)(.+)$`)
-
 type viewKey struct{}
 
 // view is what one request can see. It reaches the driver through the request's context.
 type view struct {
 	store   *store.Store
 	bundles []*bundle.Manifest
-	// name is the upstream repository, and path the name for it that needs no ns, which links drop.
-	name, path string
+	// name is the upstream repository.
+	name string
+	// path is its name on the site without the ns parameter, which distribution's links would drop.
+	path string
 	// sources are each bundle's part of that repository, the preferred one first.
 	sources []bundle.Repository
 }
 
-// choose sets the view's repository from the name in a path and the ns parameter.
+// choose sets the view's repository from the name in a path and the ns parameter. It reports false
+// for a name that is invalid, or that begins with a bundle which is not installed.
 func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 	bundles := slices.Clone(v.bundles)
 	slices.Reverse(bundles)
 	prefix := ""
-	if scope := scopePattern.FindStringSubmatch(path); scope != nil {
-		preferred := slices.IndexFunc(bundles, func(m *bundle.Manifest) bool { return m.ID() == scope[2] })
+	if id, rest, _ := layout.CutBundlePath("/" + path); rest != "" {
+		preferred := slices.IndexFunc(bundles, func(m *bundle.Manifest) bool { return m.ID() == id })
 		if preferred >= 0 {
-			prefix, path = scope[1], scope[3]
+			prefix = strings.TrimSuffix(path, rest)
+			path = rest
 			bundles = slices.Insert(bundles, 0, bundles[preferred])
-		} else if !v.try(bundles, path, ns) {
+		} else if len(sourcesOf(bundles, upstreamName(path, ns))) == 0 {
 			// Another bundle's tag of the same name could change a running cluster.
-			return Miss{Bundle: scope[2]}, false
+			return Miss{Bundle: id}, false
 		}
 	}
-	first, rest, _ := strings.Cut(path, "/")
+	v.name = upstreamName(path, ns)
+	v.sources = sourcesOf(bundles, v.name)
 	// A mirror whose URL has the registry in its path is sent ns as well.
-	if !v.try(bundles, path, ns) && ns != "" && layout.RegistryPath(first) == layout.RegistryPath(ns) {
-		v.try(bundles, rest, ns)
+	first, rest, _ := strings.Cut(path, "/")
+	if len(v.sources) == 0 && ns != "" && layout.RegistryPath(first) == layout.RegistryPath(ns) {
+		v.name = upstreamName(rest, ns)
+		v.sources = sourcesOf(bundles, v.name)
 	}
-	v.path = prefix + pathOf(v.name)
+	v.path = prefix + layout.RepositoryPath(v.name)
 	return Miss{}, v.name != ""
 }
 
-// try sets the view's repository, and reports whether any bundle has it.
-func (v *view) try(bundles []*bundle.Manifest, path, ns string) bool {
-	v.name, v.sources = upstreamName(path, ns), nil
+// sourcesOf returns each bundle's part of an upstream repository.
+func sourcesOf(bundles []*bundle.Manifest, upstream string) (sources []bundle.Repository) {
 	for _, m := range bundles {
 		for name, repository := range m.Images {
-			if strings.EqualFold(name, v.name) {
-				v.sources = append(v.sources, repository)
+			if strings.EqualFold(name, upstream) {
+				sources = append(sources, repository)
 			}
 		}
 	}
-	return len(v.sources) > 0
+	return sources
 }
 
-// upstreamName returns "" for an invalid name. One with no registry is Docker Hub's, as Docker
-// asks a mirror that way.
+// upstreamName returns the repository that a request means, or "" if its name is invalid. One with
+// no registry is Docker Hub's, as Docker asks a mirror that way.
 func upstreamName(path, ns string) string {
 	if ns != "" {
 		path = ns + "/" + path
@@ -77,21 +80,22 @@ func upstreamName(path, ns string) string {
 	return image.Name()
 }
 
+// resolve returns the digest that the first source with a tag has for it.
 func (v *view) resolve(tag string) (digest string, ok bool) {
 	for _, source := range v.sources {
-		if digest, ok = source.Tags[tag]; ok {
-			break
+		if digest, ok := source.Tags[tag]; ok {
+			return digest, true
 		}
 	}
-	return digest, ok
+	return "", false
 }
 
 func (v *view) hasManifest(digest string) bool {
-	return slices.ContainsFunc(v.sources, func(source bundle.Repository) bool { return source.Manifests[digest] != "" })
+	return slices.ContainsFunc(v.sources, func(r bundle.Repository) bool { return r.Manifests[digest] != "" })
 }
 
 func (v *view) hasBlob(digest string) bool {
-	return slices.ContainsFunc(v.sources, func(source bundle.Repository) bool { return slices.Contains(source.Blobs, digest) })
+	return slices.ContainsFunc(v.sources, func(r bundle.Repository) bool { return slices.Contains(r.Blobs, digest) })
 }
 
 func (v *view) tags() []string {
@@ -108,14 +112,9 @@ func (v *view) repositories() []string {
 	var paths []string
 	for _, m := range v.bundles {
 		for name := range m.Images {
-			paths = append(paths, pathOf(name))
+			paths = append(paths, layout.RepositoryPath(name))
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-func pathOf(name string) string {
-	registry, repository, _ := strings.Cut(name, "/")
-	return layout.Image{Registry: registry, Repository: repository}.Path()
 }

@@ -2,23 +2,24 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/site/systemd"
 )
 
 func siteFlag(command *cobra.Command) *string {
 	return command.PersistentFlags().String("site", "",
-		"the site's `directory` (default $SPRAYCAN_SITE, else /var/lib/spraycan, or ~/.local/share/spraycan without root)")
+		"the site's `directory` (default $SPRAYCAN_SITE, else /var/lib/spraycan, "+
+			"or ~/.local/share/spraycan without root)")
 }
 
 // onSite gives a command --site, and runs it on the site that this names.
-func onSite(command *cobra.Command, run func(ctx context.Context, s *site.Site, args []string) error) *cobra.Command {
+func onSite(command *cobra.Command, run func(context.Context, *site.Site, []string) error) *cobra.Command {
 	dir := siteFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		s, err := site.Open(*dir)
@@ -40,7 +41,8 @@ Of a split bundle, name the first part. A delta is refused, with exit code 4, un
 it leaves out. So is a bundle for a site of another architecture, unless its spec waives that gap.
 
 The first install makes the site and its CA, and pins the key in --pub. Later ones keep the site's
-addresses and certificate unless told otherwise.`,
+addresses and certificate unless told otherwise. The service gets the newest spraycan: its own, the
+bundle's, or this one.`,
 		Example: `  sudo spraycan install prod.tar --pub spraycan.pub --address 10.0.0.5:8443
   sudo spraycan install /media/usb/prod.tar.001
   ssh courier cat prod.tar | sudo spraycan install -`,
@@ -48,11 +50,15 @@ addresses and certificate unless told otherwise.`,
 	}
 	options := site.InstallOptions{Log: a.log, Executable: site.Executable()}
 	dir := siteFlag(command)
+	asJSON := jsonFlag(command)
 	flags := command.Flags()
 	flags.StringVar(&options.Pub, "pub", "", "the public key's `file`, which the first install needs")
-	flags.StringSliceVar(&options.Addresses, "address", nil, "`HOST:PORT` by which nodes reach the site; repeat it for more (default this host's, with port 8443)")
-	flags.BoolVar(&options.AllowOlder, "allow-older", false, "accept a bundle that is older than one installed under its name")
-	flags.StringVar(&options.CertFile, "cert", "", "serve your own certificate, from this PEM `file` with its intermediates")
+	flags.StringSliceVar(&options.Addresses, "address", nil,
+		"`HOST:PORT` by which nodes reach the site; repeat it for more (default this host's, with port 8443)")
+	flags.BoolVar(&options.AllowOlder, "allow-older", false,
+		"accept a bundle that is older than one installed under its name")
+	flags.StringVar(&options.CertFile, "cert", "",
+		"serve your own certificate, from this PEM `file` with its intermediates")
 	flags.StringVar(&options.KeyFile, "key", "", "the `file` of that certificate's key")
 	flags.StringVar(&options.CAFile, "ca", "", "the `file` of that certificate's CA, if nodes do not trust it yet")
 	plainHTTP := flags.Bool("plain-http", false, "serve without TLS")
@@ -61,15 +67,8 @@ addresses and certificate unless told otherwise.`,
 	command.MarkFlagsRequiredTogether("cert", "key")
 	command.MarkFlagsMutuallyExclusive("cert", "plain-http", "site-ca")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		switch {
-		case options.CertFile != "":
-			options.Transport = site.OwnCertificate
-		case options.CAFile != "":
-			return fault.Usage.Errorf("--ca goes with --cert and --key")
-		case *plainHTTP:
-			options.Transport = site.PlainHTTP
-		case *siteCA:
-			options.Transport = site.SiteCA
+		if err := options.ChooseTransport(*plainHTTP, *siteCA); err != nil {
+			return err
 		}
 		var installed *site.Site
 		err := a.readBundle(command.Context(), args[0], func(r io.Reader) (err error) {
@@ -79,26 +78,15 @@ addresses and certificate unless told otherwise.`,
 		if err != nil {
 			return err
 		}
-		return a.start(command.Context(), installed, *noStart)
+		result := installed.Installation()
+		if !*asJSON {
+			fmt.Fprintf(a.out, "installed %s in %s, for %s\n", result.Bundle, result.Dir, result.URLs[0])
+		}
+		result.Serving, err = systemd.Local().Activate(command.Context(), installed, *noStart, a.log)
+		if *asJSON {
+			return errors.Join(err, printJSON(a.out, result))
+		}
+		return err
 	}
 	return command
-}
-
-func (a *app) start(ctx context.Context, s *site.Site, noStart bool) error {
-	fmt.Fprintf(a.out, "installed %s in %s, for %s\n", s.JustInstalled(), s.Dir(), s.URL())
-	host := systemd.Local()
-	switch obstacle := host.Obstacle(); {
-	case !noStart && obstacle == "":
-		if err := host.Start(ctx, s); err != nil {
-			return fmt.Errorf("the bundle is installed, but the service is not running: %w\nto serve it without one: %s", err, systemd.ServeCommand(s))
-		}
-		a.log.Printf("the service runs, and starts at boot; members of the group %s can deploy", systemd.Operators)
-	case s.Serving():
-		a.log.Printf("the running server has it now; restart that only for a new port, scheme or spraycan")
-	case noStart:
-		a.log.Printf("to serve it, run: %s", systemd.ServeCommand(s))
-	default:
-		a.log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s", obstacle, systemd.ServeCommand(s))
-	}
-	return nil
 }

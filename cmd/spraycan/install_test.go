@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +15,9 @@ import (
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/internal/ui"
+	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
 )
@@ -64,7 +67,7 @@ func TestStatusPrintsMissesAsASpec(t *testing.T) {
 	assert.Contains(t, expect(0, "", "install", b.Path, "--no-start"), "http://site:80")
 	s, err := site.Open(dir)
 	require.NoError(t, err)
-	require.NoError(t, s.NewMissRecorder().Record(site.Miss{Kind: manifests.KindImage, Ref: "quay.io/a/b:1", Last: time.Now().Add(-time.Hour)}))
+	require.NoError(t, misses.NewRecorder(s.ServiceDir()).Record(misses.Miss{Kind: manifests.KindImage, Ref: "quay.io/a/b:1", Last: time.Now().Add(-time.Hour)}))
 
 	assert.Regexp(t, `(?s)not running.*prod/1.*\nextra:\n  images:\n    - "quay.io/a/b:1"  # once`, expect(0, "", "status"))
 	assert.Empty(t, expect(0, "", "status", "--misses", "--since", "1m"))
@@ -88,4 +91,14 @@ func TestUninstallKeepsDataUnlessToldTwice(t *testing.T) {
 	left, err := os.ReadDir(filepath.Dir(dir))
 	require.NoError(t, err)
 	assert.Empty(t, left)
+}
+
+func TestInstallPrintsJSON(t *testing.T) {
+	dir, expect := siteUser(t)
+	b := bundletest.New(t, bundletest.Spec{})
+	expect(0, "", "install", b.Path, "--pub", b.Pub, "--address", "site:80", "--plain-http", "--no-start")
+	out := expect(0, "", "install", b.Path, "--no-start", "--json")
+	assert.JSONEq(t, fmt.Sprintf(`{"bundle": "prod/1", "repaired": true, "signer": %q, "dir": %q,
+		"urls": ["http://site:80"], "spraycan": %q, "newBinary": false, "serving": false}`,
+		b.Signer.Fingerprint(), dir, versions.Spraycan), out[strings.Index(out, "{"):])
 }

@@ -26,11 +26,15 @@ AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
   spraycan publish prod/3 --bucket https://s3.corp.example/mirror --dry-run
   spraycan publish prod.tar --pub spraycan.pub --registry 10.0.0.7:5000 --plain-http`,
 	}
-	options, dir, asJSON, flags := publish.Options{Log: a.log}, siteFlag(command), jsonFlag(command), command.Flags()
+	options := publish.Options{Log: a.log}
+	dir := siteFlag(command)
+	asJSON := jsonFlag(command)
+	flags := command.Flags()
 	pub := flags.String("pub", "", "publish bundle files, signed by the public key in this `file`")
 	flags.StringVar(&options.Registry, "registry", "", "copy images and charts to `HOST[:PORT][/PREFIX]`")
 	flags.StringVar(&options.Dir, "dir", "", "copy files and repositories to this `directory`")
-	flags.StringVar(&options.Bucket, "bucket", "", "copy files and repositories to S3, at the `URL` https://HOST/BUCKET[/PREFIX]")
+	flags.StringVar(&options.Bucket, "bucket", "",
+		"copy files and repositories to S3, at the `URL` https://HOST/BUCKET[/PREFIX]")
 	flags.BoolVar(&options.PlainHTTP, "plain-http", false, "reach a server that is named without https:// with no TLS")
 	flags.StringVar(&options.CAFile, "ca", "", "also trust the CA in this PEM `file`")
 	flags.BoolVar(&options.MoveTags, "move-tags", false,
@@ -40,21 +44,15 @@ AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would be written, and write nothing")
 	command.MarkFlagsMutuallyExclusive("pub", "site")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		publisher, err := publish.New(options)
-		if err != nil {
+		source := publish.Source{Bundles: args, SiteDir: *dir, Pub: *pub, Open: a.readBundle}
+		report, err := publish.Run(command.Context(), source, options)
+		if report == nil {
 			return err
 		}
-		var report *publish.Report
-		if *pub != "" {
-			report, err = publisher.FromFiles(command.Context(), args, *pub, a.readBundle)
-		} else {
-			report, err = publisher.FromSite(command.Context(), *dir, args)
-		}
-		if report != nil && *asJSON {
+		if *asJSON {
 			return errors.Join(err, printJSON(a.out, report))
-		} else if report != nil {
-			report.Print(a.out)
 		}
+		report.Print(a.out)
 		return err
 	}
 	return command

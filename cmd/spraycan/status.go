@@ -1,20 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/internal/site/misses"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -38,15 +33,12 @@ owner, it also stops the server from serving what is damaged, until an install h
 	asJSON := jsonFlag(command)
 	onlyMisses := command.Flags().Bool("misses", false, "print only the misses, as spec lines")
 	age := command.Flags().Duration("since", 0, "leave out misses older than this, such as 2h")
-	verify := command.Flags().Bool("verify", false, "read all content, to find damage that left no trace in a file's size or date")
+	verify := command.Flags().Bool("verify", false,
+		"read all content, to find damage that left no trace in a file's size or date")
 	command.MarkFlagsMutuallyExclusive("json", "misses")
 	return onSite(command, func(ctx context.Context, s *site.Site, _ []string) error {
-		var since time.Time
-		if *age > 0 {
-			since = time.Now().Add(-*age)
-		}
 		status, err := s.Inspect(ctx, site.InspectOptions{
-			Since: since, Verify: *verify, VerifyMore: deploy.VerifyWorkspaces, Holdings: *asJSON,
+			MaxAge: *age, Verify: *verify, VerifyMore: deploy.VerifyWorkspaces, Holdings: *asJSON,
 		})
 		if err != nil {
 			return err
@@ -58,48 +50,9 @@ owner, it also stops the server from serving what is damaged, until an install h
 		case *asJSON:
 			return printJSON(a.out, status)
 		case *onlyMisses:
-			_, err := io.WriteString(a.out, site.SpecLines(status.Misses))
+			_, err := io.WriteString(a.out, misses.SpecLines(status.Misses))
 			return errors.Join(status.Failure, err)
 		}
-		return errors.Join(status.Failure, printStatus(a.out, status))
+		return errors.Join(status.Failure, status.Print(a.out))
 	})
-}
-
-func printStatus(out io.Writer, status site.Status) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	state := "not running"
-	if status.Serving {
-		state = "running"
-	}
-	fmt.Fprintf(table, "site\t%s (%s free)\nserver\t%s\nurl\t%s\n", status.Dir, text.Size(status.FreeSpace), state, strings.Join(status.URLs, ", "))
-	if !status.Healthy {
-		fmt.Fprint(table, "health\tnot healthy; see the error\n")
-	}
-	if status.CA != "" {
-		fmt.Fprintf(table, "ca\t%s%s\n", status.CA, describeCADates(status))
-	}
-	if !status.CertificateExpires.IsZero() {
-		fmt.Fprintf(table, "certificate\tvalid until %s\n", status.CertificateExpires.Format(time.DateOnly))
-	}
-	fmt.Fprint(table, "\nBUNDLE\tKUBESPRAY\tARTIFACTS\tSIZE\tINSTALLED\n")
-	for _, b := range status.Bundles {
-		fmt.Fprintf(table, "%s/%d\t%s\t%d\t%s\t%s\n", b.Name, b.Sequence, cmp.Or(b.Kubespray, "-"), b.Artifacts, text.Size(b.Size), b.Installed.Format(time.RFC3339))
-	}
-	if len(status.Misses) == 0 {
-		fmt.Fprint(table, "\nno misses\n")
-	} else {
-		fmt.Fprint(table, "\n# Misses. Any client can cause one, so read them before you add them to the spec.\n", site.SpecLines(status.Misses))
-	}
-	return table.Flush()
-}
-
-func describeCADates(status site.Status) (dates string) {
-	if !status.CAExpires.IsZero() {
-		dates = ", valid until " + status.CAExpires.Format(time.DateOnly)
-	}
-	if !status.EarlierCAExpires.IsZero() {
-		dates += fmt.Sprintf(" (%s on nodes with no run since it was extended)",
-			status.EarlierCAExpires.Format(time.DateOnly))
-	}
-	return dates
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -23,13 +22,13 @@ func (a *app) trustCommand() *cobra.Command {
 }
 
 func (a *app) trustAddCommand() *cobra.Command {
-	command := &cobra.Command{Use: "add KEY.pub", Short: "Accept bundles that this key signs", Example: "  spraycan trust add next.pub", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use: "add KEY.pub", Short: "Accept bundles that this key signs", Args: cobra.ExactArgs(1),
+		Example: "  spraycan trust add next.pub",
+	}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {
-		key, err := bundle.LoadPublicKey(args[0])
+		key, err := s.Trust(args[0])
 		if err != nil {
-			return err
-		}
-		if err := s.Trust(key); err != nil {
 			return err
 		}
 		fmt.Fprintln(a.out, "trusted", key.Fingerprint())
@@ -38,20 +37,15 @@ func (a *app) trustAddCommand() *cobra.Command {
 }
 
 func (a *app) trustListCommand() *cobra.Command {
-	type listed struct {
-		Fingerprint string `json:"fingerprint"`
-		PEM         string `json:"pem"`
+	command := &cobra.Command{
+		Use: "list", Short: "Print the trusted keys' fingerprints", Args: cobra.NoArgs,
+		Example: "  spraycan trust list",
 	}
-	command := &cobra.Command{Use: "list", Short: "Print the trusted keys' fingerprints", Example: "  spraycan trust list", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	return onSite(command, func(_ context.Context, s *site.Site, _ []string) error {
-		keys, err := s.Keys()
+		list, err := s.TrustedKeys()
 		if err != nil {
 			return err
-		}
-		list := []listed{}
-		for _, key := range keys {
-			list = append(list, listed{key.Fingerprint(), string(key.Marshal())})
 		}
 		if *asJSON {
 			return printJSON(a.out, list)
@@ -69,15 +63,11 @@ func (a *app) trustRemoveCommand() *cobra.Command {
 		Example: "  spraycan trust remove old.pub\n  spraycan trust remove sha256:3f1c9a0b",
 	}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {
-		key, err := s.Distrust(args[0])
+		key, err := s.Distrust(args[0], a.log)
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(a.out, "removed %s; the bundles that it signed stay installed\n", key.Fingerprint())
-		left, err := s.Keys()
-		if err == nil && len(left) == 0 {
-			a.log.Warnf("the site now trusts no key, and accepts no bundle until `spraycan trust add`")
-		}
-		return err
+		return nil
 	})
 }

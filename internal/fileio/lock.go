@@ -21,6 +21,19 @@ const (
 // TryLock locks an open file or directory. It does not wait, but fails with [ErrLocked].
 func TryLock(file *os.File, mode LockMode) error { return flock(file, int(mode)|syscall.LOCK_NB) }
 
+// TryLockPath is [TryLock] for a file or directory that is not open yet.
+func TryLockPath(path string, mode LockMode) (unlock func(), err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := TryLock(file, mode); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return func() { Unlock(file) }, nil
+}
+
 // Lock locks an open file or directory, and waits for as long as that takes.
 func Lock(file *os.File, mode LockMode) error { return flock(file, int(mode)) }
 

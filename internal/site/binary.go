@@ -61,7 +61,7 @@ func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement 
 	current := s.state.Binary
 	blob, carried := m.Installer()
 	if !carried {
-		if current != (binary{}) && !holds(s.Binary(), current.Blob) {
+		if current != (binary{}) && !fileMatches(s.Binary(), current.Blob) {
 			log.Warnf("%s is missing or damaged, and %s does not carry it; install a full bundle again, or %s",
 				s.Binary(), m.ID(), deltaRemedy)
 		}
@@ -70,7 +70,7 @@ func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement 
 	if !isForThisHost(m) {
 		return replacement{}
 	}
-	if isOlder(current.Version, m.Spraycan) || !holds(s.Binary(), current.Blob) {
+	if isOlder(current.Version, m.Spraycan) || !fileMatches(s.Binary(), current.Blob) {
 		return replacement{binary: binary{Version: m.Spraycan, Blob: blob}, fromBundle: true}
 	}
 	if m.Spraycan == current.Version && blob != current.Blob {

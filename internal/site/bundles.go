@@ -9,7 +9,6 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -39,18 +38,17 @@ func (s *Site) Bundles() (Bundles, error) {
 	return bundles, errors.Join(problems...)
 }
 
-// JustInstalled returns the ID of the bundle that [Install] has added to this site, or repaired.
-func (s *Site) JustInstalled() string { return s.installed }
-
 // Find returns the bundle "name/3", the newest for "name", and the one installed last for "".
 func (s *Site) Find(name string) (*Bundle, error) {
 	var found record
 	var ids, names []string
 	for _, r := range s.state.Bundles {
-		if name == "" || name == r.id() || name == r.Name && r.Sequence > found.Sequence {
+		isNewerOfName := name == r.Name && r.Sequence > found.Sequence
+		if name == "" || name == r.id() || isNewerOfName {
 			found = r
 		}
-		ids, names = append(ids, r.id()), append(names, r.Name)
+		ids = append(ids, r.id())
+		names = append(names, r.Name)
 	}
 	if found.Name == "" {
 		return nil, fault.Missing.Errorf("the site in %s has no bundle %q, only %s%s",
@@ -68,66 +66,44 @@ func (s *Site) read(r record) (*Bundle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bundle %s: %w", r.id(), err)
 	}
-	return &Bundle{manifest, r.Installed, r.Signer}, nil
+	return &Bundle{Manifest: manifest, Installed: r.Installed, Signer: r.Signer}, nil
 }
 
 // Get returns the bundle with an ID such as "prod/3", or nil.
 func (bs Bundles) Get(id string) *Bundle {
-	if i := slices.IndexFunc(bs, func(b *Bundle) bool { return b.ID() == id }); i >= 0 {
-		return bs[i]
+	for _, b := range bs {
+		if b.ID() == id {
+			return b
+		}
 	}
 	return nil
 }
 
 // File looks up a key of [bundle.Tables.Files], in the bundle installed last first.
 func (bs Bundles) File(key string) (manifests.Blob, bool) {
+	b := bs.lastWithFile(key)
+	if b == nil {
+		return manifests.Blob{}, false
+	}
+	return b.Files[key], true
+}
+
+// lastWithFile returns the bundle that the short paths take a file from, or nil.
+func (bs Bundles) lastWithFile(key string) *Bundle {
 	for _, b := range slices.Backward(bs) {
-		if blob, ok := b.Files[key]; ok {
-			return blob, true
+		if _, ok := b.Files[key]; ok {
+			return b
 		}
 	}
-	return manifests.Blob{}, false
+	return nil
 }
 
-// tag returns the digest that the short paths give for a tag, and the bundle that it comes from.
-func (bs Bundles) tag(repository, tag string) (string, *Bundle) {
+// lastWithTag returns the bundle that the short paths take a tag from, or nil.
+func (bs Bundles) lastWithTag(repository, tag string) *Bundle {
 	for _, b := range slices.Backward(bs) {
-		if digest, ok := b.Images[repository].Tags[tag]; ok {
-			return digest, b
+		if _, ok := b.Images[repository].Tags[tag]; ok {
+			return b
 		}
 	}
-	return "", nil
-}
-
-// hasImage takes a name with no tag to mean any tag.
-func (bs Bundles) hasImage(name string) bool {
-	image, err := layout.ParseImage(name)
-	return err == nil && slices.ContainsFunc(bs, func(b *Bundle) bool {
-		repository, known := b.Images[image.Name()]
-		return known && (name == image.Name() || repository.Manifests[image.Digest] != "" || repository.Tags[image.Tag] != "")
-	})
-}
-
-// disagreements lists the tags and URLs whose short paths change when m is installed after bs.
-func (bs Bundles) disagreements(m *bundle.Manifest) []string {
-	var found []string
-	for key, blob := range m.Files {
-		for _, b := range slices.Backward(bs) {
-			if other, ok := b.Files[key]; ok {
-				if other != blob {
-					found = append(found, fmt.Sprintf("%s differs from that of %s", key, b.ID()))
-				}
-				break
-			}
-		}
-	}
-	for name, repository := range m.Images {
-		for tag, digest := range repository.Tags {
-			if other, b := bs.tag(name, tag); b != nil && other != digest {
-				found = append(found, fmt.Sprintf("%s:%s differs from that of %s", name, tag, b.ID()))
-			}
-		}
-	}
-	slices.Sort(found)
-	return found
+	return nil
 }

@@ -11,17 +11,19 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// mostNamed keeps the advice on the screen when a whole base is missing.
-const mostNamed = 200
+// maxListed keeps the advice on the screen when a whole base is missing.
+const maxListed = 200
 
 // checkComplete refuses a bundle that needs a blob which neither it nor the site has.
 func (g *staging) checkComplete(m *bundle.Manifest) error {
-	carried, reasons := m.Carried(), map[manifests.Blob]string{}
+	carried := m.Carried()
+	reasons := map[manifests.Blob]string{}
 	for blob := range g.lacking {
-		if entry, ok := carried[blob]; !ok {
-			reasons[blob] = "is incomplete: " + g.site.absence(blob)
-		} else if entry.IsPatch() && !holds(g.site.Store().Path(entry.Base.Digest), entry.Base) {
-			reasons[blob] = "is a patch on an older version: " + g.site.absence(entry.Base)
+		entry, ok := carried[blob]
+		if !ok {
+			reasons[blob] = "is incomplete: " + g.site.describeLack(blob)
+		} else if entry.IsPatch() && !fileMatches(g.site.Store().Path(entry.Base.Digest), entry.Base) {
+			reasons[blob] = "is a patch on an older version: " + g.site.describeLack(entry.Base)
 		}
 	}
 	lines := nameOwners(m, reasons)
@@ -31,17 +33,18 @@ func (g *staging) checkComplete(m *bundle.Manifest) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	if len(lines) > mostNamed {
-		lines = append(lines[:mostNamed], fmt.Sprintf("and %d more", len(lines)-mostNamed))
+	if len(lines) > maxListed {
+		lines = append(lines[:maxListed], fmt.Sprintf("and %d more", len(lines)-maxListed))
 	}
-	problems := []error{fault.Missing.Errorf("%s needs content that is neither in it nor in the site:", m.Describe())}
+	heading := fault.Missing.Errorf("%s needs content that is neither in it nor in the site:", m.Describe())
+	problems := []error{heading}
 	for _, line := range lines {
 		problems = append(problems, errors.New("  "+line))
 	}
 	return errors.Join(append(problems, g.site.adviseOnBase(m))...)
 }
 
-func (s *Site) absence(blob manifests.Blob) string {
+func (s *Site) describeLack(blob manifests.Blob) string {
 	if _, present := s.Store().Stat(blob.Digest); present {
 		return "the site's " + blob.Digest + " is damaged"
 	}
@@ -52,9 +55,12 @@ func (s *Site) absence(blob manifests.Blob) string {
 func nameOwners(m *bundle.Manifest, reasons map[manifests.Blob]string) (lines []string) {
 	named := map[manifests.Blob]bool{}
 	name := func(owner string, blobs ...manifests.Blob) {
-		if i := slices.IndexFunc(blobs, func(b manifests.Blob) bool { return reasons[b] != "" }); i >= 0 {
-			lines = append(lines, owner+" "+reasons[blobs[i]])
-			named[blobs[i]] = true
+		for _, blob := range blobs {
+			if reasons[blob] != "" {
+				lines = append(lines, owner+" "+reasons[blob])
+				named[blob] = true
+				return
+			}
 		}
 	}
 	for _, artifact := range m.Lock.Artifacts {

@@ -8,7 +8,8 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-const deltaRemedy = "take the output of `spraycan status --json --verify` to the connected side, and build with --since that file"
+const deltaRemedy = "take the output of `spraycan status --json --verify` to the connected side, " +
+	"and build with --since that file"
 
 // isKnownLost reports, without reading it, whether a blob is gone, has another size or is marked.
 func (s *Site) isKnownLost(blob manifests.Blob) bool {
@@ -35,11 +36,12 @@ func (b *Bundle) damage(isLost func(manifests.Blob) bool) error {
 	if b.Base != nil {
 		remedy = "install " + b.Base.String() + " and then it again to repair it, or " + deltaRemedy
 	}
-	return fmt.Errorf("the store has lost or damaged %d of the blobs of %s%s; %s", len(lost), b.ID(), b.casualties(lost), remedy)
+	return fmt.Errorf("the store has lost or damaged %d of the blobs of %s%s; %s",
+		len(lost), b.ID(), b.affectedArtifacts(lost), remedy)
 }
 
-// casualties names the first few artifacts that need a lost blob, as a clause.
-func (b *Bundle) casualties(lost map[manifests.Blob]bool) string {
+// affectedArtifacts names the first few artifacts that need a lost blob, as a clause.
+func (b *Bundle) affectedArtifacts(lost map[manifests.Blob]bool) string {
 	const most = 10
 	var refs []string
 	for _, artifact := range b.Lock.Artifacts {
@@ -47,9 +49,11 @@ func (b *Bundle) casualties(lost map[manifests.Blob]bool) string {
 			refs = append(refs, artifact.Ref)
 		}
 	}
-	if refs = slices.Compact(refs); len(refs) == 0 {
+	refs = slices.Compact(refs)
+	if len(refs) == 0 {
 		return ""
-	} else if len(refs) > most {
+	}
+	if len(refs) > most {
 		refs = append(refs[:most], fmt.Sprintf("and %d more", len(refs)-most))
 	}
 	return ", and so cannot serve " + strings.Join(refs, ", ")

@@ -2,19 +2,15 @@ package site
 
 import (
 	"crypto/x509"
-	"net/netip"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/test/need"
@@ -47,7 +43,7 @@ func TestANewAddressAndARenewalKeepTheCA(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, ca, kept)
 
-	require.NoError(t, os.Remove(s.path(caKeyFile)))
+	require.NoError(t, os.Remove(s.CAKeyFile()))
 	_, err = Install(t.Context(), dir, b.Reader(), InstallOptions{})
 	assert.ErrorContains(t, err, "restore it")
 }
@@ -78,7 +74,7 @@ func TestYourOwnCertificate(t *testing.T) {
 	}
 	for message, args := range map[string][3]string{
 		"its unencrypted key": {"ca.key", "ca.crt", "site.example"},
-		"does not vouch":      {"leaf.key", "stranger.crt", "site.example"},
+		"does not verify":     {"leaf.key", "stranger.crt", "site.example"},
 		"is not for 10.0.0.5": {"leaf.key", "ca.crt", "10.0.0.5"},
 	} {
 		_, err := own(args[0], args[1], args[2])
@@ -91,13 +87,13 @@ func TestYourOwnCertificate(t *testing.T) {
 	s, err := Install(t.Context(), dir, b.Reader(), InstallOptions{})
 	require.NoError(t, err)
 	assert.NoError(t, verify(t, s, "site.example", time.Now()))
-	assert.NoFileExists(t, s.path(caKeyFile))
+	assert.NoFileExists(t, s.CAKeyFile())
 	require.Len(t, s.Status(time.Time{}).Warnings, 2)
 	assert.Regexp(t, "the CA .* valid only until.*the server's certificate is valid only until", s.Status(time.Time{}).Warnings)
 
 	s, err = Install(t.Context(), dir, b.Reader(), InstallOptions{Transport: SiteCA})
 	require.NoError(t, err)
-	assert.Equal(t, s.path(caFile), s.CAFile())
+	assert.Equal(t, filepath.Join(dir, "ca.crt"), s.CAFile())
 	assert.NoError(t, verify(t, s, "site.example", time.Now()))
 }
 
@@ -106,37 +102,4 @@ func TestACertificateIsWarnedOfForItsLast30Days(t *testing.T) {
 	from := expires.AddDate(0, 0, -30)
 	assert.Empty(t, ExpiryWarning(expires, from.Add(-time.Second)))
 	assert.Contains(t, ExpiryWarning(expires, from), "valid only until 2030-01-31")
-}
-
-func TestAddresses(t *testing.T) {
-	for given, want := range map[string]string{
-		"10.0.0.5": "10.0.0.5:8443", "fd00::5": "[fd00::5]:8443", "[fd00::5]": "[fd00::5]:8443", " Host.Example.:080": "host.example:80",
-		":8443": "", "0.0.0.0:1": "", "https://a": "", "a:0": "", "a:65536": "", "10.0.0.256": "", "a b": "", "a\nb": "", "fe80::1%eth0": "",
-	} {
-		got, err := parseAddress(given)
-		assert.Equal(t, want, got, given)
-		assert.Equal(t, want == "", err != nil, given)
-	}
-	var ips []netip.Addr
-	for _, ip := range []string{"127.0.0.1", "fe80::1", "fd00::5", "10.0.0.5"} {
-		ips = append(ips, netip.MustParseAddr(ip))
-	}
-	assert.Equal(t, []string{"10.0.0.5:8443", "[fd00::5]:8443", "gap:8443"}, defaultAddresses("gap", ips))
-	assert.Equal(t, []string{"127.0.0.1:8443"}, defaultAddresses("not_a_name", nil))
-}
-
-func TestAnAcceptedAddressIsAURLsHostAndReadsAsItself(t *testing.T) {
-	hosts := rapid.SampledFrom([]string{"a", "Site.Example", "10.0.0.5", "FD00::5", "[fd00::5]", "::ffff:10.0.0.5"})
-	pieces := rapid.SampledFrom([]string{"", ":80", ":080", ":", ".", " ", "-", "[", "]", "%", "@", "1"})
-	rapid.Check(t, func(t *rapid.T) {
-		address, err := parseAddress(hosts.Draw(t, "host") + strings.Join(rapid.SliceOfN(pieces, 0, 3).Draw(t, "pieces"), ""))
-		if err != nil {
-			t.Skip(err)
-		}
-		parsed, err := url.Parse("https://" + address)
-		require.NoError(t, err)
-		again, err := parseAddress(parsed.Host)
-		require.NoError(t, err)
-		require.Equal(t, address, again)
-	})
 }

@@ -5,7 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
+
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 // givenPrefix and a bundle's ID name an empty file, which says that the bundle's overrides were given
@@ -18,7 +19,7 @@ func (s *Site) givenPath(id string) string {
 
 // GiveOut notes that a cluster without an environment may use a bundle, so that a prune keeps it.
 func (s *Site) GiveOut(id string) error {
-	release, err := s.lockDir(environmentsDir, syscall.LOCK_SH) // It waits for a prune.
+	release, err := s.lockEnvironments(fileio.Shared) // It waits for a prune.
 	if err != nil {
 		return err
 	}

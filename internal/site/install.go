@@ -3,18 +3,15 @@ package site
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
-	"github.com/spraycan/spraycan/internal/gap"
-	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/site/ca"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/internal/ui"
 )
 
@@ -33,6 +30,25 @@ type InstallOptions struct {
 	Log        *ui.Log
 }
 
+// Installation is what an install did, for scripts.
+type Installation struct {
+	Bundle string `json:"bundle"`
+	// Repaired is set if the site had the bundle already.
+	Repaired bool     `json:"repaired"`
+	Signer   string   `json:"signer"`
+	Dir      string   `json:"dir"`
+	URLs     []string `json:"urls"`
+	CA       string   `json:"ca,omitempty"`
+	// Spraycan is the version of the service's binary, which this install has replaced if NewBinary is set.
+	Spraycan  string `json:"spraycan,omitempty"`
+	NewBinary bool   `json:"newBinary"`
+	// Serving is set if the site's server runs. It is for the caller who starts that to set.
+	Serving bool `json:"serving"`
+}
+
+// Installation returns what [Install] has done to this site.
+func (s *Site) Installation() Installation { return s.installation }
+
 // Install verifies the bundle in r, in one pass, and adds it to the site in dir, which it makes if
 // need be. If the bundle is refused, the site is as it was.
 func Install(ctx context.Context, dir string, r io.Reader, options InstallOptions) (*Site, error) {
@@ -42,7 +58,8 @@ func Install(ctx context.Context, dir string, r io.Reader, options InstallOption
 	}
 	s := &Site{dir: dir}
 	made, err := fileio.MakeDirs(dir, 0o755)
-	if err = explainPermission(err); err == nil {
+	err = explainPermission(err)
+	if err == nil {
 		err = s.lockAndInstall(ctx, r, options)
 	}
 	if err != nil {
@@ -82,7 +99,8 @@ func (s *Site) lockAndInstall(ctx context.Context, r io.Reader, options InstallO
 func (s *Site) tidy() {
 	_ = os.RemoveAll(s.path(stagingDir)) // the next install tries again
 	entries, err := os.ReadDir(s.dir)
-	if err == nil && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != lockFile && e.Name() != lostAndFound }) {
+	isContent := func(e os.DirEntry) bool { return e.Name() != lockFile && e.Name() != lostAndFound }
+	if err == nil && !slices.ContainsFunc(entries, isContent) {
 		_ = os.Remove(s.path(lockFile))
 	}
 }
@@ -95,16 +113,8 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := errors.Join(endpointErr, keysErr); err != nil {
 		return err
 	}
-	reader, err := bundle.Open(interruptible{ctx, r}, keys)
-	if errors.Is(err, bundle.ErrUntrusted) && !s.isNew() {
-		return fmt.Errorf("%w; if its key is new to this site, run `spraycan trust add KEY.pub`", err)
-	} else if err != nil {
-		return err
-	}
-	if err := s.checkSequence(reader, options.AllowOlder); err != nil {
-		return err
-	}
-	if err := checkArchitecture(reader.Manifest, options.Log); err != nil {
+	reader, err := s.admit(contextReader{ctx, r}, keys, options)
+	if err != nil {
 		return err
 	}
 	staged, err := s.stage(reader, options)
@@ -114,107 +124,50 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	earlier, _ := s.Bundles()           // a damaged bundle serves nothing, so it disagrees with nothing
-	for i, r := range s.state.Bundles { // The records of v0.1.0 cover the prose, and bundle.json may yet be lost.
-		if b := earlier.Get(r.id()); b != nil {
-			s.state.Bundles[i].Lock = b.Lock.Digest()
-		}
-	}
+	earlier, _ := s.Bundles() // A damaged bundle serves nothing, so no change to it is warned of.
+	s.updateLockDigests(earlier)
 	s.state.endpoint = chosen
-	isRepair := s.indexOf(reader.Manifest.ID()) >= 0
+	m := reader.Manifest
+	isRepair := s.indexOf(m.ID()) >= 0
 	if err := s.commit(reader, staged, own, options.Log); err != nil {
 		return err
 	}
-	s.installed = reader.Manifest.ID()
-	if isRepair {
-		earlier.warnOfNewIndexKey(reader.Manifest, options.Log)
-		return nil
+	s.installation = Installation{
+		Bundle: m.ID(), Repaired: isRepair, Signer: reader.Signer.Fingerprint(),
+		Dir: s.dir, URLs: s.URLs(), CA: s.CAFile(),
+		Spraycan: s.state.Binary.Version, NewBinary: staged.binary != (replacement{}),
 	}
-	for _, difference := range earlier.disagreements(reader.Manifest) {
-		options.Log.Warnf("%s; the short paths now give that of %s, and each bundle's own paths keep theirs",
-			difference, s.installed)
+	if isRepair {
+		earlier.warnOfNewIndexKey(m, options.Log)
+	} else {
+		earlier.warnOfNewShortPaths(m, options.Log)
 	}
 	return nil
+}
+
+// updateLockDigests records each lock's digest while its bundle.json can be read. The digests that
+// v0.1.0 recorded also cover the lock's wording.
+func (s *Site) updateLockDigests(readable Bundles) {
+	for i, r := range s.state.Bundles {
+		if b := readable.Get(r.id()); b != nil {
+			s.state.Bundles[i].Lock = b.Lock.Digest()
+		}
+	}
 }
 
 func (s *Site) indexOf(id string) int {
 	return slices.IndexFunc(s.state.Bundles, func(r record) bool { return r.id() == id })
 }
 
-// checkArchitecture refuses a bundle whose spraycan, Python and clients cannot run on this host.
-func checkArchitecture(m *bundle.Manifest, log *ui.Log) error {
-	arch := m.Lock.Site.Arch
-	if arch == "" || arch == runtime.GOARCH {
-		return nil
-	}
-	stopping, tolerated := m.Lock.Judge(gap.List{{
-		ID: "site-arch:" + runtime.GOARCH,
-		What: fmt.Sprintf("%s was built for an %s site and this host is %s, so its programs cannot run here",
-			m.ID(), arch, runtime.GOARCH),
-		Fix: fmt.Sprintf("set `site: {arch: %s}` in the spec, and build again", runtime.GOARCH),
-	}})
-	for _, g := range tolerated {
-		log.Warnf("%s; %s", g.What, g.Fix)
-	}
-	return fault.Missing.Wrap(stopping.Err())
-}
-
-func (s *Site) acceptedKeys(pub string) ([]bundle.PublicKey, error) {
-	if pub == "" && s.isNew() {
-		return nil, fault.Usage.Errorf("the first install needs --pub, the public key that the site in %s will trust", s.dir)
-	} else if pub == "" {
-		return s.Keys()
-	}
-	key, err := bundle.LoadPublicKey(pub)
-	if err != nil || s.isNew() {
-		return []bundle.PublicKey{key}, err
-	}
-	trusted, err := s.Keys()
-	if err == nil && !slices.ContainsFunc(trusted, key.Equal) {
-		err = fault.Mismatch.Errorf("the site does not trust %s (%s); if it should, run `spraycan trust add %s`", pub, key.Fingerprint(), pub)
-	}
-	return []bundle.PublicKey{key}, err
-}
-
-func (s *Site) checkSequence(reader *bundle.Reader, allowOlder bool) error {
-	m, newest := reader.Manifest, 0
-	for _, r := range s.state.Bundles {
-		if r.id() == m.ID() {
-			return s.checkSameLock(r, reader)
-		}
-		if r.Name == m.Name {
-			newest = max(newest, r.Sequence)
-		}
-	}
-	if err := s.checkNotReused(reader); err != nil {
-		return err
-	}
-	if m.Sequence < newest && !allowOlder {
-		return fmt.Errorf("%s is older than %s/%d, which the site has; pass --allow-older to install it as well", m.ID(), m.Name, newest)
-	}
-	return nil
-}
-
-func (s *Site) checkSameLock(r record, reader *bundle.Reader) error {
-	if r.Manifest == store.Describe(reader.Raw) {
-		return nil
-	}
-	installed := s.lockDigest(r)
-	if installed != "" && !reader.Manifest.Lock.HasDigest(installed) {
-		return fmt.Errorf("the site has %s already, with another lock; build from the spraycan.lock that made the installed one, so that the sequence number grows, or under another name", r.id())
-	}
-	return nil
-}
-
 // commit moves what is staged into the site. Nothing is in effect before its last step.
-func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificate, log *ui.Log) error {
+func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ca.Own, log *ui.Log) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	if err := s.makeLayout(); err != nil {
 		return err
 	}
 	if s.isNew() {
 		// A first install that was killed may have left its key, which was never pinned.
-		if err := errors.Join(os.RemoveAll(s.path(trustDir)), s.writeKey(reader.Signer)); err != nil {
+		if err := errors.Join(os.RemoveAll(s.path(trustDir)), s.trusted().Add(reader.Signer)); err != nil {
 			return err
 		}
 	}
@@ -225,7 +178,7 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 		return err
 	}
 	// The certificate now lasts as long as the CA, so no service needs the CA's key.
-	if err := errors.Join(s.reclaimCAKey(), s.redactMisses()); err != nil {
+	if err := errors.Join(s.authority().ProtectKey(), misses.RemoveCredentials(s.ServiceDir())); err != nil {
 		return err
 	}
 	if err := staged.moveIn(); err != nil {
@@ -241,7 +194,8 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 		Name: m.Name, Sequence: m.Sequence, Installed: now, Signer: reader.Signer.Fingerprint(),
 		Manifest: staged.manifest, Signature: reader.Signature, Lock: m.Lock.Digest(), Tracked: true,
 	}
-	if i := s.indexOf(m.ID()); i >= 0 { // A repair keeps its place, and so changes no default.
+	i := s.indexOf(m.ID())
+	if i >= 0 { // A repair keeps its place, and so changes no default.
 		installed.Tracked = s.state.Bundles[i].Tracked
 		s.state.Bundles[i] = installed
 	} else {
@@ -250,13 +204,13 @@ func (s *Site) commit(reader *bundle.Reader, staged *staging, own *ownCertificat
 	return s.save()
 }
 
-// interruptible stops a long read when its context ends.
-type interruptible struct {
+// contextReader stops a long read when its context ends.
+type contextReader struct {
 	ctx context.Context
 	r   io.Reader
 }
 
-func (i interruptible) Read(p []byte) (int, error) {
+func (i contextReader) Read(p []byte) (int, error) {
 	if err := i.ctx.Err(); err != nil {
 		return 0, err
 	}

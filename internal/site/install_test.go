@@ -20,6 +20,7 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/site/ca"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
@@ -145,7 +146,7 @@ func TestAKilledFirstInstallPinsNoKey(t *testing.T) {
 	require.NoError(t, err)
 
 	s := install(t, dir, b)
-	keys, err := s.Keys()
+	keys, err := s.trusted().Keys()
 	require.NoError(t, err)
 	require.Len(t, keys, 1)
 	assert.True(t, keys[0].Equal(b.Signer))
@@ -195,7 +196,7 @@ func TestInstallingAgainRepairs(t *testing.T) {
 	s = install(t, dir, b)
 	assert.Equal(t, whole, contentOf(t, filepath.Join(dir, "blobs")))
 	installer, _ := b.Manifest.Installer()
-	assert.True(t, holds(s.Binary(), installer))
+	assert.True(t, fileMatches(s.Binary(), installer))
 }
 
 func TestOnlyANewerBinaryReplacesTheServices(t *testing.T) {
@@ -210,7 +211,7 @@ func TestOnlyANewerBinaryReplacesTheServices(t *testing.T) {
 				lock.Waive = []manifests.Waiver{{Gap: "site-arch:" + runtime.GOARCH, Reason: "it only serves"}}
 			},
 		}))
-		assert.True(t, holds(s.Binary(), store.Describe([]byte(step.want))), step)
+		assert.True(t, fileMatches(s.Binary(), store.Describe([]byte(step.want))), step)
 	}
 }
 
@@ -250,7 +251,7 @@ func TestModesDoNotDependOnTheUmask(t *testing.T) {
 	install(t, dir, b)
 	for name, mode := range map[string]fs.FileMode{
 		"..": 0o755, ".": 0o755, "blobs": 0o755, "blobs/sha256": 0o755, trustDir: 0o755, binaryFile: 0o755,
-		stateFile: 0o644, caFile: 0o644, caKeyFile: 0o600, tlsDir: 0o700, environmentsDir: 0o700,
+		stateFile: 0o644, ca.CAFile: 0o644, ca.KeyFile: 0o600, tlsDir: 0o700, environmentsDir: 0o700,
 	} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		require.NoError(t, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fileio"
@@ -22,9 +21,11 @@ func (s *Site) lock() (unlock func(), err error) {
 	if err != nil {
 		return nil, explainPermission(err)
 	}
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) || err == nil && !stillNamed(file) {
-		err = fmt.Errorf("another spraycan command is changing the site in %s; run this one again when that has ended", s.dir)
+	err = fileio.TryLock(file, fileio.Exclusive)
+	wasRemoved := err == nil && !fileio.StillAtPath(file) // A first install that is refused removes it.
+	if wasRemoved || errors.Is(err, fileio.ErrLocked) {
+		err = fmt.Errorf("another spraycan command is changing the site in %s; "+
+			"run this one again when that has ended", s.dir)
 	}
 	if err != nil {
 		file.Close()
@@ -33,36 +34,23 @@ func (s *Site) lock() (unlock func(), err error) {
 	return func() { fileio.Unlock(file) }, nil
 }
 
-// stillNamed is false for a lock file that a refused first install has removed meanwhile.
-func stillNamed(file *os.File) bool {
-	held, heldErr := file.Stat()
-	named, namedErr := os.Stat(file.Name())
-	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
-}
-
 func explainPermission(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w; run this as the site's owner (with sudo), or name a directory of your own with --site", err)
+		return fmt.Errorf("%w; run this as the site's owner (with sudo), "+
+			"or name a directory of your own with --site", err)
 	}
 	return err
 }
 
-// lockDir locks a directory of the site. Whoever can read the directory can hold its lock, so even
-// without LOCK_NB it waits only for a short time.
-func (s *Site) lockDir(name string, how int) (release func(), err error) {
-	dir, err := os.Open(s.path(name))
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(lockWait); ; time.Sleep(lockRetry) {
-		err = syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) || how&syscall.LOCK_NB != 0 || time.Now().After(deadline) {
-			break
+// lockEnvironments locks the directory of the environments. Any operator can hold that lock, so it
+// waits only for a short time.
+func (s *Site) lockEnvironments(mode fileio.LockMode) (unlock func(), err error) {
+	deadline := time.Now().Add(lockWait)
+	for {
+		unlock, err = fileio.TryLockPath(s.EnvironmentsDir(), mode)
+		if !errors.Is(err, fileio.ErrLocked) || time.Now().After(deadline) {
+			return unlock, err
 		}
+		time.Sleep(lockRetry)
 	}
-	if err != nil {
-		dir.Close()
-		return nil, fmt.Errorf("locking %s: %w", dir.Name(), err)
-	}
-	return func() { fileio.Unlock(dir) }, nil
 }

@@ -4,10 +4,11 @@ import (
 	"context"
 	"os/exec"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 func TestALockIsFreeAtOnceWhileProgramsAreBeingStarted(t *testing.T) {
@@ -25,7 +26,7 @@ func TestALockIsFreeAtOnceWhileProgramsAreBeingStarted(t *testing.T) {
 		unlock, err := s.lock()
 		require.NoError(t, err)
 		unlock()
-		release, err := s.lockDir(missesDir, syscall.LOCK_EX|syscall.LOCK_NB)
+		release, err := fileio.TryLockPath(s.ServiceDir(), fileio.Exclusive)
 		require.NoError(t, err)
 		release()
 	}

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fileio"
-	"github.com/spraycan/spraycan/manifests"
 )
+
+// incomingPrefix starts the name of a blob that the store is still writing.
+const incomingPrefix = ".incoming-"
 
 // Listed is a bundle as site.json has it, which is known even if the bundle is damaged.
 type Listed struct {
@@ -39,12 +39,15 @@ func (s *Site) Freeze() (thaw func(), err error) {
 		return nil, err
 	}
 	// The operators can lock this directory, unlike the site's lock file. They hold it for an instant.
-	release, err := s.lockDir(environmentsDir, syscall.LOCK_EX)
+	release, err := s.lockEnvironments(fileio.Exclusive)
 	if err != nil {
 		unlock()
 		return nil, fmt.Errorf("%w; restore it, as it says which bundles are in use", err)
 	}
-	thaw = func() { release(); unlock() }
+	thaw = func() {
+		release()
+		unlock()
+	}
 	if err := s.load(); err != nil {
 		thaw()
 		return nil, err
@@ -52,13 +55,14 @@ func (s *Site) Freeze() (thaw func(), err error) {
 	return thaw, nil
 }
 
-// CheckNotFrozen is for a command that has just locked an environment. A prune that begins later
-// sees that lock, one that runs is an error, and what one that has ended did is read afresh.
+// CheckNotFrozen fails while a prune runs, and reads the site afresh if one has ended. It is for
+// a command that has just locked an environment, as a prune that begins later sees that lock.
 func (s *Site) CheckNotFrozen() error {
-	release, err := s.lockDir(environmentsDir, syscall.LOCK_SH|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	release, err := fileio.TryLockPath(s.EnvironmentsDir(), fileio.Shared)
+	if errors.Is(err, fileio.ErrLocked) {
 		return fmt.Errorf("the site in %s is being pruned; run this again when that has ended", s.dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer release()
@@ -81,12 +85,12 @@ func (s *Site) Forget(ids []string) error {
 	if len(gone) == 0 {
 		return nil
 	}
-	if err := s.remember(gone); err != nil {
+	if err := s.recordPruned(gone); err != nil {
 		return err
 	}
 	next := s.state
 	next.Bundles = rest
-	if err := writeOnAnyDisk(s, stateFile, next); err != nil {
+	if err := writeEvenIfFull(s, stateFile, next); err != nil {
 		return err
 	}
 	return s.load()
@@ -95,7 +99,8 @@ func (s *Site) Forget(ids []string) error {
 // BlobsBeyond returns the store's files that none of these bundles needs. It fails if one of them
 // cannot be read.
 func (s *Site) BlobsBeyond(ids []string) ([]string, error) {
-	blobs, needed := s.Store(), map[string]bool{}
+	blobs := s.Store()
+	needed := map[string]bool{}
 	keep := func(digest string) { needed[blobs.Path(digest)] = true }
 	keep(s.state.Binary.Digest)
 	for _, r := range s.state.Bundles {
@@ -112,20 +117,21 @@ func (s *Site) BlobsBeyond(ids []string) ([]string, error) {
 			keep(blob.Digest)
 		}
 	}
-	return s.find("blobs/sha256", func(name string) bool {
-		return manifests.Blob{Digest: "sha256:" + name}.Valid() && !needed[blobs.Path(name)]
-	})
+	return s.find(blobsDir, func(name string) bool { return isBlobName(name) && !needed[blobs.Path(name)] })
 }
 
 // Leftovers returns what killed commands have half written.
 func (s *Site) Leftovers() ([]string, error) {
-	found, err := s.find(".", func(name string) bool { return name == stagingDir || strings.HasPrefix(name, ".incoming-") })
+	found, err := s.find(".", func(name string) bool {
+		return name == stagingDir || strings.HasPrefix(name, incomingPrefix)
+	})
 	problems := []error{err}
-	for _, dir := range []string{".", trustDir, reserveDir, filepath.Dir(binaryFile)} {
+	for _, dir := range []string{".", trustDir, reserveDir, binDir} {
 		temporary, err := s.find(dir, fileio.IsTemporary)
-		found, problems = append(found, temporary...), append(problems, err)
+		found = append(found, temporary...)
+		problems = append(problems, err)
 	}
-	// The server takes no lock to write in its directories, so only what is old there is surely dead.
+	// The server takes no lock to write in its directories, so only old files there are surely abandoned.
 	for _, dir := range []string{tlsDir, missesDir} {
 		temporary, _ := s.find(dir, fileio.IsTemporary) // An operator's dry run cannot read them all.
 		found = append(found, slices.DeleteFunc(temporary, func(path string) bool {
@@ -137,6 +143,7 @@ func (s *Site) Leftovers() ([]string, error) {
 	return slices.Compact(found), errors.Join(problems...)
 }
 
+// find returns the paths of the entries of a directory of the site whose names match.
 func (s *Site) find(dir string, matches func(name string) bool) (paths []string, err error) {
 	entries, err := os.ReadDir(s.path(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

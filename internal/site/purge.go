@@ -4,41 +4,48 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/site/access"
+	"github.com/spraycan/spraycan/internal/site/ca"
+	"github.com/spraycan/spraycan/internal/site/misses"
+	"github.com/spraycan/spraycan/internal/site/probe"
+	"github.com/spraycan/spraycan/internal/site/trust"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // rootToolsDir is root's own toolsDir, for a site whose operators can write that one.
 const rootToolsDir = "tools-root"
 
-// hashPattern matches a SHA-256 in hex.
-const hashPattern = `[0-9a-f]{64}`
-
-// ownNames has, for each directory that only spraycan writes, the names that it makes there.
-var ownNames = map[string]*regexp.Regexp{
-	".": anyOf(stateFile, lockFile, prunedFile, caFile, caKeyFile, ownCAFile, "bin", "blobs", trustDir,
-		stagingDir, tlsDir, missesDir, reserveDir, environmentsDir, toolsDir, rootToolsDir),
-	"bin":          anyOf("spraycan"),
-	"blobs":        anyOf("sha256"),
-	"blobs/sha256": regexp.MustCompile(`^` + hashPattern + `$`),
-	trustDir:       regexp.MustCompile(`^` + hashPattern + `\.pub$`),
-	tlsDir:         anyOf("server.pem", "own.pem", "logins.json"),
-	reserveDir:     anyOf(stateFile, prunedFile),
-	missesDir: regexp.MustCompile(
-		`^(misses\.json|journal\.jsonl|` + markPrefix + hashPattern + `|` + listenerPrefix + `https?-.+)$`),
+// ownNames tells, for each directory that only spraycan writes, whether it makes a name there.
+var ownNames = map[string]func(name string) bool{
+	".": anyOf(stateFile, lockFile, prunedFile, ca.CAFile, ca.KeyFile, ca.OwnCAFile, binDir, path.Dir(blobsDir),
+		trustDir, stagingDir, tlsDir, missesDir, reserveDir, environmentsDir, toolsDir, rootToolsDir),
+	binDir:             anyOf(binaryFile),
+	path.Dir(blobsDir): anyOf(blobsDir),
+	blobsDir:           isBlobName,
+	trustDir:           trust.IsKeyFile,
+	tlsDir:             anyOf(ca.ServerFile, ca.OwnFile, hashesFile),
+	reserveDir:         anyOf(stateFile, prunedFile),
+	missesDir:          isServiceFile,
 }
 
-func anyOf(names ...string) *regexp.Regexp {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = regexp.QuoteMeta(name)
+// anyOf matches the last element of each path.
+func anyOf(paths ...string) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(paths, func(own string) bool { return path.Base(own) == name })
 	}
-	return regexp.MustCompile(`^(` + strings.Join(quoted, "|") + `)$`)
+}
+
+func isBlobName(name string) bool { return manifests.Blob{Digest: "sha256:" + name}.Valid() }
+
+func isServiceFile(name string) bool {
+	hash, isMark := strings.CutPrefix(name, markPrefix)
+	return isMark && isBlobName(hash) || misses.IsOwnFile(name) || probe.IsMark(name)
 }
 
 // RootToolsDir is what root uses in the place of a [Site.ToolsDir] that operators can write.
@@ -50,13 +57,13 @@ func (s *Site) Strays() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for dir, own := range ownNames {
+	for dir, isOwn := range ownNames {
 		if s.isBehindLink(dir) {
 			continue // A purge removes only the link.
 		}
 		found, err := s.find(dir, func(name string) bool {
-			isLeftover := fileio.IsTemporary(name) || strings.HasPrefix(name, ".incoming-")
-			return !own.MatchString(name) && !isLeftover && name != lostAndFound
+			isLeftover := fileio.IsTemporary(name) || strings.HasPrefix(name, incomingPrefix)
+			return !isOwn(name) && !isLeftover && name != lostAndFound
 		})
 		if err != nil {
 			return nil, err
@@ -69,7 +76,7 @@ func (s *Site) Strays() ([]string, error) {
 
 func (s *Site) isStrayAmongEnvironments(name string) bool {
 	within := environmentsDir + "/" + name
-	if strings.HasPrefix(within, passwordPrefix) || strings.HasPrefix(within, givenPrefix) {
+	if access.IsPasswordFile(name) || strings.HasPrefix(within, givenPrefix) {
 		return false
 	}
 	info, err := os.Lstat(s.path(within))
@@ -88,9 +95,33 @@ func (s *Site) isBehindLink(dir string) bool {
 
 // HoldRuns keeps commands from starting on any environment, until release is called.
 func (s *Site) HoldRuns() (release func(), err error) {
-	release, err = s.lockDir(environmentsDir, syscall.LOCK_EX)
+	release, err = s.lockEnvironments(fileio.Exclusive)
 	if errors.Is(err, fs.ErrNotExist) { // A purge that was killed has deleted it.
 		return func() {}, nil
 	}
 	return release, explainPermission(err)
+}
+
+// Purge deletes the site. site.json goes last, so that a purge that fails can be run again.
+func (s *Site) Purge() error {
+	unlock, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	entries, err := os.ReadDir(s.dir)
+	problems := []error{err}
+	for _, entry := range entries {
+		if !slices.Contains([]string{stateFile, lockFile, lostAndFound}, entry.Name()) {
+			problems = append(problems, os.RemoveAll(s.path(entry.Name())))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Remove(s.path(stateFile)), os.Remove(s.path(lockFile))); err != nil {
+		return err
+	}
+	_ = os.Remove(s.dir) // A mount point stays, empty.
+	return nil
 }

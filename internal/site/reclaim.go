@@ -35,20 +35,5 @@ func (s *Site) reclaimTLSDir() error {
 	return errors.Join(problems...)
 }
 
-// isCAKeyShared reports whether others than the site's owner can read the CA's key, as the service
-// of v0.1.0 could.
-func (s *Site) isCAKeyShared() bool {
-	info, err := os.Stat(s.path(caKeyFile))
-	return err == nil && info.Mode().Perm()&0o077 != 0
-}
-
-// reclaimCAKey leaves the CA's key to the site's owner alone.
-func (s *Site) reclaimCAKey() error {
-	if !s.isCAKeyShared() {
-		return nil
-	}
-	return os.Chmod(s.path(caKeyFile), 0o600)
-}
-
 // tlsMode lets the service's group read tls/, and gives new files there that group.
 const tlsMode = 0o750 | fs.ModeSetgid

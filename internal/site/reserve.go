@@ -17,7 +17,7 @@ const (
 	reserveSize = 128 << 10
 )
 
-// Reserve sets aside a stand-in for each file that a prune has to write before it can free anything.
+// Reserve sets aside a spare for each file that a prune has to write before it can free anything.
 func (s *Site) Reserve() error {
 	if _, err := fileio.MakeDirs(s.path(reserveDir), 0o755); err != nil {
 		return err
@@ -38,23 +38,25 @@ func (s *Site) Reserve() error {
 
 func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
-// writeOnAnyDisk replaces one of the files that have a stand-in, even if the disk is full.
-func writeOnAnyDisk[T any](s *Site, name string, value T) error {
+// writeEvenIfFull replaces one of the files that have a spare, even if the disk is full.
+func writeEvenIfFull[T any](s *Site, name string, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
 	data = append(data, '\n')
-	if err = fileio.WriteFileAtomic(s.path(name), data, 0o644); !isFull(err) {
+	err = fileio.WriteFileAtomic(s.path(name), data, 0o644)
+	if !isFull(err) {
 		return err
 	}
-	// Writing over the stand-in needs no new block or inode, which another program could take first.
+	// Writing over the spare needs no new block or inode, which another program could take first.
 	if fileio.Recycle(s.path(reserveDir, name), s.path(name), data) == nil {
 		return nil
 	}
 	// A file system that copies on write has no such way.
 	_ = os.Remove(s.path(reserveDir, name))
-	if err = fileio.WriteFileAtomic(s.path(name), data, 0o644); isFull(err) {
+	err = fileio.WriteFileAtomic(s.path(name), data, 0o644)
+	if isFull(err) {
 		return fmt.Errorf("%w, and the site's reserve is used up; free 1 MiB on that disk, and run this again", err)
 	}
 	return err

@@ -29,14 +29,16 @@ type Findings struct {
 // Scrub reads every blob of the bundles, and marks exactly the damaged ones. If ctx ends, the findings are void.
 func (s *Site) Scrub(ctx context.Context, bundles Bundles) Findings {
 	found := Findings{Damaged: map[manifests.Blob]bool{}}
+	isDamaged := func(blob manifests.Blob) bool {
+		if _, seen := found.Damaged[blob]; !seen && ctx.Err() == nil {
+			damaged, err := s.check(ctx, blob)
+			found.Damaged[blob] = damaged
+			found.Unmarked = cmp.Or(found.Unmarked, err)
+		}
+		return found.Damaged[blob]
+	}
 	for _, b := range bundles {
-		found.Report = errors.Join(found.Report, b.damage(func(blob manifests.Blob) bool {
-			if _, seen := found.Damaged[blob]; !seen && ctx.Err() == nil {
-				damaged, err := s.check(ctx, blob)
-				found.Damaged[blob], found.Unmarked = damaged, cmp.Or(found.Unmarked, err)
-			}
-			return found.Damaged[blob]
-		}))
+		found.Report = errors.Join(found.Report, b.damage(isDamaged))
 	}
 	return found
 }
@@ -49,23 +51,24 @@ func (s *Site) check(ctx context.Context, blob manifests.Blob) (damaged bool, er
 			return false
 		}
 		defer file.Close()
-		return store.Copy(io.Discard, store.Verify(interruptible{ctx, file}, blob)) == nil
+		return store.Copy(io.Discard, store.Verify(contextReader{ctx, file}, blob)) == nil
 	}
 	if !isWhole() {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
 		// A second look, as an install may have repaired the blob before there was a mark to clear.
-		if err := s.mark(blob.Digest); !isWhole() {
+		err := s.mark(blob.Digest)
+		if !isWhole() {
 			return true, err
 		}
 	}
 	return false, s.unmark(blob.Digest)
 }
 
-// Verify is [Site.Holdings] after a scrub. It fails, still with holdings unless ctx has ended,
+// verify scrubs the site, and returns its holdings. It fails, still with holdings unless ctx has ended,
 // if a blob, a bundle.json or the service's binary is damaged or lost.
-func (s *Site) Verify(ctx context.Context) (holdings *bundle.Holdings, warnings []string, err error) {
+func (s *Site) verify(ctx context.Context) (holdings *bundle.Holdings, warnings []string, err error) {
 	bundles, _ := s.Bundles() // Status names one that cannot be read
 	found := s.Scrub(ctx, bundles)
 	if ctx.Err() != nil {
@@ -88,12 +91,13 @@ func (s *Site) Verify(ctx context.Context) (holdings *bundle.Holdings, warnings 
 		bad = append(bad, s.Binary())
 	}
 	if found.Unmarked != nil {
-		err = fmt.Errorf("the server cannot be told what was found: %w; run this where the site can be written, as its owner (with sudo)", found.Unmarked)
+		err = fmt.Errorf("the server cannot be told what was found: %w; "+
+			"run this where the site can be written, as its owner (with sudo)", found.Unmarked)
 	}
 	return holdings, warnings, errors.Join(failedVerification(bad), err)
 }
 
-// failedVerification is a mismatch, unless the files are only missing.
+// failedVerification returns the error for lost or damaged files. It is a mismatch unless all are missing.
 func failedVerification(paths []string) error {
 	if len(paths) == 0 {
 		return nil
@@ -104,5 +108,6 @@ func failedVerification(paths []string) error {
 			kind = fault.Mismatch
 		}
 	}
-	return kind.Errorf("the site has lost or damaged %d of its files, such as %s; install their bundles again", len(paths), slices.Min(paths))
+	return kind.Errorf("the site has lost or damaged %d of its files, such as %s; install their bundles again",
+		len(paths), slices.Min(paths))
 }

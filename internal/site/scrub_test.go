@@ -18,7 +18,7 @@ func TestVerifyTellsDamageFromLoss(t *testing.T) {
 	b := release(t, 1, "one")
 	s := install(t, t.TempDir(), b)
 	verify := func() error {
-		_, _, err := s.Verify(t.Context())
+		_, _, err := s.verify(t.Context())
 		return err
 	}
 	for _, path := range []string{s.Store().Path(b.Manifest.Blobs()[0].Digest), s.Store().Path(s.state.Bundles[0].Manifest.Digest), s.Binary()} {
@@ -38,13 +38,13 @@ func TestAMarkLastsUntilItsBlobIsKnownToBeWhole(t *testing.T) {
 	base, _ := baseAndDelta(t)
 	s, kept := install(t, t.TempDir(), base), store.Describe([]byte("kept"))
 	path := spoil(t, s, "kept")
-	_, _, err := s.Verify(t.Context())
+	_, _, err := s.verify(t.Context())
 	require.ErrorIs(t, err, fault.Mismatch)
 	install(t, s.dir, bundletest.New(t, bundletest.Spec{Name: "other", Files: map[string]string{keptURL: "another"}}))
 	assert.Equal(t, []string{kept.Digest}, s.Marked(), "another bundle repairs nothing")
 
 	require.NoError(t, os.WriteFile(path, []byte("kept"), 0o644))
-	_, _, err = s.Verify(t.Context())
+	_, _, err = s.verify(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, s.Marked(), "restored from a backup")
 }
@@ -58,6 +58,6 @@ func TestAReadThatIsInterruptedMarksNothing(t *testing.T) {
 	_, err := s.check(ctx, store.Describe([]byte("kept")))
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Empty(t, s.Marked())
-	_, _, err = s.Verify(ctx)
+	_, _, err = s.verify(ctx)
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -1,5 +1,6 @@
-// Package site is the installed state inside the gap: the store, the bundles, the trusted keys,
-// the CA and the misses. docs/reference/formats.md has the layout.
+// Package site is the installed state inside the gap: the store, the bundles and site.json. It ties
+// together the packages below it, which keep the CA, the logins, the trusted keys and the misses.
+// docs/reference/formats.md has the layout.
 //
 // A change takes effect when site.json is replaced, which is its last step. So readers need no lock.
 package site
@@ -16,6 +17,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/site/access"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -27,7 +29,9 @@ const (
 
 	stateFile       = "site.json"
 	lockFile        = "site.lock"
-	binaryFile      = "bin/spraycan"
+	binDir          = "bin"
+	binaryFile      = binDir + "/spraycan"
+	blobsDir        = "blobs/sha256"
 	trustDir        = "trust"
 	stagingDir      = "staging"
 	tlsDir          = "tls"
@@ -45,8 +49,8 @@ type Site struct {
 	state state
 	// opened is the site.json that state came from.
 	opened fs.FileInfo
-	// installed is the ID of the bundle that [Install] has added or repaired.
-	installed string
+	// installation is set by [Install].
+	installation Installation
 }
 
 type state struct {
@@ -55,8 +59,8 @@ type state struct {
 	endpoint
 	Binary binary `json:"binary,omitzero"`
 	// Bundles are in the order in which they were installed.
-	Bundles  []record  `json:"bundles"`
-	Accounts []Account `json:"logins,omitempty"`
+	Bundles  []record        `json:"bundles"`
+	Accounts access.Accounts `json:"logins,omitempty"`
 }
 
 type binary struct {
@@ -127,17 +131,22 @@ func Open(dir string) (*Site, error) {
 func (s *Site) load() error {
 	file, err := os.Open(s.path(stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Missing.Errorf("%w in %s; run `spraycan install` first, or name another directory with --site", ErrNoSite, s.dir)
-	} else if err != nil {
+		return fault.Missing.Errorf("%w in %s; run `spraycan install` first, or name another directory with --site",
+			ErrNoSite, s.dir)
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
 	var loaded state
-	switch err := json.NewDecoder(file).Decode(&loaded); {
+	err = json.NewDecoder(file).Decode(&loaded)
+	switch {
 	case loaded.Kind == stateKind && loaded.Format > format:
-		return fmt.Errorf("%s has site format %d, and this spraycan reads up to %d; use %s", s.dir, loaded.Format, format, s.Binary())
+		return fmt.Errorf("%s has site format %d, and this spraycan reads up to %d; use %s",
+			s.dir, loaded.Format, format, s.Binary())
 	case err != nil:
-		return fmt.Errorf("%s is damaged, or is not a site's: %w; restore it, or install into another directory", file.Name(), err)
+		return fmt.Errorf("%s is damaged, or is not a site's: %w; restore it, or install into another directory",
+			file.Name(), err)
 	case loaded.Kind != stateKind || loaded.Format < 1 || len(loaded.Addresses) == 0:
 		return fmt.Errorf("%s is not a site: its %s is not one that spraycan wrote", s.dir, stateFile)
 	}
@@ -147,7 +156,8 @@ func (s *Site) load() error {
 }
 
 func (s *Site) save() error {
-	s.state.Kind, s.state.Format = stateKind, format
+	s.state.Kind = stateKind
+	s.state.Format = format
 	data, err := json.MarshalIndent(s.state, "", "  ")
 	if err != nil {
 		return err
@@ -161,7 +171,10 @@ func (s *Site) save() error {
 // Changed reports whether the site has changed since it was opened. It costs one stat.
 func (s *Site) Changed() bool {
 	now, err := os.Stat(s.path(stateFile))
-	return err == nil && (!os.SameFile(now, s.opened) || !now.ModTime().Equal(s.opened.ModTime()) || now.Size() != s.opened.Size())
+	if err != nil {
+		return false
+	}
+	return !os.SameFile(now, s.opened) || !now.ModTime().Equal(s.opened.ModTime()) || now.Size() != s.opened.Size()
 }
 
 func (s *Site) path(name ...string) string { return filepath.Join(s.dir, filepath.Join(name...)) }
@@ -181,14 +194,11 @@ func (s *Site) ToolsDir() string { return s.path(toolsDir) }
 // ServiceDir is the only directory that the service writes to.
 func (s *Site) ServiceDir() string { return s.path(missesDir) }
 
-// CAKeyFile is the path of the key of the site's CA, which only the site's owner may read.
-func (s *Site) CAKeyFile() string { return s.path(caKeyFile) }
-
 // Binary is the path of the spraycan that the service runs.
 func (s *Site) Binary() string { return BinaryIn(s.dir) }
 
 // BinaryIn is [Site.Binary] for a site that may be gone.
 func BinaryIn(dir string) string { return filepath.Join(dir, binaryFile) }
 
-// BinaryDigest is the digest of that file, and empty if no bundle has brought one for this host.
+// BinaryDigest is the digest of that file, and empty if the site has none for this host.
 func (s *Site) BinaryDigest() string { return s.state.Binary.Digest }

@@ -33,7 +33,7 @@ type staging struct {
 	blobs *store.Store
 	// manifest is bundle.json, among blobs.
 	manifest manifests.Blob
-	// lacking are the bundle's blobs that the site has not, or has damaged.
+	// lacking are the bundle's blobs that the site lacks, or has only damaged.
 	lacking map[manifests.Blob]bool
 	// binary is set if the service is to get another.
 	binary replacement
@@ -50,7 +50,8 @@ func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, e
 		return nil, err
 	}
 	var err error
-	if g.manifest, err = g.blobs.PutBytes(reader.Raw); err != nil {
+	g.manifest, err = g.blobs.PutBytes(reader.Raw)
+	if err != nil {
 		return nil, err
 	}
 	if g.binary.executable != "" {
@@ -58,7 +59,7 @@ func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, e
 			return nil, fmt.Errorf("copying this spraycan for the service: %w", err)
 		}
 	}
-	// The buffers of the walk can take the place of its text, and of what parsing it left behind.
+	// Free the text of bundle.json and the garbage of parsing it, so that the walk's buffers reuse that memory.
 	reader.Raw = nil
 	debug.FreeOSMemory()
 	var total int64
@@ -66,12 +67,14 @@ func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, e
 		total += entry.Content().Size
 	}
 	transfer := log.Start(m.ID(), total)
-	reader.Store, reader.Visitors = s.dir, min(runtime.GOMAXPROCS(0), maxVisitors)
+	reader.Store = s.dir
+	reader.Visitors = min(runtime.GOMAXPROCS(0), maxVisitors)
 	err = reader.Walk(func(entry bundle.Entry, content io.Reader) error {
 		return g.take(entry, io.TeeReader(content, transfer))
 	})
 	transfer.End(err)
-	if repaired := g.damagedCopies(); err == nil && repaired > 0 {
+	repaired := g.damagedCopies()
+	if err == nil && repaired > 0 {
 		log.Printf("repairing damaged blobs in the store: %d", repaired)
 	}
 	return g, err
@@ -106,8 +109,11 @@ func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
 func (g *staging) binaryPath() string { return filepath.Join(g.blobs.Dir(), "spraycan") }
 
 func (g *staging) moveIn() error {
-	if err := g.site.Store().Absorb(g.blobs); err != nil || g.binary == (replacement{}) {
+	if err := g.site.Store().Absorb(g.blobs); err != nil {
 		return err
+	}
+	if g.binary == (replacement{}) {
+		return nil
 	}
 	if err := os.Rename(g.binaryPath(), g.site.Binary()); err != nil {
 		return err
@@ -118,16 +124,17 @@ func (g *staging) moveIn() error {
 
 // lacking reads the site's copies of blobs, on every core, and returns those that are not whole.
 func (s *Site) lacking(blobs []manifests.Blob) map[manifests.Blob]bool {
-	whole, lacking := make([]bool, len(blobs)), map[manifests.Blob]bool{}
+	whole := make([]bool, len(blobs))
 	var checks errgroup.Group
 	checks.SetLimit(runtime.GOMAXPROCS(0))
 	for i, blob := range blobs {
 		checks.Go(func() error {
-			whole[i] = holds(s.Store().Path(blob.Digest), blob)
+			whole[i] = fileMatches(s.Store().Path(blob.Digest), blob)
 			return nil
 		})
 	}
 	_ = checks.Wait() // none fails
+	lacking := map[manifests.Blob]bool{}
 	for i, blob := range blobs {
 		if !whole[i] {
 			lacking[blob] = true
@@ -136,8 +143,8 @@ func (s *Site) lacking(blobs []manifests.Blob) map[manifests.Blob]bool {
 	return lacking
 }
 
-// holds reports whether the file at path is exactly blob.
-func holds(path string, blob manifests.Blob) bool {
+// fileMatches reports whether the file at path is exactly blob.
+func fileMatches(path string, blob manifests.Blob) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
@@ -146,7 +153,8 @@ func holds(path string, blob manifests.Blob) bool {
 	return store.Copy(io.Discard, store.Verify(file, blob)) == nil
 }
 
-// checkSpace counts content as it will be stored: decoded, patched, and beside any damaged copy.
+// checkSpace refuses a bundle that does not fit.
+// It counts content as it will be stored: decoded, patched, and beside any damaged copy.
 func (g *staging) checkSpace(reader *bundle.Reader) error {
 	needed := spareSpace + int64(len(reader.Raw)) + g.binary.Size
 	for blob := range g.lacking {

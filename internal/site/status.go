@@ -11,9 +11,9 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/site/misses"
+	"github.com/spraycan/spraycan/internal/site/probe"
 )
-
-const expiryNotice = 30 * 24 * time.Hour
 
 // Status is the state of a site, for people and for scripts.
 type Status struct {
@@ -30,12 +30,12 @@ type Status struct {
 	Spraycan           string         `json:"spraycan,omitempty"` // the version of the service's binary
 	FreeSpace          int64          `json:"freeSpace"`
 	Bundles            []BundleStatus `json:"bundles"`
-	Misses             []Miss         `json:"misses"`
+	Misses             []misses.Miss  `json:"misses"`
 	// Healthy is unset if something keeps nodes from getting what the site should have.
 	Healthy bool `json:"healthy"`
 	// Warnings has those causes, and then advice.
 	Warnings []string `json:"warnings"`
-	// Holdings make the status a base for `build --since`. See [Site.Holdings].
+	// Holdings make the status a base for `build --since`.
 	Holdings *bundle.Holdings `json:"holdings,omitempty"`
 
 	// Failure is set unless the site is healthy, and gives the exit code.
@@ -63,8 +63,8 @@ type BundleStatus struct {
 
 // InspectOptions are the choices of [Site.Inspect].
 type InspectOptions struct {
-	// Since leaves out older misses.
-	Since time.Time
+	// MaxAge, unless it is zero, leaves out older misses.
+	MaxAge time.Duration
 	// Verify reads every blob, lists what the site holds, and runs VerifyMore if that is set.
 	Verify     bool
 	VerifyMore func(*Site) error
@@ -79,17 +79,21 @@ func (s *Site) Inspect(ctx context.Context, options InspectOptions) (Status, err
 	var damage []string
 	var failure error
 	if options.Verify {
-		holdings, damage, failure = s.Verify(ctx)
+		holdings, damage, failure = s.verify(ctx)
 		if holdings == nil {
 			return Status{}, failure
 		}
 	} else if options.Holdings {
-		holdings, damage = s.Holdings()
+		holdings, damage = s.quickHoldings()
 		if len(damage) > 0 {
 			failure = fault.Mismatch.Errorf("the site has damaged files; install their bundles again")
 		}
 	}
-	status := s.Status(options.Since)
+	var since time.Time
+	if options.MaxAge > 0 {
+		since = time.Now().Add(-options.MaxAge)
+	}
+	status := s.Status(since)
 	status.Holdings = holdings
 	status.Warnings = append(status.Warnings, damage...)
 	if options.Verify && failure != nil { // It has counted the lost files too.
@@ -107,8 +111,10 @@ func (s *Site) Inspect(ctx context.Context, options InspectOptions) (Status, err
 
 // Status reports what it can even of a damaged site, with the misses since a time. It reads no blob.
 func (s *Site) Status(since time.Time) Status {
+	server := s.Probe().State()
 	status := Status{
-		Dir: s.dir, URLs: s.URLs(), Serving: s.Serving(), CA: s.CAFile(), Spraycan: s.state.Binary.Version,
+		Dir: s.dir, URLs: s.URLs(), CA: s.CAFile(), Spraycan: s.state.Binary.Version,
+		Serving: server != probe.NotRunning,
 		Bundles: []BundleStatus{}, Warnings: []string{},
 	}
 	bundles, err := s.Bundles()
@@ -120,16 +126,19 @@ func (s *Site) Status(since time.Time) Status {
 	status.certificateFailure = s.checkCertificates(&status)
 	status.fail(errors.Join(failedVerification(s.knownLost(bundles)), status.certificateFailure))
 
-	table, err := s.readMisses()
+	table, err := misses.Read(s.ServiceDir())
 	status.warn(err)
-	status.Misses = table.absent(bundles, since)
-	if len(table.order) == maxMisses {
-		status.warn(s.errMissesFull())
+	status.Misses = table.Open(bundles.Satisfy, since)
+	if table.IsFull() {
+		status.warn(misses.FullError(s.ServiceDir()))
 	}
 	status.FreeSpace, err = s.freeSpace()
 	status.warn(err)
 	status.warn(s.checkBinaryVersion())
-	if s.isCAKeyShared() {
+	if server == probe.RunningWithoutID {
+		status.warn(errors.New("the running server is spraycan v0.1.0; restart it once the service has a newer one"))
+	}
+	if s.authority().IsKeyShared() {
 		status.warn(fmt.Errorf("%s can be read by more than the site's owner; install any bundle again to end that",
 			s.CAKeyFile()))
 	}
@@ -163,63 +172,6 @@ func (s *Site) knownLost(bundles Bundles) (paths []string) {
 	return slices.Compact(paths)
 }
 
-// checkCertificates puts their dates in status. It fails if nodes cannot accept the server.
-func (s *Site) checkCertificates(status *Status) error {
-	var certificateErr, caErr error
-	status.CertificateExpires, certificateErr = s.certificateExpiry()
-	status.CAExpires, caErr = s.caExpiry()
-	if status.CA == s.path(caFile) {
-		status.EarlierCAExpires = s.state.EarlierCAExpires
-	}
-	problems := []error{certificateErr, caErr}
-	now := time.Now()
-	for _, expiry := range []struct {
-		date    time.Time
-		warning string
-	}{
-		{status.CAExpires, s.caWarning(status.CAExpires, now)},
-		{status.CertificateExpires, ExpiryWarning(status.CertificateExpires, now)},
-	} {
-		switch {
-		case expiry.warning == "":
-		case expiry.date.Before(now):
-			problems = append(problems, errors.New(expiry.warning))
-		default:
-			status.Warnings = append(status.Warnings, expiry.warning)
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// caExpiry is when the last of the certificates that nodes trust ends.
-func (s *Site) caExpiry() (expires time.Time, err error) {
-	if s.CAFile() == "" {
-		return expires, nil
-	}
-	certificates, err := readCertificates(s.CAFile())
-	for _, certificate := range certificates {
-		if certificate.NotAfter.After(expires) {
-			expires = certificate.NotAfter
-		}
-	}
-	return expires, err
-}
-
-// caWarning says what to do about a CA that ends soon, and is otherwise empty.
-func (s *Site) caWarning(expires, now time.Time) string {
-	notice := extendAhead
-	remedy := "install any bundle again to extend it"
-	if s.state.OwnCertificate {
-		notice = expiryNotice
-		remedy = "install any bundle again with a new --cert, --key and --ca"
-	}
-	if expires.IsZero() || expires.Sub(now) >= notice {
-		return ""
-	}
-	return fmt.Sprintf("the CA that nodes trust is valid only until %s; %s, and then deploy each environment",
-		expires.Format(time.DateOnly), remedy)
-}
-
 func (b *Bundle) summary() BundleStatus {
 	summary := BundleStatus{
 		Name: b.Name, Sequence: b.Sequence, Kubespray: b.Lock.Kubespray, Artifacts: len(b.Lock.Artifacts),
@@ -229,30 +181,4 @@ func (b *Bundle) summary() BundleStatus {
 		summary.Size += blob.Size
 	}
 	return summary
-}
-
-func (s *Site) certificateExpiry() (time.Time, error) {
-	if s.PlainHTTP() {
-		return time.Time{}, nil
-	}
-	name := serverFile
-	if s.state.OwnCertificate {
-		name = ownFile
-	}
-	leaf, err := loadLeaf(s.path(name))
-	if errors.Is(err, fs.ErrPermission) {
-		return s.OwnCertificateExpires(), nil
-	} else if err != nil {
-		return time.Time{}, err
-	}
-	return leaf.NotAfter, nil
-}
-
-// ExpiryWarning says what to do about a server certificate with at most 30 days left, and is otherwise empty.
-func ExpiryWarning(expires, now time.Time) string {
-	if expires.IsZero() || expires.Sub(now) > expiryNotice {
-		return ""
-	}
-	return fmt.Sprintf("the server's certificate is valid only until %s; install any bundle again to renew it, with a new --cert and --key if it is your own",
-		expires.Format(time.DateOnly))
 }

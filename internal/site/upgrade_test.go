@@ -28,7 +28,7 @@ func TestTheServiceGetsTheRunningSpraycanIfThatIsTheNewest(t *testing.T) {
 		t.Helper()
 		s, err := Install(t.Context(), dir, b.Reader(), options)
 		require.NoError(t, err)
-		assert.True(t, holds(s.Binary(), store.Describe(want)))
+		assert.True(t, fileMatches(s.Binary(), store.Describe(want)))
 		status, err := s.Inspect(t.Context(), InspectOptions{Verify: true})
 		require.NoError(t, err)
 		assert.NoError(t, status.Failure)

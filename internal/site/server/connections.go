@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/spraycan/spraycan/internal/site/address"
 )
 
 // handshakeGrace is how long a new connection is safe from being closed for another.
@@ -80,8 +82,12 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 }
 
 func (cs *connections) admit(conn net.Conn) {
-	client := hostOf(conn.RemoteAddr().String())
-	if !hasRoom(len(cs.open), cs.byClient[client]) && !cs.makeRoom(client) {
+	client := address.Host(conn.RemoteAddr().String())
+	admitted := hasRoom(len(cs.open), cs.byClient[client])
+	if !admitted {
+		admitted = cs.makeRoom(client)
+	}
+	if !admitted {
 		closeAtOnce(conn)
 		cs.refused(client)
 		return
@@ -138,9 +144,4 @@ func closeAtOnce(conn net.Conn) {
 		conn = secure.NetConn()
 	}
 	conn.Close()
-}
-
-func hostOf(address string) string {
-	host, _, _ := net.SplitHostPort(address)
-	return host
 }

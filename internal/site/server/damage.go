@@ -10,12 +10,15 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// The first scrub leaves the disk to the deployment that follows an install.
-const firstScrub, scrubInterval = 6 * time.Hour, 7 * 24 * time.Hour
+const (
+	// firstScrub leaves the disk to the deployment that follows an install.
+	firstScrub    = 6 * time.Hour
+	scrubInterval = 7 * 24 * time.Hour
+)
 
-// spoiled has the damaged files that a scrub could not mark, as on a read-only disk, by digest.
+// damagedFiles has those that a scrub could not mark, as on a read-only disk, by digest.
 // A repair puts another file in the place of one.
-type spoiled map[string]fs.FileInfo
+type damagedFiles map[string]fs.FileInfo
 
 func (s *Server) scrubRegularly(ctx context.Context) {
 	for wait := firstScrub; ; wait = scrubInterval {
@@ -29,8 +32,9 @@ func (s *Server) scrubRegularly(ctx context.Context) {
 }
 
 func (s *Server) scrub(ctx context.Context) {
-	now, unmarked := s.current(), spoiled{}
-	found := now.site.Scrub(ctx, now.bundles)
+	snap := s.current()
+	unmarked := damagedFiles{}
+	found := snap.site.Scrub(ctx, snap.bundles)
 	if ctx.Err() != nil {
 		return
 	}
@@ -39,44 +43,50 @@ func (s *Server) scrub(ctx context.Context) {
 	}
 	if found.Unmarked != nil {
 		s.log.Warnf("a restart will forget what the scrub found: %v", found.Unmarked)
-		if s.current() != now { // An install may have repaired it.
+		if s.current() != snap { // An install may have repaired it.
 			return
 		}
 		for blob, damaged := range found.Damaged {
 			if damaged {
-				unmarked[blob.Digest], _ = os.Stat(now.site.Store().Path(blob.Digest)) // One that is gone has no info.
+				info, _ := os.Stat(snap.site.Store().Path(blob.Digest)) // A file that is gone has none.
+				unmarked[blob.Digest] = info
 			}
 		}
 	}
-	s.spoiled.Store(&unmarked)
+	s.damagedFiles.Store(&unmarked)
 }
 
-func (s *Server) isSpoiled(now *snapshot, digest string) bool {
-	was, listed := (*s.spoiled.Load())[digest]
-	if _, needed := now.sizes[digest]; !listed || !needed {
+// isDamaged reports whether a blob's file is still the one that a scrub found damaged and could not mark.
+func (s *Server) isDamaged(snap *snapshot, digest string) bool {
+	found, listed := (*s.damagedFiles.Load())[digest]
+	_, needed := snap.sizes[digest]
+	if !listed || !needed {
 		return false
 	}
-	is, err := os.Stat(now.site.Store().Path(digest))
-	return err != nil || was != nil && os.SameFile(was, is) && was.ModTime().Equal(is.ModTime())
+	present, err := os.Stat(snap.site.Store().Path(digest))
+	if err != nil {
+		return true
+	}
+	return found != nil && os.SameFile(found, present) && found.ModTime().Equal(present.ModTime())
 }
 
-func (s *Server) knowsOfDamage(now *snapshot) bool {
-	for _, digest := range now.site.Marked() {
-		if _, needed := now.sizes[digest]; needed {
+func (s *Server) knowsOfDamage(snap *snapshot) bool {
+	for _, digest := range snap.site.Marked() {
+		if _, needed := snap.sizes[digest]; needed {
 			return true
 		}
 	}
-	for digest := range *s.spoiled.Load() {
-		if s.isSpoiled(now, digest) {
+	for digest := range *s.damagedFiles.Load() {
+		if s.isDamaged(snap, digest) {
 			return true
 		}
 	}
 	return false
 }
 
-// isWhole checks a blob's size, and the last scrub's word on its content.
-func (s *Server) isWhole(now *snapshot, blob manifests.Blob) bool {
-	return now.site.Store().Has(blob) && !now.site.IsMarked(blob.Digest) && !s.isSpoiled(now, blob.Digest)
+// isWhole checks a blob's size, and that no scrub has found it damaged.
+func (s *Server) isWhole(snap *snapshot, blob manifests.Blob) bool {
+	return snap.site.Store().Has(blob) && !snap.site.IsMarked(blob.Digest) && !s.isDamaged(snap, blob.Digest)
 }
 
 func (s *Server) logDamage(r *http.Request, digest string) {

@@ -4,27 +4,30 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 const binaryType = "application/octet-stream"
 
-var bundlePath = regexp.MustCompile(`(?s)^/bundles/([^/]+/\d+)/(.+)$`)
-
-func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, now *snapshot, preferred *site.Bundle, name string) {
+// serveFile sends an upstream file: the preferred bundle's, else that of the bundle installed last.
+func (s *Server) serveFile(
+	w http.ResponseWriter, r *http.Request, snap *snapshot, preferred *site.Bundle, name string,
+) {
 	key := name
 	if r.URL.RawQuery != "" {
 		key += "?" + r.URL.RawQuery
 	}
-	blob, ok := now.bundles.File(key)
+	blob, ok := snap.bundles.File(key)
 	if preferred != nil {
 		if own, has := preferred.Files[key]; has {
-			blob, ok = own, true
+			blob = own
+			ok = true
 		}
 	}
 	if !ok {
@@ -32,41 +35,44 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, now *snapshot
 		return
 	}
 	// Upstream's files are downloads, and never pages of this origin.
-	s.serveBlob(w, r, now, blob, binaryType)
+	s.serveBlob(w, r, snap, blob, binaryType)
 }
 
-func (s *Server) serveBundle(w http.ResponseWriter, r *http.Request, now *snapshot, whole string) {
-	match := bundlePath.FindStringSubmatch(whole)
-	b, name := now.bundles.Get(match[1]), match[2]
+// serveBundle sends what a bundle has at name, below its own path.
+func (s *Server) serveBundle(w http.ResponseWriter, r *http.Request, snap *snapshot, id, name string) {
+	b := snap.bundles.Get(id)
 	if b == nil {
-		s.notFound(w, r, bundleMiss(match[1]))
+		s.notFound(w, r, pathMiss(layout.BundlePath(id)))
 		return
 	}
-	if file, ok := strings.CutPrefix(name, "files/"); ok {
-		s.serveFile(w, r, now, b, file)
+	if file, ok := strings.CutPrefix(name, layout.FilesDir+"/"); ok {
+		s.serveFile(w, r, snap, b, file)
 		return
 	}
 	blob, isFile := b.Paths[name]
-	index, isDir := b.Paths[name+"/index.html"]
+	index, isDir := b.Paths[name+"/"+layout.DirectoryPage]
 	switch {
 	case isFile:
-		s.serveBlob(w, r, now, blob, contentType(name))
+		s.serveBlob(w, r, snap, blob, contentType(name))
 	case isDir && strings.HasSuffix(r.URL.Path, "/"):
-		s.serveBlob(w, r, now, index, contentType("index.html"))
+		s.serveBlob(w, r, snap, index, contentType(layout.DirectoryPage))
 	case isDir:
 		// The page's links are relative, so the client has to know that this is a directory.
-		http.Redirect(w, r, (&url.URL{Path: whole + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusMovedPermanently)
+		withSlash := url.URL{Path: layout.BundlePath(id, name) + "/", RawQuery: r.URL.RawQuery}
+		http.Redirect(w, r, withSlash.String(), http.StatusMovedPermanently)
 	default:
 		s.notFound(w, r, repositoryMiss(b, name))
 	}
 }
 
-func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, now *snapshot, blob manifests.Blob, mediaType string) {
-	file, err := now.site.Store().Open(blob.Digest)
+func (s *Server) serveBlob(
+	w http.ResponseWriter, r *http.Request, snap *snapshot, blob manifests.Blob, mediaType string,
+) {
+	file, err := snap.site.Store().Open(blob.Digest)
 	if err == nil {
 		defer file.Close()
 	}
-	if err != nil || !s.isWhole(now, blob) {
+	if err != nil || !s.isWhole(snap, blob) {
 		s.reportDamage(w, r, blob.Digest)
 		return
 	}
@@ -76,7 +82,7 @@ func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, now *snapshot
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
-func (s *Server) notFound(w http.ResponseWriter, r *http.Request, miss site.Miss) {
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request, miss misses.Miss) {
 	if miss.Ref != "" {
 		s.record(r, miss)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/test/bundletest"
 )
@@ -94,7 +94,7 @@ func TestSkopeoPullsASparseIndex(t *testing.T) {
 	out, err := pull("arm64", "registry.k8s.io/pause:3.10")
 	require.Error(t, err, out)
 	assert.Equal(t, []string{"registry.k8s.io/pause:3.10 for linux/arm64"}, s.missed())
-	assert.Contains(t, site.SpecLines(s.site.Status(time.Time{}).Misses), "nodes:\n  - {arch: arm64}\n")
+	assert.Contains(t, misses.SpecLines(s.site.Status(time.Time{}).Misses), "nodes:\n  - {arch: arm64}\n")
 
 	s.install(bundletest.Spec{Sequence: 2, Images: []bundletest.Image{{Ref: "registry.k8s.io/pause:3.10", Content: "one", Carried: []string{"amd64", "arm64"}}}})
 	out, err = pull("arm64", "bundles/prod/1/registry.k8s.io/pause:3.10")

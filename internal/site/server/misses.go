@@ -9,17 +9,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/address"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-var pythonProject = regexp.MustCompile(`^pypi/simple/([a-z0-9][a-z0-9._-]*)$`)
+var pythonProject = regexp.MustCompile(`^` + layout.PyPIIndexDir + `/([a-z0-9][a-z0-9._-]*)$`)
 
 // record writes a miss down before its request is answered.
-func (s *Server) record(r *http.Request, miss site.Miss) {
+func (s *Server) record(r *http.Request, miss misses.Miss) {
 	miss = miss.Redacted()
 	miss.Last = time.Now().UTC()
-	miss.Client = hostOf(r.RemoteAddr)
+	miss.Client = address.Host(r.RemoteAddr)
 	s.metrics.misses.Inc()
 	s.missLog.printf("miss: %s %s, from %s", miss.Kind, miss.Describe(), miss.Client)
 	if err := s.misses.Record(miss); err != nil {
@@ -45,42 +48,50 @@ func (s *Server) saveMisses(save func() error) {
 }
 
 // fileMiss turns a path below /files/ back into a URL. The path does not tell the scheme.
-func fileMiss(name, query string) site.Miss {
+func fileMiss(name, query string) misses.Miss {
 	host, rest, ok := strings.Cut(name, "/")
 	if !ok {
-		return site.Miss{}
+		return misses.Miss{}
 	}
-	address := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: query}).String()
-	return site.Miss{Kind: manifests.KindFile, Ref: address}
+	upstream := "https://" + host + (&url.URL{Path: "/" + rest, RawQuery: query}).String()
+	return misses.Miss{Kind: manifests.KindFile, Ref: upstream}
 }
 
-func bundleMiss(id string) site.Miss {
-	return site.Miss{Kind: site.KindPath, Ref: "/bundles/" + id, Path: "/bundles/" + id}
+func pathMiss(sitePath string) misses.Miss {
+	return misses.Miss{Kind: misses.KindPath, Ref: sitePath, Path: sitePath}
 }
 
-// repositoryMiss returns no miss for the optional files that package managers try on every run.
-func repositoryMiss(b *site.Bundle, name string) site.Miss {
-	miss := bundleMiss(b.ID() + "/" + name)
-	protocol, _, _ := strings.Cut(name, "/")
-	base, extension := path.Base(name), path.Ext(name)
-	var needed bool
-	switch protocol {
-	case "apt":
-		_, signed := b.Paths[path.Join(path.Dir(name), "InRelease")]
-		needed = extension == ".deb" || base == "key.asc" || base == "Release" && !signed
-	case "rpm":
-		needed = extension == ".rpm" || base == "key.asc" || base == "repomd.xml"
-	case "pypi":
-		// pip looks for a newer pip unasked.
-		if project := pythonProject.FindStringSubmatch(name); project != nil && project[1] != "pip" {
-			miss.Kind, miss.Ref = manifests.KindPython, project[1]
-		}
-		needed = miss.Kind == manifests.KindPython || extension == ".whl"
-	case "charts", "galaxy":
-		needed = extension != ".prov" && base != "api" && name != protocol
+// repositoryMiss returns the miss for a name below a bundle's path. There is none for the optional
+// files that package managers try on every run.
+func repositoryMiss(b *site.Bundle, name string) misses.Miss {
+	miss := pathMiss(layout.BundlePath(b.ID(), name))
+	// pip looks for a newer pip unasked.
+	if project := pythonProject.FindStringSubmatch(name); project != nil && project[1] != "pip" {
+		miss.Kind = manifests.KindPython
+		miss.Ref = project[1]
+		return miss
 	}
-	if !needed {
-		return site.Miss{}
+	if !isEssential(b, name) {
+		return misses.Miss{}
 	}
 	return miss
+}
+
+// isEssential reports whether a client fails without this file of a repository.
+func isEssential(b *site.Bundle, name string) bool {
+	base := path.Base(name)
+	extension := path.Ext(name)
+	repository := layout.TopDir(name)
+	switch repository {
+	case layout.AptDir:
+		_, hasInRelease := b.Paths[path.Join(path.Dir(name), "InRelease")]
+		return extension == ".deb" || base == layout.KeyFile || base == "Release" && !hasInRelease
+	case layout.RPMDir:
+		return extension == ".rpm" || base == layout.KeyFile || base == "repomd.xml"
+	case layout.PyPIDir:
+		return extension == ".whl"
+	case layout.ChartsDir, layout.GalaxyDir:
+		return extension != ".prov" && base != "api" && name != repository
+	}
+	return false
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -31,7 +32,7 @@ type overview struct {
 	Bundles        []bundleOverview
 	Size           int64
 	// Misses are those of MissCount that fit.
-	Misses    []site.Miss
+	Misses    []misses.Miss
 	MissCount int
 }
 
@@ -46,10 +47,10 @@ type kindCount struct {
 	Count int
 }
 
-func (s *Server) servePage(w http.ResponseWriter, now *snapshot) {
+func (s *Server) servePage(w http.ResponseWriter, snap *snapshot) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", ui.PagePolicy)
-	_, _ = w.Write(s.renderPage(now)) // it fails only if the client has left
+	_, _ = w.Write(s.renderPage(snap)) // it fails only if the client has left
 }
 
 // pageCache has the status page as it was last made. Clients that do not read keep it in memory, so
@@ -61,20 +62,20 @@ type pageCache struct {
 	content  []byte
 }
 
-func (s *Server) renderPage(now *snapshot) []byte {
+func (s *Server) renderPage(snap *snapshot) []byte {
 	s.page.mutex.Lock()
 	defer s.page.mutex.Unlock()
 	revision := s.misses.Revision()
-	if s.page.snapshot == now && s.page.revision == revision {
+	if s.page.snapshot == snap && s.page.revision == revision {
 		return s.page.content
 	}
-	misses := s.misses.List()
-	o := now.overview()
-	o.MissCount = len(misses)
-	o.Misses = missesToShow(misses)
+	missed := s.misses.List()
+	o := snap.overview()
+	o.MissCount = len(missed)
+	o.Misses = missesToShow(missed)
 	var rendered bytes.Buffer
 	_ = statusPage.Write(&rendered, o) // The template fits its data.
-	s.page.snapshot = now
+	s.page.snapshot = snap
 	s.page.revision = revision
 	s.page.content = rendered.Bytes()
 	return s.page.content
@@ -82,8 +83,8 @@ func (s *Server) renderPage(now *snapshot) []byte {
 
 // missesToShow returns as many as fit on the page, the latest first. It takes each client's latest
 // before any client's second, so that one client cannot hide the others'.
-func missesToShow(oldestFirst []site.Miss) []site.Miss {
-	var rounds [][]*site.Miss
+func missesToShow(oldestFirst []misses.Miss) []misses.Miss {
+	var rounds [][]*misses.Miss
 	taken := map[string]int{}
 	for i := range slices.Backward(oldestFirst) {
 		miss := &oldestFirst[i]
@@ -94,7 +95,7 @@ func missesToShow(oldestFirst []site.Miss) []site.Miss {
 		}
 		rounds[round] = append(rounds[round], miss)
 	}
-	var shown []site.Miss
+	var shown []misses.Miss
 	size := 0
 	for _, miss := range slices.Concat(rounds...) {
 		size += missRowSize + len(template.HTMLEscapeString(miss.Describe()))
@@ -103,14 +104,14 @@ func missesToShow(oldestFirst []site.Miss) []site.Miss {
 		}
 		shown = append(shown, *miss)
 	}
-	slices.SortStableFunc(shown, func(a, b site.Miss) int { return b.Last.Compare(a.Last) })
+	slices.SortStableFunc(shown, func(a, b misses.Miss) int { return b.Last.Compare(a.Last) })
 	return shown
 }
 
-func (now *snapshot) summarize() overview {
-	o := overview{HasCA: now.site.CAFile() != "", Damaged: now.damage != nil}
+func (snap *snapshot) summarize() overview {
+	o := overview{HasCA: snap.site.CAFile() != "", Damaged: snap.damage != nil}
 	counted := map[manifests.Blob]bool{}
-	for _, b := range slices.Backward(now.bundles) {
+	for _, b := range slices.Backward(snap.bundles) {
 		shown := bundleOverview{Bundle: b, Kinds: countKinds(b.Lock.Artifacts)}
 		for _, blob := range b.Blobs() {
 			shown.Size += blob.Size

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/browser"
 	"github.com/spraycan/spraycan/test/bundletest"
@@ -33,7 +34,7 @@ func TestStatusPageInChromiumKeepsHostileTextAsText(t *testing.T) {
 		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/files/example.org/"+url.PathEscape(name), nil))
 		require.Equal(t, http.StatusNotFound, answer.Code)
 		// A request's own is escaped by the time that it is recorded, and the file of misses could hold anything.
-		require.NoError(t, handler.misses.Record(site.Miss{Kind: site.KindPath, Ref: name}))
+		require.NoError(t, handler.misses.Record(misses.Miss{Kind: misses.KindPath, Ref: name}))
 	}
 
 	page := browser.Render(t, handler)

@@ -12,7 +12,11 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/access"
+	"github.com/spraycan/spraycan/internal/site/misses"
+	"github.com/spraycan/spraycan/internal/site/probe"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/registry"
@@ -23,8 +27,8 @@ type Server struct {
 	log                               *ui.Log
 	registry                          *registry.Registry
 	metrics                           *metrics
-	misses                            *site.MissRecorder
-	spoiled                           atomic.Pointer[spoiled]
+	misses                            *misses.Recorder
+	damagedFiles                      atomic.Pointer[damagedFiles]
 	missLog, damageLog, connectionLog limitedLog
 	page                              pageCache
 	// lastRefusal is when a wrong login was last logged, in Unix time.
@@ -47,45 +51,51 @@ type snapshot struct {
 	sizes map[string]int64
 	// overview is the status page without its misses.
 	overview func() overview
-	// closed is set if the site asks for a login, which gate checks.
-	closed bool
-	gate   site.Gate
+	// closed is set if the site asks for a login, which passwords check.
+	closed    bool
+	passwords access.Hashes
 }
 
 // New returns a handler that follows the site as bundles are installed.
 func New(ctx context.Context, s *site.Site, log *ui.Log) *Server {
 	server := &Server{
-		log: log, registry: registry.New(ctx, s.Dir()), misses: s.NewMissRecorder(),
-		missLog: limitedLog{out: log, subject: "misses"}, damageLog: limitedLog{out: log, subject: "damaged blobs"},
+		log: log, registry: registry.New(ctx, s.Dir()), misses: misses.NewRecorder(s.ServiceDir()),
+		missLog:       limitedLog{out: log, subject: "misses"},
+		damageLog:     limitedLog{out: log, subject: "damaged blobs"},
 		connectionLog: limitedLog{out: log, subject: "connections"},
 	}
 	server.registry.Damaged = server.logDamage
-	server.spoiled.Store(&spoiled{})
+	server.damagedFiles.Store(&damagedFiles{})
 	server.adopt(s)
 	server.metrics = newMetrics(server)
 	return server
 }
 
+// adopt takes a new snapshot of the site.
 func (s *Server) adopt(opened *site.Site) {
-	now := &snapshot{site: opened, sizes: map[string]int64{}, closed: len(opened.Accounts()) > 0}
+	snap := &snapshot{site: opened, sizes: map[string]int64{}, closed: len(opened.Accounts()) > 0}
 	var err error
-	if now.gate, err = opened.Gate(); err != nil {
+	snap.passwords, err = opened.PasswordHashes()
+	if err != nil {
 		s.log.Warnf("refusing every login: %v", err)
 	}
-	if now.bundles, now.damage = opened.Bundles(); now.damage != nil {
-		s.log.Warnf("%v", now.damage)
+	snap.bundles, snap.damage = opened.Bundles()
+	if snap.damage != nil {
+		s.log.Warnf("%v", snap.damage)
 	}
 	var ids []string
-	for _, b := range now.bundles {
-		now.manifests, ids = append(now.manifests, b.Manifest), append(ids, b.ID())
+	for _, b := range snap.bundles {
+		snap.manifests = append(snap.manifests, b.Manifest)
+		ids = append(ids, b.ID())
 		for _, blob := range b.Blobs() {
-			now.sizes[blob.Digest] = blob.Size
+			snap.sizes[blob.Digest] = blob.Size
 		}
 	}
-	now.overview = sync.OnceValue(now.summarize)
-	s.misses.SetBundles(now.bundles)
+	snap.overview = sync.OnceValue(snap.summarize)
+	s.misses.Forget(snap.bundles.Satisfy)
 	s.log.Printf("bundles: %s", strings.Join(ids, ", "))
-	s.latest, s.problem = now, ""
+	s.latest = snap
+	s.problem = ""
 }
 
 // current returns the site as it is now, or as it last was if it has become unreadable.
@@ -106,60 +116,62 @@ func (s *Server) current() *snapshot {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.metrics.handler.ServeHTTP(w, r) }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
-	now := s.current()
+	snap := s.current()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	// apt asks a flat repository for "./InRelease", and joined URLs often have a slash too many.
 	name := path.Clean("/" + r.URL.Path)
-	if name == "/" || name == "/metrics" {
+	if name == layout.StatusPagePath || name == layout.MetricsPath {
 		// net/http lifts the deadline for the connection's next request.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
 	}
+	file, isFile := strings.CutPrefix(name, "/"+layout.FilesDir+"/")
+	bundleID, inBundle, _ := layout.CutBundlePath(name)
 	switch {
 	case strings.Count(r.Header.Get("Range"), ",") >= maxRanges:
 		http.Error(w, "the request has too many ranges", http.StatusBadRequest)
-	case isGuarded(name) && !now.admits(r):
+	case needsLogin(name) && !snap.admits(r):
 		s.refuse(w, r)
-	case name == "/v2" || strings.HasPrefix(name, "/v2/"):
-		s.serveImage(w, r, now)
+	case name == layout.RegistryRoot || strings.HasPrefix(name, layout.RegistryRoot+"/"):
+		s.serveImage(w, r, snap)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "this site is read-only", http.StatusMethodNotAllowed)
-	case strings.HasPrefix(name, "/files/"):
-		s.serveFile(w, r, now, nil, strings.TrimPrefix(name, "/files/"))
-	case bundlePath.MatchString(name):
-		s.serveBundle(w, r, now, name)
-	case name == "/":
-		s.servePage(w, now)
-	case name == "/healthz":
-		s.serveHealth(w, now)
-	case name == "/metrics":
+	case isFile:
+		s.serveFile(w, r, snap, nil, file)
+	case inBundle != "":
+		s.serveBundle(w, r, snap, bundleID, inBundle)
+	case name == layout.StatusPagePath:
+		s.servePage(w, snap)
+	case name == layout.HealthPath:
+		s.serveHealth(w, snap)
+	case name == layout.MetricsPath:
 		s.metrics.page.ServeHTTP(w, r)
-	case name == "/ca.crt" && now.site.CAFile() != "":
+	case name == layout.CAPath && snap.site.CAFile() != "":
 		w.Header().Set("Content-Type", "application/x-pem-file")
-		http.ServeFile(w, r, now.site.CAFile())
+		http.ServeFile(w, r, snap.site.CAFile())
 	default:
 		http.NotFound(w, r)
 	}
 }
 
-func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, now *snapshot) {
+func (s *Server) serveImage(w http.ResponseWriter, r *http.Request, snap *snapshot) {
 	digest := path.Base(r.URL.Path)
-	if size, known := now.sizes[digest]; known && !s.isWhole(now, manifests.Blob{Digest: digest, Size: size}) {
+	if size, known := snap.sizes[digest]; known && !s.isWhole(snap, manifests.Blob{Digest: digest, Size: size}) {
 		s.reportDamage(w, r, digest)
 		return
 	}
-	s.registry.Serve(w, r, now.manifests, func(miss registry.Miss) {
+	s.registry.Serve(w, r, snap.manifests, func(miss registry.Miss) {
 		if miss.Bundle != "" {
-			s.record(r, bundleMiss(miss.Bundle))
+			s.record(r, pathMiss(layout.BundlePath(miss.Bundle)))
 		} else {
-			s.record(r, site.Miss{Kind: manifests.KindImage, Ref: miss.Image, Platform: miss.Platform, Of: miss.Of})
+			s.record(r, misses.Miss{Kind: manifests.KindImage, Ref: miss.Image, Platform: miss.Platform, Of: miss.Of})
 		}
 	})
 }
 
-func (s *Server) serveHealth(w http.ResponseWriter, now *snapshot) {
-	w.Header().Set(site.IDHeader, now.site.ID())
-	if now.damage != nil || now.site.LacksAManifest() || s.knowsOfDamage(now) {
+func (s *Server) serveHealth(w http.ResponseWriter, snap *snapshot) {
+	w.Header().Set(probe.IDHeader, snap.site.Probe().ID())
+	if snap.damage != nil || snap.site.LacksAManifest() || s.knowsOfDamage(snap) {
 		http.Error(w, "a bundle is damaged; see `spraycan status` and the server's log", http.StatusServiceUnavailable)
 		return
 	}

@@ -9,11 +9,14 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 )
 
+// ensureAccounts returns the service's user and group and the operators' group, which it adds if need be.
 func ensureAccounts(ctx context.Context) (owners site.Owners, err error) {
-	if owners.OperatorsGroup, err = ensure(ctx, "group", Operators, "groupadd"); err != nil {
+	owners.OperatorsGroup, err = ensure(ctx, "group", Operators, "groupadd")
+	if err != nil {
 		return owners, err
 	}
-	if owners.ServiceGroup, err = ensure(ctx, "group", account, "groupadd"); err != nil {
+	owners.ServiceGroup, err = ensure(ctx, "group", account, "groupadd")
+	if err != nil {
 		return owners, err
 	}
 	owners.ServiceUser, err = ensure(ctx, "passwd", account,
@@ -26,9 +29,10 @@ func ensureAccounts(ctx context.Context) (owners site.Owners, err error) {
 func ensure(ctx context.Context, database, name, adder string, args ...string) (int, error) {
 	entry, err := run(ctx, "getent", database, name)
 	if err != nil {
-		if _, err = run(ctx, adder, append(args, "--system", name)...); err == nil {
-			entry, err = run(ctx, "getent", database, name)
+		if _, err := run(ctx, adder, append(args, "--system", name)...); err != nil {
+			return 0, err
 		}
+		entry, err = run(ctx, "getent", database, name)
 	}
 	if err != nil {
 		return 0, err

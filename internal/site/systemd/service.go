@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/ui"
 )
 
 const (
@@ -61,6 +62,33 @@ func ServeCommand(s *site.Site) string {
 	return process.Quote(binary) + " serve --site " + process.Quote(s.Dir())
 }
 
+// Activate follows an install. It starts the service, unless noStart is set or the host can have none,
+// and tells log what is left to do. It reports whether the site is being served.
+func (h Host) Activate(ctx context.Context, s *site.Site, noStart bool, log *ui.Log) (serving bool, err error) {
+	obstacle := h.Obstacle()
+	if !noStart && obstacle == "" {
+		if err := h.Start(ctx, s); err != nil {
+			return false, fmt.Errorf("the bundle is installed, but the service is not running: %w\n"+
+				"to serve it without one: %s", err, ServeCommand(s))
+		}
+		log.Printf("the service runs, and starts at boot; members of the group %s can deploy", Operators)
+		return true, nil
+	}
+	serving = s.Serving()
+	switch {
+	case serving && s.Installation().NewBinary:
+		log.Printf("the running server has it now; restart that, as %s is new", s.Binary())
+	case serving:
+		log.Printf("the running server has it now; restart that only for a new port, scheme or spraycan")
+	case noStart:
+		log.Printf("to serve it, run: %s", ServeCommand(s))
+	default:
+		log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s",
+			obstacle, ServeCommand(s))
+	}
+	return serving, nil
+}
+
 // Start sets up the service and returns once it answers. One that runs is restarted only for a new
 // binary, port or scheme, as a restart cuts downloads.
 func (h Host) Start(ctx context.Context, s *site.Site) error {
@@ -85,7 +113,8 @@ func (h Host) Start(ctx context.Context, s *site.Site) error {
 	if unit != present {
 		start = "restart"
 	}
-	if err := systemctl(ctx, []string{"daemon-reload"}, []string{"enable", unitName}, []string{start, unitName}); err != nil {
+	err = systemctl(ctx, []string{"daemon-reload"}, []string{"enable", unitName}, []string{start, unitName})
+	if err != nil {
 		return fmt.Errorf("%w; see `journalctl -u %s`", err, unitName)
 	}
 	return nil
@@ -103,7 +132,7 @@ func (h Host) prepare(ctx context.Context, s *site.Site) error {
 			return err
 		}
 	}
-	return errors.Join(s.Share(owners), s.ShareLogins(owners))
+	return s.Share(owners)
 }
 
 func checkRunnable(s *site.Site) error {
@@ -111,13 +140,21 @@ func checkRunnable(s *site.Site) error {
 		return errors.New("no bundle has brought a spraycan that runs on this host")
 	}
 	dir, err := filepath.EvalSymlinks(s.Dir())
-	for ; err == nil && dir != "/"; dir = filepath.Dir(dir) {
-		var info fs.FileInfo
-		if info, err = os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
-			return fmt.Errorf("the service's user could not enter %s; run `chmod o+x %s`, or use another directory", dir, process.Quote(dir))
+	if err != nil {
+		return err
+	}
+	const othersMayEnter = 0o001
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		info, err := os.Stat(dir)
+		if err != nil {
+			return err
+		}
+		if info.Mode()&othersMayEnter == 0 {
+			return fmt.Errorf("the service's user could not enter %s; run `chmod o+x %s`, or use another directory",
+				dir, process.Quote(dir))
 		}
 	}
-	return err
+	return nil
 }
 
 // Remove stops and removes the service of the site in dir, and reports whether there was one.
@@ -138,6 +175,7 @@ func (h Host) Remove(ctx context.Context, dir string) (bool, error) {
 	return true, systemctl(ctx, []string{"daemon-reload"})
 }
 
+// readUnit returns the host's unit file, if it has one, and whether that serves the site in dir.
 func (h Host) readUnit(dir string) (unit string, ours bool, err error) {
 	data, err := os.ReadFile(h.unitPath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -176,7 +214,8 @@ func run(ctx context.Context, program string, args ...string) (string, error) {
 	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
+		return "", fmt.Errorf("%s %s: %w: %s",
+			program, strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
 	}
 	return string(out), nil
 }

@@ -63,23 +63,30 @@ const firstUnprivilegedPort = 1024
 
 func unitOf(s *site.Site) (string, error) {
 	// systemd runs no program with one of these in its path, however it is escaped.
-	if !utf8.ValidString(s.Dir()) || strings.ContainsAny(s.Dir(), `"'\*?[`) || strings.ContainsFunc(s.Dir(), unicode.IsControl) {
-		return "", fmt.Errorf("systemd cannot run a program in %q, for its quotes, wildcards or control characters; use another directory", s.Dir())
+	dir := s.Dir()
+	if !utf8.ValidString(dir) || strings.ContainsAny(dir, `"'\*?[`) || strings.ContainsFunc(dir, unicode.IsControl) {
+		return "", fmt.Errorf("systemd cannot run a program in %q, for its quotes, wildcards or control characters; "+
+			"use another directory", dir)
 	}
 	capability := ""
 	_, port, _ := net.SplitHostPort(s.ListenAddress())
-	if number, _ := strconv.Atoi(port); number < firstUnprivilegedPort {
+	number, _ := strconv.Atoi(port)
+	if number < firstUnprivilegedPort {
 		capability = "CAP_NET_BIND_SERVICE"
 	}
-	return fmt.Sprintf(unitTemplate, s.BinaryDigest(), s.ListenAddress(), !s.PlainHTTP(), words(s.Dir()), execStart(s.Dir()),
-		words(s.ServiceDir()), words("-"+s.EnvironmentsDir(), "-"+s.CAKeyFile()), capability), nil
+	writable := words(s.ServiceDir())
+	hidden := words("-"+s.EnvironmentsDir(), "-"+s.CAKeyFile()) // With the dash, a path need not exist.
+	return fmt.Sprintf(unitTemplate, s.BinaryDigest(), s.ListenAddress(), !s.PlainHTTP(),
+		words(dir), execStart(dir), writable, hidden, capability), nil
 }
 
-// execStart is also how a unit is known for a site's own. Variables expand in arguments only.
+// execStart returns the line that runs the server, by which a unit is also known as a site's own.
+// Variables expand in arguments only.
 func execStart(dir string) string {
 	return "ExecStart=" + words(site.BinaryIn(dir)) + " serve --site " + words(strings.ReplaceAll(dir, "$", "$$"))
 }
 
+// words quotes each string as one word of a unit file.
 func words(list ...string) string {
 	return `"` + strings.ReplaceAll(strings.Join(list, `" "`), "%", "%%") + `"`
 }

@@ -1,4 +1,4 @@
-package site
+package misses
 
 import (
 	"cmp"
@@ -14,29 +14,29 @@ const (
 	staleAfter = 90 * 24 * time.Hour
 )
 
-// missQuotas keep room for clients that have few misses, however many the others cause. A new miss
+// quotas keep room for clients that have few misses, however many the others cause. A new miss
 // is added if, in any row, the table and the client both have fewer.
-var missQuotas = []struct{ total, perClient int }{{1000, 1000}, {2000, 100}, {maxMisses, 10}}
+var quotas = []struct{ total, perClient int }{{1000, 1000}, {2000, 100}, {maxMisses, 10}}
 
-type missKey struct {
+type key struct {
 	kind manifests.Kind
 	ref  string
 }
 
-func (m Miss) key() missKey { return missKey{m.Kind, m.Ref} }
+func (m Miss) key() key { return key{m.Kind, m.Ref} }
 
-// missTable is a bounded set of misses, in which no client can displace another's.
-type missTable struct {
+// Table is a bounded set of misses, in which no client can displace another's.
+type Table struct {
 	// order has the one that was asked for longest ago first.
 	order []*Miss
-	byKey map[missKey]*Miss
+	byKey map[key]*Miss
 	// owned counts the misses of each [Miss.Owner].
 	owned map[string]int
 	// redacted is set if a restored miss had credentials.
 	redacted bool
 }
 
-// outcome is what a request did to a missTable.
+// outcome is what a request did to a Table.
 type outcome int
 
 const (
@@ -46,12 +46,12 @@ const (
 	updated
 )
 
-func newMissTable() *missTable {
-	return &missTable{byKey: map[missKey]*Miss{}, owned: map[string]int{}}
+func newTable() *Table {
+	return &Table{byKey: map[key]*Miss{}, owned: map[string]int{}}
 }
 
 // count records one request, made at its Last, and returns the miss as it now is.
-func (t *missTable) count(request Miss) (Miss, outcome) {
+func (t *Table) count(request Miss) (Miss, outcome) {
 	request.Count = 1
 	request.First = request.Last
 	if known := t.byKey[request.key()]; known != nil {
@@ -65,7 +65,7 @@ func (t *missTable) count(request Miss) (Miss, outcome) {
 }
 
 // restore adds a miss of a saved list, which has passed the quotas already.
-func (t *missTable) restore(saved Miss) {
+func (t *Table) restore(saved Miss) {
 	miss := saved.Redacted()
 	t.redacted = t.redacted || miss.Ref != saved.Ref
 	if known := t.byKey[miss.key()]; known != nil { // The two differed only in their credentials.
@@ -79,13 +79,13 @@ func (t *missTable) restore(saved Miss) {
 }
 
 // replay takes a line of the journal, unless the saved list is newer.
-func (t *missTable) replay(miss Miss) {
+func (t *Table) replay(miss Miss) {
 	if known := t.byKey[miss.key()]; known == nil || known.Count < miss.Count {
 		t.put(miss)
 	}
 }
 
-func (t *missTable) put(miss Miss) outcome {
+func (t *Table) put(miss Miss) outcome {
 	displaced := t.byKey[miss.key()]
 	if displaced == nil && t.hasRoomFor(miss.Owner()) {
 		t.insert(miss)
@@ -102,8 +102,8 @@ func (t *missTable) put(miss Miss) outcome {
 	return updated
 }
 
-func (t *missTable) hasRoomFor(client string) bool {
-	for _, quota := range missQuotas {
+func (t *Table) hasRoomFor(client string) bool {
+	for _, quota := range quotas {
 		if len(t.order) < quota.total && t.owned[client] < quota.perClient {
 			return true
 		}
@@ -112,7 +112,7 @@ func (t *missTable) hasRoomFor(client string) bool {
 }
 
 // replaceableBy returns the oldest miss that is stale, or that only this miss's client has asked for.
-func (t *missTable) replaceableBy(miss Miss) *Miss {
+func (t *Table) replaceableBy(miss Miss) *Miss {
 	for _, old := range t.order {
 		isOwn := old.FirstClient == "" && old.Client == miss.Owner()
 		if isOwn || miss.Last.Sub(old.Last) > staleAfter {
@@ -122,13 +122,13 @@ func (t *missTable) replaceableBy(miss Miss) *Miss {
 	return nil
 }
 
-func (t *missTable) insert(miss Miss) {
+func (t *Table) insert(miss Miss) {
 	t.order = append(t.order, &miss)
 	t.byKey[miss.key()] = &miss
 	t.owned[miss.Owner()]++
 }
 
-func (t *missTable) remove(miss *Miss) {
+func (t *Table) remove(miss *Miss) {
 	t.order = slices.DeleteFunc(t.order, func(other *Miss) bool { return other == miss })
 	delete(t.byKey, miss.key())
 	t.owned[miss.Owner()]--
@@ -137,25 +137,28 @@ func (t *missTable) remove(miss *Miss) {
 	}
 }
 
-// dropSatisfied frees the room of what the bundles have, and reports whether there was any.
-func (t *missTable) dropSatisfied(bundles Bundles) bool {
+// IsFull reports whether no client can add a miss.
+func (t *Table) IsFull() bool { return len(t.order) == maxMisses }
+
+// dropSatisfied removes the misses that are satisfied, and reports whether there were any.
+func (t *Table) dropSatisfied(satisfied Satisfied) bool {
 	before := len(t.order)
 	for _, miss := range slices.Clone(t.order) {
-		if bundles.satisfy(*miss) {
+		if satisfied(*miss) {
 			t.remove(miss)
 		}
 	}
 	return len(t.order) < before
 }
 
-// absent returns what the bundles lack and was last asked for at or after since, by kind and ref.
+// Open returns the misses that are not satisfied and were last requested at or after since, by kind and ref.
 // A miss from a clock that was far ahead is not recent.
-func (t *missTable) absent(bundles Bundles, since time.Time) []Miss {
+func (t *Table) Open(satisfied Satisfied, since time.Time) []Miss {
 	tomorrow := time.Now().Add(24 * time.Hour)
 	misses := []Miss{}
 	for _, miss := range t.order {
 		inPeriod := since.IsZero() || !miss.Last.Before(since) && miss.Last.Before(tomorrow)
-		if inPeriod && !bundles.satisfy(*miss) {
+		if inPeriod && !satisfied(*miss) {
 			misses = append(misses, *miss)
 		}
 	}

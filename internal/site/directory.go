@@ -4,17 +4,17 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/site/ca"
 )
 
 // lostAndFound is in any directory that is a file system of its own.
 const lostAndFound = "lost+found"
 
-// Owners are the IDs among which a site that root installed is shared out.
+// Owners are the user and the groups that get parts of a site that root has installed.
 type Owners struct{ ServiceUser, ServiceGroup, OperatorsGroup int }
 
 // checkVacant refuses to start a site among other files, which a purge would take with it.
@@ -25,16 +25,18 @@ func (s *Site) checkVacant() error {
 		return err
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lostAndFound })
-	if len(entries) == 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
+	hasLockFile := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile })
+	if len(entries) == 0 || hasLockFile {
 		return nil
 	}
-	return fault.Usage.Errorf("%s is not a site, and is not empty: it holds %q; name a new or empty directory with --site", s.dir, entries[0].Name())
+	return fault.Usage.Errorf("%s is not a site, and is not empty: it holds %q; "+
+		"name a new or empty directory with --site", s.dir, entries[0].Name())
 }
 
 func (s *Site) makeLayout() error {
 	var problems []error
 	for name, mode := range map[string]fs.FileMode{
-		"blobs/sha256": 0o755, filepath.Dir(binaryFile): 0o755, trustDir: 0o755, missesDir: 0o755,
+		blobsDir: 0o755, binDir: 0o755, trustDir: 0o755, missesDir: 0o755,
 		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755,
 	} {
 		_, err := fileio.MakeDirs(s.path(name), mode)
@@ -58,34 +60,13 @@ func (s *Site) Share(owners Owners) error {
 		{environmentsDir, unchanged, owners.OperatorsGroup, 0o770 | fs.ModeSetgid | fs.ModeSticky},
 		{toolsDir, unchanged, owners.OperatorsGroup, 0o775 | fs.ModeSetgid},
 	} {
-		problems = append(problems, os.Chown(s.path(grant.name), grant.user, grant.group), os.Chmod(s.path(grant.name), grant.mode))
+		path := s.path(grant.name)
+		problems = append(problems, os.Chown(path, grant.user, grant.group), os.Chmod(path, grant.mode))
 	}
-	for _, name := range []string{serverFile, ownFile} {
+	for _, name := range []string{ca.ServerFile, ca.OwnFile} {
 		problems = append(problems, os.Lchown(s.path(name), unchanged, owners.ServiceGroup))
 	}
-	return errors.Join(slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })...)
-}
-
-// Purge deletes the site. site.json goes last, so that a purge that fails can be run again.
-func (s *Site) Purge() error {
-	unlock, err := s.lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	entries, err := os.ReadDir(s.dir)
-	problems := []error{err}
-	for _, entry := range entries {
-		if !slices.Contains([]string{stateFile, lockFile, lostAndFound}, entry.Name()) {
-			problems = append(problems, os.RemoveAll(s.path(entry.Name())))
-		}
-	}
-	if err := errors.Join(problems...); err != nil {
-		return err
-	}
-	if err := errors.Join(os.Remove(s.path(stateFile)), os.Remove(s.path(lockFile))); err != nil {
-		return err
-	}
-	_ = os.Remove(s.dir) // a mount point stays, empty
-	return nil
+	problems = slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })
+	loginsErr := s.loginFiles().Share(s.state.Accounts, owners.ServiceGroup, owners.OperatorsGroup)
+	return errors.Join(append(problems, loginsErr)...)
 }

@@ -1,14 +1,11 @@
-package site
+package misses
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -17,25 +14,25 @@ import (
 )
 
 const (
-	// maxMissSize leaves room for a ref and a path of maxMissRef bytes, as JSON.
-	maxMissSize = 2560
+	// maxLineSize leaves room for a ref and a path of maxRef bytes, as JSON.
+	maxLineSize = 2560
 	// Lines that add no miss to the table may take this much of a journal, by client and in all.
 	clientJournalBudget = 64 << 10
 	journalBudget       = 1 << 20
-	// missWriteRate is the average in bytes a second that saving the list keeps to.
-	missWriteRate = 4 << 10
+	// writeRate is the average in bytes a second that saving the list keeps to.
+	writeRate = 4 << 10
 )
 
-// MissRecorder keeps a server's misses, in bounded memory and with bounded disk writes. A miss that
+// Recorder keeps a server's misses, in bounded memory and with bounded disk writes. A miss that
 // the table has room for is appended to the journal at once. So are repeats and replacements, within
 // a budget; the rest reach the disk with the whole list, which is saved the less often the larger it is.
-type MissRecorder struct {
-	site *Site
+type Recorder struct {
+	dir string
 
-	mutex    sync.Mutex
-	table    *missTable
-	bundles  Bundles
-	revision int
+	mutex     sync.Mutex
+	table     *Table
+	satisfied Satisfied
+	revision  int
 	// files describes the two files as the recorder left them, to notice another writer.
 	files string
 	// spent is what each client has used of its budget, and spentInAll their sum.
@@ -45,28 +42,28 @@ type MissRecorder struct {
 	nextSave   time.Time
 }
 
-// NewMissRecorder continues the site's list. One that is damaged starts again.
-func (s *Site) NewMissRecorder() *MissRecorder {
-	return &MissRecorder{site: s, spent: map[string]int{}}
+// NewRecorder continues the list in dir. One that is damaged starts again.
+func NewRecorder(dir string) *Recorder {
+	return &Recorder{dir: dir, satisfied: func(Miss) bool { return false }, spent: map[string]int{}}
 }
 
-// SetBundles forgets the misses that these bundles have, now and from now on.
-func (r *MissRecorder) SetBundles(bundles Bundles) {
+// Forget drops the misses that are satisfied, now and from now on.
+func (r *Recorder) Forget(satisfied Satisfied) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.bundles = bundles
+	r.satisfied = satisfied
 	r.revision++
 	r.refresh()
-	if r.table.dropSatisfied(bundles) {
+	if r.table.dropSatisfied(satisfied) {
 		r.unsaved = true
 	}
 }
 
 // Record counts one request, made at its Last.
-func (r *MissRecorder) Record(request Miss) error {
+func (r *Recorder) Record(request Miss) error {
 	request = request.Redacted()
-	if len(request.Ref) > maxMissRef || len(request.Path) > maxMissRef || len(encodeMiss(request)) > maxMissSize {
-		return fmt.Errorf("it is longer than %d bytes", maxMissRef)
+	if len(request.Ref) > maxRef || len(request.Path) > maxRef || len(encodeMiss(request)) > maxLineSize {
+		return fmt.Errorf("it is longer than %d bytes", maxRef)
 	}
 	// A part of a request would keep all of that request in memory.
 	request.Ref = strings.Clone(request.Ref)
@@ -75,13 +72,13 @@ func (r *MissRecorder) Record(request Miss) error {
 
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.bundles.satisfy(request) {
+	if r.satisfied(request) {
 		return nil
 	}
 	r.refresh()
 	miss, result := r.table.count(request)
 	if result == refused {
-		return r.site.errMissesFull()
+		return FullError(r.dir)
 	}
 	r.unsaved = true
 	r.revision++
@@ -95,7 +92,7 @@ func (r *MissRecorder) Record(request Miss) error {
 }
 
 // Revision changes whenever the result of List may.
-func (r *MissRecorder) Revision() int {
+func (r *Recorder) Revision() int {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.refresh()
@@ -103,7 +100,7 @@ func (r *MissRecorder) Revision() int {
 }
 
 // List returns the misses, the latest last.
-func (r *MissRecorder) List() []Miss {
+func (r *Recorder) List() []Miss {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.refresh()
@@ -115,7 +112,7 @@ func (r *MissRecorder) List() []Miss {
 }
 
 // SaveIfDue saves the list if it has changed, and the last save is long enough ago.
-func (r *MissRecorder) SaveIfDue() error {
+func (r *Recorder) SaveIfDue() error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if time.Now().Before(r.nextSave) {
@@ -125,20 +122,20 @@ func (r *MissRecorder) SaveIfDue() error {
 }
 
 // Save saves the list if it has changed.
-func (r *MissRecorder) Save() error {
+func (r *Recorder) Save() error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.save()
 }
 
-func (r *MissRecorder) save() error {
+func (r *Recorder) save() error {
 	if !r.unsaved {
 		return nil
 	}
 	r.refresh()
-	size, err := r.site.writeMisses(r.table)
+	size, err := r.table.write(r.dir)
 	r.files = r.describeFiles()
-	r.nextSave = time.Now().Add(time.Duration(size+r.spentInAll) * time.Second / missWriteRate)
+	r.nextSave = time.Now().Add(time.Duration(size+r.spentInAll) * time.Second / writeRate)
 	if err != nil {
 		return err
 	}
@@ -148,7 +145,7 @@ func (r *MissRecorder) save() error {
 	return nil
 }
 
-func (r *MissRecorder) spend(client string, size int) bool {
+func (r *Recorder) spend(client string, size int) bool {
 	if r.spent[client]+size > clientJournalBudget || r.spentInAll+size > journalBudget {
 		return false
 	}
@@ -158,7 +155,7 @@ func (r *MissRecorder) spend(client string, size int) bool {
 }
 
 // refresh reads the files if someone else has changed or removed them.
-func (r *MissRecorder) refresh() {
+func (r *Recorder) refresh() {
 	files := r.describeFiles()
 	if r.table != nil && files == r.files {
 		return
@@ -166,66 +163,33 @@ func (r *MissRecorder) refresh() {
 	var err error
 	r.files = files
 	r.revision++
-	r.table, err = r.site.readMisses()
-	r.table.dropSatisfied(r.bundles)
+	r.table, err = Read(r.dir)
+	r.table.dropSatisfied(r.satisfied)
 	// A journal that was left behind may end in half a line, or belong to another user.
-	_, journalErr := os.Lstat(r.site.path(journalFile))
+	_, journalErr := os.Lstat(filepath.Join(r.dir, journalFile))
 	if err != nil || r.table.redacted || journalErr == nil {
 		r.unsaved = true
 	}
 }
 
-func (r *MissRecorder) describeFiles() (description string) {
-	for _, name := range []string{missesFile, journalFile} {
-		if info, err := os.Lstat(r.site.path(name)); err == nil {
+func (r *Recorder) describeFiles() (description string) {
+	for _, name := range []string{listFile, journalFile} {
+		if info, err := os.Lstat(filepath.Join(r.dir, name)); err == nil {
 			description += fmt.Sprintln(name, info.Size(), info.ModTime().UnixNano())
 		}
 	}
 	return description
 }
 
-func (r *MissRecorder) appendToJournal(line []byte) error {
-	path := r.site.path(journalFile)
-	file, err := openRegular(path, os.O_WRONLY|os.O_APPEND)
+func (r *Recorder) appendToJournal(line []byte) error {
+	path := filepath.Join(r.dir, journalFile)
+	file, err := fileio.OpenRegular(path, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fileio.WriteFileAtomic(path, line, 0o644)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = file.Write(line)
 	return errors.Join(err, file.Close())
-}
-
-// writeMisses replaces the list, removes the journal, and returns the list's size.
-func (s *Site) writeMisses(table *missTable) (size int, err error) {
-	err = fileio.WriteAtomic(s.path(missesFile), 0o644, func(file io.Writer) error {
-		out := bufio.NewWriter(file) // Flush reports its errors.
-		_ = out.WriteByte('[')
-		for i, miss := range table.order {
-			if i > 0 {
-				_ = out.WriteByte(',')
-			}
-			n, _ := out.Write(encodeMiss(*miss))
-			size += n
-		}
-		_ = out.WriteByte(']')
-		return out.Flush()
-	})
-	if err != nil {
-		return size, err
-	}
-	return size, os.RemoveAll(s.path(journalFile))
-}
-
-// encodeMiss returns one line of JSON.
-func encodeMiss(miss Miss) []byte {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(miss) // It fails only for a year past 9999.
-	return line.Bytes()
-}
-
-func (s *Site) errMissesFull() error {
-	return fmt.Errorf("the list of misses is full; to start a new one, remove %s", s.path(missesFile))
 }

@@ -1,8 +1,9 @@
-package site
+package misses
 
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/test/bundletest"
 )
 
 func imageMiss(client string, number int, at time.Time) Miss {
@@ -20,8 +20,8 @@ func imageMiss(client string, number int, at time.Time) Miss {
 }
 
 func TestMissesAreBoundedAndCounted(t *testing.T) {
-	s := install(t, t.TempDir(), release(t, 1, "one"))
-	recorder := s.NewMissRecorder()
+	dir := t.TempDir()
+	recorder := NewRecorder(dir)
 	start := time.Now().UTC()
 	for i := range 2000 {
 		at := start.Add(time.Duration(i) * time.Second)
@@ -29,22 +29,22 @@ func TestMissesAreBoundedAndCounted(t *testing.T) {
 		require.NoError(t, recorder.Record(Miss{Kind: manifests.KindFile, Ref: "https://example.org/often", Client: "a", Last: at}))
 	}
 	require.NoError(t, recorder.Save())
-	misses, err := s.Misses(time.Time{})
+	table, err := Read(dir)
 	require.NoError(t, err)
+	never := func(Miss) bool { return false }
+	misses := table.Open(never, time.Time{})
 	require.Len(t, misses, 1000)
 	assert.Equal(t, 2000, misses[0].Count)
 	assert.True(t, start.Equal(misses[0].First))
 
-	misses, err = s.Misses(misses[0].Last)
-	require.NoError(t, err)
-	assert.Len(t, misses, 2)
+	assert.Len(t, table.Open(never, misses[0].Last), 2)
 }
 
 func TestNoClientDisplacesAMissOfAnother(t *testing.T) {
 	now := time.Now()
 	rapid.Check(t, func(t *rapid.T) {
-		table := newMissTable()
-		kept := map[missKey]bool{}
+		table := newTable()
+		kept := map[key]bool{}
 		for range rapid.IntRange(1, 8).Draw(t, "bursts") {
 			client := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "client")
 			first := rapid.IntRange(0, 3000).Draw(t, "first")
@@ -64,7 +64,7 @@ func TestNoClientDisplacesAMissOfAnother(t *testing.T) {
 }
 
 func TestAFullTableTakesAMissOnlyInThePlaceOfAStaleOne(t *testing.T) {
-	table := newMissTable()
+	table := newTable()
 	now := time.Now()
 	for i := range 2 * maxMisses {
 		table.count(imageMiss(fmt.Sprint(i), i, now))
@@ -78,30 +78,20 @@ func TestAFullTableTakesAMissOnlyInThePlaceOfAStaleOne(t *testing.T) {
 }
 
 func TestMissesOutliveAKilledServerUntilTheirFileIsRemoved(t *testing.T) {
-	s := install(t, t.TempDir(), release(t, 1, "one"))
-	killed := s.NewMissRecorder()
+	dir := t.TempDir()
+	killed := NewRecorder(dir)
 	for _, number := range []int{1, 2, 1} {
 		require.NoError(t, killed.Record(imageMiss("a", number, time.Now())))
 	}
 	require.NoError(t, killed.appendToJournal([]byte(`{"kind":"ima`)))
 
-	next := s.NewMissRecorder()
+	next := NewRecorder(dir)
 	require.Len(t, next.List(), 2)
 	assert.Equal(t, 2, next.List()[1].Count)
 	require.NoError(t, next.Save())
-	assert.NoFileExists(t, s.path(journalFile))
-	require.NoError(t, os.Remove(s.path(missesFile)))
+	assert.NoFileExists(t, filepath.Join(dir, journalFile))
+	require.NoError(t, os.Remove(filepath.Join(dir, listFile)))
 	assert.Empty(t, next.List())
-}
-
-func TestARedactedMissEndsWithALaterBundleThatHasItsFile(t *testing.T) {
-	s := install(t, t.TempDir(), bundletest.New(t, bundletest.Spec{Files: map[string]string{toolURL + "?id=5": "five"}}))
-	bundles, err := s.Bundles()
-	require.NoError(t, err)
-	miss := Miss{Kind: manifests.KindFile, Ref: toolURL + "?id=6", Last: time.Now()}.Redacted()
-	assert.False(t, bundles.satisfy(miss))
-	miss.Last = miss.Last.Add(-time.Hour)
-	assert.True(t, bundles.satisfy(miss))
 }
 
 func TestSpecLinesKeepAnyTextAsText(t *testing.T) {

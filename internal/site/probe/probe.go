@@ -1,4 +1,6 @@
-package site
+// Package probe finds out whether a server of a site is running on this host. A server leaves a mark
+// that says where it listens, and counts as running only if it answers there with the site's ID.
+package probe
 
 import (
 	"crypto/sha256"
@@ -9,12 +11,14 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 const (
@@ -26,66 +30,94 @@ const (
 	probeTimeout   = 3 * time.Second
 )
 
+// Site says where to look for a site's server.
+type Site struct {
+	Dir string
+	// MarksDir is the directory that the server can write.
+	MarksDir string
+	// Scheme and ListenAddress are where a server listens by default.
+	Scheme, ListenAddress string
+}
+
+// State is what a probe finds.
+type State int
+
+// The states of a site's server.
+const (
+	NotRunning State = iota
+	Running
+	// RunningWithoutID is a server of v0.1.0, which is known only by its lock on MarksDir.
+	RunningWithoutID
+)
+
 // listener is a place where a server of the site may answer.
 type listener struct {
 	scheme, address string
-	// mayLackID is set for a server that is known only by its lock, as that of v0.1.0 is.
-	mayLackID bool
+	mayLackID       bool
 }
 
+// IsMark reports whether a file in MarksDir is one that [Site.MarkServing] writes.
+func IsMark(name string) bool { return strings.HasPrefix(name, listenerPrefix+"http") }
+
 // ID tells this site from any other on the host.
-func (s *Site) ID() string {
+func (s Site) ID() string {
 	var stat syscall.Stat_t
-	_ = syscall.Stat(s.dir, &stat) // A site that is gone has no server to find.
+	_ = syscall.Stat(s.Dir, &stat) // A site that is gone has no server to find.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d", stat.Dev, stat.Ino))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// MarkServing tells [Site.Serving] where to ask, until stop is called. It never waits for a lock.
+// MarkServing tells [Site.State] where to ask, until stop is called. It never waits for a lock.
 // A server needs neither the mark nor the lock, and a read-only disk takes only the lock.
-func (s *Site) MarkServing(address net.Addr) (stop func()) {
+func (s Site) MarkServing(address net.Addr) (stop func()) {
 	for _, name := range s.listenerNames() {
-		if !s.answers(parseListener(name)) { // Its server was killed.
-			_ = os.Remove(s.path(missesDir, name))
+		if s.ask(parseListener(name)) == NotRunning { // Its server was killed.
+			_ = os.Remove(filepath.Join(s.MarksDir, name))
 		}
 	}
-	mark := s.path(missesDir, listenerPrefix+s.scheme()+"-"+address.String())
+	mark := filepath.Join(s.MarksDir, listenerPrefix+s.Scheme+"-"+address.String())
 	_ = fileio.WriteFileAtomic(mark, nil, 0o644)
-	release, err := s.lockDir(missesDir, syscall.LOCK_SH|syscall.LOCK_NB)
+	unlock, err := fileio.TryLockPath(s.MarksDir, fileio.Shared)
 	return func() {
 		_ = os.Remove(mark)
 		if err == nil {
-			release()
+			unlock()
 		}
 	}
 }
 
-// Serving reports whether a server of this site answers on this host.
-func (s *Site) Serving() bool {
+// State asks wherever a server of this site may listen.
+func (s Site) State() State {
 	var listeners []listener
 	for _, name := range s.listenerNames() {
 		listeners = append(listeners, parseListener(name))
 	}
-	release, err := s.lockDir(missesDir, syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil {
-		release()
-	} else if errors.Is(err, syscall.EWOULDBLOCK) && len(listeners) == 0 {
-		listeners = append(listeners, listener{scheme: s.scheme(), address: s.ListenAddress(), mayLackID: true})
+	if len(listeners) == 0 && s.isLocked() {
+		listeners = append(listeners, listener{scheme: s.Scheme, address: s.ListenAddress, mayLackID: true})
 	}
-	results := make(chan bool, len(listeners))
+	results := make(chan State, len(listeners))
 	for _, l := range listeners {
-		go func() { results <- s.answers(l) }()
+		go func() { results <- s.ask(l) }()
 	}
 	for range listeners {
-		if <-results {
-			return true
+		state := <-results
+		if state != NotRunning {
+			return state
 		}
 	}
-	return false
+	return NotRunning
 }
 
-func (s *Site) listenerNames() (names []string) {
-	entries, _ := os.ReadDir(s.path(missesDir)) // No directory is no mark.
+func (s Site) isLocked() bool {
+	unlock, err := fileio.TryLockPath(s.MarksDir, fileio.Exclusive)
+	if err == nil {
+		unlock()
+	}
+	return errors.Is(err, fileio.ErrLocked)
+}
+
+func (s Site) listenerNames() (names []string) {
+	entries, _ := os.ReadDir(s.MarksDir) // Without the directory there is no mark.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), listenerPrefix) && len(names) < maxListeners {
 			names = append(names, entry.Name())
@@ -99,26 +131,32 @@ func parseListener(name string) listener {
 	return listener{scheme: scheme, address: address}
 }
 
-// answers asks for /healthz. It sends no login, and checks no certificate, as a server whose
+// ask requests /healthz. It sends no login, and checks no certificate, as a server whose
 // certificate has expired is still running.
-func (s *Site) answers(l listener) bool {
+func (s Site) ask(l listener) State {
 	address, ok := localAddress(l.address)
 	if !ok {
-		return false
+		return NotRunning
 	}
 	client := &http.Client{
 		Timeout:       probeTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true},
 	}
-	response, err := client.Get(l.scheme + "://" + address.String() + "/healthz")
+	response, err := client.Get(l.scheme + "://" + address.String() + layout.HealthPath)
 	if err != nil {
-		return false
+		return NotRunning
 	}
 	response.Body.Close()
 	id := response.Header.Get(IDHeader)
 	isHealth := response.StatusCode == http.StatusOK || response.StatusCode == http.StatusServiceUnavailable
-	return isHealth && (id == s.ID() || id == "" && l.mayLackID)
+	switch {
+	case isHealth && id == s.ID():
+		return Running
+	case isHealth && id == "" && l.mayLackID:
+		return RunningWithoutID
+	}
+	return NotRunning
 }
 
 // localAddress returns where to reach a listener. The service writes the marks, so an address of

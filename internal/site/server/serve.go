@@ -9,12 +9,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/systemd"
 	"github.com/spraycan/spraycan/internal/ui"
 )
 
@@ -25,8 +25,20 @@ const (
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	stopTimeout    = 10 * time.Second
-	renewalCheck   = time.Hour
 )
+
+// Serve serves the site at address, or at its own if that is empty, and tells systemd once it answers.
+func Serve(ctx context.Context, s *site.Site, address string, out *ui.Log) error {
+	listener, err := Listen(s, address)
+	if err != nil {
+		return err
+	}
+	return Run(ctx, s, listener, out, func() {
+		if err := systemd.NotifyReady(); err != nil {
+			out.Warnf("telling systemd that the server is ready: %v", err)
+		}
+	})
+}
 
 // Listen opens address, or the site's own if that is empty.
 func Listen(s *site.Site, address string) (net.Listener, error) {
@@ -36,7 +48,8 @@ func Listen(s *site.Site, address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) && s.Serving() {
 		return nil, fmt.Errorf("%w; this site is being served already", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; name another address with --listen", err)
 	}
 	return listener, nil
@@ -56,7 +69,7 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *ui.Log, 
 		}
 		limited.config = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get}
 	}
-	unmark := s.MarkServing(listener.Addr())
+	unmark := s.Probe().MarkServing(listener.Addr())
 	defer unmark()
 	handler.saveMisses(handler.misses.Save)
 	defer handler.saveMisses(handler.misses.Save)
@@ -73,13 +86,13 @@ func Run(ctx context.Context, s *site.Site, listener net.Listener, out *ui.Log, 
 	case <-ctx.Done():
 	}
 	if errors.Is(context.Cause(ctx), process.ErrCtrlC) {
-		go server.Close() // TLS would wait for seconds to take leave of a client that does not read.
+		go server.Close() // Closing TLS would wait for seconds for a client that does not read.
 		return nil
 	}
 	out.Printf("stopping; running downloads have %s to finish", stopTimeout)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if err := server.Shutdown(grace); err != nil {
 		out.Warnf("cutting the downloads that still run after %s", stopTimeout)
 	}
 	return server.Close()
@@ -97,39 +110,4 @@ func (s *Server) httpServer() *http.Server {
 		ErrorLog: log.New(&s.connectionLog, "", 0), DisableGeneralOptionsHandler: true,
 		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
 	}
-}
-
-// certificateKeeper follows the site's certificate.
-type certificateKeeper struct {
-	server *Server
-	now    func() time.Time
-
-	mu          sync.Mutex
-	certificate *tls.Certificate
-	site        *site.Site
-	checked     time.Time
-}
-
-func (k *certificateKeeper) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	current, now := k.server.current().site, k.now()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if current == k.site && now.Sub(k.checked) < renewalCheck {
-		return k.certificate, nil
-	}
-	certificate, err := current.Certificate(now)
-	if certificate != nil {
-		k.certificate = certificate
-	} else if k.certificate == nil {
-		return nil, fmt.Errorf("%w; install any bundle again, or run `serve` as the site's owner", err)
-	}
-	if err != nil {
-		k.server.log.Warnf("keeping the present certificate: %v", err)
-	}
-	if warning := site.ExpiryWarning(k.certificate.Leaf.NotAfter, now); warning != "" {
-		k.server.log.Warnf("%s", warning)
-	}
-	k.server.metrics.certificateExpiry.Set(float64(k.certificate.Leaf.NotAfter.Unix()))
-	k.site, k.checked = current, now
-	return k.certificate, nil
 }
