@@ -56,6 +56,8 @@ and listed. Its namespaces and CRDs stay until it is removed.`,
 		Example: `  spraycan addon apply prod
   spraycan addon apply prod rook --dry-run
   spraycan addon apply --kubeconfig ~/.kube/config --rename-images`,
+
+		Annotations: traits(readsInventory),
 	}
 	request := changeFlags(command,
 		"run hooks, playbooks and helm even where nothing has changed, and pass images that cannot be renamed",
@@ -73,6 +75,8 @@ func (a *app) addonRemoveCommand() *cobra.Command {
 holds data, as a volume claim does, is kept and listed, with its namespace. It refuses an addon that
 another requires, and one whose namespaces or CRDs have objects that are not the addon's.`,
 		Example: "  spraycan addon remove prod istio --dry-run\n  spraycan addon remove prod --all",
+
+		Annotations: traits(readsInventory),
 	}
 	request := changeFlags(command,
 		"delete CRDs even with resources that others made, and do without an uninstall hook that the site has lost",

@@ -38,6 +38,8 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
   spraycan build --key spraycan.key -o /media/usb/prod.tar --split 4GiB
   spraycan build --locked --key spraycan.key -o prod.tar --installer bin/spraycan-linux-arm64`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill, frugal, readsInventory),
 	}
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)

@@ -29,6 +29,8 @@ and the exit code is 4. So it is for a gap: something that may make the deployme
 wrong, and that the spec did not waive. build, overrides and every run make the same check.`,
 		Example: "  spraycan check prod.tar -i inventory/prod\n  spraycan check prod/2 -i inventory/prod --json",
 		Args:    cobra.ExactArgs(1),
+
+		Annotations: traits(safeToKill, readsInventory),
 	}
 	flags := command.Flags()
 	inventories := flags.StringArrayP("inventory", "i", nil,

@@ -45,6 +45,8 @@ proxies and time servers. A node needs no Python for this.`,
 		Example: `  spraycan preflight prod
   spraycan preflight prod --bundle prod/4 -- --limit worker3`,
 		Args: nameThenDash,
+
+		Annotations: traits(readsInventory),
 	}
 	asJSON := jsonFlag(command)
 	bundle := command.Flags().String("bundle", "",
@@ -89,6 +91,8 @@ func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
 		Long:    playbook.Summary + playbookHelp,
 		Example: playbook.Example,
 		Args:    nameThenDash,
+
+		Annotations: traits(readsInventory),
 	}
 	takesNode := playbook.HostVariable != ""
 	if takesNode {

@@ -22,6 +22,8 @@ It reads only a bundle's table of contents, and checks no signature: verify does
   git show HEAD:spraycan.lock | spraycan diff - spraycan.lock
   spraycan diff prod-1.tar prod-2.tar --json | jq .carry`,
 		Args: cobra.ExactArgs(2),
+
+		Annotations: traits(safeToKill),
 	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

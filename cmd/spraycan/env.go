@@ -88,6 +88,8 @@ and use exec and smoke. One that an operator makes is for all operators, and roo
   spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2
   spraycan env create edge -i inventory/edge --mirror https://10.0.0.6:8443,ca=site2.crt`,
 		Args: cobra.ExactArgs(1),
+
+		Annotations: traits(readsInventory),
 	}
 	setup := setupFlags(command, "the one installed last")
 	command.MarkFlagsOneRequired("inventory", "terraform")
@@ -116,6 +118,8 @@ root's alone: name its inventory, Terraform and endpoints again, as an operator 
   spraycan env update prod --registry https://harbor.example.org/k8s,user=nodes,password-file=harbor.txt
   spraycan env update test --apply`,
 		Args: cobra.ExactArgs(1),
+
+		Annotations: traits(readsInventory),
 	}
 	setup := setupFlags(command, "the pinned one")
 	command.Flags().StringVar(&setup.Owner, "owner", "",

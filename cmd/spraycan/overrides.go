@@ -26,6 +26,8 @@ The site notes that the bundle is in use, and prune keeps it until "prune --rele
 		Example: `  spraycan overrides -i inventory/prod --dir run
   spraycan overrides -i inventory/prod --bundle prod/2 > overrides.yml`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill, readsInventory),
 	}
 	byHand := workdir.ByHand{Vault: a.vault}
 	flags := command.Flags()

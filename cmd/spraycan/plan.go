@@ -20,6 +20,8 @@ until it is cured, or waived in the spec.`,
 		Example: `  spraycan plan
   spraycan plan --json --offline | jq -r '.artifacts[] | select(.kind == "image").ref'`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill, readsInventory),
 	}
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)

@@ -24,6 +24,8 @@ lets such a bundle go. Files of your own in a freed bundle's kit stay where they
   sudo spraycan prune
   sudo spraycan prune --keep prod/3 --release prod/1`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill),
 	}
 	options := prune.Options{Log: a.log}
 	asJSON := jsonFlag(command)

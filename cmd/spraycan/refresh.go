@@ -29,6 +29,8 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 		Example: `  spraycan refresh --dry-run
   spraycan refresh --kubespray v2.31.0 --set kube_version=1.35.4
   spraycan refresh --kubespray v2.31.0 --steps --key spraycan.key -o trip`,
+
+		Annotations: traits(safeToKill, readsInventory),
 	}
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)

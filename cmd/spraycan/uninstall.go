@@ -18,6 +18,8 @@ if the site holds a kubeconfig, credentials, Terraform state or any file of your
 		Example: `  sudo spraycan uninstall
   sudo spraycan uninstall --purge --yes`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill),
 	}
 	dir := siteFlag(command)
 	options := uninstall.Options{In: a.in, Out: a.out, Log: a.log}

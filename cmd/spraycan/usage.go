@@ -17,7 +17,8 @@ import (
 // execute runs a command line. Whatever fails before a command starts is wrong usage.
 func (a *app) execute(ctx context.Context, args []string) error {
 	cobra.EnableCommandSorting = false
-	root, started := a.rootCommand(), false
+	root := a.rootCommand()
+	started := false
 	guard(root, &started)
 	root.SetArgs(args)
 	root.SetOut(a.out)

@@ -2,22 +2,12 @@ package main
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 )
-
-// inventoryReaders are the commands that read an inventory, and so take Ansible's options for vault
-// passwords. Each playbook command does too.
-var inventoryReaders = []string{
-	"plan", "lock", "build", "refresh", "check", "overrides", "env create", "env update",
-	"preflight", "addon apply", "addon remove",
-}
 
 // vaultAliases are Ansible's other spellings of the flags.
 var vaultAliases = map[string]string{"vault-pass-file": "vault-password-file", "ask-vault-password": "ask-vault-pass"}
@@ -27,9 +17,7 @@ func (a *app) addVaultFlags(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		a.addVaultFlags(child)
 	}
-	name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
-	_, runsPlaybook := kubespray.PlaybookOf(name)
-	if !runsPlaybook && !slices.Contains(inventoryReaders, name) {
+	if !readsInventory.of(command) {
 		return
 	}
 	var options vault.Options

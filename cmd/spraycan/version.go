@@ -11,7 +11,12 @@ import (
 )
 
 func (a *app) versionCommand() *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print the version", Example: "  spraycan version --json", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  spraycan version --json",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
 		about := struct {
@@ -22,7 +27,8 @@ func (a *app) versionCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a.out, about)
 		}
-		_, err := fmt.Fprintf(a.out, "spraycan %s for %s, bundle format %d\n", about.Version, about.Platform, about.BundleFormat)
+		_, err := fmt.Fprintf(a.out, "spraycan %s for %s, bundle format %d\n",
+			about.Version, about.Platform, about.BundleFormat)
 		return err
 	}
 	return command

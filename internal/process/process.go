@@ -67,7 +67,7 @@ func Run(command *exec.Cmd) error {
 	}
 }
 
-// forward ignores errors, as the program may just have ended.
+// forward passes a signal on to the program. It ignores errors, as the program may just have ended.
 func forward(p *os.Process, s syscall.Signal, onTerminal bool) {
 	switch {
 	case s == syscall.SIGPIPE: // A reader of our output has gone, which must not stop the work.
@@ -88,11 +88,13 @@ func inForeground() bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
+// outcome turns the result of Wait into an [ExitError].
 func outcome(command *exec.Cmd, err error) error {
-	var exit *exec.ExitError
 	if errors.Is(err, exec.ErrWaitDelay) {
 		return nil
-	} else if !errors.As(err, &exit) {
+	}
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if !exited {
 		return err
 	}
 	status := exit.ExitCode()

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/ui"
 )
@@ -81,7 +82,7 @@ var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 // maxHeld is the longest line that is written to the log as a whole.
 const maxHeld = 4 << 20
 
-// tee copies to the screen, and without colours and decrypted values to a file.
+// tee copies to the screen, and to a file without colours, decrypted values and the secrets in URLs.
 type tee struct {
 	screen, file io.Writer
 	mutex        *sync.Mutex
@@ -113,6 +114,6 @@ func (t *tee) flush() {
 // release writes the first n bytes that are held.
 func (t *tee) release(n int) {
 	plain := colour.ReplaceAllString(string(t.held[:n]), "")
-	_, _ = io.WriteString(t.file, t.vault.Mask(plain))
+	_, _ = io.WriteString(t.file, secret.Redact(t.vault.Mask(plain)))
 	t.held = t.held[n:]
 }
