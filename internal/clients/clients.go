@@ -21,7 +21,10 @@ import (
 
 // Version returns which release of a client for linux and arch a URL is, and "" if it is none.
 func Version(client, arch, url string) string {
-	pattern := map[string]string{"kubectl": `/(v[\d.]+)/bin/linux/%s/kubectl$`, "helm": `/helm-(v(?:[3-9]|\d\d)[\d.]+)-linux-%s\.tar\.gz$`}[client]
+	pattern := `/(v[\d.]+)/bin/linux/%s/kubectl$`
+	if client == "helm" {
+		pattern = `/helm-(v(?:[3-9]|\d\d)[\d.]+)-linux-%s\.tar\.gz$`
+	}
 	if match := regexp.MustCompile(fmt.Sprintf(pattern, arch)).FindStringSubmatch(url); match != nil {
 		return match[1]
 	}
@@ -47,15 +50,7 @@ func Write(dir string, lock *manifests.Lock, blobs *store.Store, wanted Versions
 	var failures []error
 	if blob, ok := Find(lock, "kubectl", wanted.Kubectl); ok {
 		failures = append(failures, link(dir, "kubectl", blob, "kubectl", func(own string) error {
-			if _, err := os.Stat(filepath.Join(own, "kubectl")); err == nil {
-				return nil
-			}
-			return errors.Join(os.MkdirAll(own, 0o770), fileio.WriteAtomic(filepath.Join(own, "kubectl"), 0o755, func(out io.Writer) error {
-				return blobs.Read(blob, func(r io.Reader) error {
-					_, err := io.Copy(out, r)
-					return err
-				})
-			}))
+			return writeProgram(filepath.Join(own, "kubectl"), blobs, blob)
 		}))
 	}
 	if blob, ok := Find(lock, "helm", wanted.Helm); ok {
@@ -74,7 +69,8 @@ func Find(lock *manifests.Lock, client, wanted string) (blob manifests.Blob, fou
 		case version == "v"+strings.TrimPrefix(wanted, "v"):
 			return file.Blob, true
 		case semver.Compare(version, newest) > 0:
-			blob, newest = file.Blob, version
+			blob = file.Blob
+			newest = version
 		}
 	}
 	return blob, newest != ""
@@ -86,9 +82,26 @@ func link(dir, client string, blob manifests.Blob, within string, unpack func(ow
 	if err := unpack(filepath.Join(dir, own)); err != nil {
 		return fmt.Errorf("unpacking %s: %w", client, err)
 	}
-	name, target := filepath.Join(dir, "bin", client), filepath.Join("..", own, within)
+	name := filepath.Join(dir, "bin", client)
+	target := filepath.Join("..", own, within)
 	if current, err := os.Readlink(name); err == nil && current == target {
 		return nil
 	}
 	return errors.Join(os.RemoveAll(name), os.Symlink(target, name))
+}
+
+// writeProgram copies a blob to an executable file, unless that is there.
+func writeProgram(path string, blobs *store.Store, blob manifests.Blob) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o770); err != nil {
+		return err
+	}
+	return fileio.WriteAtomic(path, 0o755, func(out io.Writer) error {
+		return blobs.Read(blob, func(r io.Reader) error {
+			_, err := io.Copy(out, r)
+			return err
+		})
+	})
 }

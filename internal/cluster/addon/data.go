@@ -79,7 +79,7 @@ func (l live) deletesItsClaims() bool {
 	return spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted == "Delete" && len(spec.VolumeClaimTemplates) > 0
 }
 
-// isFilledByOthers holds for a Secret or ConfigMap with content that came from no addon.
+// isFilledByOthers reports whether this is a Secret or ConfigMap with content that came from no addon.
 func (l live) isFilledByOthers() bool {
 	if l.APIVersion != "v1" || l.Kind != "Secret" && l.Kind != "ConfigMap" || l.isAccountToken() {
 		return false

@@ -159,7 +159,7 @@ func (m *Manager) foreignIn(ctx context.Context, containers []live, own ownershi
 	}
 	found = where(found, d.isForeign)
 	isData := func(l live) bool { return isVolume(l.identity()) }
-	volumes := slices.DeleteFunc(slices.Clone(found), func(l live) bool { return !isData(l) })
+	volumes := where(found, isData)
 	return append(volumes, slices.DeleteFunc(found, isData)...), nil
 }
 
@@ -188,7 +188,7 @@ func (m *Manager) inNamespaces(ctx context.Context, namespaces, except []string)
 	return all, nil
 }
 
-// foreignError names others' objects by what would take them along. It is nil if there are none.
+// foreignError lists others' objects under the namespace or the CRDs that hold them. It is nil if there are none.
 func foreignError(containers, foreign []live) error {
 	if len(foreign) == 0 {
 		return nil

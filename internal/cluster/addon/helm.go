@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +32,7 @@ func isNoRelease(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "release: not found")
 }
 
-// status is helm's word for a release, and empty if there is none.
+// status returns helm's status of a release, and "" if there is no such release.
 func (m *Manager) status(ctx context.Context, r release) (string, error) {
 	out, err := m.helm(ctx, nil, "status", "--output=json", "--namespace="+r.Namespace, "--", r.Name)
 	if isNoRelease(err) {
@@ -46,23 +45,25 @@ func (m *Manager) status(ctx context.Context, r release) (string, error) {
 	return found.Info.Status, err
 }
 
-// chartSteps in upkeep leave a deployed release alone, as an upgrade would run its hooks again.
-func (a *application) chartSteps(upkeep bool) (steps []step) {
+// chartSteps install or upgrade each chart. A repair leaves a deployed release alone, as an upgrade
+// would run its hooks again.
+func (a *application) chartSteps(repairing bool) (steps []step) {
 	for _, chart := range a.Charts {
 		r := release{chart.Release, chart.Namespace}
 		title := fmt.Sprintf("install the chart %s %s as %s", chart.Name, chart.Version, r)
-		if upkeep {
+		if repairing {
 			title = "make sure of the release " + r.String()
 		}
 		steps = append(steps, step{title, func(ctx context.Context) error {
 			status, err := a.m.status(ctx, r)
 			switch {
-			case err != nil || upkeep && status == "deployed":
+			case err != nil || repairing && status == "deployed":
 				return err
 			case strings.HasPrefix(status, "pending-"):
-				return fmt.Errorf("the release is %s; unless another helm is at work on it, end that with `helm rollback` or `helm uninstall`", status)
+				return fmt.Errorf("the release is %s; unless another helm is at work on it, "+
+					"end that with `helm rollback` or `helm uninstall`", status)
 			}
-			a.repaired = upkeep
+			a.repaired = repairing
 			if err := a.protectData(ctx, r); err != nil {
 				return err
 			}
@@ -115,18 +116,39 @@ func (a *application) postRenderer(ctx context.Context) ([]string, error) {
 	if len(a.renamer.Names) == 0 {
 		return nil, nil
 	}
-	self, selfErr := os.Executable()
-	version, versionErr := a.m.helm(ctx, nil, "version", "--short")
 	dir := filepath.Join(a.m.pluginsDir(), "spraycan")
-	table, _ := json.Marshal(a.renamer) // strings always encode
-	script := fmt.Sprintf("#!/bin/sh\nexec %s addon %s %s\n", process.Quote(self), RenameCommand, process.Quote(filepath.Join(dir, "renames.json")))
-	err := errors.Join(selfErr, versionErr, os.MkdirAll(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, "renames.json"), table, 0o600), os.WriteFile(filepath.Join(dir, "rename"), []byte(script), 0o700))
+	if err := a.writeRenderer(dir); err != nil {
+		return nil, err
+	}
+	version, err := a.m.helm(ctx, nil, "version", "--short")
+	if err != nil {
+		return nil, err
+	}
 	if bytes.HasPrefix(version, []byte("v3.")) {
-		return []string{"--post-renderer=" + filepath.Join(dir, "rename")}, err
+		return []string{"--post-renderer=" + filepath.Join(dir, "rename")}, nil
 	}
 	// From version 4 on, a post-renderer is a plugin.
-	return []string{"--post-renderer=spraycan"}, errors.Join(err, os.WriteFile(filepath.Join(dir, "plugin.yaml"), []byte(rendererPlugin), 0o600))
+	err = os.WriteFile(filepath.Join(dir, "plugin.yaml"), []byte(rendererPlugin), 0o600)
+	return []string{"--post-renderer=spraycan"}, err
+}
+
+// writeRenderer writes into dir the script "rename", and the table of names that it reads.
+func (a *application) writeRenderer(dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	tableFile := filepath.Join(dir, "renames.json")
+	table, _ := json.Marshal(a.renamer) // Strings always encode.
+	if err := os.WriteFile(tableFile, table, 0o600); err != nil {
+		return err
+	}
+	script := fmt.Sprintf("#!/bin/sh\nexec %s addon %s %s\n",
+		process.Quote(self), RenameCommand, process.Quote(tableFile))
+	return os.WriteFile(filepath.Join(dir, "rename"), []byte(script), 0o700)
 }
 
 // uninstall deletes a release, but for the objects to keep.
@@ -137,6 +159,7 @@ func (m *Manager) uninstall(ctx context.Context, r release, keep []identity) err
 	if err := m.takeOutOf(ctx, r, keep); err != nil {
 		return fmt.Errorf("taking the data out of the release, so that it stays: %w", err)
 	}
-	_, err := m.helm(ctx, nil, "uninstall", "--namespace="+r.Namespace, "--wait", "--timeout="+m.Timeout.String(), "--", r.Name)
+	_, err := m.helm(ctx, nil, "uninstall", "--namespace="+r.Namespace,
+		"--wait", "--timeout="+m.Timeout.String(), "--", r.Name)
 	return err
 }

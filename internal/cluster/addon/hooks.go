@@ -30,16 +30,22 @@ func (m *Manager) endpoints() overrides.Endpoints {
 	return overrides.Endpoints{Sites: []overrides.Endpoint{own}}
 }
 
-// variables are what hooks get as environment variables, and playbooks in lower case.
+// variables returns what hooks get as environment variables, and playbooks in lower case.
 func (a *application) variables() map[string]string {
-	m, files, ca := a.m, a.m.endpoints().ForFiles(), a.m.Site.CAFile()
+	m := a.m
+	files := m.endpoints().ForFiles()
+	ca := m.Site.CAFile()
 	if files.URL != m.Site.URL() {
 		ca = m.FilesCA
 	}
 	return map[string]string{
-		"SPRAYCAN_ADDON": a.Name, "SPRAYCAN_ADDON_VERSION": a.Version, "SPRAYCAN_ADDON_DIR": a.dir,
-		"SPRAYCAN_FILES_URL": files.URL + layout.BundlePath(m.Bundle.ID(), layout.FilesDir), "SPRAYCAN_LOGIN_FILE": files.LoginFile,
-		"SPRAYCAN_IMAGE_PREFIX": m.imagePrefix(), "SPRAYCAN_CA_FILE": ca,
+		"SPRAYCAN_ADDON":         a.Name,
+		"SPRAYCAN_ADDON_VERSION": a.Version,
+		"SPRAYCAN_ADDON_DIR":     a.dir,
+		"SPRAYCAN_FILES_URL":     files.URL + layout.BundlePath(m.Bundle.ID(), layout.FilesDir),
+		"SPRAYCAN_LOGIN_FILE":    files.LoginFile,
+		"SPRAYCAN_IMAGE_PREFIX":  m.imagePrefix(),
+		"SPRAYCAN_CA_FILE":       ca,
 	}
 }
 
@@ -48,7 +54,8 @@ func (a *application) shell(script string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	command.Dir, command.Env = a.dir, command.Environ()
+	command.Env = command.Environ()
+	command.Dir = a.dir
 	for name, value := range a.variables() {
 		command.Env = append(command.Env, name+"="+value)
 	}
@@ -57,12 +64,14 @@ func (a *application) shell(script string) (*exec.Cmd, error) {
 
 func (a *application) hookSteps(hook string, scripts []string) (steps []step) {
 	for _, script := range scripts {
-		steps = append(steps, step{fmt.Sprintf("run the %s hook: %s", hook, text.Printable(firstLine(script))), func(context.Context) error {
+		title := fmt.Sprintf("run the %s hook: %s", hook, text.Printable(firstLine(script)))
+		steps = append(steps, step{title, func(context.Context) error {
 			command, err := a.shell(script)
 			if err != nil {
 				return err
 			}
-			command.Stdout, command.Stderr = a.m.Log, a.m.Log
+			command.Stdout = a.m.Log
+			command.Stderr = a.m.Log
 			if err := process.Run(command); err != nil {
 				return errors.New(err.Error()) // A hook's status is not spraycan's, whose own have meanings.
 			}
@@ -99,26 +108,33 @@ func writePackagesPlaybook(dir string) (string, error) {
 	return path, errors.Join(os.CopyFS(dir, overrides.Playbook()), os.WriteFile(path, packagesPlaybook, 0o600))
 }
 
-// nodeSteps are those that go through Ansible.
+// nodeSteps install the addon's packages and run its playbook, through Ansible.
 func (a *application) nodeSteps() (steps []step) {
 	packages := text.Printable(strings.Join(a.Packages, ", "))
-	if cluster := a.m.Cluster; len(a.Packages) > 0 && cluster != nil && cluster.Playbook == nil {
-		steps = append(steps, step{"leave the nodes' packages to you, as there is no inventory: " + packages, func(context.Context) error { return nil }})
-	} else if len(a.Packages) > 0 {
-		steps = append(steps, step{"install on the nodes: " + packages, func(context.Context) error {
-			playbook, err := writePackagesPlaybook(filepath.Join(a.dir, filepath.Dir(addons.SettledFile)))
-			if err != nil {
-				return err
-			}
-			return a.play(playbook)
-		}})
+	switch cluster := a.m.Cluster; {
+	case len(a.Packages) == 0:
+	case cluster != nil && cluster.Playbook == nil:
+		title := "leave the nodes' packages to you, as there is no inventory: " + packages
+		steps = append(steps, step{title, func(context.Context) error { return nil }})
+	default:
+		steps = append(steps, step{"install on the nodes: " + packages, a.installPackages})
 	}
 	if a.Playbook != "" {
-		steps = append(steps, step{"run the playbook " + text.Printable(a.Playbook), func(context.Context) error { return a.play(filepath.Join(a.dir, a.Playbook)) }})
+		run := func(context.Context) error { return a.play(filepath.Join(a.dir, a.Playbook)) }
+		steps = append(steps, step{"run the playbook " + text.Printable(a.Playbook), run})
 	}
 	return steps
 }
 
+func (a *application) installPackages(context.Context) error {
+	playbook, err := writePackagesPlaybook(filepath.Join(a.dir, filepath.Dir(addons.SettledFile)))
+	if err != nil {
+		return err
+	}
+	return a.play(playbook)
+}
+
+// play runs a playbook with the addon's variables.
 func (a *application) play(playbook string) error {
 	literal := func(s string) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Style: yaml.DoubleQuotedStyle, Value: s}

@@ -12,15 +12,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spraycan/spraycan/internal/process"
 )
 
-// output runs a command to its end. Its complaint is the error.
+// output runs a command to its end, and returns its output. If it fails, the error is what it printed.
 func output(ctx context.Context, command *exec.Cmd, input []byte) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
-	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), &stdout, &stderr
+	command.Stdin = bytes.NewReader(input)
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	err := process.Run(command)
 	if _, exited := errors.AsType[*process.ExitError](err); exited {
 		err = errors.New(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
@@ -116,43 +117,14 @@ func (m *Manager) readFacts(ctx context.Context) (f facts, err error) {
 		return f, fmt.Errorf("the cluster's version: %w", err)
 	}
 	f.version = version.GitVersion
-	out, err = m.kubectl(ctx, nil, "get", "nodes", `--output=jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.containerRuntimeVersion}{"\n"}{end}`)
+	const runtimes = `{range .items[*]}{.metadata.name} {.status.nodeInfo.containerRuntimeVersion}{"\n"}{end}`
+	out, err = m.kubectl(ctx, nil, "get", "nodes", "--output=jsonpath="+runtimes)
 	for line := range strings.Lines(string(out)) {
 		name, runtime, _ := strings.Cut(line, " ")
-		f.nodes, f.docker = append(f.nodes, name), f.docker || strings.HasPrefix(runtime, "docker:")
+		f.nodes = append(f.nodes, name)
+		if strings.HasPrefix(runtime, "docker:") {
+			f.docker = true
+		}
 	}
 	return f, err
-}
-
-// notYet is a failure that may pass.
-type notYet struct{ error }
-
-// until tries again for as long as try says not yet, and tells each new reason.
-func (m *Manager) until(ctx context.Context, try func() error) error {
-	deadline, told := time.Now().Add(m.Timeout), ""
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		err := try()
-		if _, passing := errors.AsType[notYet](err); !passing || ctx.Err() != nil {
-			return cmp.Or(ctx.Err(), err)
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("still, after %s: %w\nmend that and run the command again, or allow more time with `spraycan addon apply --timeout`", m.Timeout, err)
-		}
-		if reason := firstLine(err.Error()); reason != told && pause > time.Second {
-			told = reason
-			m.Log.Printf("  waiting: %s", reason)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
-}
-
-func firstLine(s string) string {
-	if line, _, more := strings.Cut(strings.TrimSpace(s), "\n"); more {
-		return line + " ..."
-	}
-	return strings.TrimSpace(s)
 }

@@ -3,18 +3,13 @@ package addon
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/overrides"
 )
@@ -22,7 +17,7 @@ import (
 // DefaultTimeout is how long one addon may take to become ready.
 const DefaultTimeout = 10 * time.Minute
 
-// Cluster is the way to a cluster.
+// Cluster runs programs and playbooks against one cluster.
 type Cluster struct {
 	// Command prepares a program, with kubectl, helm and the kubeconfig in its environment.
 	Command func(program string, args ...string) (*exec.Cmd, error)
@@ -63,54 +58,16 @@ type Manager struct {
 	records map[string]*record
 }
 
-// Result is the state of one addon, or what was done to it.
-type Result struct {
-	Name        string   `json:"name"`
-	Version     string   `json:"version,omitempty"`
-	State       string   `json:"state"`
-	Requires    []string `json:"requires,omitempty"`
-	Description string   `json:"description,omitempty"`
-	// Steps are those that were taken, or in a dry run would be.
-	Steps []string `json:"steps,omitempty"`
-	// Kept are objects that the addon no longer has, and that stay because they hold data.
-	Kept []string `json:"kept,omitempty"`
-}
-
-// Results are in the order of the work.
-type Results []Result
-
-const howToDelete = "Delete them with kubectl, or pass --delete-data to `spraycan addon apply` or `remove`."
-
-// Print writes a table. After it come the steps, if asked for, and what was kept.
-func (rs Results) Print(out io.Writer, steps bool) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ADDON\tVERSION\tSTATE\tREQUIRES\tDESCRIPTION")
-	for _, r := range rs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Printable(r.Name), text.Printable(cmp.Or(r.Version, "-")), r.State,
-			text.Printable(cmp.Or(strings.Join(r.Requires, ","), "-")), text.Printable(r.Description))
-	}
-	for _, r := range rs {
-		if steps && len(r.Steps) > 0 {
-			fmt.Fprintf(table, "\n%s:\n  %s\n", text.Printable(r.Name), strings.Join(r.Steps, "\n  "))
-		}
-	}
-	for _, r := range rs {
-		if len(r.Kept) > 0 {
-			fmt.Fprintf(table, "\nKept of addon %s, as they may hold data:\n  %s\n%s\n",
-				text.Printable(r.Name), strings.Join(r.Kept, "\n  "), howToDelete)
-		}
-	}
-	return table.Flush()
-}
-
-// begin looks at the cluster, and returns what ends the run.
+// begin reads the cluster's facts and records, and makes a scratch directory, which end removes.
 func (m *Manager) begin(ctx context.Context) (end func(), err error) {
 	m.Timeout = cmp.Or(m.Timeout, DefaultTimeout)
 	if m.Cluster != nil {
-		if m.facts, err = m.readFacts(ctx); err != nil {
+		m.facts, err = m.readFacts(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if m.records, err = m.readRecords(ctx); err != nil {
+		m.records, err = m.readRecords(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +86,8 @@ func (m *Manager) List(ctx context.Context) (Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, others := Results{}, maps.Clone(m.records)
+	results := Results{}
+	others := maps.Clone(m.records)
 	for _, a := range all {
 		result := a.result(m.state(a))
 		if r := m.records[a.Name]; r != nil {
@@ -144,7 +102,7 @@ func (m *Manager) List(ctx context.Context) (Results, error) {
 	return results, nil
 }
 
-func (m *Manager) state(a *carried) string {
+func (m *Manager) state(a *unpacked) string {
 	switch r := m.records[a.Name]; {
 	case m.Cluster == nil:
 		return "in the bundle"
@@ -158,36 +116,6 @@ func (m *Manager) state(a *carried) string {
 	return "applied"
 }
 
-func (a *carried) result(state string) Result {
+func (a *unpacked) result(state string) Result {
 	return Result{Name: a.Name, Version: a.Version, State: state, Requires: a.Requires, Description: a.Description}
-}
-
-// step is one thing to do. One without a title is bookkeeping.
-type step struct {
-	title string
-	do    func(context.Context) error
-}
-
-// perform takes the steps unless this is a dry run, and notes them in the result.
-func (m *Manager) perform(ctx context.Context, result *Result, steps []step) error {
-	for _, s := range steps {
-		if s.title != "" {
-			result.Steps = append(result.Steps, s.title)
-		}
-		if m.DryRun {
-			continue
-		}
-		if s.title != "" {
-			m.Log.Printf("addon %s: %s", result.Name, s.title)
-		}
-		err := ctx.Err()
-		if err == nil {
-			err = s.do(ctx)
-		}
-		if err != nil {
-			result.State = "failed"
-			return fmt.Errorf("addon %s: %s: %w", result.Name, cmp.Or(s.title, "its record"), err)
-		}
-	}
-	return nil
 }

@@ -26,15 +26,25 @@ func (id identity) String() string {
 	return text.Printable(id.Kind + " " + strings.TrimPrefix(id.Metadata.Namespace+"/"+id.Metadata.Name, "/"))
 }
 
-func (id identity) group() string { return id.APIVersion[:max(strings.Index(id.APIVersion, "/"), 0)] }
+// group returns the API group, which is empty for the core group.
+func (id identity) group() string {
+	group, _, hasGroup := strings.Cut(id.APIVersion, "/")
+	if !hasGroup {
+		return ""
+	}
+	return group
+}
 
 // in reports whether the object is among others, in whatever version of its API.
-func (id identity) in(others []identity) bool {
-	return slices.ContainsFunc(others, func(other identity) bool {
-		ours, theirs := id.Metadata, other.Metadata
-		return id.Kind == other.Kind && ours.Name == theirs.Name && id.group() == other.group() &&
-			(ours.Namespace == theirs.Namespace || ours.Namespace == "" || theirs.Namespace == "")
-	})
+func (id identity) in(others []identity) bool { return slices.ContainsFunc(others, id.same) }
+
+// same takes a missing namespace to match any.
+func (id identity) same(other identity) bool {
+	ours := id.Metadata.Namespace
+	theirs := other.Metadata.Namespace
+	sameNamespace := ours == theirs || ours == "" || theirs == ""
+	return sameNamespace && id.Kind == other.Kind && id.Metadata.Name == other.Metadata.Name &&
+		id.group() == other.group()
 }
 
 // stage orders objects so that each finds what it needs. Charts go between settings and workloads.
@@ -62,7 +72,8 @@ func (id identity) stage() stage {
 
 var (
 	builtInGroup = regexp.MustCompile(`^(\w+|\w+\.(authorization|apiserver))\.k8s\.io$`)
-	settingKind  = regexp.MustCompile(`^(ServiceAccount|ConfigMap|Secret|(Cluster)?Role(Binding)?|PersistentVolume(Claim)?|` +
+	settingKind  = regexp.MustCompile(`^(ServiceAccount|ConfigMap|Secret|(Cluster)?Role(Binding)?|` +
+		`PersistentVolume(Claim)?|` +
 		`(Priority|Runtime|Storage)Class|ResourceQuota|LimitRange|NetworkPolicy|PodSecurityPolicy)$`)
 	separator = addons.DocumentSeparator
 )
@@ -93,8 +104,11 @@ func describe(ids []identity) (names []string) {
 	return names
 }
 
+// ofKind returns the objects of some of Kubernetes's own kinds.
 func ofKind(ids []identity, kinds ...string) []identity {
-	return where(ids, func(id identity) bool { return id.stage() != customResources && slices.Contains(kinds, id.Kind) })
+	return where(ids, func(id identity) bool {
+		return id.stage() != customResources && slices.Contains(kinds, id.Kind)
+	})
 }
 
 // object is a document of a manifest, with its text as upstream wrote it.
@@ -103,7 +117,7 @@ type object struct {
 	text []byte
 }
 
-// isOnlyAName holds for an object with no field beyond its identity, as many a namespace is.
+// isOnlyAName reports whether an object has no field beyond its identity, as is common for a namespace.
 func (o object) isOnlyAName() bool {
 	decoder := yaml.NewDecoder(bytes.NewReader(o.text))
 	decoder.KnownFields(true)
@@ -126,15 +140,17 @@ func identities(objects []object) (ids []identity) {
 	return ids
 }
 
+// join returns the objects as one manifest.
 func join(objects []object) (stream []byte) {
 	for _, o := range objects {
-		stream = append(append(stream, "---\n"...), bytes.TrimSuffix(o.text, []byte("\n"))...)
+		stream = append(stream, "---\n"...)
+		stream = append(stream, bytes.TrimSuffix(o.text, []byte("\n"))...)
 		stream = append(stream, '\n')
 	}
 	return stream
 }
 
-// stubs is a manifest that only names the objects.
+// stubs returns a manifest that only names the objects.
 func stubs(ids []identity) (stream []byte) {
 	for _, id := range ids {
 		line, _ := json.Marshal(id) // strings always encode
@@ -148,7 +164,8 @@ func count(ids []identity) string {
 	var kinds []string
 	numbers := map[string]int{}
 	for _, id := range ids {
-		if numbers[id.Kind]++; numbers[id.Kind] == 1 {
+		numbers[id.Kind]++
+		if numbers[id.Kind] == 1 {
 			kinds = append(kinds, id.Kind)
 		}
 	}
@@ -156,4 +173,11 @@ func count(ids []identity) string {
 		kinds[i] = fmt.Sprintf("%d %s", numbers[kind], text.Printable(kind))
 	}
 	return strings.Join(kinds, ", ")
+}
+
+func newIdentity(apiVersion, kind, namespace, name string) identity {
+	id := identity{APIVersion: apiVersion, Kind: kind}
+	id.Metadata.Namespace = namespace
+	id.Metadata.Name = name
+	return id
 }

@@ -32,7 +32,8 @@ func (m *Manager) withOwners(ctx context.Context, objects, known []live) (object
 			for _, owner := range l.Metadata.OwnerReferences {
 				wanted = append(wanted, owner.UID)
 				if _, ok := fetched[owner.UID]; !ok {
-					missing = append(missing, newIdentity(owner.APIVersion, owner.Kind, l.Metadata.Namespace, owner.Name))
+					id := newIdentity(owner.APIVersion, owner.Kind, l.Metadata.Namespace, owner.Name)
+					missing = append(missing, id)
 				}
 			}
 		}
@@ -53,11 +54,4 @@ func (m *Manager) withOwners(ctx context.Context, objects, known []live) (object
 		}
 	}
 	return all, nil
-}
-
-func newIdentity(apiVersion, kind, namespace, name string) identity {
-	id := identity{APIVersion: apiVersion, Kind: kind}
-	id.Metadata.Namespace = namespace
-	id.Metadata.Name = name
-	return id
 }

@@ -53,7 +53,9 @@ func (m *Manager) readRecords(ctx context.Context) (map[string]*record, error) {
 	for _, configMap := range found {
 		var data struct{ Record string }
 		var r record
-		if json.Unmarshal(configMap.Data, &data) != nil || json.Unmarshal([]byte(data.Record), &r) != nil || recordName(r.Name) != configMap.Metadata.Name {
+		outerErr := json.Unmarshal(configMap.Data, &data)
+		innerErr := json.Unmarshal([]byte(data.Record), &r)
+		if outerErr != nil || innerErr != nil || recordName(r.Name) != configMap.Metadata.Name {
 			return nil, fmt.Errorf("%s is damaged; delete it, and apply its addon again", configMap.identity())
 		}
 		records[r.Name] = &r
@@ -65,7 +67,8 @@ func (m *Manager) saveRecord(ctx context.Context, r record) error {
 	inner, _ := json.Marshal(r) // strings always encode
 	quoted, _ := json.Marshal(string(inner))
 	configMap := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ConfigMap", "data": {"record": %s},
-		"metadata": {"name": %q, "namespace": %q, "labels": {"app.kubernetes.io/component": "spraycan-addon"}}}`, quoted, recordName(r.Name), recordNamespace)
+		"metadata": {"name": %q, "namespace": %q, "labels": {"app.kubernetes.io/component": "spraycan-addon"}}}`,
+		quoted, recordName(r.Name), recordNamespace)
 	verb := "replace"
 	if m.records[r.Name] == nil {
 		verb = "create"
@@ -78,12 +81,13 @@ func (m *Manager) saveRecord(ctx context.Context, r record) error {
 }
 
 func (m *Manager) deleteRecord(ctx context.Context, name string) error {
-	_, err := m.kubectl(ctx, nil, "delete", "configmap", recordName(name), "--namespace="+recordNamespace, "--ignore-not-found")
+	_, err := m.kubectl(ctx, nil, "delete", "configmap", recordName(name),
+		"--namespace="+recordNamespace, "--ignore-not-found")
 	return err
 }
 
-// inputs digests what, when it changes, calls for all of an addon's steps again.
-func (m *Manager) inputs(a *carried, renamed bool) string {
+// inputs returns a digest of all that goes into an addon. When it changes, all the steps run again.
+func (m *Manager) inputs(a *unpacked, renamed bool) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, a.blob.Digest)
 	for _, manifest := range a.Manifests {

@@ -37,12 +37,14 @@ func (m *Manager) Remove(ctx context.Context, names []string) (Results, error) {
 	results := Results{}
 	var failures []error
 	for _, name := range order {
-		result, err := Result{Name: name, State: "skipped"}, error(nil)
 		// What an addon requires stays as long as that does.
-		if ctx.Err() == nil && len(m.requiring(name)) == 0 {
-			result, err = m.remove(ctx, name, plan)
+		if ctx.Err() != nil || len(m.requiring(name)) > 0 {
+			results = append(results, Result{Name: name, State: "skipped"})
+			continue
 		}
-		results, failures = append(results, result), append(failures, err)
+		result, err := m.remove(ctx, name, plan)
+		results = append(results, result)
+		failures = append(failures, err)
 	}
 	return results, errors.Join(append(failures, context.Cause(ctx))...)
 }
@@ -62,7 +64,8 @@ func (m *Manager) knownNames() (names []string) {
 
 // requiring names the cluster's addons that require one.
 func (m *Manager) requiring(name string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.records)), func(other string) bool { return !slices.Contains(m.records[other].Requires, name) })
+	applied := slices.Sorted(maps.Keys(m.records))
+	return where(applied, func(other string) bool { return slices.Contains(m.records[other].Requires, name) })
 }
 
 func (m *Manager) checkRemoval(names []string) error {
@@ -70,11 +73,13 @@ func (m *Manager) checkRemoval(names []string) error {
 	known := m.knownNames()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			problems = append(problems, fmt.Errorf("neither the cluster nor bundle %s has an addon %q%s", m.Bundle.ID(), name, text.DidYouMean(name, known)))
+			problems = append(problems, fmt.Errorf("neither the cluster nor bundle %s has an addon %q%s",
+				m.Bundle.ID(), name, text.DidYouMean(name, known)))
 		}
 		for _, other := range m.requiring(name) {
 			if !slices.Contains(names, other) {
-				problems = append(problems, fmt.Errorf("addon %s requires %s; remove both, or %[1]s first", other, name))
+				problems = append(problems, fmt.Errorf("addon %s requires %s; remove both, or %[1]s first",
+					other, name))
 			}
 		}
 	}
@@ -98,90 +103,6 @@ func (m *Manager) removalOrder(names []string) (order []string, err error) {
 	return order, err
 }
 
-// removal is what is settled for all the addons that go, before any of them is touched.
-type removal struct {
-	// sources are the addons as they were applied, where the site still has them.
-	sources map[string]*carried
-	// hasHooks is set if an uninstall hook may yet clear away objects that are in the way.
-	hasHooks bool
-	own      ownership
-	keep     []identity
-}
-
-// planRemoval finds what has to stay, and refuses if the addons would take others' objects with them.
-func (m *Manager) planRemoval(ctx context.Context, names []string) (*removal, error) {
-	plan := &removal{sources: map[string]*carried{}}
-	var going []record
-	for _, name := range names {
-		if m.records[name] == nil {
-			continue
-		}
-		going = append(going, *m.records[name])
-		source, err := m.uninstallSource(m.records[name])
-		if err != nil {
-			return nil, err
-		}
-		plan.sources[name] = source
-		plan.hasHooks = plan.hasHooks || source != nil && len(source.Hooks.Uninstall) > 0
-	}
-	if m.DeleteData {
-		return plan, nil
-	}
-	ids, spared, err := m.objectsOfAddons(ctx, going...)
-	if err != nil {
-		return nil, err
-	}
-	existing, err := m.lookUpWhole(ctx, slices.Concat(ids, spared))
-	if err != nil {
-		return nil, err
-	}
-	plan.own = ownershipOf(existing, going)
-	containers := containersAmong(existing, ids)
-	foreign, err := m.foreignIn(ctx, containers, plan.own)
-	if err != nil {
-		return nil, err
-	}
-	if !m.KeepData {
-		foreign = slices.DeleteFunc(foreign, func(l live) bool { return plan.hasHooks && !isVolume(l.identity()) })
-		if err := foreignError(containers, foreign); err != nil {
-			return nil, fault.Usage.Errorf("nothing was removed: %w", err)
-		}
-	}
-	data, err := m.dataAmong(ctx, existing)
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range going {
-		earlier := where(r.Kept, func(id identity) bool { return id.stage() != definitions })
-		data = append(data, without(among(identitiesOf(existing), earlier), data)...)
-	}
-	plan.keep = data
-	staying := slices.Concat(data, identitiesOf(foreign))
-	for _, container := range containers {
-		if slices.ContainsFunc(staying, container.contains) {
-			plan.keep = append(plan.keep, container.identity())
-		}
-	}
-	return plan, nil
-}
-
-// uninstallSource unpacks an addon as it was applied. It is nil if there is no hook to run from it.
-func (m *Manager) uninstallSource(r *record) (*carried, error) {
-	if r.Removed {
-		return nil, nil
-	}
-	source, err := m.findApplied(r)
-	switch {
-	case source != nil || err != nil:
-	case r.UninstallHook == nil:
-		m.Log.Warnf("no installed bundle has addon %s as it was applied, so any uninstall hook is not run", r.Name)
-	case *r.UninstallHook && !m.Force:
-		err = fault.Missing.Errorf("addon %s has an uninstall hook, and no installed bundle has it as it was applied; "+
-			"install that bundle again, apply the addon of another, or pass --force to do without the hook", r.Name)
-	}
-	return source, err
-}
-
 func (m *Manager) remove(ctx context.Context, name string, plan *removal) (Result, error) {
 	r := m.records[name]
 	if r == nil {
@@ -199,7 +120,7 @@ func (m *Manager) remove(ctx context.Context, name string, plan *removal) (Resul
 	result.Kept = describe(kept)
 	var hooks []step
 	if source := plan.sources[name]; source != nil {
-		a := &application{carried: source, m: m}
+		a := &application{unpacked: source, m: m}
 		hooks = a.hookSteps("uninstall", a.Hooks.Uninstall)
 		result.Description = a.Description
 	}
@@ -213,7 +134,8 @@ func (m *Manager) remove(ctx context.Context, name string, plan *removal) (Resul
 		m.uninstallSteps(*r, plan.keep),
 		[]step{{"", func(ctx context.Context) error { return m.endRecord(ctx, r, kept) }}},
 	)
-	if err = m.perform(ctx, &result, steps); err == nil {
+	err = m.perform(ctx, &result, steps)
+	if err == nil {
 		delete(m.records, name)
 	}
 	return result, err
@@ -226,32 +148,6 @@ func (m *Manager) endRecord(ctx context.Context, r *record, kept []identity) err
 	}
 	left := record{Name: r.Name, Version: r.Version, Source: r.Source, Objects: kept, Kept: kept, Removed: true}
 	return m.saveRecord(ctx, left)
-}
-
-// objectsOfAddons returns what goes with these addons: the objects of their manifests that no other addon
-// has, and those of their releases. Those that a chart tells helm to leave are returned apart.
-func (m *Manager) objectsOfAddons(ctx context.Context, records ...record) (ids, spared []identity, err error) {
-	var names []string
-	for _, r := range records {
-		names = append(names, r.Name)
-	}
-	for _, r := range records {
-		ids = append(ids, without(r.Objects, m.heldByOthers(names...))...)
-		for _, release := range r.Releases {
-			objects, err := m.objectsHelmMayDelete(ctx, release)
-			if err != nil {
-				return nil, nil, err
-			}
-			for _, o := range objects {
-				if o.isSparedByHelm() {
-					spared = append(spared, o.identity)
-				} else {
-					ids = append(ids, o.identity)
-				}
-			}
-		}
-	}
-	return ids, spared, nil
 }
 
 // guardSteps look for others' objects once more, after the hooks that might have cleared them away.

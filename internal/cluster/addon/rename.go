@@ -35,8 +35,8 @@ func (m *Manager) imagePrefix() string {
 	return m.endpoints().ImagePrefix(m.endpoints().ForImages()[0], m.Bundle.ID())
 }
 
-// renamerFor has the addon's own replacements, and with onSite the site's name for each of the bundle's images.
-func (m *Manager) renamerFor(a *carried, onSite bool) renamer {
+// renamerFor returns the addon's own replacements, and with onSite the site's name for each of the bundle's images.
+func (m *Manager) renamerFor(a *unpacked, onSite bool) renamer {
 	table := renames{}
 	for _, artifact := range m.Bundle.Lock.Find(manifests.KindImage) {
 		if image, err := layout.ParseImage(artifact.Ref); err == nil && onSite {
@@ -54,7 +54,7 @@ func (m *Manager) renamerFor(a *carried, onSite bool) renamer {
 	return renamer{Addon: a.Name, Names: table, Waive: m.Bundle.Lock.Waive, Force: m.Force}
 }
 
-// fullName is empty for what is no image.
+// fullName returns an image's name with its registry and tag, and "" for what is no image.
 func fullName(word string) string {
 	image, err := layout.ParseImage(word)
 	if err != nil {
@@ -101,7 +101,8 @@ func (r renamer) apply(manifest []byte, log *ui.Log) ([]byte, error) {
 func (r renames) inWords(manifest []byte) []byte {
 	return mention.ReplaceAllFunc(manifest, func(match []byte) []byte {
 		parts := mention.FindSubmatch(match)
-		key, word := string(parts[1]), string(parts[2])
+		key := string(parts[1])
+		word := string(parts[2])
 		// A bare word such as "nginx" is also the name of containers and labels.
 		if key == "" && !strings.Contains(word, ":") {
 			return match
@@ -153,10 +154,12 @@ func Rename(out io.Writer, in io.Reader, tableFile string, log *ui.Log) error {
 	if err := json.Unmarshal(data, &table); err != nil {
 		return err
 	}
-	if data, err = text.ReadAll(in, imagescan.MaxSize); err != nil {
+	data, err = text.ReadAll(in, imagescan.MaxSize)
+	if err != nil {
 		return err
 	}
-	if data, err = table.apply(data, log); err != nil {
+	data, err = table.apply(data, log)
+	if err != nil {
 		return err
 	}
 	_, err = out.Write(data)

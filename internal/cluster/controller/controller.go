@@ -29,24 +29,28 @@ type Tools struct {
 
 // Prepare makes what a bundle needs in dir, unless it is there. Any number of processes may call
 // it at once, and one that is killed leaves nothing that a later call would use. Log may be nil.
-func Prepare(ctx context.Context, manifest *bundle.Manifest, blobs *store.Store, dir string, log *ui.Log) (*Tools, error) {
+func Prepare(
+	ctx context.Context, manifest *bundle.Manifest, blobs *store.Store, dir string, log *ui.Log,
+) (*Tools, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	w := &workshop{manifest: manifest, blobs: blobs, dir: dir, log: log}
+	c := &toolCache{manifest: manifest, blobs: blobs, dir: dir, log: log}
 	var tools Tools
 	if manifest.Lock.Python != "" {
-		virtualenv, err := w.virtualenv(ctx)
+		virtualenv, err := c.virtualenv(ctx)
 		if err != nil {
 			return nil, err
 		}
 		tools.Bin = filepath.Join(virtualenv, "bin")
 	}
-	if tools.Roles, err = w.roles(ctx); err != nil {
+	tools.Roles, err = c.roles(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if tools.Collections, err = w.collections(ctx); err != nil {
+	tools.Collections, err = c.collections(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return &tools, nil
@@ -91,7 +95,8 @@ func (t *Tools) Environ(base []string, workDir string) ([]string, error) {
 }
 
 func joinPaths(paths ...string) string {
-	return strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), string(os.PathListSeparator))
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	return strings.Join(paths, string(os.PathListSeparator))
 }
 
 // environment is a list of "name=value", of which the last with a name counts.

@@ -18,7 +18,7 @@ var pieceName = regexp.MustCompile(`^([a-z]+-[0-9a-f]{16})(?:\.\d+)?$`)
 
 // Lock waits until nothing is being made in dir, and keeps it so until the result is closed.
 func Lock(ctx context.Context, dir string, log *ui.Log) (io.Closer, error) {
-	return (&workshop{dir: dir, log: log}).lock(ctx)
+	return (&toolCache{dir: dir, log: log}).lock(ctx)
 }
 
 // Unused returns what [Prepare] has left in the absolute dir that none of the bundles uses. A link
@@ -26,11 +26,11 @@ func Lock(ctx context.Context, dir string, log *ui.Log) (io.Closer, error) {
 func Unused(ctx context.Context, dir string, bundles []*bundle.Manifest) ([]string, error) {
 	used := map[string]bool{}
 	for _, manifest := range bundles {
-		w := &workshop{manifest: manifest, dir: dir, survey: used}
+		c := &toolCache{manifest: manifest, dir: dir, namesOnly: used}
 		// A piece that cannot be made on this machine is not there either.
-		_, _ = w.virtualenv(ctx)
-		_, _ = w.roles(ctx)
-		_, _ = w.collections(ctx)
+		_, _ = c.virtualenv(ctx)
+		_, _ = c.roles(ctx)
+		_, _ = c.collections(ctx)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -43,7 +43,8 @@ func Unused(ctx context.Context, dir string, bundles []*bundle.Manifest) ([]stri
 			continue
 		}
 		published, _ := os.Readlink(filepath.Join(dir, match[1])) // A killed attempt has no link.
-		if !used[match[1]] || entry.Name() != match[1] && entry.Name() != published {
+		isLeftover := entry.Name() != match[1] && entry.Name() != published
+		if !used[match[1]] || isLeftover {
 			unused = append(unused, filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -18,49 +18,53 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-func (w *workshop) virtualenv(ctx context.Context) (string, error) {
-	lock := w.manifest.Lock
+// virtualenv returns the directory of the virtualenv with the bundle's wheels.
+func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
+	lock := c.manifest.Lock
 	if lock.Site.Arch != runtime.GOARCH || runtime.GOOS != "linux" {
-		return "", fault.Missing.Errorf("bundle %s has Ansible for linux/%s, but this machine is %s/%s; build it with `site: {arch: %[4]s}` and use it on Linux",
-			w.manifest.ID(), lock.Site.Arch, runtime.GOOS, runtime.GOARCH)
+		return "", fault.Missing.Errorf("bundle %s has Ansible for linux/%s, but this machine is %s/%s; "+
+			"build it with `site: {arch: %[4]s}` and use it on Linux",
+			c.manifest.ID(), lock.Site.Arch, runtime.GOOS, runtime.GOARCH)
 	}
-	version, system := strings.CutPrefix(lock.Python, "system-")
+	version, isSystem := strings.CutPrefix(lock.Python, "system-")
 	var python string
-	if !system {
-		var err error
-		if python, err = w.portablePython(ctx); err != nil {
+	if !isSystem {
+		python, err = c.portablePython(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
-	wheels := w.below(layout.PyPIWheelsDir+"/", ".whl")
+	wheels := c.below(layout.PyPIWheelsDir+"/", ".whl")
 	// A virtualenv holds its own path, so a site that has moved needs a new one.
-	from := fmt.Sprint(w.dir, version, python, wheels)
-	return w.ensure(ctx, piece{kind: "virtualenv", from: from, proof: "bin/python", fill: func(dir string) (err error) {
-		if system {
-			if python, err = systemPython(ctx, version); err != nil {
+	inputs := fmt.Sprint(c.dir, version, python, wheels)
+	fill := func(dir string) (err error) {
+		if isSystem {
+			python, err = systemPython(ctx, version)
+			if err != nil {
 				return err
 			}
 		}
-		w.log.Printf("installing %d wheels on Python %s; this happens once", len(wheels), version)
+		c.log.Printf("installing %d wheels on Python %s; this happens once", len(wheels), version)
 		// Debian keeps ensurepip in a package of its own, so pip comes from the bundle.
 		if _, err := runPython(ctx, python, "-m", "venv", "--without-pip", dir); err != nil {
 			return err
 		}
-		return w.installWheels(ctx, dir, wheels)
-	}})
+		return c.installWheels(ctx, dir, wheels)
+	}
+	return c.ensure(ctx, piece{kind: "virtualenv", inputs: inputs, marker: "bin/python", fill: fill})
 }
 
-func (w *workshop) portablePython(ctx context.Context) (string, error) {
+func (c *toolCache) portablePython(ctx context.Context) (string, error) {
 	const program = "python/bin/python3"
-	for _, artifact := range w.manifest.Lock.Find(manifests.KindPython) {
+	for _, artifact := range c.manifest.Lock.Find(manifests.KindPython) {
 		if artifact.Name == "cpython" && strings.HasSuffix(artifact.Ref, ".tar.gz") {
-			dir, err := w.ensure(ctx, piece{kind: "python", from: artifact.Digest, proof: program, fill: func(dir string) error {
-				return w.extract("Python "+artifact.Version, artifact.Blob, dir)
-			}})
+			fill := func(dir string) error { return c.extract("Python "+artifact.Version, artifact.Blob, dir) }
+			dir, err := c.ensure(ctx, piece{kind: "python", inputs: artifact.Digest, marker: program, fill: fill})
 			return filepath.Join(dir, program), err
 		}
 	}
-	return "", fault.Missing.Errorf("bundle %s lacks its Python %s; build it again without excluding that", w.manifest.ID(), w.manifest.Lock.Python)
+	return "", fault.Missing.Errorf("bundle %s lacks its Python %s; build it again without excluding that",
+		c.manifest.ID(), c.manifest.Lock.Python)
 }
 
 // systemPython finds the machine's own Python of a minor version.
@@ -78,7 +82,8 @@ func systemPython(ctx context.Context, want string) (string, error) {
 				continue
 			}
 			// The link may be in some virtualenv of the user's, which can go away.
-			if path, err = filepath.EvalSymlinks(path); version == want {
+			path, err = filepath.EvalSymlinks(path)
+			if version == want {
 				return path, err
 			}
 			if other := version + " at " + path; !slices.Contains(others, other) {
@@ -92,11 +97,12 @@ func systemPython(ctx context.Context, want string) (string, error) {
 	if len(others) == 0 {
 		others = []string{"none"}
 	}
-	return "", fault.Missing.Errorf("it needs this machine's own Python %s, and PATH has %s; install python%[1]s, or build the bundle without controller.python so that it brings one",
+	return "", fault.Missing.Errorf("it needs this machine's own Python %s, and PATH has %s; "+
+		"install python%[1]s, or build the bundle without controller.python so that it brings one",
 		want, strings.Join(others, " and "))
 }
 
-func (w *workshop) installWheels(ctx context.Context, virtualenv string, wheels map[string]manifests.Blob) error {
+func (c *toolCache) installWheels(ctx context.Context, virtualenv string, wheels map[string]manifests.Blob) error {
 	// pip goes by the names of wheels, which the store does not keep.
 	named := filepath.Join(virtualenv, "wheels")
 	if err := os.Mkdir(named, 0o755); err != nil {
@@ -108,22 +114,26 @@ func (w *workshop) installWheels(ctx context.Context, virtualenv string, wheels 
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(wheels)) {
 		path := filepath.Join(named, filepath.Base(name)+".whl")
-		blob, err := filepath.Abs(w.blobs.Path(wheels[name].Digest))
-		problems = append(problems, err, os.Symlink(blob, path), w.read(name+".whl", wheels[name], func(io.Reader) error { return nil }))
+		blob, err := filepath.Abs(c.blobs.Path(wheels[name].Digest))
+		verifyErr := c.read(name+".whl", wheels[name], func(io.Reader) error { return nil })
+		problems = append(problems, err, verifyErr, os.Symlink(blob, path))
 		project, rest, _ := strings.Cut(name, "-")
 		version, _, _ := strings.Cut(rest, "-")
-		if pins = append(pins, project+"=="+version); project == "pip" {
+		pins = append(pins, project+"=="+version)
+		if project == "pip" {
 			pip = filepath.Join(path, "pip")
 		}
 	}
 	if pip == "" {
-		problems = append(problems, fault.Missing.Errorf("it has no wheel of pip; build it again without excluding that"))
+		err := fault.Missing.Errorf("it has no wheel of pip; build it again without excluding that")
+		problems = append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
 	// Compiling all of Ansible's collections would take longer than the rest, for little that runs.
-	install := []string{pip, "install", "--quiet", "--no-deps", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"}
+	install := []string{pip, "install", "--quiet", "--no-deps", "--no-compile", "--no-cache-dir"}
+	install = append(install, "--disable-pip-version-check")
 	// By name, as `pip freeze` would otherwise give paths that are gone.
 	install = append(install, "--no-index", "--find-links", named, "--")
 	_, err := runPython(ctx, filepath.Join(virtualenv, "bin", "python"), append(install, pins...)...)

@@ -51,7 +51,7 @@ func Create(
 	}
 	// The removal is refused once there is Terraform state, which alone knows of the machines made so far.
 	if removeErr := env.RemoveLocked(false); removeErr != nil {
-		saveErr := env.Endpoints.Keep(env.LoginsDir(), env.Save)
+		saveErr := env.Endpoints.SaveLogins(env.LoginsDir(), env.Save)
 		advice := fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name)
 		return nil, errors.Join(err, saveErr, advice)
 	}
@@ -128,7 +128,7 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	if err := env.AdoptCredentials(); err != nil {
 		return err
 	}
-	return env.Endpoints.Keep(env.LoginsDir(), env.Save)
+	return env.Endpoints.SaveLogins(env.LoginsDir(), env.Save)
 }
 
 func link(env *environment.Environment, inventories []string) error {

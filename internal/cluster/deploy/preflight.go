@@ -58,7 +58,7 @@ func (r *run) runPreflight(ctx context.Context) (preflight.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(report, preflight.Stock(ctx, r.endpoints, r.bundle.Manifest)...), ctx.Err()
+	return append(report, preflight.CheckEndpoints(ctx, r.endpoints, r.bundle.Manifest)...), ctx.Err()
 }
 
 var sshArgs = regexp.MustCompile(`(?m)^ssh_args\s*=(.*ConnectionAttempts.*)$`)

@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/secret"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -37,99 +38,123 @@ type Choice struct {
 	Mirrors  []Named `json:"mirrors,omitempty"`
 }
 
-// each visits every server, with the name of its flag.
-func (c Choice) each(visit func(flag string, n Named)) {
-	for i, n := range []*Named{c.Registry, c.Files, c.Packages} {
-		if n != nil {
-			visit([]string{"registry", "files", "packages"}[i], *n)
-		}
-	}
-	for _, n := range c.Mirrors {
-		visit("mirror", n)
-	}
+// server is a named server with the flag that names it.
+type server struct {
+	Named
+	flag string
 }
 
-// HasLogin reports whether any of the servers has one.
-func (c Choice) HasLogin() (has bool) {
-	c.each(func(_ string, n Named) { has = has || n.User != "" })
-	return has
+func (c Choice) servers() (all []server) {
+	add := func(flag string, n *Named) {
+		if n != nil {
+			all = append(all, server{*n, flag})
+		}
+	}
+	add("registry", c.Registry)
+	add("files", c.Files)
+	add("packages", c.Packages)
+	for _, mirror := range c.Mirrors {
+		add("mirror", &mirror)
+	}
+	return all
+}
+
+// HasLogin reports whether any of the servers needs a login.
+func (c Choice) HasLogin() bool {
+	return slices.ContainsFunc(c.servers(), func(s server) bool { return s.User != "" })
 }
 
 // Print writes a row of two cells for each server.
 func (c Choice) Print(table io.Writer) {
-	c.each(func(flag string, n Named) {
-		notes := []string{n.URL}
-		if n.CA != "" {
+	for _, s := range c.servers() {
+		notes := []string{s.URL}
+		if s.CA != "" {
 			notes = append(notes, "with its CA")
 		}
-		if n.User != "" {
-			notes = append(notes, "as "+n.User)
+		if s.User != "" {
+			notes = append(notes, "as "+s.User)
 		}
-		fmt.Fprintf(table, "%s\t%s\n", flag, strings.Join(notes, ", "))
-	})
+		fmt.Fprintf(table, "%s\t%s\n", s.flag, text.Printable(strings.Join(notes, ", ")))
+	}
 }
 
 func (n Named) loginFile(dir string) string {
 	return filepath.Join(dir, fmt.Sprintf("%.8x%s", sha256.Sum256([]byte(n.URL+" "+n.User)), loginSuffix))
 }
 
-// Keep writes the new logins into dir, calls commit, and then deletes those that are no longer named.
-func (c Choice) Keep(dir string, commit func() error) error {
-	var problems []error
+// SaveLogins writes the new logins into dir, calls commit, and then deletes those that are no longer named.
+func (c Choice) SaveLogins(dir string, commit func() error) error {
 	var wanted []string
-	c.each(func(_ string, n Named) {
-		if wanted = append(wanted, n.loginFile(dir)); n.password != "" {
-			line := secret.Login{User: n.User, Password: n.password}.Line()
-			problems = append(problems, os.MkdirAll(dir, 0o700), fileio.WriteFileAtomic(n.loginFile(dir), line, 0o600))
+	for _, s := range c.servers() {
+		wanted = append(wanted, s.loginFile(dir))
+		if err := s.saveLogin(dir); err != nil {
+			return err
 		}
-	})
-	if err := errors.Join(problems...); err != nil {
-		return err
 	}
 	if err := commit(); err != nil {
 		return err
 	}
+	var problems []error
 	entries, _ := os.ReadDir(dir) // There need be none.
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); strings.HasSuffix(path, loginSuffix) && !slices.Contains(wanted, path) {
+		path := filepath.Join(dir, entry.Name())
+		if strings.HasSuffix(path, loginSuffix) && !slices.Contains(wanted, path) {
 			problems = append(problems, os.Remove(path))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// Resolve adds the site, and the logins that are kept in dir.
+func (n Named) saveLogin(dir string) error {
+	if n.password == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	login := secret.Login{User: n.User, Password: n.password}
+	return fileio.WriteFileAtomic(n.loginFile(dir), login.Line(), 0o600)
+}
+
+// Resolve returns the endpoints that nodes use: the site, and the named servers with the logins in dir.
 func (c Choice) Resolve(s *site.Site, dir string) (overrides.Endpoints, error) {
 	own, err := ofSite(s)
 	problems := []error{err}
 	resolved := overrides.Endpoints{Sites: []overrides.Endpoint{own}}
-	services := map[string]**overrides.Endpoint{"registry": &resolved.Registry, "files": &resolved.Files, "packages": &resolved.Packages}
-	c.each(func(flag string, n Named) {
-		e, err := n.resolve(dir)
+	for _, named := range c.servers() {
+		e, err := named.resolve(dir)
+		isThisSite := slices.Contains(s.URLs(), e.URL)
 		switch {
 		case err != nil:
-			problems = append(problems, fmt.Errorf("the login of %s is lost: %w; give --%s again", n.URL, err, flag))
-		case flag == "registry" && slices.Contains(s.URLs(), n.URL):
-			problems = append(problems, fault.Usage.Errorf("--registry %s is this site, which serves whatever is not named; pass --registry none", n.URL))
-		case flag != "mirror":
-			*services[flag] = &e
-		case !slices.Contains(s.URLs(), n.URL): // So every site can be given the same list.
+			err = fmt.Errorf("the login of %s is lost: %w; give --%s again", e.URL, err, named.flag)
+		case named.flag == "registry" && isThisSite:
+			err = fault.Usage.Errorf("--registry %s is this site, which serves whatever is not named; "+
+				"pass --registry none", e.URL)
+		case named.flag == "registry":
+			resolved.Registry = &e
+		case named.flag == "files":
+			resolved.Files = &e
+		case named.flag == "packages":
+			resolved.Packages = &e
+		case !isThisSite: // So every site can be given the same list of mirrors.
 			resolved.Sites = append(resolved.Sites, e)
 		}
-	})
+		problems = append(problems, err)
+	}
 	return resolved, errors.Join(problems...)
 }
 
-func (n Named) resolve(dir string) (e overrides.Endpoint, err error) {
-	e = overrides.Endpoint{URL: n.URL, CA: n.CA, User: n.User, Password: n.password}
+func (n Named) resolve(dir string) (overrides.Endpoint, error) {
+	e := overrides.Endpoint{URL: n.URL, CA: n.CA, User: n.User, Password: n.password}
 	if n.User == "" {
 		return e, nil
 	}
-	if e.LoginFile = n.loginFile(dir); n.password == "" {
-		var kept secret.Login
-		kept, err = secret.LoadLogin(e.LoginFile)
-		e.Password = kept.Password
+	e.LoginFile = n.loginFile(dir)
+	if n.password != "" {
+		return e, nil
 	}
+	saved, err := secret.LoadLogin(e.LoginFile)
+	e.Password = saved.Password
 	return e, err
 }
 
@@ -139,7 +164,9 @@ func ofSite(s *site.Site) (overrides.Endpoint, error) {
 	if name := s.NodesAccount(); err == nil && name != "" {
 		var nodes secret.Login
 		nodes, err = s.Login(name)
-		own.User, own.Password, own.LoginFile = nodes.User, nodes.Password, s.LoginFile(name)
+		own.User = nodes.User
+		own.Password = nodes.Password
+		own.LoginFile = s.LoginFile(name)
 	}
 	return own, err
 }

@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	patience     = 15 * time.Second
-	maxRedirects = 10
+	requestTimeout = 15 * time.Second
+	maxRedirects   = 10
 	// Connections is how many requests a [Client] is made for at once.
 	Connections = 8
 
 	anyManifest = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, " +
-		"application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json, */*"
+		"application/vnd.docker.distribution.manifest.list.v2+json, " +
+		"application/vnd.docker.distribution.manifest.v2+json, */*"
 )
 
 // Client asks an endpoint as nodes do: past any proxy, and with the login from the first request.
@@ -37,10 +38,10 @@ func NewClient(e overrides.Endpoint) *Client {
 		config.RootCAs.AppendCertsFromPEM([]byte(e.CA))
 	}
 	transport := &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: Connections}
-	return &Client{e, &http.Client{Timeout: patience, Transport: transport, CheckRedirect: keepLoginHome}}
+	return &Client{e, &http.Client{Timeout: requestTimeout, Transport: transport, CheckRedirect: keepLoginHome}}
 }
 
-// keepLoginHome is stricter than net/http, which lets a login follow to another port or to plain HTTP.
+// keepLoginHome drops the login on a redirect to another host, port or scheme. net/http is less strict.
 func keepLoginHome(request *http.Request, via []*http.Request) error {
 	if home := via[0].URL; request.URL.Host != home.Host || request.URL.Scheme != home.Scheme {
 		request.Header.Del("Authorization")
@@ -86,7 +87,8 @@ func AroundOutage(ctx context.Context, endpoints overrides.Endpoints, log *ui.Lo
 	for i, e := range endpoints.Sites {
 		client := NewClient(e)
 		answer, err := client.Head(ctx, e.URL+layout.HealthPath)
-		if client.Close(); err != nil || answer.Status != http.StatusOK {
+		client.Close()
+		if err != nil || answer.Status != http.StatusOK {
 			continue
 		}
 		if i > 0 {

@@ -28,7 +28,12 @@ type Flags struct{ Registry, Files, Packages, Mirrors []string }
 // With returns the choice with what the flags name in the place of what it had.
 func (c Choice) With(flags Flags, stdin io.Reader) (Choice, error) {
 	p := parser{stdin: stdin, passwords: map[string]string{}}
-	changed := Choice{p.one("registry", flags.Registry, c.Registry), p.one("files", flags.Files, c.Files), p.one("packages", flags.Packages, c.Packages), c.Mirrors}
+	changed := Choice{
+		Registry: p.one("registry", flags.Registry, c.Registry),
+		Files:    p.one("files", flags.Files, c.Files),
+		Packages: p.one("packages", flags.Packages, c.Packages),
+		Mirrors:  c.Mirrors,
+	}
 	if len(flags.Mirrors) > 0 {
 		changed.Mirrors = p.list("mirror", flags.Mirrors)
 	}
@@ -50,7 +55,8 @@ func (p *parser) one(flag string, values []string, present *Named) *Named {
 		return present
 	}
 	if len(values) > 1 {
-		p.problems = append(p.problems, fmt.Errorf("--%s names one server; for several, install the bundle on more sites and name each with --mirror", flag))
+		p.problems = append(p.problems, fmt.Errorf("--%s names one server; "+
+			"for several, install the bundle on more sites and name each with --mirror", flag))
 	}
 	if named := p.list(flag, values); len(named) > 0 {
 		return &named[0]
@@ -72,65 +78,84 @@ func (p *parser) list(flag string, values []string) (all []Named) {
 	return all
 }
 
-// parse quotes no part of a value that could be a password.
-func (p *parser) parse(flag, value string) (n Named, err error) {
+// parse reads one value of a flag. Its errors quote no part that could be a password.
+func (p *parser) parse(flag, value string) (Named, error) {
 	parts := strings.Split(value, ",")
-	if n.URL, err = parseURL(flag, strings.TrimSpace(parts[0])); err != nil {
-		return n, err
+	address, err := parseURL(flag, strings.TrimSpace(parts[0]))
+	if err != nil {
+		return Named{}, err
 	}
 	options := map[string]string{}
 	for _, part := range parts[1:] {
 		key, option, _ := strings.Cut(strings.TrimSpace(part), "=")
 		if !slices.Contains([]string{"ca", "user", "password-file"}, key) || option == "" {
-			return n, errors.New("after the URL come only ca=FILE, user=NAME and password-file=FILE")
+			return Named{}, errors.New("after the URL come only ca=FILE, user=NAME and password-file=FILE")
 		}
 		options[key] = option
 	}
-	if file := options["ca"]; file != "" && strings.HasPrefix(n.URL, "http://") {
-		return n, fmt.Errorf("%s has no TLS, and so no CA; write https://, or leave out ca=", n.URL)
-	} else if file != "" {
-		if n.CA, err = readCA(file); err != nil {
+	n := Named{URL: address, User: options["user"]}
+	if file := options["ca"]; file != "" {
+		if strings.HasPrefix(n.URL, "http://") {
+			return n, fmt.Errorf("%s has no TLS, and so no CA; write https://, or leave out ca=", n.URL)
+		}
+		n.CA, err = readCA(file)
+		if err != nil {
 			return n, err
 		}
 	}
 	file := options["password-file"]
-	if n.User = options["user"]; (n.User == "") != (file == "") {
-		return n, errors.New("a login needs both user=NAME and password-file=FILE")
-	} else if n.User == "" {
+	if n.User == "" && file == "" {
 		return n, nil
 	}
-	if _, read := p.passwords[file]; !read {
-		if p.passwords[file], err = secret.ReadPassword(file, p.stdin); err != nil {
-			return n, err
-		}
+	if n.User == "" || file == "" {
+		return n, errors.New("a login needs both user=NAME and password-file=FILE")
 	}
-	n.password = p.passwords[file]
+	n.password, err = p.readPassword(file)
+	if err != nil {
+		return n, err
+	}
 	return n, secret.Login{User: n.User, Password: n.password}.Check()
 }
 
-// The URL goes into apt's, dnf's and the runtimes' files, each with its own idea of quoting.
+func (p *parser) readPassword(file string) (string, error) {
+	if password, ok := p.passwords[file]; ok {
+		return password, nil
+	}
+	password, err := secret.ReadPassword(file, p.stdin)
+	if err == nil {
+		p.passwords[file] = password
+	}
+	return password, err
+}
+
+// plainURL matches a URL that needs no quoting in the files of apt, dnf and the runtimes.
 var plainURL = regexp.MustCompile(`^https?://([a-z0-9][a-z0-9.-]*|\[[0-9a-f:.]+\])(:\d{1,5})?(/[\w~-][\w.~-]*)*$`)
 
 func parseURL(flag, given string) (string, error) {
 	if !strings.Contains(given, "://") {
 		given = "https://" + given
 	}
+	if strings.Contains(given, "@") {
+		return "", errors.New("a login in the URL would show in the list of processes; " +
+			"write URL,user=NAME,password-file=FILE")
+	}
 	u, err := url.Parse(strings.TrimRight(given, "/"))
-	switch {
-	case strings.Contains(given, "@"):
-		return "", errors.New("a login in the URL would show in the list of processes; write URL,user=NAME,password-file=FILE")
-	case err == nil:
-		u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	if err == nil {
+		defaultPorts := map[string]string{"http": ":80", "https": ":443"}
+		u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPorts[u.Scheme])
 	}
 	if err != nil || !plainURL.MatchString(u.String()) {
-		return "", errors.New("give a URL such as https://HOST:PORT/PATH, with only letters, digits and _.~- in its path")
+		return "", errors.New("give a URL such as https://HOST:PORT/PATH, " +
+			"with only letters, digits and _.~- in its path")
 	}
 	if flag == "mirror" && u.Path != "" {
-		return "", fmt.Errorf("%s is not the root of a site; leave out the path, or name a published directory with --files and --packages", u)
+		return "", fmt.Errorf("%s is not the root of a site; "+
+			"leave out the path, or name a published directory with --files and --packages", u)
 	}
 	if flag == "registry" {
 		if image, err := layout.ParseImage(u.Host + u.Path + "/a/b"); err != nil || image.Registry != u.Host {
-			return "", fmt.Errorf("%s cannot begin an image's name; give a host with a dot or a port, and a path in lower case", u)
+			return "", fmt.Errorf("%s cannot begin an image's name; "+
+				"give a host with a dot or a port, and a path in lower case", u)
 		}
 	}
 	return u.String(), nil

@@ -12,9 +12,9 @@ import (
 	"github.com/spraycan/spraycan/internal/site"
 )
 
-// Census is [List] for a caller that must overlook none: it follows links, and fails on a directory
+// ListStrictly is [List] for a caller that must overlook none: it follows links, and fails on a directory
 // that has had runs and has lost its state.
-func Census(s *site.Site) ([]*Environment, error) {
+func ListStrictly(s *site.Site) ([]*Environment, error) {
 	var all []*Environment
 	err := eachDir(s, func(e *Environment) error {
 		err := e.load()
@@ -53,7 +53,7 @@ func (e *Environment) checkIdle() error {
 		return explainPermission(err)
 	}
 	defer fileio.Unlock(dir)
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err != nil {
+	if err := fileio.TryLock(dir, fileio.Shared); err != nil {
 		return fmt.Errorf("environment %s is in use by another command; run this again when that has ended", e.Name)
 	}
 	return nil

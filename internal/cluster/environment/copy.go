@@ -76,7 +76,8 @@ func (e *Environment) RemoveCopy() error {
 	})
 	if len(written) > 0 {
 		return fmt.Errorf("operators can write environment %s, so root used a copy of it; "+
-			"the copy is kept, as the command wrote these files:\n  %s", e.Name, strings.Join(printable(written), "\n  "))
+			"the copy is kept, as the command wrote these files:\n  %s",
+			e.Name, strings.Join(printable(written), "\n  "))
 	}
 	return os.RemoveAll(e.standIn.dir)
 }
@@ -211,7 +212,7 @@ func (e *Environment) writeSources(staged string, sources Sources) error {
 	}
 	e.Terraform = sources.Terraform
 	e.Endpoints = sources.Endpoints
-	return e.Endpoints.Keep(filepath.Join(staged, loginsDir), func() error { return e.saveIn(staged) })
+	return e.Endpoints.SaveLogins(filepath.Join(staged, loginsDir), func() error { return e.saveIn(staged) })
 }
 
 // readShared reads a file of the old directory. It refuses a hard link to one that operators cannot read.

@@ -61,8 +61,8 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
 
 func named(s *site.Site, name string) (*Environment, error) {
 	if !namePattern.MatchString(name) {
-		return nil, fault.Usage.Errorf("%q cannot name an environment; use up to 63 letters, digits, '.', '_' and '-', "+
-			"starting with a letter or digit", name)
+		return nil, fault.Usage.Errorf("%q cannot name an environment; "+
+			"use up to 63 letters, digits, '.', '_' and '-', starting with a letter or digit", name)
 	}
 	return &Environment{Name: name, Runs: []Run{}, site: s}, nil
 }

@@ -16,9 +16,8 @@ import (
 var (
 	logName = regexp.MustCompile(`^\d{4,}-\d{8}T\d{6}Z-[\w-]+\.log$`)
 	kitName = regexp.MustCompile(`^` + kitsDir + `/([^/]+/\d+)$`)
-	// remade matches the files that spraycan, Ansible or Terraform make again, or that the user can give again.
-	remade = regexp.MustCompile(`^(environment\.json|facts(\.old)?/[^/]+|logins/[0-9a-f]+\.login` +
-		`|terraform/hosts\.yml|terraform/data/.*)$`)
+	// remade matches the files that spraycan or Terraform make again, or that the user can give again.
+	remade = regexp.MustCompile(`^(environment\.json|logins/[0-9a-f]+\.login|terraform/hosts\.yml|terraform/data/.*)$`)
 )
 
 // KitDir is the directory with a bundle's kubespray, overrides and programs.
@@ -118,7 +117,7 @@ func (e *Environment) usersFiles(dir *os.Root) (names []string, err error) {
 				return fs.SkipDir
 			}
 		}
-		if !entry.IsDir() && !isOwn(name, entry) {
+		if !entry.IsDir() && !isOwn(name, entry) && !isFacts(dir, name) {
 			names = append(names, name)
 		}
 		return nil

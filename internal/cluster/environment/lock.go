@@ -22,6 +22,7 @@ func (e *Environment) Lock() error {
 	return err
 }
 
+// acquire takes the lock, without reading the environment or asking whose it is.
 func (e *Environment) acquire() error {
 	if err := e.protect(); err != nil {
 		return err
@@ -30,21 +31,22 @@ func (e *Environment) acquire() error {
 	if err != nil {
 		return explainPermission(err)
 	}
-	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil && !stillNamed(dir) {
-		err = syscall.EWOULDBLOCK
+	if err := e.tryLock(dir); err != nil {
+		fileio.Unlock(dir)
+		return err
 	}
-	if err == nil {
-		if err := e.site.CheckNotFrozen(); err != nil {
-			fileio.Unlock(dir)
-			return err
-		}
-		e.lock = dir
-		return nil
-	}
-	dir.Close()
-	if !errors.Is(err, syscall.EWOULDBLOCK) {
+	e.lock = dir
+	return nil
+}
+
+func (e *Environment) tryLock(dir *os.File) error {
+	err := fileio.TryLock(dir, fileio.Exclusive)
+	if err != nil && !errors.Is(err, fileio.ErrLocked) {
 		return fmt.Errorf("locking %s: %w", e.Path(), err)
+	}
+	// A takeover may have replaced the directory meanwhile.
+	if err == nil && fileio.StillAtPath(dir) {
+		return e.site.CheckNotFrozen()
 	}
 	holder := "another command"
 	if last := e.LastRun(); last != nil && last.Ended.IsZero() {
@@ -55,13 +57,6 @@ func (e *Environment) acquire() error {
 
 func (e *Environment) openToLock() (*os.File, error) {
 	return os.OpenFile(e.Path(), os.O_RDONLY|syscall.O_DIRECTORY, 0)
-}
-
-// stillNamed is false for a directory that a takeover has replaced meanwhile.
-func stillNamed(dir *os.File) bool {
-	held, heldErr := dir.Stat()
-	named, namedErr := os.Stat(dir.Name())
-	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
 }
 
 // LockFile is the held lock. A child that inherits it keeps others out even if spraycan is killed.

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/cluster/endpoint"
@@ -180,7 +179,7 @@ func (e *Environment) switchTo(staged, dir string) error {
 	if err != nil {
 		return err
 	}
-	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	err = fileio.Lock(lock, fileio.Exclusive)
 	if err == nil {
 		err = exchange(staged, dir)
 	}

@@ -43,7 +43,8 @@ func Inventory(path string) (string, error) {
 	if err != nil || !strings.ContainsAny(filepath.Base(path), special) {
 		return safe, err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return "", err
 	}
 	for _, name := range []string{"group_vars", "host_vars"} {

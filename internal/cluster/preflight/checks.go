@@ -17,13 +17,15 @@ import (
 const (
 	// kubeadm dates certificates five minutes back, so a node further behind refuses them.
 	// etcd complains far sooner.
-	worstSkew, doubtfulSkew = 4 * time.Minute, 10 * time.Second
+	worstSkew    = 4 * time.Minute
+	doubtfulSkew = 10 * time.Second
 
-	leastSpace, comfortableSpace = 2 << 30, 10 << 30
-	leastDownloadSpace           = 512 << 20
+	leastSpace         = 2 << 30
+	comfortableSpace   = 10 << 30
+	leastDownloadSpace = 512 << 20
 )
 
-// inspection is the judging of one node.
+// inspection holds what is needed to check one node.
 type inspection struct {
 	*Node
 	answer answer
@@ -31,9 +33,11 @@ type inspection struct {
 	site   Site
 }
 
+// judge checks what one host has answered.
 func judge(site Site, a answer) *Node {
 	i := inspection{&Node{Host: a.Host, Problems: []string{}, Warnings: []string{}}, a, a.facts(), site}
-	if i.answered = i.facts["finished"] != ""; i.answered {
+	i.answered = i.facts["finished"] != ""
+	if i.answered {
 		i.checkSystem()
 		i.checkEndpoints()
 		i.checkProxies()
@@ -43,7 +47,8 @@ func judge(site Site, a answer) *Node {
 		i.checkSiteHost()
 	} else {
 		complaint := strings.Fields(a.Complaint + " " + factLine.ReplaceAllString(a.Output, ""))
-		i.failf("Ansible cannot run a command as root: %.400s; check the host's address, user, key and sudo", strings.Join(complaint, " "))
+		i.failf("Ansible cannot run a command as root: %.400s; check the host's address, user, key and sudo",
+			strings.Join(complaint, " "))
 	}
 	i.checkNTP()
 	return i.Node
@@ -61,7 +66,9 @@ func (i inspection) checkSystem() {
 	}
 	major, _, _ := strings.Cut(i.OS, ".")
 	has := func(systems ...string) bool {
-		return slices.ContainsFunc(nodes, func(n manifests.Node) bool { return n.Arch == i.Arch && slices.Contains(systems, n.OS) })
+		return slices.ContainsFunc(nodes, func(n manifests.Node) bool {
+			return n.Arch == i.Arch && slices.Contains(systems, n.OS)
+		})
 	}
 	switch {
 	case has(i.OS, major):
@@ -74,18 +81,20 @@ func (i inspection) checkSystem() {
 			built = append(built, strings.TrimPrefix(n.Platform(), "/"))
 		}
 		i.unbundled = true
-		i.failf("it is %s/%s, and bundle %s is for %s; add {os: %[1]s, arch: %[2]s} to the spec's nodes, and build again",
+		i.failf("it is %s/%s, and bundle %s is for %s; "+
+			"add {os: %[1]s, arch: %[2]s} to the spec's nodes, and build again",
 			i.OS, i.Arch, i.site.Bundle, strings.Join(built, ", "))
 	}
 }
 
 func (i inspection) checkProxies() {
 	if dead := i.facts["proxies"]; dead != "" {
-		i.failf("it cannot reach the proxy %s; remove http_proxy and https_proxy from the inventory, or name a proxy inside the gap", dead)
+		i.failf("it cannot reach the proxy %s; "+
+			"remove http_proxy and https_proxy from the inventory, or name a proxy inside the gap", dead)
 	}
 }
 
-// checkClock counts only what the time on the way cannot explain.
+// checkClock compares the node's clock with the site's. It counts only what the probe's delay cannot explain.
 func (i inspection) checkClock() {
 	sent, _ := i.facts.number("sent")
 	seconds, ok := i.facts.number("time")
@@ -93,9 +102,11 @@ func (i inspection) checkClock() {
 		return
 	}
 	clock := time.Unix(seconds, 0)
-	skew, direction := clock.Sub(i.answer.received), "ahead of"
+	skew := clock.Sub(i.answer.received)
+	direction := "ahead of"
 	if behind := time.Unix(sent, 0).Sub(clock); behind > skew {
-		skew, direction = behind, "behind"
+		skew = behind
+		direction = "behind"
 	}
 	const message = "its clock is %s %s the site's; set both from one source"
 	if skew > worstSkew {
@@ -107,8 +118,10 @@ func (i inspection) checkClock() {
 
 func (i inspection) checkDisk() {
 	if kibibytes, ok := i.facts.number("free"); ok {
-		if i.Free = kibibytes << 10; i.Free < leastSpace {
-			i.failf("/var/lib has %s free, and images need at least %s; make room", text.Size(i.Free), text.Size(leastSpace))
+		i.Free = kibibytes << 10
+		if i.Free < leastSpace {
+			i.failf("/var/lib has %s free, and images need at least %s; make room",
+				text.Size(i.Free), text.Size(leastSpace))
 		} else if i.Free < comfortableSpace {
 			i.warnf("/var/lib has only %s free, and the kubelet evicts pods as that runs out", text.Size(i.Free))
 		}
@@ -119,34 +132,45 @@ func (i inspection) checkDisk() {
 	}
 }
 
-// checkAddress matters because kubespray falls back to the default route's address, and then to loopback.
+// checkAddress checks the node's ip. Without one kubespray takes the default route's address, or loopback.
 func (i inspection) checkAddress() {
-	variable, stated, routes := "ip", i.answer.IP, i.facts["route4"]
+	variable := "ip"
+	stated := i.answer.IP
+	routes := i.facts["route4"]
 	if !i.answer.IPv4 {
-		variable, stated, routes = "ip6", i.answer.IP6, i.facts["route6"]
+		variable = "ip6"
+		stated = i.answer.IP6
+		routes = i.facts["route6"]
 	}
 	own := strings.Fields(i.facts["addresses"])
 	switch {
 	case stated == "" && routes == "0" && !slices.Contains(i.answer.Stated, variable):
-		i.failf("it has no default route, so kubespray would use the loopback address; set %s for it in the inventory", variable)
+		i.failf("it has no default route, so kubespray would use the loopback address; "+
+			"set %s for it in the inventory", variable)
 	case stated != "" && i.answer.IPv4 && len(own) > 0 && !slices.Contains(own, stated):
-		i.failf("its ip in the inventory is %s, and its addresses are %s; correct that, and use access_ip for an address behind NAT",
+		i.failf("its ip in the inventory is %s, and its addresses are %s; "+
+			"correct that, and use access_ip for an address behind NAT",
 			stated, strings.Join(own, ", "))
 	}
 }
 
-// checkSiteHost is for the node that is also the site, which has to outlive what kubespray does there.
+// kubernetesPorts are those of etcd, the API server and the other components on a node.
+var kubernetesPorts = []string{"2379", "2380", "6443", "10248", "10249", "10250", "10256", "10257", "10259"}
+
+// checkSiteHost checks the node that is also the site, which has to outlive what kubespray does there.
 func (i inspection) checkSiteHost() {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it no node is this host.
 	address, err := url.Parse(i.site.Sites[0].URL)
 	if err != nil || i.facts["boot"] == "" || i.facts["boot"] != strings.TrimSpace(string(boot)) {
 		return
 	}
-	if slices.Contains([]string{"2379", "2380", "6443", "10248", "10249", "10250", "10256", "10257", "10259"}, address.Port()) {
-		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address", address.Port())
+	if slices.Contains(kubernetesPorts, address.Port()) {
+		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address",
+			address.Port())
 	}
 	if _, err := netip.ParseAddr(address.Hostname()); err != nil && i.facts["hosts"] == "0" {
-		i.warnf("it is the site's host, whose name servers kubespray replaces; put %s into its /etc/hosts", address.Hostname())
+		i.warnf("it is the site's host, whose name servers kubespray replaces; put %s into its /etc/hosts",
+			address.Hostname())
 	}
 }
 
@@ -158,7 +182,8 @@ func (i inspection) checkNTP() {
 		return
 	}
 	if !i.answer.NTPManaged {
-		i.warnf("ntp_enabled without ntp_manage_config leaves the node's own time servers, which are public on a new system")
+		i.warnf("ntp_enabled without ntp_manage_config leaves the node's own time servers, " +
+			"which are public on a new system")
 		return
 	}
 	var public []string

@@ -17,7 +17,8 @@ var (
 // isVital reports whether a deployment fails without an endpoint, given all that are out of order.
 func isVital(all overrides.Endpoints, e overrides.Endpoint, broken []overrides.Endpoint) bool {
 	works := func(other overrides.Endpoint) bool { return !slices.Contains(broken, other) }
-	return slices.ContainsFunc([][]overrides.Endpoint{all.ForImages(), all.ForPackages(), {all.ForFiles()}}, func(service []overrides.Endpoint) bool {
+	services := [][]overrides.Endpoint{all.ForImages(), all.ForPackages(), {all.ForFiles()}}
+	return slices.ContainsFunc(services, func(service []overrides.Endpoint) bool {
 		return slices.Contains(service, e) && !slices.ContainsFunc(service, works)
 	})
 }
@@ -28,7 +29,8 @@ func (i inspection) checkEndpoints() {
 	for n, e := range i.site.All() {
 		complaint := i.facts[fmt.Sprint("endpoint", n+1)]
 		if complaint != "" && (slices.Contains(i.site.Sites, e) || !answered.MatchString(complaint)) {
-			broken, complaints = append(broken, e), append(complaints, complaint)
+			broken = append(broken, e)
+			complaints = append(complaints, complaint)
 		}
 	}
 	for n, e := range broken {
@@ -38,7 +40,8 @@ func (i inspection) checkEndpoints() {
 		}
 		switch own := e == i.site.Sites[0]; {
 		case aboutTLS.MatchString(complaints[n]) && own:
-			say("it does not trust %s: %.300s; check its clock, and give `spraycan install` the address that nodes use and the certificate's CA", e, complaints[n])
+			say("it does not trust %s: %.300s; check its clock, "+
+				"and give `spraycan install` the address that nodes use and the certificate's CA", e, complaints[n])
 		case aboutTLS.MatchString(complaints[n]):
 			say("it does not trust %s: %.300s; check its clock, and name that endpoint with ca=FILE", e, complaints[n])
 		case own:

@@ -63,14 +63,14 @@ func TestStockNamesWhatAnEndpointLacks(t *testing.T) {
 	}}
 	all, named := sites("https://site.invalid"), &overrides.Endpoint{URL: server.URL + "/pub", User: "me", Password: "right"}
 	all.Files, all.Registry = named, named
-	err := Stock(t.Context(), all, b).Err()
+	err := CheckEndpoints(t.Context(), all, b).Err()
 	require.ErrorIs(t, err, fault.Missing)
 	assert.Regexp(t, "3 of the items .*/charts/index.yaml, .*/example.org/cut, .*/app/manifests/2;", err.Error())
 
 	named.Password = "wrong"
-	assert.ErrorContains(t, Stock(t.Context(), all, b).Err(), "refuses the login")
+	assert.ErrorContains(t, CheckEndpoints(t.Context(), all, b).Err(), "refuses the login")
 
-	spare := Stock(t.Context(), sites("https://site.invalid", server.URL), b)
+	spare := CheckEndpoints(t.Context(), sites("https://site.invalid", server.URL), b)
 	require.NoError(t, spare.Err())
 	assert.Contains(t, strings.Join(spare[0].Warnings, ""), "asks for one")
 }

@@ -33,7 +33,7 @@ type Site struct {
 	Nodes []manifests.Node
 }
 
-// Run has play run a playbook, with the inventory and the overrides, and judges what that finds.
+// Run probes the nodes, and checks their answers. play runs a playbook with the inventory and the overrides.
 func Run(site Site, play func(playbook string) error) (Report, error) {
 	dir, err := os.MkdirTemp("", "spraycan-preflight-")
 	if err != nil {
@@ -41,7 +41,8 @@ func Run(site Site, play func(playbook string) error) (Report, error) {
 	}
 	defer os.RemoveAll(dir)
 	answers := filepath.Join(dir, "answers")
-	if err := errors.Join(os.CopyFS(dir, playbook), os.CopyFS(dir, overrides.Playbook()), os.Mkdir(answers, 0o700)); err != nil {
+	err = errors.Join(os.CopyFS(dir, playbook), os.CopyFS(dir, overrides.Playbook()), os.Mkdir(answers, 0o700))
+	if err != nil {
 		return nil, err
 	}
 	if err := play(filepath.Join(dir, "preflight.yml")); err != nil {
@@ -95,7 +96,7 @@ func readAnswer(path string) (answer, error) {
 // facts are the probe's lines, by name.
 type facts map[string]string
 
-// The output also has whatever a login prints.
+// factLine matches a line of the probe. The output also has whatever a login prints.
 var factLine = regexp.MustCompile(`(?m)^spraycan:(\w+)=(.*)$`)
 
 func (a answer) facts() facts {

@@ -42,7 +42,8 @@ func (n *Node) warnf(format string, args ...any) {
 func (r Report) Tolerate() {
 	for _, n := range r {
 		if n.answered {
-			n.Warnings, n.Problems = append(n.Problems, n.Warnings...), nil
+			n.Warnings = append(n.Problems, n.Warnings...)
+			n.Problems = nil
 		}
 	}
 }
@@ -70,14 +71,17 @@ func (r Report) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NODE\tOS\tARCH\tFREE\tRESULT")
 	for _, n := range r {
-		free, result := "-", "ok"
+		free := "-"
+		result := "ok"
 		if n.OS != "" {
 			free = text.Size(n.Free)
 		}
 		if len(n.Problems) > 0 {
 			result = "FAILED"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Host, text.Printable(cmp.Or(n.OS, "-")), text.Printable(cmp.Or(n.Arch, "-")), free, result)
+		system := text.Printable(cmp.Or(n.OS, "-"))
+		arch := text.Printable(cmp.Or(n.Arch, "-"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Host, system, arch, free, result)
 	}
 	for _, n := range r {
 		for _, warning := range n.Warnings {

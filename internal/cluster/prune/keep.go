@@ -22,8 +22,8 @@ type Verdict struct {
 	Why []string `json:"why"`
 }
 
-// judge collects the reasons to keep each bundle, by its ID.
-type judge struct {
+// reasons collects the reasons to keep each bundle, by its ID.
+type reasons struct {
 	site   *site.Site
 	listed []site.Listed
 	// readable lacks the bundles that are damaged.
@@ -32,44 +32,66 @@ type judge struct {
 	certain, doubts map[string][]string
 }
 
+// decide returns a verdict for each installed bundle.
 func decide(s *site.Site, environments []*environment.Environment, options Options) ([]Verdict, error) {
-	j := &judge{site: s, listed: s.List(), certain: map[string][]string{}, doubts: map[string][]string{}}
-	j.readable, _ = s.Bundles() // A damaged bundle is an error later, if it is kept.
-	slices.SortFunc(j.listed, func(a, b site.Listed) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Sequence-b.Sequence) })
+	r := &reasons{site: s, listed: s.List(), certain: map[string][]string{}, doubts: map[string][]string{}}
+	r.readable, _ = s.Bundles() // A damaged bundle is an error later, if it is kept.
+	slices.SortFunc(r.listed, func(a, b site.Listed) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sequence, b.Sequence))
+	})
+	for _, b := range r.listed {
+		if newest, _ := r.find(b.Name); newest == b {
+			note(r.certain, b.ID, "the newest of its name")
+		}
+		r.keepGivenOut(b, environments)
+	}
 	var problems []error
-	for _, b := range j.listed {
-		if newest, _ := j.find(b.Name); newest == b {
-			note(j.certain, b.ID, "the newest of its name")
-		}
-		if s.IsGivenOut(b.ID) {
-			note(j.doubts, b.ID, "`overrides` gave it out for a cluster with no environment; --release lets it go")
-			j.keepSteps("the cluster of "+b.ID, b)
-		}
-	}
 	for _, env := range environments {
-		problems = append(problems, j.hear(env))
+		problems = append(problems, r.keepPinned(env))
 	}
-	problems = append(problems, j.obey(options))
+	for _, name := range options.Keep {
+		problems = append(problems, r.keepNamed(name))
+	}
+	for _, name := range options.Release {
+		problems = append(problems, r.releaseNamed(name))
+	}
 	var verdicts []Verdict
-	for _, b := range j.listed {
-		why := j.certain[b.ID]
+	for _, b := range r.listed {
+		why := r.certain[b.ID]
 		if len(why) == 0 {
-			why = j.doubts[b.ID]
+			why = r.doubts[b.ID]
 		}
 		verdicts = append(verdicts, Verdict{b.ID, len(why) > 0, append([]string{}, why...)})
 	}
 	return verdicts, errors.Join(problems...)
 }
 
-func note(reasons map[string][]string, id, why string) {
-	if !slices.Contains(reasons[id], why) {
-		reasons[id] = append(reasons[id], why)
+// keepGivenOut keeps a bundle from which a cluster may have been deployed by hand.
+func (r *reasons) keepGivenOut(b site.Listed, environments []*environment.Environment) {
+	hasUsed := func(env *environment.Environment) bool {
+		inHistory := slices.ContainsFunc(env.Runs, func(run environment.Run) bool { return run.Bundle == b.ID })
+		return inHistory || slices.Contains(env.Pins(), b.ID)
+	}
+	switch {
+	case r.site.IsGivenOut(b.ID):
+		note(r.doubts, b.ID, "`overrides` gave it out for a cluster with no environment; --release lets it go")
+	case b.Untracked && !slices.ContainsFunc(environments, hasUsed):
+		note(r.doubts, b.ID, "v0.1.0 installed it, and may have given it out with `overrides`; --release lets it go")
+	default:
+		return
+	}
+	r.keepSteps("the cluster of "+b.ID, b)
+}
+
+func note(byID map[string][]string, id, why string) {
+	if !slices.Contains(byID[id], why) {
+		byID[id] = append(byID[id], why)
 	}
 }
 
-// find takes a name alone to mean its newest bundle.
-func (j *judge) find(name string) (site.Listed, bool) {
-	for _, b := range slices.Backward(j.listed) {
+// find returns the bundle with an ID, or the newest of a name.
+func (r *reasons) find(name string) (site.Listed, bool) {
+	for _, b := range slices.Backward(r.listed) {
 		if name == b.ID || name == b.Name {
 			return b, true
 		}
@@ -77,46 +99,57 @@ func (j *judge) find(name string) (site.Listed, bool) {
 	return site.Listed{}, false
 }
 
-func (j *judge) obey(options Options) error {
-	var problems []error
-	for i, name := range slices.Concat(options.Keep, options.Release) {
-		switch b, installed := j.find(name); {
-		case i < len(options.Keep) && installed:
-			note(j.certain, b.ID, "named with --keep")
-		case i >= len(options.Keep) && !installed && j.wasPruned(name): // by an earlier run of this very command
-		case !installed:
-			problems = append(problems, fault.Usage.Errorf("the site has no bundle %q; `spraycan status` lists those that it has", name))
-		case len(j.certain[b.ID]) > 0:
-			problems = append(problems, fault.Usage.Errorf("%s cannot be released: %s", b.ID, strings.Join(j.certain[b.ID], "; ")))
-		default:
-			delete(j.doubts, b.ID)
-		}
-	}
-	return errors.Join(problems...)
-}
-
-func (j *judge) wasPruned(id string) bool {
-	pruned, _ := j.site.Pruned() // The plan reports it if they cannot be read.
-	return slices.Contains(pruned, id)
-}
-
-func (j *judge) hear(env *environment.Environment) error {
-	pin, installed := j.find(env.Bundle)
+func (r *reasons) keepNamed(name string) error {
+	b, installed := r.find(name)
 	if !installed {
-		return fault.Missing.Errorf("environment %s is pinned to %s, which the site lacks; install that, or run `spraycan env update %[1]s --bundle NAME`", env.Name, env.Bundle)
+		return unknownBundle(name)
 	}
-	note(j.certain, pin.ID, "environment "+env.Name+" is pinned to it")
-	if next, ok := j.find(env.Upgrading); ok {
-		note(j.certain, next.ID, "environment "+env.Name+" has an unfinished upgrade to it")
-	}
-	j.hearHistory(env, pin)
-	j.keepSteps("environment "+env.Name, pin)
+	note(r.certain, b.ID, "named with --keep")
 	return nil
 }
 
-// hearHistory keeps what earlier runs may have left in the cluster. A pin can move without them:
+func (r *reasons) releaseNamed(name string) error {
+	b, installed := r.find(name)
+	switch {
+	case !installed && r.wasPruned(name): // An earlier run of this very command may have freed it.
+		return nil
+	case !installed:
+		return unknownBundle(name)
+	case len(r.certain[b.ID]) > 0:
+		return fault.Usage.Errorf("%s cannot be released: %s", b.ID, strings.Join(r.certain[b.ID], "; "))
+	}
+	delete(r.doubts, b.ID)
+	return nil
+}
+
+func unknownBundle(name string) error {
+	return fault.Usage.Errorf("the site has no bundle %q; `spraycan status` lists those that it has", name)
+}
+
+func (r *reasons) wasPruned(id string) bool {
+	pruned, _ := r.site.Pruned() // The plan reports it if they cannot be read.
+	return slices.Contains(pruned, id)
+}
+
+// keepPinned keeps the bundles that an environment needs, or may need.
+func (r *reasons) keepPinned(env *environment.Environment) error {
+	pin, installed := r.find(env.Bundle)
+	if !installed {
+		return fault.Missing.Errorf("environment %s is pinned to %s, which the site lacks; "+
+			"install that, or run `spraycan env update %[1]s --bundle NAME`", env.Name, env.Bundle)
+	}
+	note(r.certain, pin.ID, "environment "+env.Name+" is pinned to it")
+	if next, ok := r.find(env.Upgrading); ok {
+		note(r.certain, next.ID, "environment "+env.Name+" has an unfinished upgrade to it")
+	}
+	r.keepFromHistory(env, pin)
+	r.keepSteps("environment "+env.Name, pin)
+	return nil
+}
+
+// keepFromHistory keeps what earlier runs may have left in the cluster. A pin can move without them:
 // by `env update`, or past an upgrade that failed half way.
-func (j *judge) hearHistory(env *environment.Environment, pin site.Listed) {
+func (r *reasons) keepFromHistory(env *environment.Environment, pin site.Listed) {
 	converged := false
 	for _, run := range slices.Backward(env.Runs) {
 		succeeded := !run.Ended.IsZero() && run.Status == 0 && !run.Partial
@@ -128,25 +161,29 @@ func (j *judge) hearHistory(env *environment.Environment, pin site.Listed) {
 			converged = true
 		case run.Action == environment.AddonRemove:
 		case !converged && run.Action == environment.AddonApply:
-			note(j.doubts, run.Bundle, "environment "+env.Name+" has addons from it")
+			note(r.doubts, run.Bundle, "environment "+env.Name+" has addons from it")
 		case !converged:
-			note(j.doubts, run.Bundle, fmt.Sprintf("nodes of %s may pull from it until a whole deploy or upgrade with %s succeeds", env.Name, pin.ID))
+			note(r.doubts, run.Bundle, fmt.Sprintf("nodes of %s may pull from it until a whole deploy or upgrade "+
+				"with %s succeeds", env.Name, pin.ID))
 		default:
-			for _, addon := range j.addonsBeyond(run.Bundle, pin.ID) {
-				note(j.doubts, run.Bundle, fmt.Sprintf("environment %s may have its addon %s, which %s lacks", env.Name, addon, pin.ID))
+			for _, addon := range r.addonsBeyond(run.Bundle, pin.ID) {
+				note(r.doubts, run.Bundle, fmt.Sprintf("environment %s may have its addon %s, which %s lacks",
+					env.Name, addon, pin.ID))
 			}
 		}
 	}
 }
 
 // addonsBeyond names the addons of one bundle that applying another does not replace.
-func (j *judge) addonsBeyond(id, otherID string) (names []string) {
-	b, other := j.readable.Get(id), j.readable.Get(otherID)
+func (r *reasons) addonsBeyond(id, otherID string) (names []string) {
+	b := r.readable.Get(id)
+	other := r.readable.Get(otherID)
 	if b == nil || other == nil {
 		return nil
 	}
 	for _, addon := range b.Lock.Addons {
-		if !slices.ContainsFunc(other.Lock.Addons, func(a manifests.LockedAddon) bool { return a.Name == addon.Name }) {
+		sameName := func(a manifests.LockedAddon) bool { return a.Name == addon.Name }
+		if !slices.ContainsFunc(other.Lock.Addons, sameName) {
 			names = append(names, addon.Name)
 		}
 	}
@@ -155,19 +192,19 @@ func (j *judge) addonsBeyond(id, otherID string) (names []string) {
 
 // keepSteps keeps the newest bundle of each release between the pin and the newest of its name, as
 // an upgrade can skip none.
-func (j *judge) keepSteps(cluster string, pin site.Listed) {
-	covered := map[string]bool{j.release(pin.ID): true}
-	for _, b := range slices.Backward(j.listed) {
-		if release := j.release(b.ID); b.Name == pin.Name && b.Sequence > pin.Sequence && !covered[release] {
+func (r *reasons) keepSteps(cluster string, pin site.Listed) {
+	covered := map[string]bool{r.release(pin.ID): true}
+	for _, b := range slices.Backward(r.listed) {
+		if release := r.release(b.ID); b.Name == pin.Name && b.Sequence > pin.Sequence && !covered[release] {
 			covered[release] = true
-			note(j.doubts, b.ID, "a step that "+cluster+" has yet to take")
+			note(r.doubts, b.ID, "a step that "+cluster+" has yet to take")
 		}
 	}
 }
 
-// release is the same for two bundles that have the same kubespray and Kubernetes.
-func (j *judge) release(id string) string {
-	b := j.readable.Get(id)
+// release returns a key that is the same for two bundles that have the same kubespray and Kubernetes.
+func (r *reasons) release(id string) string {
+	b := r.readable.Get(id)
 	if b == nil || b.Lock.Kubespray != "" && len(b.Lock.KubeVersions()) == 0 {
 		return id // unknown, and so like no other
 	}

@@ -20,39 +20,39 @@ type Plan struct {
 	Bundles []Verdict `json:"bundles"`
 	// Blobs belong to the freed bundles alone. Tools are unpacked trees and virtualenvs. Leftovers
 	// are from killed commands, and from bundles that were installed again in another form.
-	Blobs     Heap  `json:"blobs"`
-	Tools     Heap  `json:"tools"`
-	Leftovers Heap  `json:"leftovers"`
-	Bytes     int64 `json:"bytes"`
+	Blobs     FileSet `json:"blobs"`
+	Tools     FileSet `json:"tools"`
+	Leftovers FileSet `json:"leftovers"`
+	Bytes     int64   `json:"bytes"`
 	// Left are the user's files in the kits of the freed bundles. They stay where they are.
 	Left []string `json:"left"`
 
 	// The tools are pieces in the site's tools directories, and kits in environments.
-	pieces Heap
+	pieces FileSet
 	kits   []unusedKit
 }
 
-// Heap is some files and directories to remove, in order.
-type Heap struct {
+// FileSet is some files and directories to remove, in order.
+type FileSet struct {
 	Paths []string `json:"paths"`
 	Bytes int64    `json:"bytes"`
 }
 
-func measure(paths []string) Heap {
-	heap := Heap{Paths: append([]string{}, paths...)}
+func measure(paths []string) FileSet {
+	set := FileSet{Paths: append([]string{}, paths...)}
 	for _, path := range paths {
 		// What cannot be read is not counted.
 		_ = filepath.Walk(path, func(_ string, info fs.FileInfo, _ error) error {
 			if info != nil && info.Mode().IsRegular() {
-				heap.Bytes += info.Size()
+				set.Bytes += info.Size()
 			}
 			return nil
 		})
 	}
-	return heap
+	return set
 }
 
-func (h Heap) remove(ctx context.Context) error {
+func (h FileSet) remove(ctx context.Context) error {
 	var problems []error
 	for _, path := range h.Paths {
 		if err := ctx.Err(); err != nil {

@@ -81,22 +81,27 @@ func toolsDirs(s *site.Site) (dirs []string, err error) {
 }
 
 func makePlan(ctx context.Context, s *site.Site, toolsDirs []string, options Options) (*Plan, error) {
-	environments, err := environment.Census(s)
+	environments, err := environment.ListStrictly(s)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{DryRun: options.DryRun, Left: []string{}}
-	if plan.Bundles, err = decide(s, environments, options); err != nil {
+	plan.Bundles, err = decide(s, environments, options)
+	if err != nil {
 		return nil, err
 	}
-	kept, freed := plan.ids(true), plan.ids(false)
+	kept := plan.ids(true)
+	freed := plan.ids(false)
 	blobs, err := s.BlobsBeyond(kept)
 	if err != nil {
 		return nil, err
 	}
 	// If a bundle that goes is damaged, every blob may be its own.
 	orphans, _ := s.BlobsBeyond(slices.Concat(kept, freed))
-	blobs = slices.DeleteFunc(blobs, func(path string) bool { _, found := slices.BinarySearch(orphans, path); return found })
+	blobs = slices.DeleteFunc(blobs, func(path string) bool {
+		_, found := slices.BinarySearch(orphans, path)
+		return found
+	})
 	leftovers, leftoversErr := s.Leftovers()
 	tools, toolsErr := unusedTools(ctx, s, toolsDirs, kept)
 	plan.Blobs = measure(blobs)

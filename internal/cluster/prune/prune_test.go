@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -218,4 +219,26 @@ func TestAnEnvironmentIsNeverPinnedBehindAPrunesBack(t *testing.T) {
 	defer env.Unlock()
 	_, err = env.Site().Find("prod/1")
 	assert.ErrorIs(t, err, fault.Missing)
+}
+
+func TestABundleOfTheFirstReleaseStaysUnlessAnEnvironmentHasUsedIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "v1.32", "v1.32", "v1.32")
+	stateFile := filepath.Join(s.Dir(), "site.json")
+	state, err := os.ReadFile(stateFile)
+	require.NoError(t, err)
+	write(t, stateFile, regexp.MustCompile(`("tracked": ?)true`).ReplaceAll(state, []byte("${1}false")))
+	s, err = site.Open(s.Dir())
+	require.NoError(t, err)
+	runs := []environment.Run{ok("deploy", "prod/2"), ok("upgrade", "prod/3")}
+	state, err = json.Marshal(environment.Environment{Bundle: "prod/3", Runs: runs})
+	require.NoError(t, err)
+	write(t, s.EnvironmentsDir()+"/a/environment.json", state)
+
+	plan, err := Run(t.Context(), s, Options{DryRun: true})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"prod/2"}, plan.ids(false))
+	plan, err = Run(t.Context(), s, Options{DryRun: true, Release: []string{"prod/1"}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"prod/1", "prod/2"}, plan.ids(false))
 }

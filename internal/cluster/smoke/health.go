@@ -38,7 +38,9 @@ type condition struct{ Type, Status, Message string }
 type list struct{ Items []object }
 
 func (o object) ready() bool {
-	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status == "True" })
+	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
+		return c.Type == "Ready" && c.Status == "True"
+	})
 }
 
 // trouble says why the object is not ready, in a word and at length.

@@ -1,23 +1,21 @@
 package smoke
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/ui"
 )
 
-const nameLabel, podName = "app.kubernetes.io/name", "spraycan-smoke"
+const (
+	nameLabel = "app.kubernetes.io/name"
+	podName   = "spraycan-smoke"
+)
 
 // No image that every bundle has can look up a name, except CoreDNS itself.
 //
@@ -35,12 +33,14 @@ func (t *test) pull(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if t.running = pod.ready(); t.running {
+	t.running = pod.ready()
+	if t.running {
 		return fmt.Sprintf("%s pulled and started %s", pod.Spec.NodeName, pod.Spec.Containers[0].Image), nil
 	}
 	reason, message := pod.trouble()
-	if err = fmt.Errorf("%s: %s", reason, message); reason == "ImagePullBackOff" {
-		return "", hopeless{fmt.Errorf("%w; see `spraycan status`", err)}
+	err = fmt.Errorf("%s: %s", reason, message)
+	if reason == "ImagePullBackOff" {
+		return "", permanent{fmt.Errorf("%w; see `spraycan status`", err)}
 	}
 	return "", err
 }
@@ -54,7 +54,8 @@ func (t *test) createPod(ctx context.Context) error {
 		return errors.New("the cluster runs no CoreDNS, whose image this check uses; see dns_mode in the inventory")
 	}
 	manifest := fmt.Appendf(nil, podManifest, servers.Items[0].Spec.Containers[0].Image)
-	name, err := t.cluster.RunKubectl(ctx, manifest, "create", namespace, "--filename=-", "--output=name", "--validate=false")
+	name, err := t.cluster.RunKubectl(ctx, manifest, "create", namespace,
+		"--filename=-", "--output=name", "--validate=false")
 	t.pod = strings.TrimSpace(string(name))
 	return err
 }
@@ -74,73 +75,3 @@ var (
 	clusterDomain = regexp.MustCompile(`(?m)^\s*kubernetes\s+([\w.-]*\w)`)
 	forwarding    = regexp.MustCompile(`^Forwarding from (127\.0\.0\.1:\d+)`)
 )
-
-// dns asks, by way of the pod, for the API server's name.
-func (t *test) dns(ctx context.Context) (string, error) {
-	if !t.running {
-		return "", hopeless{errors.New("not tried, as no pod runs to ask from")}
-	}
-	config, err := get[struct{ Data struct{ Corefile string } }](ctx, t.cluster, "configmap/coredns", namespace)
-	if err != nil {
-		return "", err
-	}
-	name := "kubernetes.default.svc.cluster.local"
-	if match := clusterDomain.FindStringSubmatch(config.Data.Corefile); match != nil {
-		name = "kubernetes.default.svc." + match[1]
-	}
-	service, err := get[struct{ Spec struct{ ClusterIP string } }](ctx, t.cluster, "service/kubernetes", "--namespace=default")
-	if err != nil {
-		return "", err
-	}
-	addresses, err := t.lookUp(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	if !slices.Contains(addresses, service.Spec.ClusterIP) {
-		return "", fmt.Errorf("a pod resolves %s to %s, and not to %s", name, strings.Join(addresses, ", "), service.Spec.ClusterIP)
-	}
-	return fmt.Sprintf("a pod resolves %s to %s", name, service.Spec.ClusterIP), nil
-}
-
-func (t *test) lookUp(ctx context.Context, name string) ([]string, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	tunnel, err := t.cluster.Kubectl(ctx, "port-forward", t.pod, ":1053", namespace, "--address=127.0.0.1")
-	if err != nil {
-		return nil, err
-	}
-	var complaint bytes.Buffer
-	tunnel.Stderr, tunnel.WaitDelay = &complaint, time.Second
-	out, err := tunnel.StdoutPipe()
-	if err == nil {
-		err = tunnel.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
-	addresses, err := askThrough(ctx, out, name)
-	cancel()
-	_ = tunnel.Wait() // It has just been killed.
-	if err != nil {
-		return nil, fmt.Errorf("a pod cannot resolve %s: %s", name, strings.TrimSpace(err.Error()+" "+complaint.String()))
-	}
-	return addresses, nil
-}
-
-// askThrough reads the local address from what kubectl port-forward prints, and asks there.
-func askThrough(ctx context.Context, tunnel io.Reader, name string) ([]string, error) {
-	line, _ := bufio.NewReader(tunnel).ReadString('\n') // A failure leaves no match.
-	local := forwarding.FindStringSubmatch(line)
-	if local == nil {
-		return nil, errors.New("kubectl port-forward failed")
-	}
-	resolver := &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp", local[1])
-	}}
-	addresses, err := resolver.LookupHost(ctx, name+".")
-	if failure, ok := errors.AsType[*net.DNSError](err); ok {
-		// The whole message names this host's name server, which was not asked.
-		err = errors.New(failure.Err)
-	}
-	return addresses, err
-}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -38,11 +39,11 @@ type test struct {
 	running bool
 }
 
-// hopeless marks a failure that waiting does not cure.
-type hopeless struct{ error }
+// permanent marks a failure that waiting does not cure.
+type permanent struct{ error }
 
-// Run gives each check up to patience to pass.
-func Run(ctx context.Context, cluster Cluster, patience time.Duration, log *ui.Log) (Results, error) {
+// Run gives each check up to timeout to pass.
+func Run(ctx context.Context, cluster Cluster, timeout time.Duration, log *ui.Log) (Results, error) {
 	if _, err := cluster.Kubectl(ctx); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func Run(ctx context.Context, cluster Cluster, patience time.Duration, log *ui.L
 			continue
 		}
 		log.Printf("checking: %s", check.name)
-		detail, err := retry(ctx, patience, check.try)
+		detail, err := retry(ctx, timeout, check.try)
 		if err != nil {
 			detail = err.Error()
 		}
@@ -73,13 +74,15 @@ func Run(ctx context.Context, cluster Cluster, patience time.Duration, log *ui.L
 	return results, ctx.Err()
 }
 
-func retry(ctx context.Context, patience time.Duration, try func(context.Context) (string, error)) (string, error) {
-	const pause, longestTry = 2 * time.Second, 2 * time.Minute
-	for deadline := time.Now().Add(patience); ; {
+func retry(ctx context.Context, timeout time.Duration, try func(context.Context) (string, error)) (string, error) {
+	const pause = 2 * time.Second
+	const longestTry = 2 * time.Minute
+	deadline := time.Now().Add(timeout)
+	for {
 		attempt, cancel := context.WithTimeout(ctx, longestTry)
 		detail, err := try(attempt)
 		cancel()
-		if _, final := errors.AsType[hopeless](err); err == nil || final || time.Until(deadline) < pause {
+		if _, final := errors.AsType[permanent](err); err == nil || final || time.Until(deadline) < pause {
 			return detail, err
 		}
 		select {
@@ -91,7 +94,8 @@ func retry(ctx context.Context, patience time.Duration, try func(context.Context
 }
 
 func get[T any](ctx context.Context, cluster Cluster, args ...string) (object T, err error) {
-	out, err := cluster.RunKubectl(ctx, nil, append(append([]string{"get"}, args...), "--output=json", "--request-timeout=30s")...)
+	args = slices.Concat([]string{"get"}, args, []string{"--output=json", "--request-timeout=30s"})
+	out, err := cluster.RunKubectl(ctx, nil, args...)
 	if err != nil {
 		return object, err
 	}
@@ -114,7 +118,11 @@ func (rs Results) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CHECK\tRESULT\tDETAIL")
 	for _, r := range rs {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", r.Check, map[bool]string{true: "ok", false: "FAILED"}[r.OK], text.Printable(r.Detail))
+		result := "FAILED"
+		if r.OK {
+			result = "ok"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", r.Check, result, text.Printable(r.Detail))
 	}
 	return table.Flush()
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-const hostsOutput, varsOutput = "kubespray_hosts", "kubespray_vars"
+const (
+	hostsOutput = "kubespray_hosts"
+	varsOutput  = "kubespray_vars"
+)
 
 type (
 	variables = map[string]any
@@ -24,7 +27,7 @@ type (
 	}
 )
 
-// Ansible would read brackets in a name as a range, and a colon as a port.
+// plainName matches a host or group. Ansible would read brackets as a range, and a colon as a port.
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // Inventory turns outputs into a YAML inventory. No error quotes a variable, which may be sensitive.
@@ -108,13 +111,13 @@ func literal(value any) *yaml.Node {
 			node.Content = append(node.Content, literal(item))
 		}
 	case string:
-		node.Kind, node.Value, node.Style = yaml.ScalarNode, v, yaml.DoubleQuotedStyle
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: v, Style: yaml.DoubleQuotedStyle}
 		if templateMark.MatchString(v) {
 			node.Tag = "!unsafe"
 		}
 	default:
 		encoded, _ := json.Marshal(v) // It came from JSON.
-		node.Kind, node.Value = yaml.ScalarNode, string(encoded)
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: string(encoded)}
 	}
 	return node
 }

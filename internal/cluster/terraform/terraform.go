@@ -33,12 +33,14 @@ func (p Project) command(args ...string) (*exec.Cmd, error) {
 	for _, name := range []string{"terraform", "tofu"} {
 		if path, err := exec.LookPath(name); err == nil {
 			command := exec.Command(path, append([]string{"-chdir=" + p.Path}, args...)...)
-			command.Stdin, command.Stdout, command.Stderr = p.In, p.Log, p.Log
+			command.Stdin = p.In
+			command.Stderr = p.Log
 			command.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1") // It would ask the internet for updates.
 			return command, nil
 		}
 	}
-	return nil, errors.New("neither terraform nor tofu is on PATH; install one, or give --terraform a file with the output of `terraform output -json`")
+	return nil, errors.New("neither terraform nor tofu is on PATH; install one, " +
+		"or give --terraform a file with the output of `terraform output -json`")
 }
 
 func (p Project) dataDir() string { return filepath.Join(filepath.Dir(p.State), "data") }
@@ -48,7 +50,8 @@ func (p Project) run(out io.Writer, ownState bool, args ...string) error {
 	if err != nil {
 		return err
 	}
-	if command.Stdout = out; ownState {
+	command.Stdout = out
+	if ownState {
 		command.Env = append(command.Env, "TF_DATA_DIR="+p.dataDir())
 	}
 	return process.Run(command)
@@ -79,7 +82,7 @@ func (p Project) Apply(approved bool) error {
 	return p.run(p.Log, true, "apply", "-state="+p.State, fmt.Sprintf("-auto-approve=%t", approved))
 }
 
-// checkBackend refuses one that ignores -state: two environments would change each other's machines.
+// checkBackend refuses a backend that ignores -state: two environments would change each other's machines.
 func (p Project) checkBackend() error {
 	data, err := text.ReadFile(filepath.Join(p.dataDir(), "terraform.tfstate"), maxOutputs)
 	if errors.Is(err, fs.ErrNotExist) { // Init writes it only for a backend that is configured.
@@ -90,7 +93,8 @@ func (p Project) checkBackend() error {
 		err = json.Unmarshal(data, &initialised)
 	}
 	if kind := initialised.Backend.Type; kind != "" && kind != "local" {
-		return fault.Usage.Errorf("%s keeps its state in the backend %q, and not in the environment; run Terraform there yourself, and leave out --apply", p.Path, kind)
+		return fault.Usage.Errorf("%s keeps its state in the backend %q, and not in the environment; "+
+			"run Terraform there yourself, and leave out --apply", p.Path, kind)
 	}
 	return err
 }

@@ -2,11 +2,7 @@ package workdir
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -189,6 +185,7 @@ func (in *inspection) identify(name string) string {
 	return sum
 }
 
+// isOwn reports whether a file is as spraycan made it.
 func (in *inspection) isOwn(name string, entry fs.DirEntry) bool {
 	if want, known := in.expected[name]; known {
 		return in.identify(name) == want
@@ -207,8 +204,10 @@ func (in *inspection) isOwn(name string, entry fs.DirEntry) bool {
 	return entry.Type().IsRegular() && (rewritten || fileio.IsTemporary(entry.Name()))
 }
 
+// wouldRun reports whether Ansible or PATH would take a file that is not spraycan's.
 func (in *inspection) wouldRun(name string, entry fs.DirEntry) bool {
-	if _, known := in.expected[name]; known || name == "kubespray" || name == "bin" || unpackedName.MatchString(name) {
+	_, isBundled := in.expected[name]
+	if isBundled || name == "kubespray" || name == "bin" || unpackedName.MatchString(name) {
 		return true
 	}
 	if IsCredential(name) {
@@ -244,31 +243,4 @@ func digest(r io.Reader) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
-}
-
-// eachFile visits the files and links of a tar or tar.gz, and reads r to its end.
-func eachFile(r io.Reader, visit func(header *tar.Header, content io.Reader) error) error {
-	buffered := bufio.NewReader(r)
-	r = buffered
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return err
-		}
-		r = unzipped
-	}
-	entries := tar.NewReader(r)
-	for {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, buffered)
-			return err
-		}
-		if err == nil && header.Typeflag != tar.TypeDir && header.Typeflag != tar.TypeXGlobalHeader {
-			err = visit(header, entries)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -3,12 +3,8 @@
 package workdir
 
 import (
-	"archive/tar"
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,15 +30,19 @@ type Kit struct {
 
 // Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
 // bundle does not cover the inventories.
-func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string, keys *vault.Keyring) (*Kit, error) {
+func Make(
+	s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string, keys *vault.Keyring,
+) (*Kit, error) {
 	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
 	in := overrides.Input{Endpoints: endpoints, Inventories: inventories, Vault: keys}
 	var err error
-	if in.RPMKeys, err = k.rpmKeys(); err != nil {
+	in.RPMKeys, err = k.rpmKeys()
+	if err != nil {
 		return nil, err
 	}
 	if key, ok := installed.Paths[layout.AptKey]; ok {
-		if in.AptKey, err = s.Store().ReadAll(key); err != nil {
+		in.AptKey, err = s.Store().ReadAll(key)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func Make(s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, i
 	return k, nil
 }
 
-// rpmKeys has, for each OS, the key of its index and those of its packages.
+// rpmKeys returns, for each OS, the key of its index and those of its packages.
 func (k *Kit) rpmKeys() (map[string]string, error) {
 	keys := map[string]string{}
 	for _, node := range k.bundle.Lock.Nodes {
@@ -70,54 +70,6 @@ func (k *Kit) rpmKeys() (map[string]string, error) {
 		}
 	}
 	return keys, nil
-}
-
-func (k *Kit) readTree(use func(io.Reader) error) error {
-	source, ok := k.bundle.Source()
-	if !ok {
-		return fault.Missing.Errorf("bundle %s has no kubespray; name another bundle, or add kubespray to its spec", k.bundle.ID())
-	}
-	return k.blobs.Read(source, use)
-}
-
-// readPatchedTree hands over the tree with the patched files in place of its own.
-func (k *Kit) readPatchedTree(use func(io.Reader) error) error {
-	return k.readTree(func(source io.Reader) error {
-		r, w := io.Pipe()
-		done := make(chan error)
-		go func() {
-			err := replaceFiles(w, source, k.Patched)
-			w.CloseWithError(err)
-			done <- err
-		}()
-		err := use(r)
-		r.Close()
-		return cmp.Or(err, <-done)
-	})
-}
-
-func replaceFiles(w io.Writer, source io.Reader, files map[string][]byte) error {
-	in, out := tar.NewReader(source), tar.NewWriter(w)
-	for {
-		header, err := in.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, source) // Its digest is checked at its end.
-			return errors.Join(err, out.Close())
-		}
-		if err != nil {
-			return err
-		}
-		var content io.Reader = in
-		if data, ok := files[header.Name]; ok {
-			content, header.Size = bytes.NewReader(data), int64(len(data))
-		}
-		if err := out.WriteHeader(header); err != nil {
-			return err
-		}
-		if _, err := io.Copy(out, content); err != nil {
-			return err
-		}
-	}
 }
 
 // Files are the absolute paths of a kit on disk.
@@ -136,7 +88,11 @@ func (k *Kit) Write(dir string) (Files, error) {
 	if err != nil {
 		return Files{}, err
 	}
-	files := Files{Vars: filepath.Join(dir, "overrides.yml"), Tree: filepath.Join(dir, "kubespray"), Nodes: filepath.Join(dir, "nodes.yml")}
+	files := Files{
+		Vars:  filepath.Join(dir, "overrides.yml"),
+		Tree:  filepath.Join(dir, "kubespray"),
+		Nodes: filepath.Join(dir, "nodes.yml"),
+	}
 	if err := errors.Join(checkOurs(files.Vars), checkOurs(files.Nodes), os.MkdirAll(dir, 0o755)); err != nil {
 		return files, err
 	}
@@ -152,31 +108,10 @@ func (k *Kit) Write(dir string) (Files, error) {
 // checkOurs refuses to replace a file that the user wrote.
 func checkOurs(path string) error {
 	if data, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(data, []byte("# Made by spraycan")) {
-		return fault.Usage.Errorf("%s is in the way, and spraycan did not make it; move it, or name another directory", path)
+		return fault.Usage.Errorf("%s is in the way, and spraycan did not make it; "+
+			"move it, or name another directory", path)
 	}
 	return nil
-}
-
-// writeTree unpacks each source under a name of its own and points a link at it. So a new bundle
-// never runs an old tree, and nothing that the user put into one is deleted.
-func (k *Kit) writeTree(link string) error {
-	if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink == 0 {
-		return fault.Usage.Errorf("%s is in the way of the bundle's own kubespray; move it, or name another directory", link)
-	}
-	source, _ := k.bundle.Source() // Make has read it.
-	tree := fmt.Sprintf("%s-%.12s", link, source.Digest[len("sha256:"):])
-	read := k.readTree
-	if len(k.Patched) > 0 {
-		tree += "-patched-" + patchHash(k.Patched)
-		read = k.readPatchedTree
-	}
-	if err := unpack(tree, read); err != nil {
-		return err
-	}
-	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.Symlink(filepath.Base(tree), link)
 }
 
 func writePlaybook(dir string) error {

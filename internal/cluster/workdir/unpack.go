@@ -2,6 +2,9 @@ package workdir
 
 import (
 	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
 	"io/fs"
@@ -56,10 +59,38 @@ func (k *Kit) completeHelm(dir string) error {
 		if !known {
 			continue
 		}
-		err := unpack(filepath.Join(dir, name), func(use func(io.Reader) error) error { return k.blobs.Read(blob, use) })
+		read := func(use func(io.Reader) error) error { return k.blobs.Read(blob, use) }
+		err := unpack(filepath.Join(dir, name), read)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// eachFile visits the files and links of a tar or tar.gz, and reads r to its end.
+func eachFile(r io.Reader, visit func(header *tar.Header, content io.Reader) error) error {
+	buffered := bufio.NewReader(r)
+	r = buffered
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return err
+		}
+		r = unzipped
+	}
+	entries := tar.NewReader(r)
+	for {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, buffered)
+			return err
+		}
+		if err == nil && header.Typeflag != tar.TypeDir && header.Typeflag != tar.TypeXGlobalHeader {
+			err = visit(header, entries)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

@@ -26,23 +26,25 @@ type item struct {
 
 var errRefused = errors.New("it refuses the login, or asks for one")
 
-// Stock asks each endpoint but the site, from this host, for all that it is to serve of a bundle.
+// CheckEndpoints asks each endpoint but the site, from this host, for all that it is to serve of a bundle.
 // The report has a row for each, by its URL.
-func Stock(ctx context.Context, all overrides.Endpoints, b *bundle.Manifest) (report Report) {
+func CheckEndpoints(ctx context.Context, all overrides.Endpoints, b *bundle.Manifest) (report Report) {
 	others := all.All()[1:]
 	var broken []overrides.Endpoint
 	complaints := map[overrides.Endpoint]string{}
 	for _, e := range others {
 		row := &Node{Host: e.URL, Problems: []string{}, Warnings: []string{}, answered: true}
 		report = append(report, row)
-		switch lacking, err := lackingAt(ctx, e, itemsAt(all, e, b)); {
+		lacking, err := lackingAt(ctx, e, itemsAt(all, e, b))
+		switch {
 		case errors.Is(err, errRefused):
 			complaints[e] = err.Error() + "; name it again with `spraycan env update`, with user= and password-file="
 		case err != nil: // Nodes may reach what this host does not, and have been asked.
 			row.warnf("what it has could not be checked from here: %.300s", err)
 		case len(lacking) > 0:
 			row.unbundled = true
-			complaints[e] = fmt.Sprintf("%d of the items of bundle %s are missing or differ there, such as %s; install or publish the bundle there",
+			complaints[e] = fmt.Sprintf("%d of the items of bundle %s are missing or differ there, such as %s; "+
+				"install or publish the bundle there",
 				len(lacking), b.ID(), strings.Join(lacking[:min(3, len(lacking))], ", "))
 		}
 		if complaints[e] != "" {
@@ -59,9 +61,11 @@ func Stock(ctx context.Context, all overrides.Endpoints, b *bundle.Manifest) (re
 	return report
 }
 
+// itemsAt returns all that an endpoint is to serve of a bundle.
 func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
 	file := func(name, query string, size int64) {
-		items = append(items, item{url: e.URL + (&url.URL{Path: layout.BundlePath(b.ID(), name), RawQuery: query}).String(), size: size})
+		address := &url.URL{Path: layout.BundlePath(b.ID(), name), RawQuery: query}
+		items = append(items, item{url: e.URL + address.String(), size: size})
 	}
 	// Any mirror may be the one for files in a later run.
 	hasFiles := e == all.ForFiles() || all.Files == nil && slices.Contains(all.Sites, e)
@@ -72,7 +76,10 @@ func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) 
 		}
 	}
 	for name, blob := range b.Paths {
-		if kind, _, _ := strings.Cut(name, "/"); hasFiles && kind == layout.ChartsDir || hasPackages && (kind == layout.AptDir || kind == layout.RPMDir) {
+		dir := layout.TopDir(name)
+		isChart := dir == layout.ChartsDir
+		isPackage := dir == layout.AptDir || dir == layout.RPMDir
+		if hasFiles && isChart || hasPackages && isPackage {
 			file(name, "", blob.Size)
 		}
 	}
@@ -97,7 +104,7 @@ func imagesAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest)
 	return items
 }
 
-// lackingAt stops at the first request that fails or is refused.
+// lackingAt returns the items that are missing or differ. It stops at the first request that fails or is refused.
 func lackingAt(ctx context.Context, e overrides.Endpoint, items []item) (lacking []string, err error) {
 	client := endpoint.NewClient(e)
 	defer client.Close()
@@ -107,10 +114,11 @@ func lackingAt(ctx context.Context, e overrides.Endpoint, items []item) (lacking
 	for _, wanted := range items {
 		group.Go(func() error {
 			answer, err := client.Head(ctx, wanted.url)
+			wantsToken := strings.HasPrefix(answer.Header.Get("WWW-Authenticate"), "Bearer")
 			switch {
 			case err != nil:
 				return err
-			case answer.Status == http.StatusUnauthorized && e.User == "" && strings.HasPrefix(answer.Header.Get("WWW-Authenticate"), "Bearer"):
+			case answer.Status == http.StatusUnauthorized && e.User == "" && wantsToken:
 				return errors.New("it asks for a token, which the runtimes get for themselves if the images are public")
 			case answer.Status == http.StatusUnauthorized:
 				return errRefused
@@ -129,7 +137,8 @@ func lackingAt(ctx context.Context, e overrides.Endpoint, items []item) (lacking
 
 func (i item) matches(answer endpoint.Answer) bool {
 	if i.digest != "" {
-		return answer.Status == http.StatusOK && slices.Contains([]string{"", i.digest}, answer.Header.Get("Docker-Content-Digest"))
+		digest := answer.Header.Get("Docker-Content-Digest")
+		return answer.Status == http.StatusOK && (digest == "" || digest == i.digest)
 	}
 	return answer.Status == http.StatusOK && (answer.Size < 0 || answer.Size == i.size)
 }

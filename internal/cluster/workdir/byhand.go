@@ -79,7 +79,7 @@ func (b ByHand) Deliver(s *site.Site, in io.Reader, out io.Writer, log *ui.Log) 
 		_, err = out.Write(k.Vars)
 		return err
 	}
-	return choice.Keep(logins, func() error { return k.writeForUse(b.Dir, b.Vault, out) })
+	return choice.SaveLogins(logins, func() error { return k.writeForUse(b.Dir, b.Vault, out) })
 }
 
 // checkDir keeps root from writing, and later running, a kit where an operator can change it.

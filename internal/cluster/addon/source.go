@@ -21,19 +21,19 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// carried is an addon of a bundle, unpacked.
-type carried struct {
+// unpacked is an addon of a bundle, in a directory.
+type unpacked struct {
 	addons.Addon
 	blob manifests.Blob
 	dir  string
 }
 
-func (m *Manager) unpack(locked manifests.LockedAddon) (*carried, error) {
+func (m *Manager) unpack(locked manifests.LockedAddon) (*unpacked, error) {
 	dir, err := os.MkdirTemp(m.scratch, locked.Name+"-")
 	if err != nil {
 		return nil, err
 	}
-	a := &carried{blob: locked.Blob, dir: dir}
+	a := &unpacked{blob: locked.Blob, dir: dir}
 	if err := m.Site.Store().Read(locked.Blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) }); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
 	}
@@ -44,19 +44,20 @@ func (m *Manager) unpack(locked manifests.LockedAddon) (*carried, error) {
 	return a, json.Unmarshal(data, &a.Addon)
 }
 
-// choose returns the named addons of the bundle with all that they require, in order. No name stands for all.
-func (m *Manager) choose(names []string) ([]*carried, error) {
+// choose unpacks the named addons of the bundle with all that they require, in order. With no name it takes all.
+func (m *Manager) choose(names []string) ([]*unpacked, error) {
 	var known []string
 	for _, locked := range m.Bundle.Lock.Addons {
 		known = append(known, locked.Name)
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fault.Missing.Errorf("bundle %s has no addon %q%s\nsee `spraycan addon list`, or add it to the spec's addons and build again",
+			return nil, fault.Missing.Errorf("bundle %s has no addon %q%s\n"+
+				"see `spraycan addon list`, or add it to the spec's addons and build again",
 				m.Bundle.ID(), name, text.DidYouMean(name, known))
 		}
 	}
-	var chosen []*carried
+	var chosen []*unpacked
 	for _, locked := range slices.Backward(m.Bundle.Lock.Addons) {
 		if len(names) > 0 && !slices.Contains(names, locked.Name) {
 			continue
@@ -65,7 +66,8 @@ func (m *Manager) choose(names []string) ([]*carried, error) {
 		if err != nil {
 			return nil, err
 		}
-		if chosen = slices.Insert(chosen, 0, a); len(names) > 0 {
+		chosen = slices.Insert(chosen, 0, a)
+		if len(names) > 0 {
 			names = slices.Concat(names, a.Requires)
 		}
 	}
@@ -79,11 +81,12 @@ func (m *Manager) artifact(kind manifests.Kind, ref string) (manifests.Blob, err
 			return artifact.Blob, nil
 		}
 	}
-	return manifests.Blob{}, fault.Missing.Errorf("bundle %s lacks the %s %s; take it out of the spec's exclude or external, and build again", m.Bundle.ID(), kind, ref)
+	return manifests.Blob{}, fault.Missing.Errorf("bundle %s lacks the %s %s; "+
+		"take it out of the spec's exclude or external, and build again", m.Bundle.ID(), kind, ref)
 }
 
 // manifest returns a file of the addon's directory, or the bundle's copy of a URL.
-func (m *Manager) manifest(a *carried, name string) ([]byte, error) {
+func (m *Manager) manifest(a *unpacked, name string) ([]byte, error) {
 	if !strings.Contains(name, "://") {
 		return os.ReadFile(filepath.Join(a.dir, name))
 	}
@@ -95,7 +98,7 @@ func (m *Manager) manifest(a *carried, name string) ([]byte, error) {
 }
 
 // findApplied unpacks the addon that a record was made from, if any installed bundle still has it.
-func (m *Manager) findApplied(r *record) (*carried, error) {
+func (m *Manager) findApplied(r *record) (*unpacked, error) {
 	bundles, _ := m.Site.Bundles() // One that is damaged has nothing to offer.
 	for _, bundle := range append(site.Bundles{m.Bundle}, bundles...) {
 		for _, locked := range bundle.Lock.Addons {

@@ -20,44 +20,44 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// workshop makes the pieces of one bundle in the tools directory.
-type workshop struct {
+// toolCache makes the pieces of one bundle in the tools directory.
+type toolCache struct {
 	manifest *bundle.Manifest
 	blobs    *store.Store
 	dir      string
 	log      *ui.Log
-	// survey, if set, collects the names of the pieces, and none is made.
-	survey map[string]bool
+	// namesOnly, if set, collects the names of the pieces, and none is made.
+	namesOnly map[string]bool
 }
 
 // piece is a directory that is made once.
 type piece struct {
 	kind string
-	// from is all that its content depends on.
-	from string
-	// proof is a path in it that exists for as long as it is usable.
-	proof string
-	fill  func(dir string) error
+	// inputs are all that its content depends on.
+	inputs string
+	// marker is a path in it that exists for as long as it is usable.
+	marker string
+	fill   func(dir string) error
 }
 
 // ensure returns a piece's directory, and makes it if need be. A virtualenv cannot be renamed, so
 // each attempt has a directory of its own, and a link to it appears once it is whole. That also
 // keeps the child of a killed process from writing into the next attempt.
-func (w *workshop) ensure(ctx context.Context, p piece) (string, error) {
-	name := fmt.Sprintf("%s-%.8x", p.kind, sha256.Sum256([]byte(p.from)))
-	link := filepath.Join(w.dir, name)
-	if w.survey != nil {
-		w.survey[name] = true
+func (c *toolCache) ensure(ctx context.Context, p piece) (string, error) {
+	name := fmt.Sprintf("%s-%.8x", p.kind, sha256.Sum256([]byte(p.inputs)))
+	link := filepath.Join(c.dir, name)
+	if c.namesOnly != nil {
+		c.namesOnly[name] = true
 		return link, nil
 	}
 	usable := func() bool {
-		_, err := os.Stat(filepath.Join(link, p.proof))
+		_, err := os.Stat(filepath.Join(link, p.marker))
 		return err == nil
 	}
 	if usable() {
 		return link, nil
 	}
-	lock, err := w.lock(ctx)
+	lock, err := c.lock(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -65,27 +65,28 @@ func (w *workshop) ensure(ctx context.Context, p piece) (string, error) {
 	if usable() {
 		return link, nil
 	}
-	w.sweep(name)
-	attempt, err := os.MkdirTemp(w.dir, name+".")
+	c.removeAttempts(name)
+	attempt, err := os.MkdirTemp(c.dir, name+".")
 	if err != nil {
 		return "", err
 	}
-	if err = p.fill(attempt); err == nil {
-		err = w.publish(attempt, link)
+	err = p.fill(attempt)
+	if err == nil {
+		err = c.publish(attempt, link)
 	}
 	if err != nil {
-		w.sweep(name)
-		return "", fmt.Errorf("setting up the %s of bundle %s: %w", p.kind, w.manifest.ID(), err)
+		c.removeAttempts(name)
+		return "", fmt.Errorf("setting up the %s of bundle %s: %w", p.kind, c.manifest.ID(), err)
 	}
 	return link, nil
 }
 
 // lock waits for the tools directory, which is the caller's until it closes the result.
-func (w *workshop) lock(ctx context.Context) (io.Closer, error) {
-	if err := os.MkdirAll(w.dir, 0o755); err != nil {
+func (c *toolCache) lock(ctx context.Context) (io.Closer, error) {
+	if err := os.MkdirAll(c.dir, 0o755); err != nil {
 		return nil, err
 	}
-	dir, err := os.Open(w.dir)
+	dir, err := os.Open(c.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +96,28 @@ func (w *workshop) lock(ctx context.Context) (io.Closer, error) {
 			return dir, nil
 		}
 		if !errors.Is(err, fileio.ErrLocked) || ctx.Err() != nil {
-			return nil, errors.Join(ctx.Err(), fmt.Errorf("locking %s: %w", w.dir, err), dir.Close())
+			return nil, errors.Join(ctx.Err(), fmt.Errorf("locking %s: %w", c.dir, err), dir.Close())
 		}
 		if !waited {
-			w.log.Printf("waiting for another command that is setting up %s", w.dir)
+			c.log.Printf("waiting for another command that is setting up %s", c.dir)
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
 }
 
-// sweep removes a piece's link and attempts. Those of another user may stay, and do no harm.
-func (w *workshop) sweep(name string) {
-	entries, _ := os.ReadDir(w.dir)
+// removeAttempts removes a piece's link and attempts. Those of another user may stay, and do no harm.
+func (c *toolCache) removeAttempts(name string) {
+	entries, _ := os.ReadDir(c.dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), name) {
-			_ = os.RemoveAll(filepath.Join(w.dir, entry.Name()))
+			_ = os.RemoveAll(filepath.Join(c.dir, entry.Name()))
 		}
 	}
 }
 
-func (w *workshop) publish(attempt, link string) error {
-	parent, err := os.Stat(w.dir)
+// publish makes a finished attempt readable, writes it to disk, and links to it.
+func (c *toolCache) publish(attempt, link string) error {
+	parent, err := os.Stat(c.dir)
 	if err != nil {
 		return err
 	}
@@ -145,13 +147,13 @@ func (w *workshop) publish(attempt, link string) error {
 	if err := os.Symlink(filepath.Base(attempt), link); err != nil {
 		return err
 	}
-	return fileio.SyncDir(w.dir)
+	return fileio.SyncDir(c.dir)
 }
 
 // below returns the bundle's paths between a prefix and a suffix, without either.
-func (w *workshop) below(prefix, suffix string) map[string]manifests.Blob {
+func (c *toolCache) below(prefix, suffix string) map[string]manifests.Blob {
 	found := map[string]manifests.Blob{}
-	for path, blob := range w.manifest.Paths {
+	for path, blob := range c.manifest.Paths {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && strings.HasSuffix(rest, suffix) {
 			found[strings.TrimSuffix(rest, suffix)] = blob
 		}
@@ -160,16 +162,16 @@ func (w *workshop) below(prefix, suffix string) map[string]manifests.Blob {
 }
 
 // read passes a blob's checked content to use.
-func (w *workshop) read(name string, blob manifests.Blob, use func(io.Reader) error) error {
-	if _, ok := w.blobs.Stat(blob.Digest); !ok {
+func (c *toolCache) read(name string, blob manifests.Blob, use func(io.Reader) error) error {
+	if _, ok := c.blobs.Stat(blob.Digest); !ok {
 		return fault.Missing.Errorf("the site lacks %s; install the bundle again", name)
 	}
-	if err := w.blobs.Read(blob, use); err != nil {
+	if err := c.blobs.Read(blob, use); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
-func (w *workshop) extract(name string, blob manifests.Blob, dir string) error {
-	return w.read(name, blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) })
+func (c *toolCache) extract(name string, blob manifests.Blob, dir string) error {
+	return c.read(name, blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) })
 }
