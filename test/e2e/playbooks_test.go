@@ -22,7 +22,7 @@ func TestEveryPlaybookCommand(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
 	for _, playbook := range kubespray.Playbooks() {
-		p.Write("kubespray/"+playbook.File, "[]\n")
+		p.Write("kubespray/"+playbook.File, "- hosts: all\n")
 	}
 	s := newVersionedSite(p, "v2.30.0 1.33.1", "v2.31.0 1.34.1")
 	s.Fake("ansible-playbook", notingAnsible)

@@ -34,7 +34,8 @@ func (m *Manager) unpack(locked manifests.LockedAddon) (*unpacked, error) {
 		return nil, err
 	}
 	a := &unpacked{blob: locked.Blob, dir: dir}
-	if err := m.Site.Store().Read(locked.Blob, func(r io.Reader) error { return fileio.ExtractTar(r, dir) }); err != nil {
+	extract := func(r io.Reader) error { return fileio.ExtractTar(r, dir) }
+	if err := m.Site.Store().Read(locked.Blob, extract); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", locked.Name, err)
 	}
 	data, err := os.ReadFile(filepath.Join(dir, addons.SettledFile))

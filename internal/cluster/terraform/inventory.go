@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -60,8 +61,8 @@ func Inventory(outputs []byte) ([]byte, error) {
 		return nil, err
 	}
 	// Older releases of kubespray do not derive this group.
-	cluster := root.child("k8s_cluster")
-	cluster.Children = map[string]*group{"kube_control_plane": {}, "kube_node": {}}
+	cluster := root.child(kubespray.ClusterGroup)
+	cluster.Children = map[string]*group{kubespray.ControlPlaneGroup: {}, kubespray.NodeGroup: {}}
 	return yaml.Marshal(map[string]*group{"all": root})
 }
 
@@ -78,7 +79,8 @@ func (g *group) add(host string, vars variables) error {
 	}
 	groups, _ := vars["groups"].([]any)
 	if len(groups) == 0 {
-		return fmt.Errorf(`%s: %s needs a list of groups, such as groups = ["kube_node"]`, hostsOutput, host)
+		return fmt.Errorf("%s: %s needs a list of groups, such as groups = [%q]",
+			hostsOutput, host, kubespray.NodeGroup)
 	}
 	for _, item := range groups {
 		name, _ := item.(string)
