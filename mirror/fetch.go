@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/store"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -35,6 +36,13 @@ type download struct {
 	artifact   *manifests.Artifact
 	downloader downloader
 	missing    []manifests.Part
+}
+
+func (d download) size() (size int64) {
+	for _, part := range d.missing {
+		size += part.Size
+	}
+	return size
 }
 
 // findMissing returns a download for each artifact that the cache lacks, in whole or in part.
@@ -64,9 +72,15 @@ func (m *Mirror) findMissing(artifacts []manifests.Artifact) ([]download, error)
 
 // downloadAll runs several downloads at a time, and so the parts of each, unless they belong together.
 func (m *Mirror) downloadAll(ctx context.Context, downloads []download) error {
+	if len(downloads) == 0 {
+		return nil
+	}
+	batch := m.client.Log.StartBatch("fetching")
+	defer batch.End()
 	type step struct {
 		*download
 		parts []manifests.Part
+		task  *ui.Task
 	}
 	var steps []step
 	for i, d := range downloads {
@@ -74,11 +88,17 @@ func (m *Mirror) downloadAll(ctx context.Context, downloads []download) error {
 		if d.artifact.Kind.Info().Indivisible {
 			partsPerStep = len(d.missing)
 		}
-		for parts := range slices.Chunk(d.missing, partsPerStep) {
-			steps = append(steps, step{&downloads[i], parts})
+		chunks := slices.Collect(slices.Chunk(d.missing, partsPerStep))
+		task := batch.Add(d.artifact.Ref, d.size(), len(chunks))
+		for _, parts := range chunks {
+			steps = append(steps, step{&downloads[i], parts, task})
 		}
 	}
-	return fetch.Each(ctx, steps, func(_ int, s step) error { return m.fetchParts(ctx, s.download, s.parts) })
+	return fetch.Each(ctx, steps, func(_ int, s step) error {
+		err := m.fetchParts(s.task.Context(ctx), s.download, s.parts)
+		s.task.Done(err)
+		return err
+	})
 }
 
 // isCached reports whether the cache has a blob of an artifact. A file's SHA-512, which no digest in the lock

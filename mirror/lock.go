@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
@@ -42,9 +43,17 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 	if err != nil {
 		return err
 	}
-	failures := []error{m.lockDownloads(ctx, wants.Downloads, lock)}
+	batch := m.client.Log.StartBatch("locking")
+	defer batch.End()
+	var setTasks []*ui.Task
 	for _, s := range sets {
-		failures = append(failures, m.lockSet(ctx, s, lock))
+		setTasks = append(setTasks, batch.Add(s.name, ui.UnknownSize, 1))
+	}
+	failures := []error{m.lockDownloads(ctx, batch, wants.Downloads, lock)}
+	for i, s := range sets {
+		err := m.lockSet(ctx, s, lock)
+		setTasks[i].Done(err)
+		failures = append(failures, err)
 	}
 	slices.SortStableFunc(lock.Artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
 	for _, h := range m.handlers {
@@ -56,13 +65,23 @@ func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) er
 }
 
 // lockDownloads pins needs several at a time, and adds to lock those that it could pin.
-func (m *Mirror) lockDownloads(ctx context.Context, needs []manifests.Need, lock *manifests.Lock) error {
+func (m *Mirror) lockDownloads(
+	ctx context.Context, batch *ui.Batch, needs []manifests.Need, lock *manifests.Lock,
+) error {
+	tasks := make([]*ui.Task, len(needs))
+	for i, need := range needs {
+		tasks[i] = batch.Add(need.Ref, ui.UnknownSize, 1)
+	}
 	pinned := make([]manifests.Artifact, len(needs))
 	err := fetch.Each(ctx, needs, func(i int, need manifests.Need) error {
-		artifact, err := m.lockDownload(ctx, need)
+		artifact, err := m.lockDownload(tasks[i].Context(ctx), need)
 		if err == nil {
 			pinned[i] = artifact
 		}
+		if !m.hasAll(artifact) {
+			tasks[i].Silence() // It gets its line when Fetch has brought the rest.
+		}
+		tasks[i].Done(err)
 		return err
 	})
 	for i, artifact := range pinned {
@@ -72,6 +91,10 @@ func (m *Mirror) lockDownloads(ctx context.Context, needs []manifests.Need, lock
 		m.recordGaps(needs[i].Ref, lock)
 	}
 	return err
+}
+
+func (m *Mirror) hasAll(artifact manifests.Artifact) bool {
+	return !slices.ContainsFunc(artifact.Blobs(), func(blob manifests.Blob) bool { return !m.client.Cache.Has(blob) })
 }
 
 // lockDownload pins a need, to the very bytes that a plan looked inside if it did.
@@ -121,6 +144,20 @@ func stillServes(earlier manifests.Artifact, need manifests.Need) bool {
 	return need.Checksum == "" || need.Checksum == earlier.Digest
 }
 
+// NotPinnedError says that a frozen lock does not pin a need, or a set, as it is asked for now.
+type NotPinnedError struct {
+	// Either Need or Set is given.
+	Need manifests.Need
+	Set  string
+
+	message string
+}
+
+func (e *NotPinnedError) Error() string { return e.message }
+
+// Unwrap gives the error its exit code.
+func (e *NotPinnedError) Unwrap() error { return fault.Usage }
+
 // notPinned says how a lock that must not change differs from a need.
 func notPinned(need manifests.Need, earlier manifests.Artifact) error {
 	difference := "the lock does not pin it"
@@ -132,5 +169,6 @@ func notPinned(need manifests.Need, earlier manifests.Artifact) error {
 	default:
 		difference += fmt.Sprintf(" as %s, but as %s", need.Checksum, cmp.Or(earlier.Checksum, earlier.Digest))
 	}
-	return fault.Usage.Errorf("%s is needed (%s), and %s", need.Ref, need.Why, difference)
+	message := fmt.Sprintf("%s is needed (%s), and %s", need.Ref, need.Why, difference)
+	return &NotPinnedError{Need: need, message: message}
 }

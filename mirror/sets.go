@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
@@ -114,7 +113,7 @@ func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, e
 		return inSets(m.options.Earlier.Artifacts, s.name), nil
 	}
 	if m.options.Frozen {
-		return nil, fault.Usage.Errorf("the lock was made for another list")
+		return nil, &NotPinnedError{Set: s.name, message: "the lock was made for another list"}
 	}
 	m.client.Log.Printf("resolving %s", s.name)
 	client, done := m.pinning(s.name)

@@ -102,13 +102,16 @@ type Task struct {
 	silent      bool
 }
 
-// Add announces a task of size bytes, or of unknown size if that is not positive.
+// UnknownSize is the size of a task that shows it only when it is done.
+const UnknownSize = -1
+
+// Add announces a task of size bytes.
 // It is finished once [Task.Done] was called for each of its parts.
 func (b *Batch) Add(label string, size int64, parts int) *Task {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.progress.tasks++
-	if size > 0 {
+	if size != UnknownSize {
 		b.progress.size += size
 	} else {
 		b.progress.sizeUnknown = true
@@ -185,7 +188,7 @@ func (p progress) fraction() float64 {
 	switch {
 	case p.tasks == 0:
 		return 0
-	case p.sizeUnknown:
+	case p.sizeUnknown || p.size == 0:
 		return float64(p.tasksDone) / float64(p.tasks)
 	}
 	return float64(p.sizeDone) / float64(p.size)

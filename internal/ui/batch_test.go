@@ -42,8 +42,8 @@ func TestATaskHasOneLineForAllItsParts(t *testing.T) {
 func TestTheTimeLeftGoesByTheCountWhereSizesAreUnknown(t *testing.T) {
 	batch := NewLog(nil).StartBatch("locking")
 	defer batch.End()
-	first := batch.Add("first", 0, 1)
-	batch.Add("second", 0, 1)
+	first := batch.Add("first", UnknownSize, 1)
+	batch.Add("second", UnknownSize, 1)
 	fmt.Fprint(first, "0123456789")
 	first.Done(nil)
 	assert.Equal(t, "1/2  10 B  5s left", batch.snapshot().describe(5*time.Second))

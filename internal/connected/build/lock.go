@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/spraycan/spraycan/internal/connected/plan"
 	"github.com/spraycan/spraycan/internal/connected/project"
@@ -122,15 +121,8 @@ func setSequence(proj *project.Project, lock *manifests.Lock) (*manifests.Lock, 
 // outOfDate says how the earlier lock differs from the one that the spec calls for.
 func outOfDate(earlier, lock *manifests.Lock) error {
 	var differences []error
-	for _, old := range earlier.Artifacts {
-		i := slices.IndexFunc(lock.Artifacts, func(a manifests.Artifact) bool {
-			return a.Kind == old.Kind && a.Ref == old.Ref
-		})
-		if i < 0 {
-			differences = append(differences, fmt.Errorf("%s is in the lock, and no longer needed", old.Ref))
-		} else if lock.Artifacts[i].Blob != old.Blob {
-			differences = append(differences, fmt.Errorf("%s has changed since it was locked", old.Ref))
-		}
+	for _, difference := range changedArtifacts(earlier, lock, nil) {
+		differences = append(differences, errors.New(difference.What))
 	}
 	if differences == nil {
 		return fault.Usage.Errorf(

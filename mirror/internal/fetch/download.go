@@ -79,7 +79,8 @@ func (c *Client) Save(ctx context.Context, request Request, want Want) (manifest
 		c.Log.Printf("resuming %s after %s", want.Label, text.Size(partial.Size()))
 	}
 	d := &download{client: c, want: want, key: key, partial: partial}
-	d.transfer = transfer{Request: request, sink: partial, checked: want.Checksum != "", begin: d.begin}
+	d.transfer = transfer{Request: request, sink: partial, checked: want.Checksum != ""}
+	d.transfer.begin = func(response *http.Response) error { return d.begin(ctx, response) }
 	if want.Size > 0 {
 		d.transfer.limit = want.Size + excess
 	}
@@ -118,9 +119,9 @@ type download struct {
 	maybeCut bool
 }
 
-func (d *download) begin(response *http.Response) error {
+func (d *download) begin(ctx context.Context, response *http.Response) error {
 	if d.bar == nil {
-		d.bar = d.client.Log.Start(d.want.Label, response.ContentLength)
+		d.bar = d.client.Log.StartDownload(ctx, d.want.Label, response.ContentLength)
 	}
 	d.noLength = response.ContentLength < 0 && response.ProtoMajor == 1 && response.TransferEncoding == nil
 	body := io.TeeReader(response.Body, d.bar)
