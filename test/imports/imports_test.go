@@ -35,12 +35,12 @@ var layers = []layer{
 		packages: []string{
 			"addons", "bundle", "manifests",
 			"internal/bigjson", "internal/clients", "internal/fault", "internal/fileio", "internal/gap",
-			"internal/helm", "internal/imagescan", "internal/layout", "internal/platform", "internal/process",
+			"internal/imagescan", "internal/layout", "internal/platform", "internal/process",
 			"internal/secret", "internal/signing", "internal/sorted", "internal/store", "internal/text",
 			"internal/ui", "internal/versions", "internal/web", "internal/yamlfile",
 		},
 	},
-	{name: "kubespray", packages: []string{"internal/kubespray", "overrides"}, uses: []string{"base"}},
+	{name: "kubespray", packages: []string{"internal/kubespray", "internal/helm", "overrides"}, uses: []string{"base"}},
 	{name: "inspect", packages: []string{"internal/inspect"}, uses: []string{"base", "kubespray"}},
 
 	// The connected side.

@@ -40,7 +40,6 @@ func (f *Fixture) WriteSpec(lines string) {
 kubespray: {source: kubespray}
 inventories: [hosts.ini]
 controller: false
-waive: [{gap: os-packages, reason: there are no nodes}]
 `
 	spec := head + lines + "\n" + f.Upstream.Spec()
 	require.NoError(f.t, os.WriteFile(f.Path(manifests.SpecFile), []byte(spec), 0o644))

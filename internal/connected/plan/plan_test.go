@@ -28,13 +28,11 @@ func TestAPlanFollowsTheSpecAndDownloadsNothing(t *testing.T) {
 	assert.Equal(t, "excluded: preloaded", planned.LeftOut[0].Reason)
 	assert.Equal(t, []string{mini.Older}, planned.KubeVersions)
 	assert.Empty(t, planned.Gaps)
-	require.Len(t, planned.Waived, 1)
-	assert.Equal(t, "os-packages", planned.Waived[0].ID)
 	assert.Empty(t, f.Upstream.TakeRequests())
 }
 
-func TestAURLWithATokenIsAGapAndIsNotPrinted(t *testing.T) {
-	f := projecttest.New(t, "extra: {files: ['https://example.org/a?token=hunter2hunter2']}")
+func TestASecretInVarsIsAGapAndIsNotPrinted(t *testing.T) {
+	f := projecttest.New(t, "vars: {db_password: hunter2hunter2}")
 	planned, err := New(t.Context(), f.Open())
 	require.NoError(t, err)
 	var table strings.Builder
