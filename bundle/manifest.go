@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -98,7 +99,7 @@ func blobName(blob manifests.Blob) string {
 }
 
 // ID names the bundle within a site: "prod/3".
-func (m *Manifest) ID() string { return fmt.Sprintf("%s/%d", m.Name, m.Sequence) }
+func (m *Manifest) ID() string { return layout.BundleID(m.Name, m.Sequence) }
 
 // Installer returns the spraycan binary that the bundle carries, if it carries one.
 func (m *Manifest) Installer() (manifests.Blob, bool) {

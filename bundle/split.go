@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
@@ -148,7 +147,7 @@ func claimDir(path string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	if err := fileio.TryLock(dir, fileio.Exclusive); errors.Is(err, fileio.ErrLocked) {
 		dir.Close()
 		return nil, fmt.Errorf("another build is writing these parts, in %s; wait for it, or name another output", path)
 	}

@@ -39,7 +39,8 @@ AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
 	flags.StringVar(&options.CAFile, "ca", "", "also trust the CA in this PEM `file`")
 	flags.BoolVar(&options.MoveTags, "move-tags", false,
 		"change a tag that the registry has with another digest, or that two bundles disagree on")
-	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace files of a directory or bucket that have other content")
+	flags.BoolVar(&options.Overwrite, "overwrite", false,
+		"replace files of a directory or bucket that have other content")
 	flags.BoolVar(&options.Verify, "verify", false, "also read back all that the targets already have")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would be written, and write nothing")
 	command.MarkFlagsMutuallyExclusive("pub", "site")

@@ -59,7 +59,8 @@ func (a *app) trustListCommand() *cobra.Command {
 
 func (a *app) trustRemoveCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "remove FINGERPRINT|KEY.pub", Short: "Refuse further bundles that this key signs", Args: cobra.ExactArgs(1),
+		Use: "remove FINGERPRINT|KEY.pub", Short: "Refuse further bundles that this key signs",
+		Args:    cobra.ExactArgs(1),
 		Example: "  spraycan trust remove old.pub\n  spraycan trust remove sha256:3f1c9a0b",
 	}
 	return onSite(command, func(_ context.Context, s *site.Site, args []string) error {

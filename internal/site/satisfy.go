@@ -17,9 +17,6 @@ func (s *Site) Misses(since time.Time) ([]misses.Miss, error) {
 	return table.Open(bundles.Satisfy, since), err
 }
 
-// SpecLines is [misses.SpecLines].
-func SpecLines(missed []misses.Miss) string { return misses.SpecLines(missed) }
-
 // Satisfy reports whether the bundles have what was missed.
 func (bs Bundles) Satisfy(miss misses.Miss) bool {
 	switch miss.Kind {

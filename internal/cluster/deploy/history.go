@@ -10,6 +10,7 @@ import (
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/site"
+	"github.com/spraycan/spraycan/internal/site/misses"
 )
 
 // record runs work as an entry of the environment's history, with a log.
@@ -30,12 +31,12 @@ func record(env *environment.Environment, action, bundle string, console Console
 
 // missesSince returns an error that lists what nodes have requested and the site lacks, if anything.
 func missesSince(s *site.Site, since time.Time) error {
-	misses, err := s.Misses(since)
-	if err != nil || len(misses) == 0 {
+	missed, err := s.Misses(since)
+	if err != nil || len(missed) == 0 {
 		return err
 	}
 	return fmt.Errorf("during this run the site was asked for what it lacks; "+
-		"add this to the spec, and build again:\n%s", strings.TrimSpace(site.SpecLines(misses)))
+		"add this to the spec, and build again:\n%s", strings.TrimSpace(misses.SpecLines(missed)))
 }
 
 // recordStart saves that nodes may reach the run's versions, and depend on its bundle, from now on.

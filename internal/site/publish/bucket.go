@@ -18,6 +18,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 	"gopkg.in/ini.v1"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -40,7 +41,8 @@ func newBucket(location string, plainHTTP bool, network http.RoundTripper) (*buc
 	if rest, ok := strings.CutPrefix(strings.TrimSpace(location), "s3://"); ok {
 		endpoint := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
 		if endpoint == "" {
-			return nil, errors.New("--bucket: s3:// names no server; write https://HOST/BUCKET, or set AWS_ENDPOINT_URL")
+			return nil, errors.New("--bucket: s3:// names no server; " +
+				"write https://HOST/BUCKET, or set AWS_ENDPOINT_URL")
 		}
 		location = strings.TrimRight(endpoint, "/") + "/" + rest
 	}
@@ -60,7 +62,7 @@ func newBucket(location string, plainHTTP bool, network http.RoundTripper) (*buc
 	b.client, err = minio.New(base.Host, &minio.Options{
 		Creds: login, Secure: base.Scheme == "https", Transport: network,
 		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		// One more try saves the parts already sent. Beyond that, persist decides.
+		// One more try saves the parts already sent. Beyond that, retry decides.
 		MaxRetries: 2,
 	})
 	return b, err
@@ -69,10 +71,12 @@ func newBucket(location string, plainHTTP bool, network http.RoundTripper) (*buc
 // awsLogin reads only keys. The library's own reader would also run programs and call Amazon.
 func awsLogin() (*credentials.Credentials, error) {
 	const cure = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-	id, secret := strings.TrimSpace(os.Getenv("AWS_ACCESS_KEY_ID")), strings.TrimSpace(os.Getenv("AWS_SECRET_ACCESS_KEY"))
+	id := strings.TrimSpace(os.Getenv("AWS_ACCESS_KEY_ID"))
+	secret := strings.TrimSpace(os.Getenv("AWS_SECRET_ACCESS_KEY"))
 	if id != "" && secret != "" {
 		return credentials.NewStaticV4(id, secret, os.Getenv("AWS_SESSION_TOKEN")), nil
-	} else if id != "" || secret != "" {
+	}
+	if id != "" || secret != "" {
 		return nil, fmt.Errorf("half of the bucket's login is missing; %s", cure)
 	}
 	name := cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(os.Getenv("HOME"), ".aws", "credentials"))
@@ -86,20 +90,24 @@ func awsLogin() (*credentials.Credentials, error) {
 		return nil, fmt.Errorf("%s is not made of [profile] and `key = value` lines", name)
 	}
 	profile := file.Section(cmp.Or(os.Getenv("AWS_PROFILE"), "default"))
-	id, secret = profile.Key("aws_access_key_id").String(), profile.Key("aws_secret_access_key").String()
+	id = profile.Key("aws_access_key_id").String()
+	secret = profile.Key("aws_secret_access_key").String()
 	if id == "" || secret == "" {
-		return nil, fmt.Errorf("%s has no keys for the profile %q; choose another with AWS_PROFILE, or %s", name, profile.Name(), cure)
+		return nil, fmt.Errorf("%s has no keys for the profile %q; choose another with AWS_PROFILE, or %s",
+			name, profile.Name(), cure)
 	}
 	return credentials.NewStaticV4(id, secret, profile.Key("aws_session_token").String()), nil
 }
 
 func (b *bucket) describe() (kind, location string) { return "bucket", b.base.String() }
 
-func (b *bucket) reach(ctx context.Context) error {
+func (b *bucket) ping(ctx context.Context) error {
 	exists, err := b.client.BucketExists(ctx, b.name)
 	if statusOf(err) == http.StatusForbidden {
-		return fmt.Errorf("%w; check the AWS keys, AWS_REGION and this host's clock, and that the keys may list, read and write the bucket", err)
-	} else if err == nil && !exists {
+		return fmt.Errorf("%w; check the AWS keys, AWS_REGION and this host's clock, "+
+			"and that the keys may list, read and write the bucket", err)
+	}
+	if err == nil && !exists {
 		return fmt.Errorf("the server has no bucket %q; create it, and let the nodes read it", b.name)
 	}
 	return err
@@ -114,15 +122,17 @@ func (b *bucket) label(it item) string { return it.place }
 func (b *bucket) placeFor(name, query string, isParent bool) (string, error) {
 	if isParent {
 		// Amazon's could, but a server that keeps objects in a file system takes whichever comes first.
-		return "", errors.New("other files lie below its path, and not every bucket can hold both; serve files from the site, or from a directory")
+		return "", errors.New("other files lie below its path, and not every bucket can hold both; " +
+			"serve files from the site, or from a directory")
 	}
 	if query != "" {
-		return "", errors.New("only its query tells it from another file, and a bucket ignores queries; serve files from the site, or from a directory")
+		return "", errors.New("only its query tells it from another file, and a bucket ignores queries; " +
+			"serve files from the site, or from a directory")
 	}
 	return name, nil
 }
 
-func (b *bucket) look(ctx context.Context, it item, thorough bool) (state, error) {
+func (b *bucket) check(ctx context.Context, it item, thorough bool) (state, error) {
 	info, err := b.client.StatObject(ctx, b.name, b.key(it.place), minio.StatObjectOptions{})
 	switch {
 	case statusOf(err) == http.StatusNotFound:
@@ -150,7 +160,8 @@ func (b *bucket) checkReplaceable(ctx context.Context, it item, _ map[string]boo
 	}
 	published := info.UserMetadata[digestKey]
 	isDamaged := published == it.blob.Digest
-	if isDamaged || published != "" && (isShortPath(it.place) || isGenerated(it.place)) {
+	mayChange := isShortPath(it.place) || isGenerated(it.place)
+	if isDamaged || published != "" && mayChange {
 		return nil
 	}
 	return errOccupied
@@ -167,16 +178,17 @@ func (b *bucket) upload(ctx context.Context, it item, content io.Reader) error {
 func (b *bucket) link(ctx context.Context, it item, from string) error {
 	_, err := b.client.CopyObject(ctx, minio.CopyDestOptions{
 		Bucket: b.name, Object: b.key(it.place),
-		ReplaceMetadata: true, ContentType: contentType(it.place), UserMetadata: map[string]string{digestKey: it.blob.Digest},
+		ReplaceMetadata: true, ContentType: contentType(it.place),
+		UserMetadata: map[string]string{digestKey: it.blob.Digest},
 	}, minio.CopySrcOptions{Bucket: b.name, Object: b.key(from)})
 	return err
 }
 
 // contentType marks only the pages that pip reads. Upstream's files are never pages of this origin.
 func contentType(place string) string {
-	if repositoryOf(place) != "" && path.Base(place) == "index.html" {
+	if repositoryOf(place) != "" && path.Base(place) == layout.DirectoryPage {
 		return "text/html; charset=utf-8"
 	}
-	// This is S3's own default. SeaweedFS takes application/octet-stream as leave to guess.
+	// This is S3's own default. With application/octet-stream, SeaweedFS would guess the type.
 	return "binary/octet-stream"
 }

@@ -15,13 +15,14 @@ import (
 	"syscall"
 
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// worthTidying is the size from which a killed run's part of a file is looked for. That takes a
+// minTidySize is the size from which a killed run's part of a file is looked for. That takes a
 // listing, which for every small package of a pool would cost the square of their number.
-const worthTidying = 1 << 20
+const minTidySize = 1 << 20
 
 // directory is the root of a web server. Its files are hard links of each other but never of the
 // site's blobs, so that nothing done to it can damage the site.
@@ -41,11 +42,12 @@ func newDirectory(root string) (*directory, error) {
 
 func (d *directory) describe() (kind, location string) { return "directory", d.root }
 
-func (d *directory) reach(context.Context) error {
+func (d *directory) ping(context.Context) error {
 	info, err := os.Stat(d.root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err == nil && !info.IsDir() {
+	}
+	if err == nil && !info.IsDir() {
 		return errors.New("it is not a directory")
 	}
 	return err
@@ -61,7 +63,8 @@ func (d *directory) label(it item) string { return it.place }
 // with which nginx finds those.
 func (d *directory) placeFor(name, query string, isParent bool) (string, error) {
 	if strings.Contains(query, "/") {
-		return "", errors.New("only its query tells it from another file, and a file's name cannot hold that query's slash; serve files from the site")
+		return "", errors.New("only its query tells it from another file, " +
+			"and a file's name cannot hold that query's slash; serve files from the site")
 	}
 	// A server looks for such a name only among files, and not in a repository.
 	info, err := os.Stat(d.path(name))
@@ -72,8 +75,8 @@ func (d *directory) placeFor(name, query string, isParent bool) (string, error) 
 	return name, nil
 }
 
-// look always reads the file, as that is cheap here and nothing else vouches for it.
-func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
+// check always reads the file, as that is cheap here and nothing else shows what it holds.
+func (d *directory) check(ctx context.Context, it item, _ bool) (state, error) {
 	info, err := os.Stat(d.path(it.place))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && d.isLink(it.place):
@@ -81,7 +84,8 @@ func (d *directory) look(ctx context.Context, it item, _ bool) (state, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return absent, nil
 	case errors.Is(err, syscall.ENOTDIR):
-		return absent, errors.New("a file stands where one of its directories belongs; add a ? to the end of that file's name, and publish again")
+		return absent, errors.New("a file stands where one of its directories belongs; " +
+			"add a ? to the end of that file's name, and publish again")
 	case err != nil:
 		return absent, err
 	case !info.Mode().IsRegular() || info.Size() != it.blob.Size:
@@ -126,10 +130,11 @@ func (d *directory) checkReplaceable(ctx context.Context, it item, ours map[stri
 	if err != nil || ours[present.Digest] {
 		return err
 	}
-	bundles, _ := fs.Glob(os.DirFS(d.root), "bundles/*/*") // the pattern is valid
+	bundles, _ := fs.Glob(os.DirFS(d.root), layout.BundlesDir+"/*/*") // the pattern is valid
 	for _, bundle := range bundles {
 		kept := item{path.Join(bundle, it.place), present}
-		if found, err := d.look(ctx, kept, true); err == nil && found == same && !d.isLink(kept.place) {
+		found, err := d.check(ctx, kept, true)
+		if err == nil && found == same && !d.isLink(kept.place) {
 			return nil
 		}
 	}
@@ -152,7 +157,7 @@ func (d *directory) upload(_ context.Context, it item, content io.Reader) error 
 	if err := d.makeParent(it.place); err != nil {
 		return err
 	}
-	if it.blob.Size >= worthTidying {
+	if it.blob.Size >= minTidySize {
 		fileio.RemoveAbandoned(d.path(it.place))
 	}
 	return fileio.WriteAtomic(d.path(it.place), 0o644, func(w io.Writer) error {

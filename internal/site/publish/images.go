@@ -24,26 +24,33 @@ type repository struct {
 	blobs map[string]manifests.Blob
 	// manifests, which include indexes, go by digest.
 	manifests map[string]manifests.Part
-	tags      map[string]claim
+	tags      map[string]tagOwner
 	// whole says of each manifest tried whether the registry has it, with all its parts.
 	whole map[string]bool
 	// sparse are the indexes that the registry refused for the platforms that they lack.
 	sparse map[string]error
 }
 
-// claim is the digest that a bundle has for a tag.
-type claim struct {
-	digest, bundle string
-	// rival is an earlier bundle that has another digest for it.
-	rival string
+func newRepository(name string) *repository {
+	return &repository{
+		name: name, blobs: map[string]manifests.Blob{}, manifests: map[string]manifests.Part{},
+		tags: map[string]tagOwner{}, whole: map[string]bool{}, sparse: map[string]error{},
+	}
 }
 
-// passTo returns the claim of a bundle that was installed after that of c.
-func (c claim) passTo(bundle, digest string) claim {
+// tagOwner is the last bundle that has a tag, and its digest for it.
+type tagOwner struct {
+	digest, bundle string
+	// conflicting is an earlier bundle that has another digest for it.
+	conflicting string
+}
+
+// takenBy returns the tag's owner once a bundle that was installed later has it too.
+func (c tagOwner) takenBy(bundle, digest string) tagOwner {
 	if c.digest != digest {
-		c.rival = c.bundle
+		c.conflicting = c.bundle
 	}
-	return claim{digest: digest, bundle: bundle, rival: c.rival}
+	return tagOwner{digest: digest, bundle: bundle, conflicting: c.conflicting}
 }
 
 func (r *registry) fill(ctx context.Context, j *job) {
@@ -54,7 +61,7 @@ func (r *registry) fill(ctx context.Context, j *job) {
 			items = append(items, item{repo.name, blob})
 		}
 	}
-	failed := j.spread(ctx, r, items)
+	failed := j.uploadAll(ctx, r, items)
 	each(ctx, repositories, func(repo *repository) {
 		p := pusher{j, r, repo, failed}
 		for _, digest := range slices.Sorted(maps.Keys(repo.manifests)) {
@@ -71,6 +78,7 @@ func (r *registry) fill(ctx context.Context, j *job) {
 	}
 }
 
+// gather merges the bundles' images by repository.
 func (r *registry) gather(j *job) []*repository {
 	byName := map[string]*repository{}
 	for _, b := range j.bundles {
@@ -79,10 +87,9 @@ func (r *registry) gather(j *job) []*repository {
 			blobs[blob.Digest] = blob
 		}
 		for upstream, carried := range b.Images {
-			host, rest, _ := strings.Cut(upstream, "/")
-			name := path.Join(r.base.Path, layout.Image{Registry: host, Repository: rest}.Path())
+			name := path.Join(r.base.Path, layout.RepositoryPath(upstream))
 			if byName[name] == nil {
-				byName[name] = &repository{name, map[string]manifests.Blob{}, map[string]manifests.Part{}, map[string]claim{}, map[string]bool{}, map[string]error{}}
+				byName[name] = newRepository(name)
 			}
 			repo := byName[name]
 			for _, digest := range carried.Blobs {
@@ -92,7 +99,7 @@ func (r *registry) gather(j *job) []*repository {
 				repo.manifests[digest] = manifests.Part{Blob: blobs[digest], MediaType: mediaType}
 			}
 			for tag, digest := range carried.Tags {
-				repo.tags[tag] = repo.tags[tag].passTo(b.ID(), digest)
+				repo.tags[tag] = repo.tags[tag].takenBy(b.ID(), digest)
 			}
 		}
 	}
@@ -112,7 +119,8 @@ func (p pusher) ensure(ctx context.Context, digest string) bool {
 	whole, tried := p.repo.whole[digest]
 	if !tried {
 		var err error
-		if whole, err = p.manifest(ctx, digest); err != nil {
+		whole, err = p.manifest(ctx, digest)
+		if err != nil {
 			p.fail(p.repo.name+"@"+digest, err)
 		}
 		p.repo.whole[digest] = whole
@@ -132,13 +140,15 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 	if err := json.Unmarshal(raw, &named); err != nil {
 		return false, err
 	}
-	whole, isSparse := true, false
+	whole = true
+	isSparse := false
 	for _, part := range append(named.Layers, named.Config) {
 		whole = whole && !p.failedBlobs[item{p.repo.name, p.repo.blobs[part.Digest.String()]}]
 	}
 	for _, child := range named.Manifests {
 		if _, carried := p.repo.manifests[child.Digest.String()]; carried {
-			whole = p.ensure(ctx, child.Digest.String()) && whole
+			published := p.ensure(ctx, child.Digest.String())
+			whole = whole && published
 		} else {
 			isSparse = true
 		}
@@ -148,10 +158,12 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 	}
 	had, err := p.resolve(ctx, digest)
 	if err == nil {
-		err = p.put(ctx, digest, digest, had, Change{Action: actionUpload, Name: p.repo.name + "@" + digest, Size: int64(len(raw))})
+		change := Change{Action: actionUpload, Name: p.repo.name + "@" + digest, Size: int64(len(raw))}
+		err = p.put(ctx, digest, digest, had, change)
 	}
 	// Registries differ in the code that they give for an absent child.
-	if isSparse && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, statusOf(err)) {
+	absentChild := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}
+	if isSparse && slices.Contains(absentChild, statusOf(err)) {
 		p.repo.sparse[digest] = err
 		return false, nil
 	}
@@ -162,7 +174,8 @@ func (p pusher) tag(ctx context.Context, tag string) error {
 	want := p.repo.tags[tag]
 	if _, refused := p.repo.sparse[want.digest]; refused {
 		return nil // sparseError names it.
-	} else if !p.repo.whole[want.digest] {
+	}
+	if !p.repo.whole[want.digest] {
 		return errHeldBack
 	}
 	had, err := p.resolve(ctx, tag)
@@ -173,15 +186,16 @@ func (p pusher) tag(ctx context.Context, tag string) error {
 		return fmt.Errorf("the registry has it as %s and %s as %s, and a cluster may be running the former; "+
 			"publish under another prefix, or pass --move-tags", had, want.bundle, want.digest)
 	}
-	if had == "" && want.rival != "" && !p.MoveTags {
+	if had == "" && want.conflicting != "" && !p.MoveTags {
 		return fmt.Errorf("%s and %s have different images under this tag, and a registry has room for one; "+
-			"publish each under a prefix of its own, or pass --move-tags to take that of %[2]s", want.rival, want.bundle)
+			"publish each under a prefix of its own, or pass --move-tags to take that of %[2]s",
+			want.conflicting, want.bundle)
 	}
 	return p.put(ctx, tag, want.digest, had, Change{Action: actionTag, Name: p.repo.name + ":" + tag})
 }
 
 func (p pusher) resolve(ctx context.Context, reference string) (digest string, err error) {
-	err = p.persist(ctx, func() error {
+	err = p.retry(ctx, func() error {
 		digest, err = p.registry.resolve(ctx, p.repo.name, reference)
 		return err
 	})
@@ -196,13 +210,18 @@ func (p pusher) put(ctx context.Context, reference, digest, had string, change C
 	}
 	part := p.repo.manifests[digest]
 	raw, err := p.blobs.ReadAll(part.Blob)
-	if err = sourceError(err); err == nil && !p.DryRun {
-		err = p.persist(ctx, func() error { return p.registry.putManifest(ctx, p.repo.name, reference, part.MediaType, raw) })
+	if err != nil {
+		return sourceError(err)
 	}
-	if change.Replaced = had != ""; err == nil {
-		p.changed(change)
+	if !p.DryRun {
+		put := func() error { return p.registry.putManifest(ctx, p.repo.name, reference, part.MediaType, raw) }
+		if err := p.retry(ctx, put); err != nil {
+			return err
+		}
 	}
-	return err
+	change.Replaced = had != ""
+	p.changed(change)
+	return nil
 }
 
 // sparseError is one message for all the refused indexes, as they have one cure.
@@ -224,10 +243,11 @@ func sparseError(repositories []*repository) error {
 	}
 	names := slices.Sorted(maps.Keys(refusals))
 	return errors.Join(
-		fmt.Errorf("the registry refuses an index that lists platforms which the bundle does not carry, so these are not published:\n  %s",
-			strings.Join(names, "\n  ")),
-		errors.New("set `images: {platforms: all}` in the spec and build again; or let the registry take such an index, "+
-			"which distribution 3 does with `validation: {manifests: {indexes: {platforms: none}}}` and distribution 2 cannot"),
+		fmt.Errorf("the registry refuses an index that lists platforms which the bundle does not carry, "+
+			"so these are not published:\n  %s", strings.Join(names, "\n  ")),
+		errors.New("set `images: {platforms: all}` in the spec and build again; "+
+			"or let the registry take such an index, which distribution 3 does with "+
+			"`validation: {manifests: {indexes: {platforms: none}}}` and distribution 2 cannot"),
 		fmt.Errorf("its answer to the first: %.300s", refusals[names[0]].Error()),
 	)
 }

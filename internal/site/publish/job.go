@@ -25,8 +25,8 @@ type job struct {
 	Options
 	blobs   *store.Store
 	bundles site.Bundles
-	// surveyed is what a directory or bucket held before anything was written.
-	surveyed map[item]state
+	// before is what a directory or bucket held before anything was written.
+	before map[item]state
 	// exhausted counts the operations in a row that ran out of attempts.
 	exhausted atomic.Int32
 
@@ -73,7 +73,8 @@ func (j *job) changed(change Change) {
 
 // fail records why name, or with no name the target, is not as it should be.
 func (j *job) fail(name string, err error) {
-	if err = explain(err); name != "" && !errors.Is(err, errGivenUp) {
+	err = explain(err)
+	if name != "" && !errors.Is(err, errGivenUp) {
 		err = fmt.Errorf("%s: %w", text.Printable(name), err)
 	}
 	j.mu.Lock()
@@ -86,7 +87,9 @@ func (j *job) finish(kind, location string) (Outcome, error) {
 	slices.SortFunc(j.problems, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	j.problems = slices.CompactFunc(j.problems, func(a, b error) bool { return a.Error() == b.Error() })
 	outcome := j.outcome
-	outcome.Kind, outcome.Location, outcome.Failures = kind, location, []string{}
+	outcome.Kind = kind
+	outcome.Location = location
+	outcome.Failures = []string{}
 	outcome.Changes = append([]Change{}, outcome.Changes...)
 	slices.SortFunc(outcome.Changes, func(a, b Change) int { return cmp.Compare(a.Name, b.Name) })
 	for _, problem := range j.problems {

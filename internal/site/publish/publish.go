@@ -36,27 +36,30 @@ type Options struct {
 type target interface {
 	// describe returns the target's kind, and where it is.
 	describe() (kind, location string)
-	// reach finds out at once what would fail every write alike.
-	reach(ctx context.Context) error
+	// ping finds out at once what would fail every write alike.
+	ping(ctx context.Context) error
 	// fill publishes the job's bundles, and tells the job of each change and failure.
 	fill(ctx context.Context, j *job)
 }
 
-// Publisher is a set of targets whose names and logins are well-formed.
-type Publisher struct {
+// publisher is a set of targets whose names and logins are well-formed.
+type publisher struct {
 	options Options
 	targets []target
 }
 
-// New checks the options, and contacts nothing.
-func New(options Options) (*Publisher, error) {
+// newPublisher checks the options, and contacts nothing.
+func newPublisher(options Options) (*publisher, error) {
 	network, err := newNetwork(options.CAFile)
 	if err != nil {
 		return nil, fault.Usage.Wrap(err)
 	}
-	p := &Publisher{options: options}
+	p := &publisher{options: options}
 	var problems []error
-	add := func(t target, err error) { p.targets, problems = append(p.targets, t), append(problems, err) }
+	add := func(t target, err error) {
+		p.targets = append(p.targets, t)
+		problems = append(problems, err)
+	}
 	if options.Registry != "" {
 		add(newRegistry(options.Registry, options.PlainHTTP, network))
 	}
@@ -74,7 +77,7 @@ func New(options Options) (*Publisher, error) {
 
 // publish copies bundles, of which the last has precedence, to every target. It goes on past a
 // failure, and its report is whole even when it returns an error.
-func (p *Publisher) publish(ctx context.Context, blobs *store.Store, bundles site.Bundles) (*Report, error) {
+func (p *publisher) publish(ctx context.Context, blobs *store.Store, bundles site.Bundles) (*Report, error) {
 	report := &Report{DryRun: p.options.DryRun, Bundles: []string{}, Targets: make([]Outcome, len(p.targets))}
 	for _, b := range bundles {
 		report.Bundles = append(report.Bundles, b.ID())
@@ -84,20 +87,26 @@ func (p *Publisher) publish(ctx context.Context, blobs *store.Store, bundles sit
 	for i, t := range p.targets {
 		running.Go(func() {
 			j := &job{Options: p.options, blobs: blobs, bundles: bundles}
-			kind, location := t.describe()
-			if err := j.persist(ctx, func() error { return t.reach(ctx) }); err != nil {
-				j.fail("", err)
-			} else {
-				t.fill(ctx, j)
-			}
-			if err := ctx.Err(); err != nil {
-				j.fail("", err) // What was not begun has no failure of its own.
-			}
-			if report.Targets[i], problems[i] = j.finish(kind, location); problems[i] != nil {
-				problems[i] = fmt.Errorf("%s is not complete:\n%w", location, problems[i])
-			}
+			report.Targets[i], problems[i] = j.run(ctx, t)
 		})
 	}
 	running.Wait()
 	return report, errors.Join(problems...)
+}
+
+// run publishes the job's bundles to one target.
+func (j *job) run(ctx context.Context, t target) (Outcome, error) {
+	if err := j.retry(ctx, func() error { return t.ping(ctx) }); err != nil {
+		j.fail("", err)
+	} else {
+		t.fill(ctx, j)
+	}
+	if err := ctx.Err(); err != nil {
+		j.fail("", err) // What was not begun has no failure of its own.
+	}
+	outcome, err := j.finish(t.describe())
+	if err != nil {
+		return outcome, fmt.Errorf("%s is not complete:\n%w", outcome.Location, err)
+	}
+	return outcome, nil
 }

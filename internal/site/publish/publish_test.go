@@ -47,9 +47,9 @@ func install(t *testing.T, specs ...bundletest.Spec) (s *site.Site) {
 // run publishes to one target, requires an exit code, and returns the outcome and the error's text.
 func run(t *testing.T, code int, s *site.Site, options Options, names ...string) (Outcome, string) {
 	t.Helper()
-	p, err := New(options)
+	p, err := newPublisher(options)
 	require.NoError(t, err)
-	report, err := p.FromSite(t.Context(), s.Dir(), names)
+	report, err := p.fromSite(t.Context(), s.Dir(), names)
 	require.Equal(t, code, fault.ExitCode(err), "%v", err)
 	return report.Targets[0], fmt.Sprint(err)
 }
@@ -143,7 +143,7 @@ func TestWhatPublishWroteEarlierMovesOn(t *testing.T) {
 func TestADirectoryOrABackupOfTheUsersStays(t *testing.T) {
 	t.Parallel()
 	s := install(t, bundletest.Spec{
-		Files: map[string]string{"https://a.org/large": strings.Repeat("x", worthTidying)},
+		Files: map[string]string{"https://a.org/large": strings.Repeat("x", minTidySize)},
 		Paths: map[string]string{"charts/index.yaml": "index"},
 	})
 	dir := t.TempDir()
@@ -207,17 +207,17 @@ func TestAFileIsPublishedOnlyIfAllOfItHolds(t *testing.T) {
 	work, dir := t.TempDir(), filepath.Join(t.TempDir(), "www")
 	b, other := bundletest.New(t, bundletest.Spec{Files: map[string]string{"https://a.org/f": "f"}}), bundletest.New(t, bundletest.Spec{Key: bundletest.OtherKey(t)})
 	t.Setenv("TMPDIR", work)
-	p, err := New(Options{Dir: dir})
+	p, err := newPublisher(Options{Dir: dir})
 	require.NoError(t, err)
 	from := func(content []byte, pub string) int {
-		_, err := p.FromFiles(t.Context(), []string{"prod.tar"}, pub, func(_ context.Context, _ string, read func(io.Reader) error) error {
+		_, err := p.fromFiles(t.Context(), []string{"prod.tar"}, pub, func(_ context.Context, _ string, read func(io.Reader) error) error {
 			return read(bytes.NewReader(content))
 		})
 		return fault.ExitCode(err)
 	}
 	assert.Equal(t, 3, from(b.Bytes, other.Pub))
 	assert.Equal(t, 3, from(append(bytes.Clone(b.Bytes), 1), b.Pub))
-	_, err = p.FromSite(t.Context(), work, []string{b.Path})
+	_, err = p.fromSite(t.Context(), work, []string{b.Path})
 	assert.ErrorContains(t, err, "pass --pub")
 	assert.NoDirExists(t, dir)
 	assert.Equal(t, 0, from(b.Bytes, b.Pub))
@@ -244,7 +244,7 @@ func TestBadTargetsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"use --bucket":               {Dir: "s3://mirror"},
 		"holds no PEM":               {Dir: "www", CAFile: logins},
 	} {
-		_, err := New(options)
+		_, err := newPublisher(options)
 		require.ErrorContains(t, err, want)
 		assert.ErrorIs(t, err, fault.Usage)
 		assert.NotContains(t, err.Error(), "hunter2")
@@ -259,7 +259,7 @@ func TestDamagedContentNeverReachesItsFullSize(t *testing.T) {
 		blob := store.Describe([]byte(content))
 		reader := rapid.SampledFrom([]func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader}).Draw(t, "reader")
 		got := make([]byte, blob.Size)
-		_, err := io.ReadFull(&guarded{t.Context(), store.Verify(reader(strings.NewReader(found)), blob), blob.Size}, got)
+		_, err := io.ReadFull(&verifiedReader{t.Context(), store.Verify(reader(strings.NewReader(found)), blob), blob.Size}, got)
 		if found == content {
 			require.NoError(t, err)
 			require.Equal(t, content, string(got))
@@ -274,12 +274,12 @@ func TestADeltaIsPublishedAfterTheBundleItBuildsOn(t *testing.T) {
 	full := bundletest.New(t, bundletest.Spec{Files: map[string]string{"https://a.org/old": "old"}})
 	delta := bundletest.New(t, bundletest.Spec{Sequence: 2, Since: full, Files: map[string]string{"https://a.org/old": "old", "https://a.org/new": "new"}})
 	dir := t.TempDir()
-	p, err := New(Options{Dir: dir})
+	p, err := newPublisher(Options{Dir: dir})
 	require.NoError(t, err)
-	_, err = p.FromFiles(t.Context(), []string{delta.Path}, full.Pub, bundle.ReadFile)
+	_, err = p.fromFiles(t.Context(), []string{delta.Path}, full.Pub, bundle.ReadFile)
 	assert.ErrorIs(t, err, fault.Missing)
 	assert.Empty(t, filesIn(t, dir))
-	_, err = p.FromFiles(t.Context(), []string{full.Path, delta.Path}, full.Pub, bundle.ReadFile)
+	_, err = p.fromFiles(t.Context(), []string{full.Path, delta.Path}, full.Pub, bundle.ReadFile)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"old": "old", "new": "new"}, filesIn(t, dir+"/bundles/prod/2/files/a.org"))
 }

@@ -26,7 +26,8 @@ import (
 const (
 	binaryType      = "application/octet-stream"
 	maxManifestSize = 16 << 20
-	anyManifest     = types.OCIImageIndex + "," + types.OCIManifestSchema1 + "," + types.DockerManifestList + "," + types.DockerManifestSchema2
+	anyManifest     = types.OCIImageIndex + "," + types.OCIManifestSchema1 + "," +
+		types.DockerManifestList + "," + types.DockerManifestSchema2
 )
 
 // registry speaks the push half of the distribution protocol. The library only logs in: its own
@@ -46,18 +47,23 @@ func newRegistry(location string, plainHTTP bool, network http.RoundTripper) (*r
 	if err != nil {
 		return nil, fmt.Errorf("--registry: %w", err)
 	}
-	if _, err := layout.ParseImage(path.Join("localhost", base.Path, "image")); err != nil || path.Join(base.Path) != base.Path {
-		return nil, fmt.Errorf("--registry: the prefix %q is no repository's name, which is lower-case letters and digits joined by . _ - or /", base.Path)
+	_, err = layout.ParseImage(path.Join("localhost", base.Path, "image"))
+	isClean := path.Join(base.Path) == base.Path
+	if err != nil || !isClean {
+		return nil, fmt.Errorf("--registry: the prefix %q is no repository's name, "+
+			"which is lower-case letters and digits joined by . _ - or /", base.Path)
 	}
 	var options []name.Option
 	if base.Scheme == "http" {
 		options = append(options, name.Insecure)
 	}
 	r := &registry{base: base, network: fixedScheme{base, network}}
-	if r.host, err = name.NewRegistry(base.Host, options...); err != nil {
+	r.host, err = name.NewRegistry(base.Host, options...)
+	if err != nil {
 		return nil, fmt.Errorf("--registry: %w", err)
 	}
-	if r.login, err = authn.DefaultKeychain.Resolve(r.host); err != nil {
+	r.login, err = authn.DefaultKeychain.Resolve(r.host)
+	if err != nil {
 		return nil, fmt.Errorf("the Docker config's login for %s: %w", base.Host, err)
 	}
 	return r, nil
@@ -79,21 +85,22 @@ func (f fixedScheme) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *registry) describe() (kind, location string) { return "registry", r.base.String() }
 
-func (r *registry) reach(ctx context.Context) error {
+func (r *registry) ping(ctx context.Context) error {
 	// The library would join the errors of its two schemes, which here are one.
 	ping := call{method: http.MethodGet, url: r.url("")}
-	if _, err := ping.send(ctx, &http.Client{Transport: r.network}, http.StatusOK, http.StatusUnauthorized); err != nil {
+	withoutLogin := &http.Client{Transport: r.network}
+	if _, err := ping.send(ctx, withoutLogin, http.StatusOK, http.StatusUnauthorized); err != nil {
 		return err
 	}
 	if r.login == authn.Anonymous {
-		return r.reachAnonymously(ctx, ping)
+		return r.pingAnonymously(ctx, ping)
 	}
 	_, err := r.do(ctx, ping, http.StatusOK)
 	return err
 }
 
-// reachAnonymously lets a token server's refusal of /v2/ pass, as it may still grant repositories.
-func (r *registry) reachAnonymously(ctx context.Context, ping call) error {
+// pingAnonymously lets a token server's refusal of /v2/ pass, as it may still grant repositories.
+func (r *registry) pingAnonymously(ctx context.Context, ping call) error {
 	challenge, err := transport.Ping(ctx, r.host, r.network)
 	if err == nil && !strings.EqualFold(challenge.Scheme, "bearer") {
 		_, err = r.do(ctx, ping, http.StatusOK)
@@ -102,7 +109,7 @@ func (r *registry) reachAnonymously(ctx context.Context, ping call) error {
 }
 
 func (r *registry) url(format string, args ...any) string {
-	return r.base.Scheme + "://" + r.base.Host + "/v2/" + fmt.Sprintf(format, args...)
+	return r.base.Scheme + "://" + r.base.Host + layout.RegistryRoot + "/" + fmt.Sprintf(format, args...)
 }
 
 // call is one request.
@@ -131,7 +138,8 @@ func (c call) send(ctx context.Context, client *http.Client, expected ...int) (a
 		return answer{}, err
 	}
 	request.Header.Set("Accept", string(anyManifest)+",*/*")
-	if request.ContentLength = c.size; c.mediaType != "" {
+	request.ContentLength = c.size
+	if c.mediaType != "" {
 		request.Header.Set("Content-Type", c.mediaType)
 	}
 	response, err := client.Do(request)
@@ -144,7 +152,7 @@ func (c call) send(ctx context.Context, client *http.Client, expected ...int) (a
 	defer response.Body.Close()
 	if err := transport.CheckError(response, expected...); err != nil {
 		wait, _ := web.RetryAfter(response)
-		return answer{}, postponed{err, wait}
+		return answer{}, retryAfterError{err, wait}
 	}
 	if c.read != nil && response.StatusCode == http.StatusOK {
 		err = c.read(response.Body)
@@ -161,7 +169,8 @@ func (r *registry) do(ctx context.Context, c call, expected ...int) (got answer,
 	}
 	switch statusOf(err) {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		err = fmt.Errorf("%w; run `docker login %s` as a user who may push there, or set DOCKER_CONFIG", err, r.base.Host)
+		err = fmt.Errorf("%w; run `docker login %s` as a user who may push there, or set DOCKER_CONFIG",
+			err, r.base.Host)
 	case http.StatusRequestEntityTooLarge:
 		err = fmt.Errorf("%w; raise the limit of the proxy before the registry (nginx: client_max_body_size 0)", err)
 	}
@@ -191,15 +200,17 @@ func (r *registry) client(ctx context.Context, c call) (*http.Client, error) {
 
 func (r *registry) label(it item) string { return it.place + "@" + it.blob.Digest }
 
-func (r *registry) look(ctx context.Context, it item, thorough bool) (found state, err error) {
+func (r *registry) check(ctx context.Context, it item, thorough bool) (found state, err error) {
 	c := call{method: http.MethodHead, url: r.url("%s/blobs/%s", it.place, it.blob.Digest), repository: it.place}
 	if thorough {
-		c.method, c.read = http.MethodGet, func(body io.Reader) (err error) {
+		c.method = http.MethodGet
+		c.read = func(body io.Reader) (err error) {
 			found, err = compare(body, it.blob)
 			return err
 		}
 	}
-	switch got, err := r.do(ctx, c, http.StatusOK, http.StatusNotFound); {
+	got, err := r.do(ctx, c, http.StatusOK, http.StatusNotFound)
+	switch {
 	case err != nil || got.status == http.StatusNotFound:
 		return absent, err
 	case thorough:
@@ -212,41 +223,54 @@ func (r *registry) look(ctx context.Context, it item, thorough bool) (found stat
 
 // upload takes the three steps that Docker does, as every registry is tested with those.
 func (r *registry) upload(ctx context.Context, it item, content io.Reader) error {
-	noLocation := errors.New("the registry did not say where to upload to")
-	got, err := r.do(ctx, call{method: http.MethodPost, url: r.url("%s/blobs/uploads/", it.place), repository: it.place}, http.StatusAccepted)
+	start := call{method: http.MethodPost, url: r.url("%s/blobs/uploads/", it.place), repository: it.place}
+	next, err := r.uploadStep(ctx, start, http.StatusAccepted)
 	if err != nil {
 		return err
-	} else if got.location == nil {
-		return noLocation
 	}
-	got, err = r.do(ctx, call{
-		method: http.MethodPatch, url: got.location.String(), repository: it.place, body: content, size: it.blob.Size, mediaType: binaryType,
-	}, http.StatusAccepted, http.StatusNoContent, http.StatusCreated)
+	send := call{
+		method: http.MethodPatch, url: next.String(), repository: it.place,
+		body: content, size: it.blob.Size, mediaType: binaryType,
+	}
+	next, err = r.uploadStep(ctx, send, http.StatusAccepted, http.StatusNoContent, http.StatusCreated)
 	if err != nil {
 		return err
-	} else if got.location == nil {
-		return noLocation
 	}
-	query := got.location.Query()
+	query := next.Query()
 	query.Set("digest", it.blob.Digest)
-	got.location.RawQuery = query.Encode()
-	_, err = r.do(ctx, call{method: http.MethodPut, url: got.location.String(), repository: it.place, mediaType: binaryType}, http.StatusCreated)
+	next.RawQuery = query.Encode()
+	commit := call{method: http.MethodPut, url: next.String(), repository: it.place, mediaType: binaryType}
+	_, err = r.do(ctx, commit, http.StatusCreated)
 	return err
+}
+
+// uploadStep sends a call, and returns where the next one goes.
+func (r *registry) uploadStep(ctx context.Context, c call, expected ...int) (*url.URL, error) {
+	got, err := r.do(ctx, c, expected...)
+	if err == nil && got.location == nil {
+		return nil, errors.New("the registry did not say where to upload to")
+	}
+	return got.location, err
 }
 
 func (r *registry) link(ctx context.Context, it item, from string) error {
 	query := url.Values{"mount": {it.blob.Digest}, "from": {from}}.Encode()
-	_, err := r.do(ctx, call{method: http.MethodPost, url: r.url("%s/blobs/uploads/?%s", it.place, query), repository: it.place, from: from}, http.StatusCreated)
+	mount := call{
+		method: http.MethodPost, url: r.url("%s/blobs/uploads/?%s", it.place, query), repository: it.place, from: from,
+	}
+	_, err := r.do(ctx, mount, http.StatusCreated)
 	return err
 }
 
 // resolve returns the digest of the bytes that a tag or digest gives, or "" if it gives none.
 func (r *registry) resolve(ctx context.Context, repository, reference string) (digest string, err error) {
-	_, err = r.do(ctx, call{method: http.MethodGet, url: r.url("%s/manifests/%s", repository, reference), repository: repository, read: func(body io.Reader) error {
+	get := call{method: http.MethodGet, url: r.url("%s/manifests/%s", repository, reference), repository: repository}
+	get.read = func(body io.Reader) error {
 		raw, err := text.ReadAll(body, maxManifestSize)
 		digest = store.Describe(raw).Digest
 		return err
-	}}, http.StatusOK, http.StatusNotFound)
+	}
+	_, err = r.do(ctx, get, http.StatusOK, http.StatusNotFound)
 	return digest, err
 }
 

@@ -45,21 +45,22 @@ const (
 
 // Print writes a line for each target, and for a dry run one for each change before it.
 func (r *Report) Print(out io.Writer) {
+	format := "%s to %s: %d uploaded (%s), %d linked, %d already there"
+	if r.DryRun {
+		format = "%s to %s: %d to upload (%s), %d to link, %d already there"
+	}
+	bundles := strings.Join(r.Bundles, ", ")
 	for _, t := range r.Targets {
-		format, replaced := "%s to %s: %d uploaded (%s), %d linked, %d already there", 0
+		replaced := 0
 		for _, change := range t.Changes {
-			note := ""
 			if change.Replaced {
-				note, replaced = ", in place of other content", replaced+1
+				replaced++
 			}
 			if r.DryRun {
-				fmt.Fprintf(out, "%-6s  %9s  %s%s\n", change.Action, text.Size(change.Size), text.Printable(change.Name), note)
+				fmt.Fprintln(out, change.describe())
 			}
 		}
-		if r.DryRun {
-			format = "%s to %s: %d to upload (%s), %d to link, %d already there"
-		}
-		fmt.Fprintf(out, format, strings.Join(r.Bundles, ", "), t.Location, t.Uploaded, text.Size(t.Bytes), t.Linked, t.Present)
+		fmt.Fprintf(out, format, bundles, t.Location, t.Uploaded, text.Size(t.Bytes), t.Linked, t.Present)
 		if replaced > 0 {
 			fmt.Fprintf(out, "; %d differed", replaced)
 		}
@@ -68,4 +69,12 @@ func (r *Report) Print(out io.Writer) {
 		}
 		fmt.Fprintln(out)
 	}
+}
+
+func (c Change) describe() string {
+	line := fmt.Sprintf("%-6s  %9s  %s", c.Action, text.Size(c.Size), text.Printable(c.Name))
+	if c.Replaced {
+		line += ", in place of other content"
+	}
+	return line
 }

@@ -20,19 +20,19 @@ const maxExhausted = 2 * parallel
 
 var errGivenUp = errors.New("the server keeps failing, so the rest was not tried; publish again to go on")
 
-// postponed is an answer that says when to try again.
-type postponed struct {
+// retryAfterError is an answer that says when to try again.
+type retryAfterError struct {
 	error
 	wait time.Duration
 }
 
-func (p postponed) Unwrap() error { return p.error }
+func (p retryAfterError) Unwrap() error { return p.error }
 
-// persist repeats an operation after a passing fault.
-func (j *job) persist(ctx context.Context, operation func() error) error {
+// retry repeats an operation after a temporary failure.
+func (j *job) retry(ctx context.Context, operation func() error) error {
 	for attempt := 1; j.exhausted.Load() < maxExhausted; attempt++ {
 		err := operation()
-		if !isPassing(err) {
+		if !isTemporary(err) {
 			j.exhausted.Store(0)
 			return err
 		}
@@ -40,7 +40,7 @@ func (j *job) persist(ctx context.Context, operation func() error) error {
 			j.exhausted.Add(1)
 			return err
 		}
-		later, _ := errors.AsType[postponed](err)
+		later, _ := errors.AsType[retryAfterError](err)
 		if err := web.Sleep(ctx, min(max(web.Backoff(attempt), later.wait), web.MaxWait)); err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func (j *job) persist(ctx context.Context, operation func() error) error {
 	return errGivenUp
 }
 
-func isPassing(err error) bool {
+func isTemporary(err error) bool {
 	if status := statusOf(err); status != 0 {
 		return web.IsPassing(status)
 	}

@@ -29,18 +29,18 @@ type Opener func(ctx context.Context, path string, read func(io.Reader) error) e
 
 // Run publishes the bundles of source. Once it has begun to, it returns a report even with an error.
 func Run(ctx context.Context, source Source, options Options) (*Report, error) {
-	p, err := New(options)
+	p, err := newPublisher(options)
 	if err != nil {
 		return nil, err
 	}
 	if source.Pub != "" {
-		return p.FromFiles(ctx, source.Bundles, source.Pub, source.Open)
+		return p.fromFiles(ctx, source.Bundles, source.Pub, source.Open)
 	}
-	return p.FromSite(ctx, source.SiteDir, source.Bundles)
+	return p.fromSite(ctx, source.SiteDir, source.Bundles)
 }
 
-// FromSite publishes the named bundles of the site in dir, or all of them.
-func (p *Publisher) FromSite(ctx context.Context, dir string, names []string) (*Report, error) {
+// fromSite publishes the named bundles of the site in dir, or all of them.
+func (p *publisher) fromSite(ctx context.Context, dir string, names []string) (*Report, error) {
 	s, err := site.Open(dir)
 	if err != nil {
 		return nil, cmp.Or(refuseFiles(names), err)
@@ -87,9 +87,9 @@ func refuseFiles(names []string) error {
 	return nil
 }
 
-// FromFiles publishes bundle files that the key in the file pub signed. They are installed in a
+// fromFiles publishes bundle files that the key in the file pub signed. They are installed in a
 // temporary site first, as only a bundle's last byte shows that all of it is what was signed.
-func (p *Publisher) FromFiles(ctx context.Context, paths []string, pub string, open Opener) (*Report, error) {
+func (p *publisher) fromFiles(ctx context.Context, paths []string, pub string, open Opener) (*Report, error) {
 	if len(paths) == 0 {
 		return nil, fault.Usage.Errorf("--pub is for a bundle's file; name one, or leave --pub out to publish the site")
 	}
@@ -113,5 +113,5 @@ func (p *Publisher) FromFiles(ctx context.Context, paths []string, pub string, o
 		}
 		options.Pub = "" // It is pinned now.
 	}
-	return p.FromSite(ctx, dir, nil)
+	return p.fromSite(ctx, dir, nil)
 }

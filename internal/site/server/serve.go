@@ -29,19 +29,19 @@ const (
 
 // Serve serves the site at address, or at its own if that is empty, and tells systemd once it answers.
 func Serve(ctx context.Context, s *site.Site, address string, out *ui.Log) error {
-	listener, err := Listen(s, address)
+	listener, err := listen(s, address)
 	if err != nil {
 		return err
 	}
-	return Run(ctx, s, listener, out, func() {
+	return run(ctx, s, listener, out, func() {
 		if err := systemd.NotifyReady(); err != nil {
 			out.Warnf("telling systemd that the server is ready: %v", err)
 		}
 	})
 }
 
-// Listen opens address, or the site's own if that is empty.
-func Listen(s *site.Site, address string) (net.Listener, error) {
+// listen opens address, or the site's own if that is empty.
+func listen(s *site.Site, address string) (net.Listener, error) {
 	if address == "" {
 		address = s.ListenAddress()
 	}
@@ -55,9 +55,9 @@ func Listen(s *site.Site, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Run serves the site until ctx ends, and calls ready once it answers. It closes the listener.
+// run serves the site until ctx ends, and calls ready once it answers. It closes the listener.
 // Running downloads get some time to finish, unless it was Ctrl-C that ended ctx.
-func Run(ctx context.Context, s *site.Site, listener net.Listener, out *ui.Log, ready func()) error {
+func run(ctx context.Context, s *site.Site, listener net.Listener, out *ui.Log, ready func()) error {
 	defer listener.Close()
 	handler := New(ctx, s, out)
 	server := handler.httpServer()

@@ -46,7 +46,7 @@ func serve(t *testing.T, specs ...bundletest.Spec) *served {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	done, ready, opened := make(chan error), make(chan struct{}), s.site
-	go func() { done <- Run(ctx, opened, listener, nil, func() { close(ready) }) }()
+	go func() { done <- run(ctx, opened, listener, nil, func() { close(ready) }) }()
 	select { // Run reads the site as it starts, and tests go on to change it.
 	case <-ready:
 	case err := <-done:

@@ -11,7 +11,7 @@ import (
 
 // ensureAccounts returns the service's user and group and the operators' group, which it adds if need be.
 func ensureAccounts(ctx context.Context) (owners site.Owners, err error) {
-	owners.OperatorsGroup, err = ensure(ctx, "group", Operators, "groupadd")
+	owners.OperatorsGroup, err = ensure(ctx, "group", operators, "groupadd")
 	if err != nil {
 		return owners, err
 	}

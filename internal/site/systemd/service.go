@@ -21,8 +21,8 @@ import (
 const (
 	unitName = "spraycan.service"
 	account  = "spraycan"
-	// Operators is the group that owns a site's environments.
-	Operators = "spraycan-operators"
+	// operators is the group that owns a site's environments.
+	operators = "spraycan-operators"
 )
 
 // Host is a machine to run the service on. Its programs come from PATH.
@@ -42,8 +42,8 @@ func (h Host) has(path string) bool {
 	return err == nil
 }
 
-// Obstacle says why the host can have no service, and is empty if it can.
-func (h Host) Obstacle() string {
+// obstacle says why the host can have no service, and is empty if it can.
+func (h Host) obstacle() string {
 	switch {
 	case !h.has("run/systemd/system"):
 		return "this host does not run systemd"
@@ -53,8 +53,8 @@ func (h Host) Obstacle() string {
 	return ""
 }
 
-// ServeCommand is the shell command that serves the site in the foreground.
-func ServeCommand(s *site.Site) string {
+// serveCommand is the shell command that serves the site in the foreground.
+func serveCommand(s *site.Site) string {
 	binary := s.Binary()
 	if s.BinaryDigest() == "" {
 		binary = "spraycan"
@@ -65,13 +65,13 @@ func ServeCommand(s *site.Site) string {
 // Activate follows an install. It starts the service, unless noStart is set or the host can have none,
 // and tells log what is left to do. It reports whether the site is being served.
 func (h Host) Activate(ctx context.Context, s *site.Site, noStart bool, log *ui.Log) (serving bool, err error) {
-	obstacle := h.Obstacle()
+	obstacle := h.obstacle()
 	if !noStart && obstacle == "" {
-		if err := h.Start(ctx, s); err != nil {
+		if err := h.start(ctx, s); err != nil {
 			return false, fmt.Errorf("the bundle is installed, but the service is not running: %w\n"+
-				"to serve it without one: %s", err, ServeCommand(s))
+				"to serve it without one: %s", err, serveCommand(s))
 		}
-		log.Printf("the service runs, and starts at boot; members of the group %s can deploy", Operators)
+		log.Printf("the service runs, and starts at boot; members of the group %s can deploy", operators)
 		return true, nil
 	}
 	serving = s.Serving()
@@ -81,17 +81,17 @@ func (h Host) Activate(ctx context.Context, s *site.Site, noStart bool, log *ui.
 	case serving:
 		log.Printf("the running server has it now; restart that only for a new port, scheme or spraycan")
 	case noStart:
-		log.Printf("to serve it, run: %s", ServeCommand(s))
+		log.Printf("to serve it, run: %s", serveCommand(s))
 	default:
 		log.Printf("no service was started, as %s; to serve the site, run this now and after each boot:\n  %s",
-			obstacle, ServeCommand(s))
+			obstacle, serveCommand(s))
 	}
 	return serving, nil
 }
 
-// Start sets up the service and returns once it answers. One that runs is restarted only for a new
+// start sets up the service and returns once it answers. One that runs is restarted only for a new
 // binary, port or scheme, as a restart cuts downloads.
-func (h Host) Start(ctx context.Context, s *site.Site) error {
+func (h Host) start(ctx context.Context, s *site.Site) error {
 	unit, err := unitOf(s)
 	if err != nil {
 		return err
@@ -109,11 +109,11 @@ func (h Host) Start(ctx context.Context, s *site.Site) error {
 	if err := fileio.WriteFileAtomic(h.unitPath(), []byte(unit), 0o644); err != nil {
 		return err
 	}
-	start := "start"
+	verb := "start"
 	if unit != present {
-		start = "restart"
+		verb = "restart"
 	}
-	err = systemctl(ctx, []string{"daemon-reload"}, []string{"enable", unitName}, []string{start, unitName})
+	err = systemctl(ctx, []string{"daemon-reload"}, []string{"enable", unitName}, []string{verb, unitName})
 	if err != nil {
 		return fmt.Errorf("%w; see `journalctl -u %s`", err, unitName)
 	}

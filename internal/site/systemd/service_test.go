@@ -79,7 +79,7 @@ func install(t *testing.T, dir, address string, spec bundletest.Spec) *site.Site
 
 func TestTheServiceStartsAtBootAndRestartsOnlyWhenItMust(t *testing.T) {
 	h, dir := newHost(t, ownIDs()), siteDir(t, "site")
-	require.NoError(t, h.Start(t.Context(), install(t, dir, "site:8443", bundletest.Spec{})))
+	require.NoError(t, h.start(t.Context(), install(t, dir, "site:8443", bundletest.Spec{})))
 	const enabled = "systemctl daemon-reload\nsystemctl enable spraycan.service\n"
 	assert.Equal(t, "groupadd --system spraycan-operators\ngroupadd --system spraycan\n"+
 		"useradd --gid spraycan --no-create-home --home-dir /nonexistent --shell /usr/sbin/nologin --system spraycan\n"+
@@ -93,12 +93,12 @@ func TestTheServiceStartsAtBootAndRestartsOnlyWhenItMust(t *testing.T) {
 	for i, step := range []struct{ address, version, verb string }{
 		{"renamed:8443", versions.Spraycan, "start"}, {"site:443", versions.Spraycan, "restart"}, {"site:443", "v9.0.0", "restart"},
 	} {
-		require.NoError(t, h.Start(t.Context(), install(t, dir, step.address, bundletest.Spec{Sequence: i + 2, Spraycan: step.version})))
+		require.NoError(t, h.start(t.Context(), install(t, dir, step.address, bundletest.Spec{Sequence: i + 2, Spraycan: step.version})))
 		assert.Equal(t, enabled+"systemctl "+step.verb+" spraycan.service\n", h.calls(), step)
 	}
 
 	other := install(t, siteDir(t, "other"), "site:1", bundletest.Spec{})
-	assert.ErrorContains(t, h.Start(t.Context(), other), "serves another site")
+	assert.ErrorContains(t, h.start(t.Context(), other), "serves another site")
 	for i, dir := range []string{other.Dir(), dir, dir} {
 		removed, err := h.Remove(t.Context(), dir)
 		require.NoError(t, err)
@@ -110,27 +110,27 @@ func TestTheServiceStartsAtBootAndRestartsOnlyWhenItMust(t *testing.T) {
 
 func TestWhatKeepsTheServiceFromStartingIsNamed(t *testing.T) {
 	h := newHost(t, ownIDs())
-	assert.Empty(t, h.Obstacle())
-	assert.Contains(t, Host{Root: h.Root}.Obstacle(), "only root")
-	assert.Contains(t, Host{Root: t.TempDir(), Privileged: true}.Obstacle(), "does not run systemd")
+	assert.Empty(t, h.obstacle())
+	assert.Contains(t, Host{Root: h.Root}.obstacle(), "only root")
+	assert.Contains(t, Host{Root: t.TempDir(), Privileged: true}.obstacle(), "does not run systemd")
 
 	odd := install(t, siteDir(t, "it's\nUser=root"), "site", bundletest.Spec{})
-	assert.ErrorContains(t, h.Start(t.Context(), odd), "use another directory")
-	assert.Contains(t, ServeCommand(odd), "/it'\\''s\nUser=root/bin/spraycan' serve --site '")
+	assert.ErrorContains(t, h.start(t.Context(), odd), "use another directory")
+	assert.Contains(t, serveCommand(odd), "/it'\\''s\nUser=root/bin/spraycan' serve --site '")
 
 	s := install(t, siteDir(t, "site"), "site", bundletest.Spec{})
 	require.NoError(t, os.Chmod(filepath.Dir(s.Dir()), 0o700))
-	assert.ErrorContains(t, h.Start(t.Context(), s), "chmod o+x "+filepath.Dir(s.Dir()))
+	assert.ErrorContains(t, h.start(t.Context(), s), "chmod o+x "+filepath.Dir(s.Dir()))
 	assert.Empty(t, h.calls())
 
 	require.NoError(t, os.Chmod(filepath.Dir(s.Dir()), 0o755))
 	require.NoError(t, os.MkdirAll(filepath.Join(h.Root, "sys/fs/selinux/enforce"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(h.Root, "fail-restart"), nil, 0o644))
-	assert.ErrorContains(t, h.Start(t.Context(), s), "job failed; see `journalctl")
+	assert.ErrorContains(t, h.start(t.Context(), s), "job failed; see `journalctl")
 	assert.NotContains(t, h.calls(), "chcon", "SELinux has no policy")
 
 	require.NoError(t, os.MkdirAll(filepath.Join(h.Root, "sys/fs/selinux/class/file"), 0o755))
-	require.NoError(t, h.Start(t.Context(), s))
+	require.NoError(t, h.start(t.Context(), s))
 	assert.Contains(t, h.calls(), "chcon -t bin_t "+s.Binary())
 }
 
@@ -152,7 +152,7 @@ func TestTheServiceAndTheOperatorsGetOnlyWhatIsTheirs(t *testing.T) {
 	const serviceID, operatorID, operatorsID = 61001, 61002, 61003
 	h := newHost(t, site.Owners{ServiceUser: serviceID, ServiceGroup: serviceID, OperatorsGroup: operatorsID})
 	dir := siteDir(t, "site")
-	require.NoError(t, h.Start(t.Context(), install(t, dir, "site", bundletest.Spec{})))
+	require.NoError(t, h.start(t.Context(), install(t, dir, "site", bundletest.Spec{})))
 	// The certificate that this issues, as with --no-start, must reach the service too.
 	install(t, dir, "renamed", bundletest.Spec{})
 

@@ -32,12 +32,12 @@ type item struct {
 	blob  manifests.Blob
 }
 
-// shelf is a target's way of holding blobs.
-type shelf interface {
+// blobTarget is how a target holds blobs.
+type blobTarget interface {
 	// label names an item for the user.
 	label(it item) string
-	// look may trust what the target says of an item, unless it is to be thorough.
-	look(ctx context.Context, it item, thorough bool) (state, error)
+	// check may trust what the target says of an item, unless it is to be thorough.
+	check(ctx context.Context, it item, thorough bool) (state, error)
 	// upload keeps nothing if content fails, which damaged content does before its last byte.
 	upload(ctx context.Context, it item, content io.Reader) error
 	// link fills an item from another place that has its blob. If it cannot, the blob is uploaded.
@@ -45,12 +45,13 @@ type shelf interface {
 }
 
 var (
-	errNotKept  = fault.Mismatch.Errorf("it was written, but reads back as something else; remove the target's copy, and publish again")
+	errNotKept = fault.Mismatch.Errorf("it was written, but reads back as something else; " +
+		"remove the target's copy, and publish again")
 	errHeldBack = errors.New("held back, as something that it names is not published")
 )
 
-// spread makes the shelf hold the items, sending each blob at most once. It returns those that failed.
-func (j *job) spread(ctx context.Context, s shelf, items []item) (failed map[item]bool) {
+// uploadAll makes the target hold the items, sending each blob at most once. It returns those that failed.
+func (j *job) uploadAll(ctx context.Context, s blobTarget, items []item) (failed map[item]bool) {
 	sharing := map[string][]item{}
 	for _, it := range items {
 		sharing[it.blob.Digest] = append(sharing[it.blob.Digest], it)
@@ -58,7 +59,7 @@ func (j *job) spread(ctx context.Context, s shelf, items []item) (failed map[ite
 	var mu sync.Mutex
 	failed = map[item]bool{}
 	each(ctx, slices.Sorted(maps.Keys(sharing)), func(digest string) {
-		j.spreadBlob(ctx, s, sharing[digest], func(it item, err error) {
+		j.uploadShared(ctx, s, sharing[digest], func(it item, err error) {
 			j.fail(s.label(it), err)
 			mu.Lock()
 			defer mu.Unlock()
@@ -68,11 +69,14 @@ func (j *job) spread(ctx context.Context, s shelf, items []item) (failed map[ite
 	return failed
 }
 
-func (j *job) spreadBlob(ctx context.Context, s shelf, items []item, fail func(item, error)) {
+// uploadShared fills items that have one blob. It uploads that once, and links the others to it if it can.
+func (j *job) uploadShared(ctx context.Context, s blobTarget, items []item, fail func(item, error)) {
 	slices.SortFunc(items, func(a, b item) int { return strings.Compare(a.place, b.place) })
-	holder, lacking := "", map[item]state{}
+	holder := "" // a place that has the blob
+	lacking := map[item]state{}
 	for _, it := range items {
-		switch found, err := j.lookAgain(ctx, s, it); {
+		found, err := j.recheck(ctx, s, it)
+		switch {
 		case err != nil:
 			fail(it, err)
 		case found == same:
@@ -88,57 +92,64 @@ func (j *job) spreadBlob(ctx context.Context, s shelf, items []item, fail func(i
 			continue
 		}
 		change := Change{Action: actionLink, Name: s.label(it), Size: it.blob.Size, Replaced: found == different}
-		if holder == "" || !j.link(ctx, s, it, holder, found) {
+		linked := false
+		if holder != "" {
+			linked = j.link(ctx, s, it, holder, found)
+		}
+		if !linked {
 			if err := j.upload(ctx, s, it); err != nil {
 				fail(it, err)
 				continue
 			}
-			change.Action, holder = actionUpload, it.place
+			change.Action = actionUpload
+			holder = it.place
 		}
 		j.changed(change)
 	}
 }
 
-func (j *job) look(ctx context.Context, s shelf, it item, thorough bool) (found state, err error) {
-	err = j.persist(ctx, func() error {
-		found, err = s.look(ctx, it, thorough)
+func (j *job) check(ctx context.Context, s blobTarget, it item, thorough bool) (found state, err error) {
+	err = j.retry(ctx, func() error {
+		found, err = s.check(ctx, it, thorough)
 		return err
 	})
 	return found, err
 }
 
-func (j *job) link(ctx context.Context, s shelf, it item, from string, was state) bool {
+func (j *job) link(ctx context.Context, s blobTarget, it item, from string, was state) bool {
 	if j.DryRun {
 		return true
 	}
-	if s.link(ctx, it, from) != nil {
+	if err := s.link(ctx, it, from); err != nil {
 		return false
 	}
-	found, err := j.look(ctx, s, it, j.Verify || was == different)
+	found, err := j.check(ctx, s, it, j.Verify || was == different)
 	return err == nil && found == same
 }
 
-func (j *job) upload(ctx context.Context, s shelf, it item) error {
+func (j *job) upload(ctx context.Context, s blobTarget, it item) error {
 	if j.DryRun {
 		return sourceError(j.blobs.Read(it.blob, func(io.Reader) error { return nil }))
 	}
-	err := j.persist(ctx, func() error {
+	err := j.retry(ctx, func() error {
 		file, err := j.blobs.Open(it.blob.Digest)
 		if err != nil {
 			return sourceError(err)
 		}
 		defer file.Close()
 		transfer := j.Log.Start(text.Printable(s.label(it)), it.blob.Size)
-		err = s.upload(ctx, it, io.TeeReader(&guarded{ctx, store.Verify(file, it.blob), it.blob.Size}, transfer))
+		content := &verifiedReader{ctx: ctx, verified: store.Verify(file, it.blob), left: it.blob.Size}
+		err = s.upload(ctx, it, io.TeeReader(content, transfer))
 		transfer.End(err)
 		return err
 	})
 	if errors.Is(err, store.ErrDamaged) {
 		return sourceError(store.ErrDamaged)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	found, err := j.look(ctx, s, it, true)
+	found, err := j.check(ctx, s, it, true)
 	if err == nil && found != same {
 		return errNotKept
 	}
@@ -159,21 +170,23 @@ func sourceError(err error) error {
 	return nil
 }
 
-// guarded withholds the last bytes of verified content until its digest holds, as an uploader
+// verifiedReader withholds the last bytes of verified content until its digest holds, as an uploader
 // that knows the size never reads on to the end. It also stops when ctx does.
-type guarded struct {
+type verifiedReader struct {
 	ctx      context.Context
 	verified io.Reader
 	left     int64
 }
 
-func (g *guarded) Read(p []byte) (int, error) {
+func (g *verifiedReader) Read(p []byte) (int, error) {
 	if err := g.ctx.Err(); err != nil {
 		return 0, err
 	}
 	n, err := g.verified.Read(p)
-	if g.left -= int64(n); g.left <= 0 && err == nil {
-		if _, err = io.Copy(io.Discard, g.verified); err == nil {
+	g.left -= int64(n)
+	if g.left <= 0 && err == nil {
+		_, err = io.Copy(io.Discard, g.verified)
+		if err == nil {
 			err = io.EOF
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// tree is a shelf whose places are the paths of URLs.
+// tree is a blobTarget whose places are the paths of URLs.
 type tree interface {
-	shelf
+	blobTarget
 	// placeFor returns where the file at a path goes. query is set only if it alone tells this
 	// file from another, and isParent if other files lie below the path.
 	placeFor(name, query string, isParent bool) (string, error)
@@ -26,7 +26,7 @@ type tree interface {
 	checkReplaceable(ctx context.Context, it item, ours map[string]bool) error
 }
 
-// layout is the site's URLs: by path and then by query, the blob that is served.
+// fileTable has the site's URLs: by path and then by query, the blob that is served.
 type fileTable map[string]map[string]manifests.Blob
 
 func (l fileTable) add(name, query string, blob manifests.Blob) {
@@ -37,15 +37,17 @@ func (l fileTable) add(name, query string, blob manifests.Blob) {
 	l[name][query] = blob
 }
 
-func layoutOf(bundles site.Bundles) fileTable {
+func fileTableOf(bundles site.Bundles) fileTable {
 	l := fileTable{}
 	for _, b := range bundles {
-		own, queries := "bundles/"+b.ID()+"/", queriesOf(b.Lock)
+		own := strings.TrimPrefix(layout.BundlePath(b.ID()), "/") + "/"
+		queries := queriesOf(b.Lock)
 		for name, blob := range b.Paths {
 			l.add(own+name, "", blob)
 		}
 		for key, blob := range b.Files {
-			name, query := "files/"+key, queries[key]
+			name := layout.FilesDir + "/" + key
+			query := queries[key]
 			if query != "" {
 				name = strings.TrimSuffix(name, "?"+query)
 			}
@@ -62,7 +64,8 @@ func queriesOf(lock *manifests.Lock) map[string]string {
 	queries := map[string]string{}
 	for _, file := range lock.Find(manifests.KindFile) {
 		key, keyErr := layout.FilePath(file.Ref)
-		if u, err := url.Parse(file.Ref); err == nil && keyErr == nil {
+		u, err := url.Parse(file.Ref)
+		if err == nil && keyErr == nil {
 			queries[key] = u.RawQuery
 		}
 	}
@@ -81,11 +84,13 @@ func (l fileTable) items(t tree, fail func(name string, err error)) (items []ite
 	for _, name := range slices.Sorted(maps.Keys(l)) {
 		byQuery := l[name]
 		// A static server ignores the query, which does no harm while all queries give one content.
-		if blobs := slices.Compact(slices.Collect(maps.Values(byQuery))); len(blobs) == 1 {
+		blobs := slices.Compact(slices.Collect(maps.Values(byQuery)))
+		if len(blobs) == 1 {
 			byQuery = map[string]manifests.Blob{"": blobs[0]}
 		}
 		for query, blob := range byQuery {
-			place, err := "", errors.New("its path has an empty, . or .. part, or is not UTF-8")
+			var place string
+			err := errors.New("its path has an empty, . or .. part, or is not UTF-8")
 			if fs.ValidPath(name) {
 				place, err = t.placeFor(name, query, parents[name])
 			}
@@ -114,21 +119,32 @@ const (
 
 // repositoryOf returns "bundles/prod/1/apt" for all below that, and "" for what is in no repository.
 func repositoryOf(place string) string {
-	parts := strings.SplitN(place, "/", 5)
-	if len(parts) < 5 || parts[0] != "bundles" || parts[3] == "files" {
+	_, inBundle, _ := layout.CutBundlePath("/" + place)
+	repository, inRepository, found := strings.Cut(inBundle, "/")
+	if !found || repository == layout.FilesDir {
 		return ""
 	}
-	return path.Join(parts[:4]...)
+	return strings.TrimSuffix(place, "/"+inRepository)
 }
 
+// The names of the files that clients read first, and of the indexes that those lead to.
+var (
+	rootNames  = []string{"InRelease", "Release", "Release.gpg", "repomd.xml", "repomd.xml.asc"}
+	indexNames = []string{
+		layout.DirectoryPage, path.Base(layout.ChartIndex), path.Base(layout.GalaxyRequirements), "Packages",
+	}
+)
+
 func stageOf(place string) int {
-	switch dir, base := path.Split(place); {
+	dir, base := path.Split(place)
+	isIndex := slices.Contains(indexNames, base) || strings.HasPrefix(base, "Packages.")
+	inIndexDir := strings.HasSuffix(dir, "/repodata/") || strings.Contains(dir, "/by-hash/")
+	switch {
 	case repositoryOf(place) == "":
 		return contentStage
-	case slices.Contains([]string{"InRelease", "Release", "Release.gpg", "repomd.xml", "repomd.xml.asc"}, base):
+	case slices.Contains(rootNames, base):
 		return rootStage
-	case slices.Contains([]string{"index.html", "index.yaml", "requirements.yml", "Packages"}, base),
-		strings.HasPrefix(base, "Packages."), strings.HasSuffix(dir, "/repodata/"), strings.Contains(dir, "/by-hash/"):
+	case isIndex || inIndexDir:
 		return indexStage
 	}
 	return contentStage
@@ -138,11 +154,12 @@ func stageOf(place string) int {
 func (j *job) fillTree(ctx context.Context, t tree) {
 	broken := map[string]bool{}
 	var stages [rootStage + 1][]item
-	all := layoutOf(j.bundles).items(t, func(name string, err error) {
+	all := fileTableOf(j.bundles).items(t, func(name string, err error) {
 		j.fail(name, err)
 		broken[repositoryOf(name)] = true
 	})
-	if !j.survey(ctx, t, all) {
+	mayWrite := j.checkAll(ctx, t, all)
+	if !mayWrite {
 		return
 	}
 	for _, it := range all {
@@ -156,7 +173,7 @@ func (j *job) fillTree(ctx context.Context, t tree) {
 			}
 			return held
 		})
-		for it := range j.spread(ctx, t, items) {
+		for it := range j.uploadAll(ctx, t, items) {
 			broken[repositoryOf(it.place)] = true
 		}
 	}
