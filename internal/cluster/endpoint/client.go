@@ -2,20 +2,18 @@ package endpoint
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/ui"
+	"github.com/spraycan/spraycan/internal/web"
 	"github.com/spraycan/spraycan/overrides"
 )
 
 const (
 	requestTimeout = 15 * time.Second
-	maxRedirects   = 10
 	// Connections is how many requests a [Client] is made for at once.
 	Connections = 8
 
@@ -32,24 +30,14 @@ type Client struct {
 
 // NewClient returns a client, which is to be closed.
 func NewClient(e overrides.Endpoint) *Client {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	options := web.Options{Direct: true, Connections: Connections}
 	if e.CA != "" {
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM([]byte(e.CA))
+		options.Roots = x509.NewCertPool()
+		options.Roots.AppendCertsFromPEM([]byte(e.CA))
 	}
-	transport := &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: Connections}
-	return &Client{e, &http.Client{Timeout: requestTimeout, Transport: transport, CheckRedirect: keepLoginHome}}
-}
-
-// keepLoginHome drops the login on a redirect to another host, port or scheme. net/http is less strict.
-func keepLoginHome(request *http.Request, via []*http.Request) error {
-	if home := via[0].URL; request.URL.Host != home.Host || request.URL.Scheme != home.Scheme {
-		request.Header.Del("Authorization")
-	}
-	if len(via) > maxRedirects {
-		return fmt.Errorf("more than %d redirects", maxRedirects)
-	}
-	return nil
+	client := web.NewClient(web.NewTransport(options))
+	client.Timeout = requestTimeout
+	return &Client{e, client}
 }
 
 // Close ends the idle connections.

@@ -12,15 +12,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// oldGlibc has the systems whose C library is older than 2.34, which a Go program needs when it is
-// linked on a present system.
-var oldGlibc = map[string]string{
-	"debian-9": "2.24", "debian-10": "2.28", "debian-11": "2.31",
-	"ubuntu-16": "2.23", "ubuntu-18": "2.27", "ubuntu-20": "2.31",
-	"centos-7": "2.17", "rhel-7": "2.17", "oracle-7": "2.17", "amazon-2": "2.26", "openeuler-20": "2.28",
-	"centos-8": "2.28", "rhel-8": "2.28", "oracle-8": "2.28", "rocky-8": "2.28", "alma-8": "2.28",
-}
-
 // checkLibc stops at an installer that is linked to a newer C library than the nodes have, as the
 // site mostly runs their system.
 func checkLibc(proj *project.Project, installer string) error {
@@ -65,8 +56,8 @@ func neededGlibc(path string) (string, error) {
 // olderSystem returns a node's system that is known to have an older glibc, or "".
 func olderSystem(nodes []manifests.Node, glibc string) string {
 	for _, node := range nodes {
-		major, _, _ := strings.Cut(node.OS, ".")
-		if has := oldGlibc[major]; has != "" && versions.Compare(has, glibc) < 0 {
+		has := node.System().OldGlibc()
+		if has != "" && versions.Compare(has, glibc) < 0 {
 			return node.OS
 		}
 	}

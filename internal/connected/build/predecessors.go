@@ -55,10 +55,10 @@ func (b *builder) fetchOld(ctx context.Context, lock *manifests.Lock, files []bu
 		if replaced || !isURL || b.Cache.Has(old.Blob) {
 			continue
 		}
-		switch old.Kind {
-		case manifests.KindFile, manifests.KindPackage, manifests.KindPython:
+		switch {
+		case old.Kind.Info().AtURL:
 			downloads = append(downloads, old)
-		case manifests.KindSource:
+		case old.Kind == manifests.KindSource:
 			b.fetchOldSource(ctx, old)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
@@ -135,7 +134,7 @@ func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.A
 	}
 	isHeld := func(part manifests.Part) bool { return since.holdings.Has(part.Blob) }
 	for _, artifact := range artifacts {
-		if artifact.Kind != manifests.KindChart {
+		if !artifact.Kind.Info().Indivisible {
 			artifact.Parts = slices.DeleteFunc(slices.Clone(artifact.Parts), isHeld)
 		}
 		if len(artifact.Parts) > 0 || !since.holdings.Has(artifact.Blob) {
@@ -148,14 +147,9 @@ func (since base) lacking(artifacts []manifests.Artifact) (lacking []manifests.A
 // readByPlan returns the blobs of the base that a plan may read, although they do not travel.
 func (since base) readByPlan() (blobs []manifests.Blob) {
 	for _, a := range since.artifacts {
-		if a.Kind == manifests.KindSource || a.Kind == manifests.KindChart || mayBeManifest(a) {
+		if a.Kind.Info().ReadByPlan || a.MayBeManifest() && a.Size <= imagescan.MaxSize {
 			blobs = append(blobs, a.Blobs()...)
 		}
 	}
 	return blobs
-}
-
-func mayBeManifest(a manifests.Artifact) bool {
-	isYAML := path.Ext(a.Ref) == ".yaml" || path.Ext(a.Ref) == ".yml"
-	return a.Kind == manifests.KindFile && a.Size <= imagescan.MaxSize && (isYAML || a.Origin == manifests.OriginRole)
 }

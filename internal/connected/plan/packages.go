@@ -10,12 +10,8 @@ import (
 
 // addPackages adds the packages and repositories that kubespray needs on one kind of node.
 func (p *planner) addPackages(found kubespray.NodePackages) {
-	pin := map[manifests.Packaging]string{manifests.Apt: "=", manifests.RPM: "-"}[found.Node.Packaging()]
 	for _, pkg := range found.Packages {
-		request := pkg.Name
-		if pkg.Version != "" {
-			request += pin + pkg.Version
-		}
+		request := found.Node.Packaging().Request(pkg.Name, pkg.Version)
 		p.addPackage(found.Node, request, manifests.OriginRole, pkg.Why, pkg.Precaution)
 	}
 	wanted := p.packagesOf(found.Node)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -58,7 +57,7 @@ func (p *planner) applyPolicy() (err error) {
 
 func askForAllPlatforms(needs []manifests.Need) {
 	for i, need := range needs {
-		if need.Kind == manifests.KindImage {
+		if need.Kind.Info().PerPlatform {
 			needs[i].Platforms = append([]string{manifests.AllPlatforms}, need.Platforms...)
 		}
 	}
@@ -66,7 +65,7 @@ func askForAllPlatforms(needs []manifests.Need) {
 
 func accept(needs []manifests.Need, acceptance manifests.Acceptance) (matched bool) {
 	for i, need := range needs {
-		if need.Kind != manifests.KindImage && need.Ref == acceptance.Ref {
+		if !need.Kind.Info().PerPlatform && need.Ref == acceptance.Ref {
 			needs[i].Checksum = acceptance.Checksum
 			matched = true
 		}
@@ -121,16 +120,7 @@ func merge(needs []manifests.Need) ([]manifests.Need, error) {
 func checkRefs(needs []manifests.Need) error {
 	var problems []error
 	for _, need := range needs {
-		var err error
-		switch need.Kind {
-		case manifests.KindImage:
-			_, err = layout.ParseImage(need.Ref)
-		case manifests.KindChart:
-			_, err = manifests.ParseChart(need.Ref)
-		default:
-			_, err = layout.FilePath(need.Ref)
-		}
-		if err != nil {
+		if _, err := need.Parse(); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w; correct it, or list it under exclude", need.Why, err))
 		}
 	}

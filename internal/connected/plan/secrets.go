@@ -38,7 +38,7 @@ func (p *planner) withoutTokens(needs []manifests.Need) []manifests.Need {
 
 // withholds reports whether a need's URL has a token that the spec does not waive, and adds its gap.
 func (p *planner) withholds(need manifests.Need) bool {
-	if need.Kind == manifests.KindImage || !secret.InURL(need.Ref) {
+	if need.Kind.Info().PerPlatform || !secret.InURL(need.Ref) {
 		return false
 	}
 	redacted := secret.Redact(need.Ref)

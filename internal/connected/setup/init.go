@@ -73,7 +73,7 @@ func copyDebianSources(spec *manifests.Spec, log *ui.Log) {
 		log.Warnf("this machine's apt sources are not copied: %v", err)
 	}
 	for i, node := range spec.Nodes {
-		if distribution, _ := node.Distribution(); distribution == "debian" {
+		if aptsources.Serves(node.System()) {
 			spec.Nodes[i].Repos = aptsources.Debian(sources, node.OS)
 			if len(spec.Nodes[i].Repos) == 0 {
 				log.Warnf("this machine has no Debian sources to copy; name a mirror under the repos of %s", node.OS)

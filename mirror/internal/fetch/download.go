@@ -53,7 +53,8 @@ func (e *ChecksumError) Unwrap() error { return fault.Mismatch }
 // OfferAccept adds to a *ChecksumError the line with which a spec takes the new bytes of ref.
 func OfferAccept(err error, ref string) error {
 	if mismatch, ok := errors.AsType[*ChecksumError](err); ok {
-		return fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n  accept: [{ref: %q, checksum: %q, reason: …}]", err, ref, mismatch.Got)
+		return fmt.Errorf("%w; if you trust the new bytes, add to the spec:\n"+
+			"  accept: [{ref: %q, checksum: %q, reason: …}]", err, ref, mismatch.Got)
 	}
 	return err
 }
@@ -126,7 +127,8 @@ func (d *download) begin(ctx context.Context, response *http.Response) error {
 	d.noLength = response.ContentLength < 0 && response.ProtoMajor == 1 && response.TransferEncoding == nil
 	body := io.TeeReader(response.Body, d.bar)
 	// A portal's login page must not cost the bytes so far.
-	if response.StatusCode == http.StatusOK && d.partial.Size() > 0 && !isPage(response.Header, head(d.partial.Content())) {
+	startsOver := response.StatusCode == http.StatusOK && d.partial.Size() > 0
+	if startsOver && !isPage(response.Header, head(d.partial.Content())) {
 		start := head(body)
 		if isPage(response.Header, start) {
 			return errPage
@@ -179,7 +181,7 @@ func (d *download) run(ctx context.Context) (manifests.Blob, error) {
 		}
 		// Wrong bytes are upstream's own if they came in one piece, or twice. Else they may be a mix.
 		arrived := d.partial.Blob()
-		blob, err := d.judge(ctx, !d.transfer.joined || arrived == previous)
+		blob, err := d.verifyAndStore(ctx, !d.transfer.joined || arrived == previous)
 		if !errors.Is(err, errMixed) {
 			return blob, err
 		}
@@ -190,17 +192,19 @@ func (d *download) run(ctx context.Context) (manifests.Blob, error) {
 
 var errMixed = errors.New("its pieces do not add up to its checksum; the content may be changing, so run this again later")
 
-// judge moves what has arrived into the cache, or drops it.
-func (d *download) judge(ctx context.Context, certain bool) (manifests.Blob, error) {
+// verifyAndStore moves what has arrived into the cache, or drops it.
+// Certain says that wrong bytes are upstream's own.
+func (d *download) verifyAndStore(ctx context.Context, certain bool) (manifests.Blob, error) {
 	content := d.partial
 	got, err := d.checksumOf(content)
 	if err == nil && got != d.want.Checksum && d.transfer.isWrapped(content) {
 		var decoded *store.Partial
-		if decoded, err = d.client.Cache.Resume(ctx, "decoded "+d.key, func() {}); err != nil {
+		decoded, err = d.client.Cache.Resume(ctx, "decoded "+d.key, func() {})
+		if err != nil {
 			return manifests.Blob{}, err
 		}
 		defer decoded.Close()
-		if err = errors.Join(unwrap(decoded, content), content.Restart("")); err != nil {
+		if err := errors.Join(unwrap(decoded, content), content.Restart("")); err != nil {
 			return manifests.Blob{}, errors.Join(err, decoded.Restart(""))
 		}
 		content = decoded
@@ -230,7 +234,8 @@ func (d *download) reject(ctx context.Context, content *store.Partial, got strin
 	page := !pageName.MatchString(d.transfer.URL) && isPage(d.transfer.header, head(content.Content()))
 	switch encoding := strings.ToLower(d.transfer.header.Get("Content-Encoding")); {
 	case d.want.Checksum == "" && (encoding == "br" || encoding == "deflate" || encoding == "zstd"):
-		return fmt.Errorf("the server sent it with the Content-Encoding %s, unasked; if those bytes are the file, give its checksum", encoding)
+		return fmt.Errorf("the server sent it with the Content-Encoding %s, unasked; "+
+			"if those bytes are the file, give its checksum", encoding)
 	case d.want.Checksum == "" && page:
 		return fmt.Errorf("%w; if that is the file, give its checksum", errPage)
 	case d.want.Checksum == "":

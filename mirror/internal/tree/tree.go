@@ -67,7 +67,8 @@ func FromURL(ctx context.Context, client *fetch.Client, url string, keep fileio.
 	url = secret.WithoutCredentials(url)
 	transfer := client.Log.Start(url, response.ContentLength)
 	blob, err := FromArchive(client.Cache, io.TeeReader(response.Body, transfer), keep)
-	if transfer.End(err); err != nil {
+	transfer.End(err)
+	if err != nil {
 		return blob, fmt.Errorf("%s: %w", url, err)
 	}
 	return blob, nil
