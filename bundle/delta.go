@@ -72,9 +72,12 @@ func (h *Holdings) Has(blob manifests.Blob) bool {
 // Add notes a bundle, and those of its blobs that are present.
 func (h *Holdings) Add(m *Manifest, present func(manifests.Blob) bool) {
 	if h.Blobs == nil {
-		h.Blobs, h.Locks = map[string]int64{}, map[string]string{}
+		h.Blobs = map[string]int64{}
+		h.Locks = map[string]string{}
 	}
-	h.Bundles, h.Locks[m.ID()] = append(h.Bundles, m.ID()), m.Lock.Digest()
+	h.Bundles = append(h.Bundles, m.ID())
+	h.Locks[m.ID()] = m.Lock.Digest()
+	// Files gets those that were not held before, and are now.
 	files := slices.DeleteFunc(m.namedFiles(), func(f File) bool { return h.Has(f.Blob) })
 	for _, blob := range m.Blobs() {
 		if present(blob) {

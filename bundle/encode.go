@@ -48,7 +48,7 @@ func (e *blobEncoder) sample(r io.Reader) error {
 	return err
 }
 
-// compressAll replaces entries by their zstd form, where that pays.
+// compressAll replaces entries by their zstd form, where that saves enough.
 func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cache *store.Store) error {
 	// Image blobs stay as they are, or the bundle would be no image layout.
 	verbatim := map[manifests.Blob]bool{}
@@ -69,7 +69,7 @@ func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cac
 			encoder := encoders.Get().(*blobEncoder)
 			defer encoders.Put(encoder)
 			// Another binary may compress differently, so it does not share these results.
-			stored, err := compress(ctx, cache, encoder, blob, "zstd "+lock.Installer+" "+blob.Digest)
+			stored, err := encoder.compress(ctx, cache, blob, "zstd "+lock.Installer+" "+blob.Digest)
 			if err == nil && stored.Size < blob.Size {
 				entries[i] = Entry{Name: blobName(stored), Blob: stored, Encoding: encodingZstd, Decoded: blob}
 			}
@@ -79,21 +79,24 @@ func compressAll(ctx context.Context, entries []Entry, lock *manifests.Lock, cac
 	return group.Wait()
 }
 
-// compress returns the zstd form of blob, or blob itself where that does not pay.
-func compress(ctx context.Context, cache *store.Store, encoder *blobEncoder, blob manifests.Blob, key string) (manifests.Blob, error) {
+// compress returns the zstd form of blob, or blob itself where that saves too little.
+// The cache remembers the result for a large blob under key.
+func (e *blobEncoder) compress(
+	ctx context.Context, cache *store.Store, blob manifests.Blob, key string,
+) (manifests.Blob, error) {
 	if blob.Size <= sampleCount*sampleSize {
-		return compressSmall(ctx, cache, encoder, blob)
+		return e.compressSmall(ctx, cache, blob)
 	}
 	if stored, ok := cache.Recall(key); ok {
 		return stored, nil
 	}
-	if worthwhile, err := shrinks(cache, encoder, blob); err != nil || !worthwhile {
+	if worthwhile, err := e.shrinks(cache, blob); err != nil || !worthwhile {
 		return blob, err
 	}
 	stored, err := cache.Write(func(w io.Writer) error {
-		encoder.Reset(cancellable{ctx, w})
+		e.Reset(cancellable{ctx, w})
 		return cache.Reread(blob, func(r io.Reader) error {
-			return errors.Join(store.Copy(encoder, r), encoder.Close())
+			return errors.Join(store.Copy(e, r), e.Close())
 		})
 	})
 	if err != nil {
@@ -102,23 +105,26 @@ func compress(ctx context.Context, cache *store.Store, encoder *blobEncoder, blo
 	return stored, cache.Remember(key, stored)
 }
 
-// compressSmall is for a blob that is its own sample.
-func compressSmall(ctx context.Context, cache *store.Store, encoder *blobEncoder, blob manifests.Blob) (manifests.Blob, error) {
-	if err := errors.Join(cache.Read(blob, encoder.sample), ctx.Err()); err != nil {
+// compressSmall compresses in memory a blob that is no larger than its samples would be.
+func (e *blobEncoder) compressSmall(
+	ctx context.Context, cache *store.Store, blob manifests.Blob,
+) (manifests.Blob, error) {
+	if err := errors.Join(cache.Read(blob, e.sample), ctx.Err()); err != nil {
 		return blob, err
 	}
-	if !pays(encoder.plain.Len(), len(encoder.encoded)) {
+	if !savesATenth(e.plain.Len(), len(e.encoded)) {
 		return blob, nil
 	}
-	if stored := store.Describe(encoder.encoded); cache.Has(stored) {
+	if stored := store.Describe(e.encoded); cache.Has(stored) {
 		return stored, nil
 	}
-	return cache.PutBytes(encoder.encoded)
+	return cache.PutBytes(e.encoded)
 }
 
-func pays(before, after int) bool { return after*10 < before*9 }
+func savesATenth(before, after int) bool { return after*10 < before*9 }
 
-func shrinks(cache *store.Store, encoder *blobEncoder, blob manifests.Blob) (bool, error) {
+// shrinks reports whether samples of a blob compress well enough.
+func (e *blobEncoder) shrinks(cache *store.Store, blob manifests.Blob) (bool, error) {
 	file, err := cache.Open(blob.Digest)
 	if err != nil {
 		return false, err
@@ -126,10 +132,11 @@ func shrinks(cache *store.Store, encoder *blobEncoder, blob manifests.Blob) (boo
 	defer file.Close()
 	var before, after int
 	for offset := int64(0); offset < blob.Size; offset += blob.Size / sampleCount {
-		if err := encoder.sample(io.NewSectionReader(file, offset, sampleSize)); err != nil {
+		if err := e.sample(io.NewSectionReader(file, offset, sampleSize)); err != nil {
 			return false, err
 		}
-		before, after = before+encoder.plain.Len(), after+len(encoder.encoded)
+		before += e.plain.Len()
+		after += len(e.encoded)
 	}
-	return pays(before, after), nil
+	return savesATenth(before, after), nil
 }

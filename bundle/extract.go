@@ -13,7 +13,7 @@ import (
 // Extract copies into the store in dir those blobs of a bundle that it lacks and that are wanted,
 // and seeks past the others if it can. Patches apply to blobs in that store, or are left out.
 //
-// It checks digests and no signature. So a blob is what its name says, and is to be trusted as far as that name is.
+// It checks digests and no signature. So trust a blob only as far as you trust the source of its digest.
 func Extract(r io.Reader, dir string, wanted func(manifests.Blob) bool) (*Manifest, error) {
 	m, _, err := peek(r)
 	if err != nil {
@@ -24,7 +24,8 @@ func Extract(r io.Reader, dir string, wanted func(manifests.Blob) bool) (*Manife
 	defer decoder.Close()
 	entries := tar.NewReader(r)
 	for _, entry := range m.Entries {
-		if entry.Name != blobName(entry.Blob) || into.Has(entry.Content()) || !wanted(entry.Content()) || !decoder.canDecode(entry) {
+		isBlob := entry.Name == blobName(entry.Blob)
+		if !isBlob || into.Has(entry.Content()) || !wanted(entry.Content()) || !decoder.canDecode(entry) {
 			continue
 		}
 		err := skipTo(entries, entry.Name)
@@ -40,14 +41,18 @@ func Extract(r io.Reader, dir string, wanted func(manifests.Blob) bool) (*Manife
 
 func skipTo(entries *tar.Reader, name string) error {
 	for {
-		if header, err := entries.Next(); err != nil {
+		header, err := entries.Next()
+		if err != nil {
 			return damaged("the entry cannot be found: %w", err)
-		} else if header.Name == name {
+		}
+		if header.Name == name {
 			return nil
 		}
 	}
 }
 
+// extractEntry stores an entry's content. If that fails, it tells
+// whether the entry or the base of its patch is damaged.
 func extractEntry(into *store.Store, decoder *decoder, entry Entry, r io.Reader) error {
 	stored := store.Verify(r, entry.Blob)
 	_, err := into.Put(decoder.content(entry, stored))

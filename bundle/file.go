@@ -39,14 +39,19 @@ func ReadFile(ctx context.Context, path string, read func(io.Reader) error) erro
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) && !exists(first) && exists(PartName(stem, 1)) {
 		return fault.Missing.Errorf("%s is missing; it is the first part, which lists the others", first)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fault.Usage.Wrap(err)
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
 	if path == first {
 		err = readParts(ctx, stem, file, read)
-	} else if err = read(file); errors.Is(err, errNotABundle) && stem != path {
+	} else {
+		err = read(file)
+	}
+	isLaterPart := path != first && path != stem
+	if isLaterPart && errors.Is(err, errNotABundle) {
 		err = fault.Usage.Errorf("this is a later part; name the first, %s", first)
 	}
 	if err != nil {
@@ -102,8 +107,10 @@ func (s *partSet) ReadAt(p []byte, offset int64) (read int, err error) {
 			continue
 		}
 		var n int
-		n, err = s.readPart(i, p[read:read+int(min(int64(len(p)-read), s.size(i)-offset))], offset)
-		read, offset = read+n, 0
+		length := int(min(int64(len(p)-read), s.size(i)-offset))
+		n, err = s.readPart(i, p[read:read+length], offset)
+		read += n
+		offset = 0
 	}
 	return read, err
 }
@@ -113,7 +120,7 @@ func (s *partSet) readPart(i int, p []byte, offset int64) (n int, err error) {
 		s.open.Close()
 		s.open, err = os.Open(path)
 	}
-	if err = errors.Join(err, s.ctx.Err()); err != nil {
+	if err := errors.Join(err, s.ctx.Err()); err != nil {
 		return 0, err
 	}
 	return s.open.ReadAt(p, offset)
@@ -131,8 +138,10 @@ func (s *partSet) diagnose(cause error) error {
 		return errors.Join(cause, err)
 	}
 	var summary strings.Builder
-	fmt.Fprintf(&summary, "%d of its %d parts must be copied again from where it was built", len(problems), len(s.parts))
-	if len(problems) == len(s.parts)-1 && s.check(0) == nil && !errors.Is(errors.Join(problems...), fault.Missing) {
+	fmt.Fprintf(&summary, "%d of its %d parts must be copied again from where it was built",
+		len(problems), len(s.parts))
+	onlyFirstIsRight := len(problems) == len(s.parts)-1 && s.check(0) == nil
+	if onlyFirstIsRight && !errors.Is(errors.Join(problems...), fault.Missing) {
 		summary.WriteString(", unless it is the first that is from another build")
 	}
 	return fmt.Errorf("%s:\n%w", &summary, errors.Join(problems...))
@@ -143,7 +152,8 @@ func (s *partSet) check(i int) error {
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return fault.Missing.Errorf("%s is missing", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
@@ -158,7 +168,8 @@ func (s *partSet) check(i int) error {
 	case found == s.parts[i]:
 		return nil
 	case slices.Contains(s.parts, found):
-		return fault.Mismatch.Errorf("%s holds what should be in %s", path, PartName(s.stem, slices.Index(s.parts, found)))
+		rightName := PartName(s.stem, slices.Index(s.parts, found))
+		return fault.Mismatch.Errorf("%s holds what should be in %s", path, rightName)
 	case found.Size != s.parts[i].Size:
 		return fault.Mismatch.Errorf("%s has %d bytes, and should have %d", path, s.skipped(i)+found.Size, s.size(i))
 	}

@@ -25,4 +25,7 @@ func header(name string, size int64) ([]byte, error) {
 }
 
 // padding returns the zeros that fill the last block of an entry.
-func padding(size int64) []byte { return make([]byte, -size&(blockSize-1)) }
+func padding(size int64) []byte {
+	used := size % blockSize
+	return make([]byte, (blockSize-used)%blockSize)
+}

@@ -49,7 +49,8 @@ func LoadKey(path string) (*Key, error) {
 	if err != nil {
 		return nil, fault.Usage.Errorf("signing key %s: %w", path, err)
 	}
-	if data, err = signing.Unseal(path, data); err != nil {
+	data, err = signing.Unseal(path, data)
+	if err != nil {
 		return nil, fault.Usage.Wrap(err)
 	}
 	key, err := parseKey(data)

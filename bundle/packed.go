@@ -37,6 +37,7 @@ type lists struct {
 	Entries []Entry `json:"entries"`
 }
 
+// fileOf returns a manifest's file, with the lists packed if it is a delta and they are long.
 func fileOf(m *Manifest) (*manifestFile, error) {
 	file := &manifestFile{Manifest: *m}
 	if m.Base == nil {
@@ -49,7 +50,8 @@ func fileOf(m *Manifest) (*manifestFile, error) {
 	if len(plain) > maxManifestSize {
 		return nil, errManifestSize
 	}
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow), zstd.WithEncoderLevel(zstd.SpeedBetterCompression))
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow),
+		zstd.WithEncoderLevel(zstd.SpeedBetterCompression))
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +61,15 @@ func fileOf(m *Manifest) (*manifestFile, error) {
 	}
 	lock := *m.Lock
 	lock.Artifacts = nil
-	file.Lock, file.Tables, file.Entries, file.Packed = &lock, Tables{}, nil, packed
+	file.Lock = &lock
+	file.Tables = Tables{}
+	file.Entries = nil
+	file.Packed = packed
 	return file, nil
 }
 
-var errManifestSize = fmt.Errorf("%s would be past the limit of %d bytes; split the spec in two", manifestName, maxManifestSize)
+var errManifestSize = fmt.Errorf("%s would be past the limit of %d bytes; split the spec in two",
+	manifestName, maxManifestSize)
 
 func (f *manifestFile) write(w io.Writer) error {
 	if err := bigjson.Write(w, f, bigjson.Style{Indent: " ", EscapeHTML: true}); err != nil {
@@ -77,7 +83,8 @@ func (f *manifestFile) write(w io.Writer) error {
 func (f *manifestFile) measure() (size int64, sum []byte, err error) {
 	hash := sha256.New()
 	counter := &capped{hash, maxManifestSize}
-	if err = f.write(counter); errors.Is(err, errCapped) {
+	err = f.write(counter)
+	if errors.Is(err, errCapped) {
 		err = errManifestSize
 	}
 	return maxManifestSize - counter.left, hash.Sum(nil), err
@@ -100,6 +107,9 @@ func (f *manifestFile) unpack() error {
 	if err != nil {
 		return fmt.Errorf("its packed lists: %w", err)
 	}
-	f.Lock.Artifacts, f.Tables, f.Entries, f.Packed = unpacked.Artifacts, unpacked.Tables, unpacked.Entries, nil
+	f.Lock.Artifacts = unpacked.Artifacts
+	f.Tables = unpacked.Tables
+	f.Entries = unpacked.Entries
+	f.Packed = nil
 	return nil
 }

@@ -15,13 +15,13 @@ const (
 	kindIndex manifests.Kind = "index"
 )
 
-// namedFiles leaves out images and charts, whose blobs are gzip streams that share nothing, and
-// what is too small to gain from a patch.
+// namedFiles returns the blobs that a patch may be made for. It leaves out images and charts,
+// whose blobs are gzip streams that share nothing, and what is too small to gain from a patch.
 func (m *Manifest) namedFiles() []File {
 	var files []File
 	seen := map[manifests.Blob]bool{}
 	add := func(file File) {
-		if !seen[file.Blob] && file.Size >= minCompressible && file.Kind != manifests.KindImage && file.Kind != manifests.KindChart {
+		if !seen[file.Blob] && file.Size >= minCompressible && !file.Kind.Info().Compressed {
 			files = append(files, file)
 		}
 		seen[file.Blob] = true
@@ -61,9 +61,9 @@ var versionPattern = regexp.MustCompile(`[0-9a-f]{12,}|\d+(\.\d+)*(-(alpha|beta|
 // family is what all versions of a file have in common.
 func (f File) family() string {
 	switch {
-	case f.Kind == manifests.KindSource:
+	case f.Kind.Info().OnlyName != "":
 		return string(f.Kind)
-	case f.Name != "" && f.Kind != manifests.KindFile:
+	case f.Name != "" && !f.Kind.Info().PlainFile:
 		return string(f.Kind) + " " + f.Name + " " + strings.Join(f.Platforms, " ")
 	}
 	return string(f.Kind) + " " + versionPattern.ReplaceAllString(f.Ref, "*")

@@ -44,18 +44,22 @@ func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
 	// The buffer is for headers and small entries. Larger reads go past it.
 	b := &Reader{in: bufio.NewReaderSize(r, 32<<10)}
 	var err error
-	if b.Raw, err = b.readSmall(manifestName, maxManifestSize); err != nil {
+	b.Raw, err = b.readSmall(manifestName, maxManifestSize)
+	if err != nil {
 		return nil, err
 	}
-	if b.Signature, err = b.readSmall(signatureName, maxSignatureSize); err != nil {
+	b.Signature, err = b.readSmall(signatureName, maxSignatureSize)
+	if err != nil {
 		return nil, err
 	}
 	signer := slices.IndexFunc(keys, func(key PublicKey) bool { return key.verifies(b.Raw, b.Signature) })
 	if signer < 0 {
-		return nil, fault.Mismatch.Errorf("%w: another key signed this bundle, or its %s is damaged", ErrUntrusted, manifestName)
+		return nil, fault.Mismatch.Errorf("%w: another key signed this bundle, or its %s is damaged",
+			ErrUntrusted, manifestName)
 	}
 	b.Signer = keys[signer]
-	if b.Manifest, err = ParseManifest(b.Raw); err != nil {
+	b.Manifest, err = ParseManifest(b.Raw)
+	if err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -132,7 +136,9 @@ func (b *Reader) readSmall(name string, limit int64) ([]byte, error) {
 
 func (b *Reader) readHeader(name string) (size int64, err error) {
 	block, err := b.readExactly(name, blockSize)
-	if err != nil && (name != manifestName || !errors.Is(err, errCutShort)) {
+	// A file that is shorter than one header is no bundle at all, which is said below.
+	tooShort := name == manifestName && errors.Is(err, errCutShort)
+	if err != nil && !tooShort {
 		return 0, err
 	}
 	found, err := tar.NewReader(bytes.NewReader(block)).Next()
@@ -193,5 +199,6 @@ func (b *Reader) readExactly(name string, size int64) ([]byte, error) {
 func cutShort(place string) error { return damaged("%w in %s", errCutShort, place) }
 
 func damaged(format string, args ...any) error {
-	return fault.Mismatch.Errorf("the bundle is damaged: %w; copy it again from where it was built", fmt.Errorf(format, args...))
+	cause := fmt.Errorf(format, args...)
+	return fault.Mismatch.Errorf("the bundle is damaged: %w; copy it again from where it was built", cause)
 }

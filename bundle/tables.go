@@ -18,12 +18,19 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
+// tablesOf works out where a site serves each blob of a lock.
 func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, error) {
-	tables := Tables{Files: map[string]manifests.Blob{}, Images: map[string]Repository{}, Paths: map[string]manifests.Blob{}}
+	tables := Tables{
+		Files:  map[string]manifests.Blob{},
+		Images: map[string]Repository{},
+		Paths:  map[string]manifests.Blob{},
+	}
 	maps.Copy(tables.Paths, paths)
 	var problems []error
-	for file := range lock.All(manifests.KindFile) {
-		problems = append(problems, tables.addFile(file))
+	for _, artifact := range lock.Artifacts {
+		if artifact.Kind.Info().PlainFile {
+			problems = append(problems, tables.addFile(artifact))
+		}
 	}
 	for image := range lock.All(manifests.KindImage) {
 		problems = append(problems, tables.addImage(image))
@@ -79,28 +86,43 @@ func (t Tables) addCharts(charts []manifests.Artifact) error {
 	for _, artifact := range slices.Backward(charts) { // They are sorted, with oci:// last.
 		chart, err := manifests.ParseChart(artifact.Ref)
 		if err != nil || len(artifact.Parts) == 0 || !artifact.Parts[0].Manifest {
-			problems = append(problems, fmt.Errorf("the lock's entry for the chart %s is malformed; remove it", artifact.Ref))
+			malformed := fmt.Errorf("the lock's entry for the chart %s is malformed; remove it", artifact.Ref)
+			problems = append(problems, malformed)
 			continue
 		}
-		manifest := artifact.Parts[0]
-		parts := append([]manifests.Part{{Blob: artifact.Blob}}, artifact.Parts[1:]...)
 		for _, version := range []string{artifact.Version, cmp.Or(chart.Version, artifact.Version)} {
 			image, err := layout.ParseImage(chart.Repository() + ":" + strings.ReplaceAll(version, "+", "_"))
-			if other, taken := t.Images[image.Name()].Tags[image.Tag]; taken && other != manifest.Digest && !chartTags[image.String()] {
-				err = fmt.Errorf("the chart %s and an image would both be served as %s", artifact.Ref, image)
-			}
 			if err == nil && !chartTags[image.String()] {
-				err = t.addImage(manifests.Artifact{Need: manifests.Need{Ref: image.String()}, Blob: manifest.Blob, MediaType: manifest.MediaType, Parts: parts})
+				err = t.addChart(artifact, image)
 			}
-			chartTags[image.String()], problems = true, append(problems, err)
+			chartTags[image.String()] = true
+			problems = append(problems, err)
 		}
 	}
 	return errors.Join(problems...)
 }
 
+// addChart serves a chart, whose first part is its OCI manifest, under one name and tag.
+func (t Tables) addChart(chart manifests.Artifact, image layout.Image) error {
+	manifest := chart.Parts[0]
+	if other, taken := t.Images[image.Name()].Tags[image.Tag]; taken && other != manifest.Digest {
+		return fmt.Errorf("the chart %s and an image would both be served as %s", chart.Ref, image)
+	}
+	return t.addImage(manifests.Artifact{
+		Need:      manifests.Need{Ref: image.String()},
+		Blob:      manifest.Blob,
+		MediaType: manifest.MediaType,
+		Parts:     append([]manifests.Part{{Blob: chart.Blob}}, chart.Parts[1:]...),
+	})
+}
+
 // layoutEntries makes the two files that turn a bundle into an OCI image layout.
 func layoutEntries(lock *manifests.Lock, cache *store.Store) ([]Entry, error) {
-	index := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{}}
+	index := oci.Index{
+		Versioned: specs.Versioned{SchemaVersion: 2},
+		MediaType: oci.MediaTypeImageIndex,
+		Manifests: []oci.Descriptor{},
+	}
 	for artifact := range lock.All(manifests.KindImage) {
 		image, err := layout.ParseImage(artifact.Ref)
 		if err != nil {
@@ -108,7 +130,10 @@ func layoutEntries(lock *manifests.Lock, cache *store.Store) ([]Entry, error) {
 		}
 		index.Manifests = append(index.Manifests, oci.Descriptor{
 			MediaType: artifact.MediaType, Digest: digest.Digest(artifact.Digest), Size: artifact.Size,
-			Annotations: map[string]string{oci.AnnotationRefName: image.String(), "io.containerd.image.name": image.String()},
+			Annotations: map[string]string{
+				oci.AnnotationRefName:      image.String(),
+				"io.containerd.image.name": image.String(),
+			},
 		})
 	}
 	indexJSON, err := json.Marshal(index)

@@ -39,7 +39,8 @@ func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
 		}
 		pipe := fileio.NewPipe()
 		go func() {
-			if failures[i] = b.visitEntry(entry, pipe, decoder, visit); failures[i] != nil {
+			failures[i] = b.visitEntry(entry, pipe, decoder, visit)
+			if failures[i] != nil {
 				failed.Store(true)
 			}
 			idle <- decoder
@@ -99,9 +100,11 @@ func (b *Reader) visitEntry(entry Entry, r io.Reader, decoder *decoder, visit fu
 	return nil
 }
 
+// explain words the early end of a split bundle as missing parts.
 func (b *Reader) explain(err error) error {
 	if parts := len(b.Manifest.Parts); parts > 1 && errors.Is(err, errCutShort) {
-		return fault.Mismatch.Errorf("the bundle has %d parts, and not all of them came; keep their names, from .001 on, in one directory and name the first, or pipe them all in", parts)
+		return fault.Mismatch.Errorf("the bundle has %d parts, and not all of them came; "+
+			"keep their names, from .001 on, in one directory and name the first, or pipe them all in", parts)
 	}
 	return err
 }

@@ -67,7 +67,8 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 		if err := writeEntry(out, manifestName, size, file.write); err != nil {
 			return err
 		}
-		if err := writeEntry(out, signatureName, int64(len(signature)), copying(bytes.NewReader(signature))); err != nil {
+		err := writeEntry(out, signatureName, int64(len(signature)), copying(bytes.NewReader(signature)))
+		if err != nil {
 			return err
 		}
 		return m.writeBody(out, cache)
@@ -81,7 +82,9 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 // writeBody writes all that follows the signature.
 func (m *Manifest) writeBody(w io.Writer, cache *store.Store) error {
 	for _, entry := range m.Entries {
-		err := cache.Reread(entry.Blob, func(r io.Reader) error { return writeEntry(w, entry.Name, entry.Size, copying(r)) })
+		err := cache.Reread(entry.Blob, func(r io.Reader) error {
+			return writeEntry(w, entry.Name, entry.Size, copying(r))
+		})
 		if err != nil {
 			return err
 		}
@@ -98,24 +101,37 @@ func (m *Manifest) bodySize() int64 {
 	return size
 }
 
+// describe returns the manifest, and puts the stored form of each of its entries into the cache.
 func describe(ctx context.Context, contents Contents, cache *store.Store) (*Manifest, error) {
 	lock := contents.Lock
 	tables, err := tablesOf(lock, contents.Paths)
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{Format: Format, Name: lock.Name, Sequence: lock.Sequence, Spraycan: contents.Spraycan, Lock: lock, Tables: tables, Entries: []Entry{}}
+	m := &Manifest{
+		Format:   Format,
+		Name:     lock.Name,
+		Sequence: lock.Sequence,
+		Spraycan: contents.Spraycan,
+		Lock:     lock,
+		Tables:   tables,
+		Entries:  []Entry{},
+	}
 	if contents.Since == nil || contents.Since.Installer != contents.Installer.Digest {
 		m.Entries = append(m.Entries, Entry{Name: installerName, Blob: contents.Installer, Encoding: encodingNone})
 	}
-	var layout []Entry
 	if contents.Since != nil {
 		m.Base = &contents.Since.Base
-	} else if layout, err = layoutEntries(lock, cache); err != nil {
-		return nil, err
+	} else {
+		layout, err := layoutEntries(lock, cache)
+		if err != nil {
+			return nil, err
+		}
+		m.Entries = append(m.Entries, layout...)
 	}
-	blobs, first := slices.DeleteFunc(m.Blobs(), contents.Since.Has), len(m.Entries)+len(layout)
-	m.Entries = append(slices.Grow(m.Entries, len(layout)+len(blobs)), layout...)
+	first := len(m.Entries)
+	blobs := slices.DeleteFunc(m.Blobs(), contents.Since.Has)
+	m.Entries = slices.Grow(m.Entries, len(blobs))
 	for _, blob := range blobs {
 		m.Entries = append(m.Entries, Entry{Name: blobName(blob), Blob: blob, Encoding: encodingNone})
 	}

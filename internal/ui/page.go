@@ -37,8 +37,9 @@ type Page[T any] struct{ template *template.Template }
 // NewPage parses a source that defines the templates "title" and "body", and panics if it cannot.
 func NewPage[T any](source string) Page[T] {
 	functions := template.FuncMap{
-		"style": func() template.CSS { return template.CSS(style) },
-		"size":  text.Size, "join": strings.Join,
+		"style":   func() template.CSS { return template.CSS(style) },
+		"size":    text.Size,
+		"join":    strings.Join,
 		"heading": func(kind manifests.Kind) string { return kind.Info().Heading },
 		"number":  func(n int) string { return humanize.Comma(int64(n)) },
 		"plural":  func(n int, noun string) string { return english.Plural(n, noun, "") },

@@ -61,16 +61,22 @@ func (a *applier) readBlock() error {
 // draft follows the steps, each of which takes some literals and then a stretch of the old file.
 func (a *applier) draft() error {
 	a.block = a.block[:0]
-	list, left := bytes.NewReader(a.sections[steps]), a.sections[literals]
+	list := bytes.NewReader(a.sections[steps])
+	left := a.sections[literals]
 	for list.Len() > 0 {
 		fresh, freshErr := binary.ReadUvarint(list)
 		copied, copiedErr := binary.ReadUvarint(list)
 		jump, jumpErr := binary.ReadVarint(list)
-		if errors.Join(freshErr, copiedErr, jumpErr) != nil || fresh > uint64(len(left)) || copied > blockSize || len(a.block)+int(fresh+copied) > blockSize {
+		if errors.Join(freshErr, copiedErr, jumpErr) != nil {
 			return ErrMalformed
 		}
-		a.block, left = append(a.block, left[:fresh]...), left[fresh:]
-		if a.from += int64(fresh) + jump; copied == 0 {
+		if fresh > uint64(len(left)) || copied > blockSize || len(a.block)+int(fresh+copied) > blockSize {
+			return ErrMalformed
+		}
+		a.block = append(a.block, left[:fresh]...)
+		left = left[fresh:]
+		a.from += int64(fresh) + jump
+		if copied == 0 {
 			continue
 		}
 		start := len(a.block)

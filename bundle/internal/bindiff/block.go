@@ -33,7 +33,7 @@ const (
 // The digits are those of the difference of two long little-endian numbers, from -128 to 127. So
 // all addresses that moved by one distance get the same digits, wherever their bytes overflow.
 func appendCorrections(out, draft, want []byte) []byte {
-	carry, last := 0, 0
+	var carry, last int
 	for i := range want {
 		difference := int(want[i]) - int(draft[i]) + carry
 		digit := int8(difference)
@@ -48,7 +48,7 @@ func appendCorrections(out, draft, want []byte) []byte {
 
 // correct applies corrections to draft.
 func correct(draft, corrections []byte) error {
-	carry, at := 0, 0
+	var carry, at int
 	add := func(digit int8) {
 		before := draft[at]
 		draft[at] += byte(int(digit) - carry)

@@ -24,7 +24,8 @@ func Diff(patch io.Writer, old io.ReaderAt, size int64, r io.Reader) error {
 		n, err := io.ReadFull(r, buffer)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		}
+		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
 		d.diffBlock(buffer[:n])
@@ -45,13 +46,15 @@ type differ struct {
 }
 
 func (d *differ) diffBlock(block []byte) {
-	d.block, d.draft = block, d.draft[:0]
+	d.block = block
+	d.draft = d.draft[:0]
 	for i := range d.sections {
 		d.sections[i] = d.sections[i][:0]
 	}
 	start := 0 // of the present alignment
 	for at := 0; at < len(block); at++ {
-		if at += d.old.common(int64(at)+d.shift, block[at:]); at == len(block) {
+		at += d.old.common(int64(at)+d.shift, block[at:])
+		if at == len(block) {
 			break
 		}
 		shift, ok := d.better(at)
@@ -60,14 +63,16 @@ func (d *differ) diffBlock(block []byte) {
 		}
 		end, next := d.part(start, at, shift)
 		d.step(start, end)
-		start, d.shift = next, shift
+		start = next
+		d.shift = shift
 	}
 	d.step(start, start+d.reach(start, len(block), 1, d.shift))
 	if len(d.draft) < len(block) {
 		d.addStep(len(block), len(block))
 	}
 	d.sections[corrections] = appendCorrections(d.sections[corrections], d.draft, block)
-	d.shift, d.written = d.shift+int64(len(block)), d.written+int64(len(block))
+	d.shift += int64(len(block))
+	d.written += int64(len(block))
 }
 
 // better returns an alignment that suits the bytes from at on clearly more than the present one.
@@ -89,12 +94,17 @@ func (d *differ) better(at int) (shift int64, ok bool) {
 // reach returns the number of bytes, going from from towards limit, at which an alignment has its
 // greatest lead of right bytes over wrong ones.
 func (d *differ) reach(from, limit, direction int, shift int64) (best int) {
-	score, bestScore := 0, 0
-	for at, n := from, 1; at != limit; at, n = at+direction, n+1 {
+	var length, score, bestScore int
+	for at := from; at != limit; at += direction {
+		length++
 		if !d.old.has(int64(at)+shift, d.block[at]) {
 			score--
-		} else if score++; score > bestScore {
-			best, bestScore = n, score
+			continue
+		}
+		score++
+		if score > bestScore {
+			best = length
+			bestScore = score
 		}
 	}
 	return best
@@ -103,11 +113,13 @@ func (d *differ) reach(from, limit, direction int, shift int64) (best int) {
 // part shares the bytes from start to at between the present alignment, which gets those before
 // end, and the one that follows, which gets those from next on. Any between are literals.
 func (d *differ) part(start, at int, shift int64) (end, next int) {
-	end, next = start+d.reach(start, at, 1, d.shift), at-d.reach(at-1, start-1, -1, shift)
+	end = start + d.reach(start, at, 1, d.shift)
+	next = at - d.reach(at-1, start-1, -1, shift)
 	if end <= next {
 		return end, next
 	}
-	border, score, bestScore := next, 0, 0
+	border := next
+	var score, bestScore int
 	for i := next; i < end; i++ {
 		if d.old.has(int64(i)+d.shift, d.block[i]) {
 			score++
@@ -116,7 +128,8 @@ func (d *differ) part(start, at int, shift int64) (end, next int) {
 			score--
 		}
 		if score > bestScore {
-			border, bestScore = i+1, score
+			border = i + 1
+			bestScore = score
 		}
 	}
 	return border, border
@@ -135,7 +148,8 @@ func (d *differ) addStep(start, end int) {
 	list = binary.AppendUvarint(list, uint64(end-start))
 	d.sections[steps] = binary.AppendVarint(list, d.shift-d.written)
 	d.sections[literals] = append(d.sections[literals], fresh...)
-	d.draft, d.written = append(d.draft, fresh...), d.shift
+	d.draft = append(d.draft, fresh...)
+	d.written = d.shift
 	for len(d.draft) < end {
 		page := d.old.from(int64(len(d.draft)) + d.shift)
 		d.draft = append(d.draft, page[:min(len(page), end-len(d.draft))]...)

@@ -51,7 +51,8 @@ func indexOld(file io.ReaderAt, size int64) (*oldFile, error) {
 		}
 		if errors.Is(err, io.EOF) {
 			return o, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -78,12 +79,15 @@ func (o *oldFile) from(at int64) []byte {
 	if at < 0 || at >= o.size {
 		return nil
 	}
-	page, start := &o.pages[at/pageSize%pageCount], at&^(pageSize-1)
+	page := &o.pages[at/pageSize%pageCount]
+	start := at &^ (pageSize - 1)
 	if page.data == nil {
-		page.start, page.data = -1, make([]byte, pageSize)
+		page.start = -1
+		page.data = make([]byte, pageSize)
 	}
 	if page.start != start {
-		page.start, page.data = start, page.data[:min(pageSize, o.size-start)]
+		page.start = start
+		page.data = page.data[:min(pageSize, o.size-start)]
 		if n, err := o.file.ReadAt(page.data, start); n < len(page.data) && o.err == nil {
 			o.err = err
 		}

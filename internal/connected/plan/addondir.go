@@ -36,7 +36,7 @@ func belongsInAddon(_ fs.FS, _ string, entry fs.DirEntry) bool {
 // addonSubject names an addon in gaps.
 func addonSubject(name string) localtree.Subject { return localtree.Subject("addon/" + name) }
 
-// statedName reads an addon's name ahead of the rest, which reports what is wrong with the file.
+// statedName returns the name in an addon's file, or "". Loading the addon reports what is wrong with it.
 func statedName(source fs.FS) string {
 	var stated struct{ Name string }
 	if file, err := source.Open(addons.File); err == nil {
@@ -47,7 +47,7 @@ func statedName(source fs.FS) string {
 	return stated.Name
 }
 
-// selectAddon goes through the directory that the spec names so. Hooks may read any file of it.
+// selectAddon decides which files of an addon travel. Hooks may read any file of it.
 func (p *planner) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
 	dir := ""
 	if (manifests.Addon{Name: where}).IsDir() {
@@ -120,7 +120,7 @@ func checkStaged(dir string) error {
 			return nil
 		}
 		data, err := root.ReadFile(name)
-		if err = cmp.Or(err, yamlfile.Size(data)); err != nil {
+		if err := cmp.Or(err, yamlfile.Size(data)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil
@@ -133,7 +133,8 @@ func commandsOf(a *addons.Addon) []string {
 
 var pathWord = regexp.MustCompile(`[\w./-]+`)
 
-// prepareScripts makes runnable an addon's scripts, however they were saved. One script may call another.
+// prepareScripts makes an addon's scripts executable, as plain text, however they were saved.
+// It takes all scripts, not only those that hooks name, as one may call another.
 func prepareScripts(a *addons.Addon, dir string) error {
 	commands := commandsOf(a)
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -149,7 +150,8 @@ func prepareScripts(a *addons.Addon, dir string) error {
 			program := pathWord.FindString(command)
 			return strings.Contains(program, "/") && path.Clean(program) == name
 		})
-		if err != nil || !isRun && path.Ext(name) != ".sh" && !bytes.HasPrefix(data, []byte("#!")) {
+		isScript := isRun || path.Ext(name) == ".sh" || bytes.HasPrefix(data, []byte("#!"))
+		if err != nil || !isScript {
 			return err
 		}
 		return errors.Join(os.WriteFile(script, data, 0o755), os.Chmod(script, 0o755))

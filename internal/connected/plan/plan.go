@@ -2,20 +2,17 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/sorted"
-	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -78,6 +75,7 @@ func FromSource(ctx context.Context, proj *project.Project, source fs.FS) (*Plan
 	return p.run(ctx, source)
 }
 
+// run gathers what is needed, applies the spec's policy to it, and then looks for gaps.
 func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 	if k := p.Spec.Kubespray; k != nil {
 		p.plan.Kubespray = k.Version
@@ -110,7 +108,8 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	requests = p.withoutTokens(slices.Concat(p.plan.Artifacts, requests))
-	if p.plan.Artifacts, err = merge(slices.Concat(p.plan.Wants.Downloads, requests)); err != nil {
+	p.plan.Artifacts, err = merge(slices.Concat(p.plan.Wants.Downloads, requests))
+	if err != nil {
 		return nil, err
 	}
 	p.checkAddonRefs(p.Spec.Policy)
@@ -122,65 +121,6 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 	return p.plan, failures
 }
 
-func (p *planner) planKubespray(source fs.FS) error {
-	tree, err := kubespray.Open(source)
-	if err != nil {
-		return fault.Usage.Errorf("kubespray %s: %w", cmp.Or(p.Spec.Kubespray.Source, p.plan.Kubespray), err)
-	}
-	stated := kubespray.StatedVersion(source)
-	p.checkStatedVersion(stated)
-	p.plan.Kubespray = cmp.Or(p.plan.Kubespray, stated, "unknown")
-	if p.plan.Wants.Requirements, err = fs.ReadFile(source, "requirements.txt"); err != nil && !p.Spec.Controller.Disabled {
-		return fault.Usage.Errorf("kubespray's Python requirements: %w; to bring your own Ansible, set `controller: false`", err)
-	}
-	var failures []error
-	for _, inventories := range p.Inventories() {
-		failures = append(failures, p.planCluster(tree, inventories))
-	}
-	return errors.Join(failures...)
-}
-
-// checkStatedVersion compares the spec's version with the one that a directory or tarball states.
-// A site goes by the spec's when it judges an upgrade.
-func (p *planner) checkStatedVersion(stated string) {
-	// A fork that numbers its own versions has another major version, and so no distance.
-	distance, _ := versions.Distance(stated, p.plan.Kubespray)
-	if distance == 0 || p.Mirror.FollowsVersion() {
-		return
-	}
-	p.plan.Gaps.Add(gap.Gap{
-		ID:   "kubespray-version:" + p.plan.Kubespray,
-		What: fmt.Sprintf("kubespray.version is %s, but the source says in galaxy.yml that it is %s", p.plan.Kubespray, stated),
-		Fix:  "correct kubespray.version or kubespray.source",
-	})
-}
-
-func (p *planner) planCluster(tree *kubespray.Tree, inventories []string) error {
-	cluster, err := tree.Cluster(kubespray.Input{Inventories: inventories, Vault: p.Vault, Vars: p.Spec.Vars, Nodes: p.Spec.Nodes})
-	if err != nil {
-		return fault.Usage.Wrap(err)
-	}
-	downloads, err := cluster.Plan()
-	if err != nil {
-		return fault.Usage.Wrap(err)
-	}
-	p.withholdVaulted(cluster, downloads)
-	p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, downloads.Needs...)
-	version := []string{strings.TrimPrefix(downloads.KubeVersion, "v")}
-	p.clusters, p.plan.KubeVersions = append(p.clusters, cluster), sorted.Set(slices.Concat(p.plan.KubeVersions, version))
-	p.queueScans(contents{origin: manifests.OriginRole, charts: downloads.Charts, manifests: downloads.Manifests}, p.platforms(), version)
-	p.plan.Gaps.Add(downloads.Gaps...)
-	p.plan.Gaps.Add(downloads.TreeGaps...)
-	for _, warning := range downloads.Warnings {
-		p.warnf("%s", warning)
-	}
-	nodes, err := cluster.Packages()
-	for _, node := range nodes {
-		p.addPackages(node)
-	}
-	return fault.Usage.Wrap(err)
-}
-
 func (p *planner) planExtras() error {
 	extra := p.Spec.Extra
 	var charts []kubespray.Release
@@ -188,7 +128,8 @@ func (p *planner) planExtras() error {
 	for _, chart := range extra.Charts {
 		var err error
 		chart.Values, err = p.values(chart.Values, chart.ValuesFile)
-		charts, problems = append(charts, kubespray.Release{Chart: chart}), append(problems, err)
+		charts = append(charts, kubespray.Release{Chart: chart})
+		problems = append(problems, err)
 	}
 	p.include(contents{origin: manifests.OriginExtra, why: "extra.files", files: extra.Files})
 	p.include(contents{origin: manifests.OriginExtra, why: "extra.images", images: extra.Images})
@@ -203,7 +144,7 @@ func (p *planner) platforms() (platforms []string) {
 		platforms = append(platforms, "linux/"+node.Arch)
 	}
 	for _, need := range p.plan.Wants.Downloads {
-		if need.Kind == manifests.KindImage {
+		if need.Kind.Info().PerPlatform {
 			platforms = append(platforms, need.Platforms...)
 		}
 	}

@@ -30,7 +30,9 @@ func (p *planner) withholdVaulted(cluster *kubespray.Cluster, downloads *kubespr
 		return slices.ContainsFunc(withheld, func(ref string) bool { return strings.Contains(text, ref) })
 	}
 	downloads.Needs = slices.DeleteFunc(downloads.Needs, func(need manifests.Need) bool { return shows(need.Ref) })
-	downloads.Manifests = slices.DeleteFunc(downloads.Manifests, func(m kubespray.Manifest) bool { return shows(m.URL) })
+	downloads.Manifests = slices.DeleteFunc(downloads.Manifests, func(m kubespray.Manifest) bool {
+		return shows(m.URL)
+	})
 	downloads.Charts = slices.DeleteFunc(downloads.Charts, func(r kubespray.Release) bool { return shows(r.Ref()) })
 	downloads.Gaps = slices.DeleteFunc(downloads.Gaps, func(g gap.Gap) bool { return shows(g.What) })
 	downloads.Warnings = slices.DeleteFunc(downloads.Warnings, shows)
