@@ -21,9 +21,9 @@ func TestAnEncoderKeepsNothingOfEarlierBlobs(t *testing.T) {
 	for i, size := range []int{minCompressible, 2 * blobWindow, 20 << 10, 21 << 10, sampleCount * sampleSize, sampleCount*sampleSize + 1, 2*blobWindow + 1} {
 		blob, err := cache.PutBytes(program[i : i+size])
 		require.NoError(t, err)
-		fresh, err := compress(t.Context(), cache, newBlobEncoder(), blob, "fresh "+blob.Digest)
+		fresh, err := newBlobEncoder().compress(t.Context(), cache, blob, "fresh "+blob.Digest)
 		require.NoError(t, err)
-		again, err := compress(t.Context(), cache, used, blob, "used "+blob.Digest)
+		again, err := used.compress(t.Context(), cache, blob, "used "+blob.Digest)
 		require.NoError(t, err)
 		assert.Less(t, fresh.Size, blob.Size)
 		assert.Equal(t, fresh, again, "%d bytes", size)
