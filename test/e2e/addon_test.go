@@ -26,15 +26,6 @@ spec:
   names: {kind: Widget, plural: widgets}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `
-	agentSet = `apiVersion: apps/v1
-kind: DaemonSet
-metadata: {name: agent, namespace: default}
-spec:
-  selector: {matchLabels: {app: agent}}
-  template:
-    metadata: {labels: {app: agent}}
-    spec: {containers: [{name: agent, image: agent, args: ["--helper-image=example.org/helper:1"]}]}
-`
 	journalHooks = `hooks:
   pre: echo "pre $SPRAYCAN_ADDON" >>"$HOME/journal"
   post: echo "post $SPRAYCAN_ADDON" >>"$HOME/journal"
@@ -81,18 +72,6 @@ func (c *addonCluster) kubectl(args ...string) string {
 	return c.Expect(0, "kubectl", append([]string{"--kubeconfig=" + c.kubeconfig}, args...)...).Stdout
 }
 
-// addon runs a subcommand, and returns "name: state" for each addon.
-func (c *addonCluster) addon(args ...string) (states []string) {
-	c.T.Helper()
-	var results []struct{ Name, State string }
-	out := c.Run(slices.Concat([]string{"addon"}, args, []string{"--json", "--kubeconfig", c.kubeconfig})...).Stdout
-	require.NoError(c.T, json.Unmarshal([]byte(out), &results))
-	for _, result := range results {
-		states = append(states, result.Name+": "+result.State)
-	}
-	return states
-}
-
 func (c *addonCluster) failAddon(code int, args ...string) string {
 	c.T.Helper()
 	return c.Fail(code, slices.Concat([]string{"addon"}, args, []string{"--kubeconfig", c.kubeconfig})...)
@@ -109,95 +88,6 @@ func (c *addonCluster) takeJournal() []string {
 	lines := strings.FieldsFunc(c.Read("journal"), func(r rune) bool { return r == '\n' })
 	c.Write("journal", "")
 	return lines
-}
-
-func TestAddonsApplyInOrderAgainWithoutChangeAndRemoveCleanly(t *testing.T) {
-	c := newAddonCluster(t)
-	// The resource stands before its CRD and its namespace.
-	c.up.AddFile("https://files.example.org/v2.0/base.yaml", []byte(kubeObject("example.org/v1", "Widget", "name: first, namespace: base", "")+
-		"---\n"+widgetCRD+kubeObject("v1", "Namespace", "name: base", "")+kubeObject("v1", "Namespace", "name: kube-public", "")))
-	c.Write("base/addon.yaml", "name: base\nversion: v1.0\nmanifests: https://files.example.org/${version}/base.yaml\ncheck: kubectl get widget first -n base\n"+journalHooks)
-	c.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", map[string]string{
-		"templates/widget.yaml": kubeObject("example.org/v1", "Widget", "name: web", "spec: {size: {{ .Values.look.size }}, shape: {{ .Values.look.shape }}, image: 'example.org/web:1'}"),
-	}))
-	c.addImage("example.org/web:1")
-	app := "name: app\nrequires: base\nkustomize: overlay\nhooks: {post: post.sh, uninstall: 'echo uninstall app >>~/journal'}\n" +
-		"charts: [{repo: '" + chartRepo + "', name: web, version: 1.0.0, namespace: web, values: {look: {size: 1, shape: round}}}]\n"
-	c.Write("app/addon.yaml", app+"manifests: old.yaml\n")
-	c.Write("app/post.sh", "#!/bin/sh\r\necho \"post app $(kubectl get widget web -n web -o jsonpath={.spec})\" >>~/journal\r\n")
-	c.Write("app/old.yaml", kubeObject("v1", "ConfigMap", "name: old", ""))
-	c.up.AddFile("https://files.example.org/settings.yaml", []byte(kubeObject("v1", "ConfigMap", "name: settings", "data: {a: b}")))
-	c.Write("app/overlay/kustomization.yaml", "namespace: web\nnamePrefix: app-\nresources: [https://files.example.org/settings.yaml]\n")
-	const addons = "[{name: ./app, values: {look: {size: 2}}}, {name: ./base, version: 2.0}]"
-	c.installAddons(addons)
-	c.Write("journal", "")
-	empty := c.revisions()
-
-	dryRun := c.Run("addon", "apply", "--kubeconfig", c.kubeconfig, "--dry-run").Stdout
-	assert.Regexp(t, `(?s)base:.*apply 1 CustomResourceDefinition.*wait for 1 Custom.*apply 1 Widget.*app:.*install the chart web`, dryRun)
-	assert.Equal(t, empty, c.revisions())
-
-	assert.Equal(t, []string{"base: applied", "app: applied"}, c.addon("apply", "app"))
-	assert.Equal(t, []string{"pre base", "post base", `post app {"image":"example.org/web:1","shape":"round","size":2}`}, c.takeJournal())
-	assert.Subset(t, strings.Fields(c.Read("used")), []string{"kubectl", "helm"})
-
-	applied := c.revisions() + c.kubectl("get", "widgets", "-A", "-o", "yaml")
-	assert.Equal(t, []string{"base: unchanged", "app: unchanged"}, c.addon("apply"))
-	assert.Equal(t, applied, c.revisions()+c.kubectl("get", "widgets", "-A", "-o", "yaml"))
-	assert.Empty(t, c.takeJournal())
-	require.Regexp(t, `default +old `, applied)
-
-	c.Write("app/addon.yaml", app)
-	c.installAddons(addons)
-	c.up.Close()
-	c.kubectl("delete", "widget", "first", "--namespace=base")
-	assert.Equal(t, []string{"base: applied", "app: outdated"}, c.addon("list"))
-	assert.Equal(t, []string{"base: repaired", "app: applied"}, c.addon("apply"))
-	assert.NotRegexp(t, `default +old `, c.revisions())
-	assert.Regexp(t, `web +app-settings `, c.revisions())
-
-	assert.Contains(t, c.failAddon(2, "remove", "base"), "addon app requires base")
-	c.kubectl("create", "--filename", c.Write("mine.yaml", kubeObject("example.org/v1", "Widget", "name: mine", "")))
-	c.takeJournal()
-	assert.Contains(t, c.failAddon(1, "remove", "base", "app"), "would take with them Widget default/mine; delete")
-	assert.Equal(t, []string{"uninstall app", "uninstall base"}, c.takeJournal())
-	assert.Equal(t, []string{"base: removed"}, c.addon("remove", "--all", "--force"))
-	assert.Equal(t, empty, c.revisions())
-	assert.Regexp(t, `(?s)base +Terminating.*kube-public +Active`, c.kubectl("get", "namespaces"))
-}
-
-func TestAddonsWaitForWorkloadsAndRenameImagesOnlyForDocker(t *testing.T) {
-	c := newAddonCluster(t)
-	c.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", map[string]string{
-		"templates/settings.yaml": kubeObject("v1", "ConfigMap", "name: web", "data: {image: 'example.org/helper:1'}"),
-	}))
-	c.addImage("docker.io/library/agent:latest")
-	c.addImage("example.org/helper:1")
-	c.Write("agent/addon.yaml", "name: agent\nmanifests: agent.yaml\ncharts: {repo: '"+chartRepo+"', name: web, version: 1.0.0}\n")
-	c.Write("agent/agent.yaml", agentSet)
-	c.Write("later/addon.yaml", "name: later\nrequires: agent\n")
-	c.Write("apart/addon.yaml", "name: apart\n")
-	c.installAddons("[./agent, ./later, ./apart]")
-	names := func() string {
-		return c.kubectl("get", "daemonset/agent", "configmap/web", "--output=jsonpath={..containers[0]['name','image','args']} {..data.image}")
-	}
-	// No controller runs, so the test says how far the pods are.
-	report := func(generation, available int) {
-		c.kubectl("patch", "daemonset/agent", "--subresource=status", "--type=merge", fmt.Sprintf(
-			`--patch={"status": {"observedGeneration": %d, "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": %d}}`, generation, available))
-	}
-
-	assert.Contains(t, c.failAddon(1, "apply", "--timeout=2s"), "DaemonSet default/agent is not taken up by its controller")
-	assert.Equal(t, []string{"agent: unfinished", "later: not applied", "apart: applied"}, c.addon("list"))
-	assert.Equal(t, `agent agent ["--helper-image=example.org/helper:1"] example.org/helper:1`, names())
-	report(1, 2)
-	assert.Equal(t, []string{"agent: applied", "later: applied"}, c.addon("apply", "later"))
-
-	c.kubectl("create", "--filename", c.Write("node.yaml", kubeObject("v1", "Node", "name: old", "status: {nodeInfo: {containerRuntimeVersion: 'docker://28.0.4'}}")))
-	report(2, 1)
-	assert.Contains(t, c.failAddon(1, "apply", "agent", "--timeout=2s"), "has 1 of 2 pods ready")
-	const site = "127.0.0.1:1/bundles/prod/1/"
-	assert.Equal(t, "agent "+site+`docker.io/library/agent:latest ["--helper-image=`+site+`example.org/helper:1"] `+site+"example.org/helper:1", names())
 }
 
 func TestDeployAppliesAddonsWithTheirPlaybooks(t *testing.T) {
@@ -221,8 +111,8 @@ func TestDeployAppliesAddonsWithTheirPlaybooks(t *testing.T) {
 	c.Serve("prod.tar")
 	c.Run("env", "create", "a", "-i", "hosts.ini")
 	assert.Contains(t, c.Fail(1, "addon", "apply", "a"), "run `spraycan deploy a` first")
-	assert.Contains(t, c.Run("deploy", "a", "--dry-run").Stdout, " --bundle prod/1 a mine\n")
-	assert.NotContains(t, c.Run("deploy", "a", "--dry-run", "--skip-addons").Stdout, "addon apply")
+	assert.Regexp(t, `\s--bundle prod/1[\s\\]+a[\s\\]+mine\n`, c.Run("deploy", "a", "--dry-run").Stdout)
+	assert.NotRegexp(t, `addon[\s\\]+apply`, c.Run("deploy", "a", "--dry-run", "--skip-addons").Stdout)
 
 	assert.Regexp(t, `mine +- +applied`, c.Run("deploy", "a", "--skip-preflight", "--", "-e", "goal="+c.Path("fetched")).Stdout)
 	assert.Equal(t, "a tool", c.Read("fetched"))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/bundletest"
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
@@ -113,84 +111,4 @@ func TestADeltaFetchesAndCarriesOnlyWhatChanged(t *testing.T) {
 
 	assert.Contains(t, p.failBuild(2, "--since", "spraycan.yaml"), "is no lock, bundle or output of")
 	assert.Contains(t, p.Fail(2, "build", "--key", p.Key, "-o", "base.tar", "--since", "base.tar"), "would replace the base")
-}
-
-func TestKubespraysSourceIsPatchedFromTheReleaseBefore(t *testing.T) {
-	t.Parallel()
-	p, fixtures := newProject(t), need.Shared(t, "kubespray/fixtures")
-	for i, version := range []string{"v2.30.0", "v2.31.0"} {
-		tarball := p.Expect(0, "tar", "-C", fixtures, "-czf", "-", version).Stdout
-		p.up.AddFile("https://github.com/kubernetes-sigs/kubespray/archive/"+version+".tar.gz", []byte(tarball))
-		p.spec("kubespray: {version: " + version + "}\ncontroller: false\nexclude: [{ref: '*/*', reason: files and images}]\nwaive: [{gap: os-packages, reason: only the source counts}]")
-		if i == 0 {
-			p.build("base.tar")
-		}
-	}
-	p.build("delta.tar", "--since", "spraycan.lock", "--cache", "cold")
-	m := p.manifestOf("delta.tar")
-	source, _ := m.Source()
-	assert.True(t, m.Carried()[source].IsPatch())
-	p.install("base.tar")
-	p.Write("hosts.ini", mini.Inventory)
-	p.Run("check", "delta.tar", "-i", "hosts.ini")
-	p.install("delta.tar")
-	assert.Equal(t, source.Digest, p.sum(blobIn("site", source.Digest)))
-}
-
-// The steps are those of docs/guide/build.md.
-func TestCatAndOpenSSLVerifyASplitBundle(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.spec("")
-	p.build("prod.tar", "--split", "4MB")
-	p.Expect(0, "sh", "-ec", `cat prod.tar.??? | tar -xf - bundle.json bundle.json.sig spraycan
-"$0" dgst -sha256 -verify "$1" -signature bundle.json.sig bundle.json
-grep "\"installer\": \"sha256:$(sha256sum < spraycan | cut -c1-64)\"" bundle.json
-cat prod.tar.??? | ./spraycan verify - --pub "$1"`, need.Tool(t, "openssl"), p.Pub)
-}
-
-func TestASplitBundleStaysWithinItsLimitAndNamesBadParts(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.spec("")
-	p.build("prod.tar", "--split", "4MB")
-	parts := p.glob("*prod.tar*")
-	require.Greater(t, len(parts), 3)
-	for _, part := range parts {
-		assert.LessOrEqual(t, len(p.Read(filepath.Base(part))), 4_000_000)
-	}
-	p.install("prod.tar.001")
-
-	p.Write("prod.tar.003", p.Read("prod.tar.004"))
-	require.NoError(t, os.Remove(p.Path("prod.tar.002")))
-	for _, args := range [][]string{{"verify", "--pub", p.Pub}, {"install", "--no-start"}, {"inspect"}} {
-		assert.Regexp(t, `prod.tar.002 is missing\n\s*prod.tar.003 holds what should be in prod.tar.004\n$`, p.Fail(3, append(args, "prod.tar.001")...))
-	}
-	assert.Contains(t, p.build("delta.tar", "--since", "prod.tar.001").Stderr, "is prod/1 itself")
-	assert.Empty(t, p.manifestOf("delta.tar").Entries)
-	assert.Contains(t, p.Fail(2, "build", "--key", p.Key, "-o", "prod.tar"), "prod.tar.001 exists")
-	assert.Contains(t, p.Fail(2, "build", "--key", p.Key, "-o", "delta.tar", "--split", "4MB"), "delta.tar exists")
-}
-
-func TestNoDeltaIsBuiltThatItsBaseWouldRefuse(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	lock := func(value string) string {
-		p.spec("vars: {a: " + value + "}")
-		p.Run("lock")
-		return p.Read("spraycan.lock")
-	}
-	first := lock("1")
-	p.Write("site.lock", lock("2"))
-	assert.Contains(t, p.failBuild(2, "--since", "spraycan.lock"), "the delta would be empty")
-
-	p.Write("spraycan.lock", first)
-	p.spec("vars: {a: 3}")
-	assert.Contains(t, p.failBuild(2, "--since", "site.lock"), "has prod/2 already, with another lock")
-	assert.Equal(t, first, p.Read("spraycan.lock"))
-	p.spec("vars: {a: 1}")
-	assert.Contains(t, p.build("back.tar", "--since", "site.lock").Stderr, "--allow-older")
-
-	require.NoError(t, os.Remove(p.Path("spraycan.lock")))
-	assert.Contains(t, p.failBuild(2, "--since", "site.lock"), "that number is taken")
 }

@@ -104,25 +104,3 @@ func TestContainerdPullsFromASecondSiteAndFromARegistry(t *testing.T) {
 		assert.Empty(t, readableWithPassword(p.User, dir))
 	}
 }
-
-func TestAnEnvironmentKeepsItsEndpoints(t *testing.T) {
-	p := newInstalled(t)
-	login := ",user=nodes,password-file=" + p.Write("password.txt", password)
-	assert.Contains(t, p.Fail(2, "overrides", "-i", "hosts.ini", "--files", "127.0.0.1:2"+login), "pass --dir")
-	p.Run("env", "create", "a", "-i", "hosts.ini", "--registry", "127.0.0.1:2/k8s,ca=site/ca.crt"+login, "--files", "http://127.0.0.1:3/pub")
-	require.NoError(t, os.Remove(p.Path("password.txt")))
-	p.Write("cilium.ini", p.Read("hosts.ini")+"[all:vars]\nkube_network_plugin=cilium\n")
-	p.Fail(4, "env", "update", "a", "-i", "cilium.ini", "--registry", "none")
-
-	shown := p.Run("env", "update", "a", "--files", "none").Stdout
-	assert.Regexp(t, `registry +https://127.0.0.1:2/k8s, with its CA, as nodes\n$`, shown)
-	shown = p.Run("env", "show", "a", "--json").Stdout
-	assert.Contains(t, shown, `"nodes"`)
-	assertNoPassword(t, shown)
-	assert.Contains(t, p.Read("site/environments/a/bundles/prod/1/overrides.yml"), "https://127.0.0.1:2/v2/k8s/registry.k8s.io")
-	holders := func() []string { return strings.Fields(p.Exec(p.Command("grep", "-rl", "hunter2", "site")).Stdout) }
-	assert.Len(t, holders(), 1)
-	assert.Empty(t, readableWithPassword(p.User, "site"))
-	p.Run("env", "update", "a", "--registry", "none")
-	assert.Empty(t, holders())
-}

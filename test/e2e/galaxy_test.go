@@ -133,18 +133,3 @@ func TestGalaxyContentIsWhatAnsibleGalaxyInstallsAndWorksOffline(t *testing.T) {
 		"acme.top 2.0.0", "acme.middle 1.10.0", "acme.bottom 1.9.0", "via.git 0.1.0", "via.url 1.0.0",
 	}, ran)
 }
-
-func TestGalaxyRolesAreScannedForWhatTheyFetch(t *testing.T) {
-	t.Parallel()
-	p, galaxy := newProject(t), mockgalaxy.Start(t)
-	const url = "https://example.org/go.tgz"
-	p.up.AddFile(url, mockgalaxy.Files{"go": "a program"}.Archive(""))
-	role := mockgalaxy.Role("go").With(mockgalaxy.Files{"tasks/main.yml": "- get_url: {url: '" + url + "', dest: /tmp}\n"})
-	p.Write("galaxy.yml", fmt.Sprintf("roles: [{name: go, src: %q}]", galaxy.AddFile("go.tar.gz", role.Archive("go/"))))
-	p.spec("galaxy: galaxy.yml\ncontroller: false")
-	found := "Galaxy's go: tasks/main.yml:1 names the URL " + url
-	assert.Contains(t, p.Fail(2, "lock"), found)
-	assert.Contains(t, p.failBuild(2, "--cache", "cold"), found)
-	p.spec("galaxy: galaxy.yml\ncontroller: false\nextra: {files: [" + url + "]}")
-	assert.NotContains(t, p.Run("lock").Stderr, "names the URL")
-}

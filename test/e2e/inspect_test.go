@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/rpmrepo"
-	"github.com/spraycan/spraycan/test/upstream"
 )
 
 func TestSBOMOfEveryKindPassesCycloneDXsSchema(t *testing.T) {
@@ -77,33 +75,4 @@ extra:
 	assert.Contains(t, p.Fail(2, "inspect", "bundle.tar", "--since", "spraycan.lock"), "--since goes with --html")
 	p.Fail(2, "inspect", "bundle.tar", "--html", "--sbom")
 	p.Fail(2, "inspect", "bundle.tar", "--html", "--pub", "")
-}
-
-func TestADeltaIsShownWithItsBaseItsPatchesAndEachPart(t *testing.T) {
-	t.Parallel()
-	p, content, other := newProject(t), upstream.Noise(0, 200_000), upstream.Noise(1, 2_500_000)
-	const before, now, added = "https://example.org/v1.0.0/tool", "https://example.org/v1.1.0/tool", "https://example.org/other"
-	p.up.AddFile(before, content)
-	p.up.AddFile(now, append(content, "more"...))
-	p.up.AddFile(added, other)
-	p.spec("extra: {files: [" + before + "]}")
-	p.build("base.tar")
-	p.spec("extra: {files: [" + now + ", " + added + "]}")
-	p.build("delta.tar", "--since", "base.tar", "--split", "1MiB")
-
-	assert.Regexp(t, `^prod/2 \(a delta on prod/1\) is whole.*\n.*checked only as stored.*\n  `+now+"\n$", p.Run("verify", "delta.tar.001", "--pub", p.Pub).Stdout)
-	listing := p.Run("inspect", "delta.tar.001").Stdout
-	assert.Contains(t, listing, "prod/2 (a delta on prod/1)")
-	assert.Regexp(t, "patch +"+now+": can be checked only as stored", listing)
-
-	parts := p.glob("delta.tar.*")
-	require.Len(t, parts, 3)
-	page := p.Run("inspect", "delta.tar", "--html", "--pub", p.Pub, "--since", "base.tar").Stdout
-	for _, part := range parts {
-		assert.Regexp(t, filepath.Base(part)+" .*"+p.sum(filepath.Base(part)), page)
-	}
-	assert.Contains(t, page, "1 added, 1 changed, 0 removed")
-	assert.Contains(t, page, now+` <span class="tag">patch</span>`)
-	assert.Equal(t, page, p.Run("inspect", "delta.tar.001", "--html", "--pub", p.Pub, "--since", "base.tar").Stdout)
-	assert.Len(t, cyclonedx.Components(t, p.Run("inspect", "delta.tar", "--sbom").Stdout), 3)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/need"
 )
@@ -84,53 +83,4 @@ func TestAKeyWithAPassphrase(t *testing.T) {
 	p.Env = append(p.Env, "SPRAYCAN_PASSPHRASE=")
 	atTerminal(p.User, 0, []string{"next horse"}, p.Binary, "keygen", "passphrase", "plain.key", "--remove")
 	assert.Equal(t, original, p.Read("plain.key"))
-}
-
-// This is the procedure of docs/guide/site.md, with apt as the node.
-func TestKeyRotation(t *testing.T) {
-	t.Parallel()
-	need.Tool(t, "apt-get")
-	dir, _ := debian.Vendor(t, "bookworm", "app=1", "tool=1")
-	vendor := serveDir(t, dir)
-	p := newProject(t)
-	const spec = "nodes: [{os: debian-12, repos: [{url: %[1]q, components: stable, key: '%[1]s/gpg'}]}]\nextra: {packages: [%s]}"
-	p.spec(fmt.Sprintf(spec, vendor.URL, "app"))
-	p.build("old-1.tar")
-	site := p.Serve(p.Path("old-1.tar"), "--plain-http")
-	node, err := debian.NewApt(t.TempDir(), "amd64")
-	require.NoError(t, err)
-	update := func(id, key string) error {
-		require.NoError(t, os.RemoveAll(node.Dir+"/var/lib/apt/lists"))
-		require.NoError(t, node.Write("etc/apt/sources.list", fmt.Sprintf("deb [signed-by=%s] %s/bundles/%s/apt/debian-12/ ./\n", p.Write("node.asc", key), site.URL, id)))
-		_, err := node.Get("update", "--error-on=any", "-o", "Acquire::http::Proxy=DIRECT")
-		return err
-	}
-	_, oldIndexKey := site.Get("/bundles/prod/1/apt/key.asc")
-
-	p.Run("keygen", "--dir", "next")
-	p.Run("build", "--key", "next/spraycan.key", "-o", "new-1.tar", "--since", "old-1.tar")
-	p.spec(fmt.Sprintf(spec, vendor.URL, "app, tool"))
-	p.Run("build", "--key", "next/spraycan.key", "-o", "new-2.tar")
-	p.Run("build", "--key", "next/spraycan.key", "-o", "delta-2.tar", "--since", "old-1.tar")
-	assert.Contains(t, p.Fail(3, "install", "delta-2.tar", "--no-start"), "spraycan trust add")
-	assert.Contains(t, p.Fail(3, "install", "new-2.tar", "--pub", "next/spraycan.pub", "--no-start"), "spraycan trust add")
-
-	p.Run("trust", "add", "next/spraycan.pub")
-	assert.Len(t, strings.Fields(p.Run("trust", "list").Stdout), 2)
-	p.Run("install", "delta-2.tar", "--no-start")
-	p.Run("trust", "remove", p.Pub)
-	p.Fail(3, "install", "old-1.tar", "--no-start")
-	p.Fail(3, "install", "old-1.tar", "--pub", p.Pub, "--no-start")
-	assert.NotContains(t, p.Run("install", "new-2.tar", "--no-start").Stderr, "warning")
-
-	// A node that has yet to be upgraded goes on with the old index key, and the next bundle has its own.
-	_, newIndexKey := site.Get("/bundles/prod/2/apt/key.asc")
-	assert.NoError(t, update("prod/1", oldIndexKey))
-	assert.NoError(t, update("prod/2", newIndexKey))
-
-	// The same lock under the new key takes the old one's place, and so its nodes need the new index key.
-	assert.Contains(t, p.Run("install", "new-1.tar", "--no-start").Stderr, "indexes of prod/1 now have another key")
-	assert.ErrorContains(t, update("prod/1", oldIndexKey), "NO_PUBKEY")
-	assert.NoError(t, update("prod/1", newIndexKey))
-	assert.Contains(t, p.Run("trust", "remove", "next/spraycan.pub").Stderr, "trusts no key")
 }

@@ -55,6 +55,7 @@
 //	mini                         write test/mini's tree, hosts.ini, and a spec of the lines $MINI;
 //	                             $NEWER and $OLDER are the tree's versions of Kubernetes
 //	add-file URL TEXT|@FILE      serve a file, and set $CHECKSUM
+//	add-files URL DIR            serve each file of a directory below a URL
 //	add-image REF [PLATFORM...]  serve an index, and set $DIGEST
 //	add-single REF PLATFORM      serve an image that has no index
 //	add-signature REF            serve what cosign would, whose layer is no tarball
@@ -67,6 +68,7 @@
 //	planned KIND FLAG...         run plan, and print the references of one kind, each on a line
 //	load-spec FILE               print a spec as spraycan understands it, as JSON
 //	locked REF                   print an artifact of spraycan.lock, as JSON
+//	valid-sbom FILE              the file passes CycloneDX's schema, with canonical package URLs
 //	manifest BUNDLE              print a bundle's manifest, as JSON
 //
 // A real release of kubespray, from the reference data (release_test.go):
@@ -92,5 +94,28 @@
 //	                             $ADDRESS and $CA, and logs to serve.log
 //	stop-serving                 stop that server
 //	get PATH [STATUS]            print a page of the site, whose status must be STATUS, or 200
-//	apiserver                    start a real kube-apiserver, whose kubeconfig is $ADMIN_CONF
+//
+// Addons and a real API server (addons_test.go):
+//
+//	addon-images FILE NAME       print the images of an addon, from the output of plan --json
+//	addon-cluster                start kube-apiserver, whose --kubeconfig flag is $CLUSTER; upstream's
+//	                             kubectl and helm note each use in the file used, and run the real ones
+//	install-addons LIST          build and install a bundle of these addons and those two clients
+//	kubectl ARG...               run kubectl on that cluster
+//	revisions                    print its objects, each with its resource version
+//	living KINDS NAME...         exactly these objects of the kinds exist, and are not being deleted
+//	unprotect CLAIM...           take the finalizers off persistent volume claims
+//
+// Repositories of roles and packages (repositories_test.go):
+//
+//	galaxy-role NAME DIR         serve a role with the files of a directory, at $ROLE_URL
+//	debian-repo PACKAGE...       serve packages such as 'app=1 lib' from $REPO_DIR, at $REPO_URL
+//	! apt-update URL KEY         real apt reads a flat repository, which KEY must have signed
+//
+// What v0.1.0 wrote (format1_test.go):
+//
+//	format1                      copy its spec, lock and bundles; install and serve then take its key
+//	format1-site                 unpack its site
+//	format1-tree                 unpack the tree that its bundle was made from
+//	format1-is-served            the site serves that bundle
 package scripts

@@ -93,8 +93,10 @@ func (s *script) checksum(args []string) {
 
 func (s *script) size(args []string) { s.Setenv(args[0], strconv.Itoa(len(s.ReadFile(args[1])))) }
 
-func (s *script) blob(args []string) {
-	s.Setenv(args[0], args[1]+"/blobs/sha256/"+strings.TrimPrefix(args[2], "sha256:"))
+func (s *script) blob(args []string) { s.Setenv(args[0], blobPath(args[1], args[2])) }
+
+func blobPath(store, digest string) string {
+	return store + "/blobs/sha256/" + strings.TrimPrefix(digest, "sha256:")
 }
 
 func (s *script) snapshot(args []string) {

@@ -1,7 +1,6 @@
 package scripts
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -40,12 +39,10 @@ func (s *script) release(args []string) {
 
 func (s *script) buildWithStandIns([]string) {
 	s.spec([]string{releaseSpec})
-	var plan struct{ Artifacts []struct{ Kind, Ref string } }
 	s.spraycan(0, "plan", "--json", "--offline")
-	s.Check(json.Unmarshal([]byte(s.ReadFile("stdout")), &plan))
 
 	lines := []string{releaseSpec, "accept:"}
-	for _, artifact := range plan.Artifacts {
+	for _, artifact := range s.planIn("stdout") {
 		switch artifact.Kind {
 		case "image":
 			s.addImage([]string{artifact.Ref})

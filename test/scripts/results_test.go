@@ -10,23 +10,32 @@ import (
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/cyclonedx"
 )
 
 func init() {
 	register(map[string]command{
-		"planned":   {run: (*script).planned, minArgs: 1},
-		"load-spec": {run: (*script).loadSpec, minArgs: 1},
-		"locked":    {run: (*script).locked, minArgs: 1},
-		"manifest":  {run: (*script).manifest, minArgs: 1},
+		"planned":    {run: (*script).planned, minArgs: 1},
+		"load-spec":  {run: (*script).loadSpec, minArgs: 1},
+		"locked":     {run: (*script).locked, minArgs: 1},
+		"valid-sbom": {run: (*script).validSBOM, minArgs: 1},
+		"manifest":   {run: (*script).manifest, minArgs: 1},
 	})
+}
+
+// plannedArtifact is an artifact in the documented output of plan --json.
+type plannedArtifact struct{ Kind, Ref, Origin, Why string }
+
+func (s *script) planIn(file string) []plannedArtifact {
+	var plan struct{ Artifacts []plannedArtifact }
+	s.Check(json.Unmarshal([]byte(s.ReadFile(file)), &plan))
+	return plan.Artifacts
 }
 
 func (s *script) planned(args []string) {
 	s.spraycan(0, slices.Concat([]string{"plan", "--json"}, args[1:])...)
-	var plan struct{ Artifacts []struct{ Kind, Ref string } }
-	s.Check(json.Unmarshal([]byte(s.ReadFile("stdout")), &plan))
 	fmt.Fprint(s.Stderr(), s.ReadFile("stderr"))
-	for _, artifact := range plan.Artifacts {
+	for _, artifact := range s.planIn("stdout") {
 		if artifact.Kind == args[0] {
 			fmt.Fprintln(s.Stdout(), artifact.Ref)
 		}
@@ -46,6 +55,8 @@ func (s *script) locked(args []string) {
 	require.NotEqual(s.t, -1, i, "%s is not in the lock", args[0])
 	s.Check(json.NewEncoder(s.Stdout()).Encode(lock.Artifacts[i]))
 }
+
+func (s *script) validSBOM(args []string) { cyclonedx.Components(s.t, s.ReadFile(args[0])) }
 
 func (s *script) manifest(args []string) {
 	m, err := bundle.Peek(strings.NewReader(s.ReadFile(args[0])))

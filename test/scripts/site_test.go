@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-
-	"github.com/spraycan/spraycan/test/apiserver"
 )
 
 func init() {
@@ -15,7 +13,6 @@ func init() {
 		"serve":        {run: (*script).serve},
 		"stop-serving": {run: func(s *script, _ []string) { s.site.Stop() }},
 		"get":          {run: (*script).get, minArgs: 1},
-		"apiserver":    {run: func(s *script, _ []string) { s.Setenv("ADMIN_CONF", apiserver.Start(s.user)) }},
 	})
 }
 

@@ -18,6 +18,7 @@ func init() {
 		"spec":          {run: (*script).spec},
 		"mini":          {run: (*script).mini},
 		"add-file":      {run: (*script).addFile, minArgs: 2},
+		"add-files":     {run: (*script).addFiles, minArgs: 2},
 		"add-image":     {run: (*script).addImage, minArgs: 1},
 		"add-single":    {run: (*script).addSingle, minArgs: 2},
 		"add-signature": {run: (*script).addSignature, minArgs: 1},
@@ -59,6 +60,12 @@ func (s *script) addFile(args []string) {
 		content = s.ReadFile(file)
 	}
 	s.Setenv("CHECKSUM", s.upstream().AddFile(args[0], []byte(content)))
+}
+
+func (s *script) addFiles(args []string) {
+	for name, content := range s.filesIn(args[1]) {
+		s.upstream().AddFile(args[0]+"/"+name, []byte(content))
+	}
 }
 
 func (s *script) addImage(args []string) {
