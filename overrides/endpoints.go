@@ -77,8 +77,8 @@ func (e Endpoints) check() error {
 			return fmt.Errorf("the address %q is not a URL", withoutScheme(endpoint.URL))
 		}
 		if strings.ContainsAny(endpoint.LoginFile, `\{'`) {
-			return fmt.Errorf("a login in %s is out of Ansible's reach, as that path has a brace, a quote or "+
-				"a backslash; use another directory", endpoint.LoginFile)
+			return fmt.Errorf("the path %s has a brace, a quote or a backslash, so Ansible cannot read "+
+				"the login in it; use another directory", endpoint.LoginFile)
 		}
 	}
 	return nil

@@ -81,13 +81,13 @@ func TestWhatCannotLogInIsRefusedByName(t *testing.T) {
 		lock          manifests.Lock
 		endpoints     Endpoints
 	}{
-		"has no header":           {file: hostsTemplate},
-		"download_file.yml takes": {file: downloadTasks},
-		"does not fit":            {file: crioTasks, lock: manifests.Lock{Vars: "container_manager: crio"}},
-		"this old":                {version: "v2.11.0"},
-		"NVIDIA":                  {lock: manifests.Lock{Vars: "nvidia_accelerator_enabled: true"}},
-		"a registry with TLS":     {lock: manifests.Lock{Vars: "kube_network_plugin: cilium"}, endpoints: Endpoints{Registry: &Endpoint{URL: "http://r.example"}}},
-		"a password with a space": {lock: manifests.Lock{Nodes: []manifests.Node{{OS: "debian-12", Arch: "amd64"}}}, endpoints: Endpoints{Packages: &other}},
+		"has no header":            {file: hostsTemplate},
+		"download_file.yml cannot": {file: downloadTasks},
+		"does not fit":             {file: crioTasks, lock: manifests.Lock{Vars: "container_manager: crio"}},
+		"too old":                  {version: "v2.11.0"},
+		"NVIDIA":                   {lock: manifests.Lock{Vars: "nvidia_accelerator_enabled: true"}},
+		"a registry with TLS":      {lock: manifests.Lock{Vars: "kube_network_plugin: cilium"}, endpoints: Endpoints{Registry: &Endpoint{URL: "http://r.example"}}},
+		"a password with a space":  {lock: manifests.Lock{Nodes: []manifests.Node{{OS: "debian-12", Arch: "amd64"}}}, endpoints: Endpoints{Packages: &other}},
 	} {
 		tree := release(t, "v2.31.0")
 		if c.version != "" {

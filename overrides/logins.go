@@ -35,7 +35,7 @@ func (h *host) logins() {
 		return
 	}
 	if h.tree.IsOld() {
-		h.refuseLogin(h.All()[first], "a kubespray this old cannot keep one secret; "+
+		h.refuseLogin(h.All()[first], "this kubespray is too old to keep a password out of its logs; "+
 			"use a newer release, or an endpoint with no login")
 	}
 	h.section = loginsSection
@@ -48,12 +48,12 @@ func (h *host) logins() {
 		return
 	}
 	if h.fileLacks(downloadTasks, "download.force_basic_auth") {
-		h.refuseLogin(files, "this kubespray's "+downloadTasks+" takes none; "+
+		h.refuseLogin(files, "this kubespray's "+downloadTasks+" cannot send a login; "+
 			"use a newer release, or name another endpoint with --files")
 	}
 	if on, _ := h.Holds("nvidia_accelerator_enabled | default(false) | bool"); on { // The plan has evaluated it.
-		h.refuseLogin(files, "the pod that installs NVIDIA's driver has no way to give one; "+
-			"name an endpoint with none with --files")
+		h.refuseLogin(files, "the pod that installs NVIDIA's driver cannot send a login; "+
+			"use --files to name an endpoint that asks for none")
 	}
 	// Ansible prints each entry of downloads as it loops over them, and never the defaults.
 	defaults := jinja.NewDict()
@@ -93,7 +93,7 @@ func (h *host) withLogin(mirror *jinja.Dict, e Endpoint) *jinja.Dict {
 		return mirror
 	}
 	if h.fileLacks(hostsTemplate, "mirror.header") {
-		h.refuseLogin(e, "this kubespray cannot give containerd one, as its hosts.toml.j2 has no header; "+
+		h.refuseLogin(e, "this kubespray cannot pass a login to containerd, as its hosts.toml.j2 has no header; "+
 			"use v2.29 or later, or an endpoint with no login")
 	}
 	h.sendsHeader = true

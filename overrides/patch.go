@@ -12,7 +12,7 @@ import (
 // patchID tells one edit of a file from another.
 type patchID struct{ file, why string }
 
-// patch edits a copy of one of kubespray's files, once. An edit that changes nothing no longer fits.
+// patch edits a copy of one of kubespray's files, once. It fails if the edit changes nothing.
 func (h *host) patch(file, why string, edit func(content string) string) {
 	id := patchID{file, why}
 	if slices.Contains(h.patches, id) {

@@ -105,7 +105,7 @@ func (c *Cluster) assumeHosts(inv *ansible.Inventory, paths []string) {
 	c.gaps.Add(gap.Gap{
 		ID: "no-hosts:" + filepath.Base(paths[0]),
 		What: strings.Join(paths, ", ") + " has no hosts, " +
-			"so the plan is for one made-up control plane host and one worker",
+			"so the plan is for one assumed control plane host and one worker",
 		Fix: "name the file or directory that lists the cluster's machines",
 	})
 }

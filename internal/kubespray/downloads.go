@@ -145,7 +145,7 @@ func (c *collector) why(d Download) string {
 		if looksOff && text != "False" { // Ansible turns only this text into a bool.
 			c.gaps.Add(gap.Gap{
 				ID:   "text-switch:" + name,
-				What: fmt.Sprintf("%s is the text %q, which Ansible takes for on", name, text),
+				What: fmt.Sprintf("%s is the text %q, which Ansible treats as true", name, text),
 				Fix:  "write False, without quotes; after -e, write JSON such as '{\"" + name + "\": false}'",
 			})
 		}

@@ -77,6 +77,8 @@ func TypeOf(text string) ScalarType {
 }
 
 // ReadPlain returns the value of an unquoted scalar, or the reason why Ansible refuses it.
+//
+//nolint:staticcheck // Ansible is a name, and starts with a capital.
 func ReadPlain(text string) (any, error) {
 	scalarType, value := Resolve(text)
 	switch {

@@ -66,7 +66,7 @@ var ErrVaulted = errors.New("its value is encrypted with ansible-vault; " + vaul
 var ErrEncryptedFile = errors.New("the file is encrypted with ansible-vault")
 
 // Error is a failure to evaluate a variable. It names the innermost variable
-// that failed, which is the one to mend.
+// that failed, which is the one to correct.
 type Error struct {
 	Variable *Variable
 	Err      error
@@ -77,14 +77,6 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
-
-// HasVaulted reports whether a definition's value holds an encrypted value.
-func HasVaulted(value jinja.Value) bool {
-	return anyLeaf(value, func(leaf jinja.Value) bool {
-		_, vaulted := leaf.(Vaulted)
-		return vaulted
-	})
-}
 
 // isPlain reports whether a definition's value evaluates to itself.
 func isPlain(value jinja.Value) bool {

@@ -17,7 +17,8 @@ func (p *Play) VaultedIn(artifact string) gap.List {
 		}
 		gaps.Add(gap.Gap{
 			ID: "secret:vault/" + v.Name,
-			What: fmt.Sprintf("%s: %s is from a vault and is part of a download's URL, which the lock and the site show",
+			What: fmt.Sprintf("%s: %s is from a vault and is part of a download's URL, "+
+				"which the lock and the site show",
 				v.Position(), v.Name),
 			Fix:    "use a URL without it, and give the login to the build in ~/.netrc",
 			Always: true,

@@ -113,7 +113,7 @@ func (r *Report) Summary() string {
 			r.ID, vault.HowToGive)
 	}
 	if len(r.Missing) == 0 {
-		return fmt.Sprintf("bundle %s may not cover this inventory; cure each gap, "+
+		return fmt.Sprintf("bundle %s may not cover this inventory; fix each gap, "+
 			"or waive it in the spec and build again", r.ID)
 	}
 	return fmt.Sprintf("bundle %s does not cover this inventory; build it again with this inventory, "+
