@@ -78,7 +78,8 @@ func TestAnOldSiteKeepsItsCAAndItsServiceLosesTheKey(t *testing.T) {
 
 	u.Run("install", "bundle.tar", "--no-start")
 	assert.Equal(t, u.Read("node-ca.crt"), u.Read("site/ca.crt"))
-	look := u.Command("sh", "-c", `grep -rls "PRIVATE KEY" site; find site/tls -writable`)
+	// The service's binary is now the real one, which has those words among its strings.
+	look := u.Command("sh", "-c", `grep -rls --exclude-dir=bin "PRIVATE KEY" site; find site/tls -writable`)
 	look.SysProcAttr = asService()
 	assert.Equal(t, "site/tls/server.pem\n", u.Exec(look).Stdout, "the service reads one key, and writes none")
 	assert.Contains(t, u.Expect(0, openssl, "x509", "-in", "site/tls/server.pem", "-text").Stdout, "CA:FALSE")

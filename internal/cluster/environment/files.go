@@ -7,15 +7,16 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/cluster/workdir"
 	"github.com/spraycan/spraycan/internal/fileio"
+	"github.com/spraycan/spraycan/internal/layout"
 )
 
 var (
 	logName = regexp.MustCompile(`^\d{4,}-\d{8}T\d{6}Z-[\w-]+\.log$`)
-	kitName = regexp.MustCompile(`^` + kitsDir + `/([^/]+/\d+)$`)
 	// remade matches the files that spraycan or Terraform make again, or that the user can give again.
 	remade = regexp.MustCompile(`^(environment\.json|logins/[0-9a-f]+\.login|terraform/hosts\.yml|terraform/data/.*)$`)
 )
@@ -32,11 +33,18 @@ func (e *Environment) Kits() (ids []string) {
 	defer dir.Close()
 	names, _ := fs.Glob(dir.FS(), kitsDir+"/*/*") // The pattern is valid.
 	for _, name := range names {
-		if match := kitName.FindStringSubmatch(name); match != nil {
-			ids = append(ids, match[1])
+		if id, ok := kitID(name); ok {
+			ids = append(ids, id)
 		}
 	}
 	return ids
+}
+
+// kitID returns the bundle whose kit has this path in an environment.
+func kitID(name string) (id string, ok bool) {
+	id, inKits := strings.CutPrefix(name, kitsDir+"/")
+	_, _, isID := layout.ParseBundleID(id)
+	return id, inKits && isID
 }
 
 // InspectKit sorts the files of a bundle's kit into spraycan's and the user's.
@@ -108,9 +116,9 @@ func (e *Environment) usersFiles(dir *os.Root) (names []string, err error) {
 		if err != nil {
 			return err
 		}
-		if match := kitName.FindStringSubmatch(name); match != nil && entry.IsDir() {
+		if id, ok := kitID(name); ok && entry.IsDir() {
 			// If this fails, each of the kit's files counts as the user's.
-			if contents, err := e.inspectKit(dir, match[1]); err == nil {
+			if contents, err := e.inspectKit(dir, id); err == nil {
 				for _, within := range contents.Users() {
 					names = append(names, path.Join(name, within))
 				}
