@@ -139,7 +139,8 @@ func (m *Manifest) Blobs() []manifests.Blob {
 
 func (m *Manifest) validate() error {
 	if m.Format > Format {
-		return fmt.Errorf("bundle format %d is newer than this spraycan, which reads up to %d; use the spraycan binary inside the bundle", m.Format, Format)
+		return fmt.Errorf("bundle format %d is newer than this spraycan, which reads up to %d; "+
+			"use the spraycan binary inside the bundle", m.Format, Format)
 	}
 	if m.Format < 1 || m.Lock == nil || m.Name != m.Lock.Name || m.Sequence != m.Lock.Sequence {
 		return errors.New("it has no format or no lock, or a name or sequence number that is not its lock's")
@@ -148,8 +149,9 @@ func (m *Manifest) validate() error {
 	for _, entry := range m.Entries {
 		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd && !entry.IsPatch() {
 			problems = append(problems, fmt.Errorf("entry %q has the unknown encoding %q", entry.Name, entry.Encoding))
-			break // There may be no end of them.
-		} else if !entry.Valid() || !entry.Content().Valid() || entry.IsPatch() && !entry.Base.Valid() {
+			break // One is enough: there may be millions.
+		}
+		if !entry.Valid() || !entry.Content().Valid() || entry.IsPatch() && !entry.Base.Valid() {
 			problems = append(problems, fmt.Errorf("entry %q has a malformed digest or size", entry.Name))
 			break
 		}

@@ -52,12 +52,17 @@ func (f *manifestFile) split(partSize, bodySize int64, writeBody func(io.Writer)
 func (f *manifestFile) planParts(partSize, bodySize int64) (head int64, err error) {
 	for {
 		if head >= partSize || (head+bodySize-1)/partSize >= maxParts {
-			return 0, fault.Usage.Errorf("parts of %s are too small for a bundle of %s: there can be %d, and the first must hold all of %s",
+			return 0, fault.Usage.Errorf("parts of %s are too small for a bundle of %s: "+
+				"there can be %d, and the first must hold all of %s",
 				text.Size(partSize), text.Size(head+bodySize), maxParts, manifestName)
 		}
 		f.Parts = nil
-		for left, room := bodySize, partSize-head; left > 0; left, room = left-room, partSize {
+		room := partSize - head
+		for left := bodySize; left > 0; {
+			// The digest only has to have the right length.
 			f.Parts = append(f.Parts, manifests.Blob{Digest: store.Describe(nil).Digest, Size: min(left, room)})
+			left -= room
+			room = partSize
 		}
 		size, _, err := f.measure()
 		if err != nil || headSize(size) <= head {
@@ -82,8 +87,10 @@ func (c *cutter) Write(p []byte) (written int, err error) {
 			continue
 		}
 		var n int
-		n, err = c.part.Write(p[written : written+int(min(c.left, int64(len(p)-written)))])
-		written, c.left = written+n, c.left-int64(n)
+		length := int(min(c.left, int64(len(p)-written)))
+		n, err = c.part.Write(p[written : written+length])
+		written += n
+		c.left -= int64(n)
 	}
 	return written, err
 }
