@@ -162,7 +162,7 @@ func (q AddonRequest) connect(
 }
 
 // giveEndpoints makes hooks and renamed images use the endpoints that the nodes use.
-func (w *Workspace) giveEndpoints(m *addon.Manager) error {
+func (w *workspace) giveEndpoints(m *addon.Manager) error {
 	m.Endpoints = w.endpoints
 	files := w.endpoints.ForFiles()
 	if files == w.endpoints.Sites[0] || files.CA == "" {
@@ -173,7 +173,7 @@ func (w *Workspace) giveEndpoints(m *addon.Manager) error {
 }
 
 // withClientsOf returns another bundle's workspace, of which only kubectl and helm are there.
-func (w *Workspace) withClientsOf(bundle string) (*Workspace, error) {
+func (w *workspace) withClientsOf(bundle string) (*workspace, error) {
 	other, err := newWorkspace(w.env, bundle)
 	if err != nil || other.bundle.ID() == w.bundle.ID() {
 		return w, err
@@ -182,7 +182,7 @@ func (w *Workspace) withClientsOf(bundle string) (*Workspace, error) {
 }
 
 // addonCluster returns the cluster with the run's own programs, and those of source where it has none.
-func (r *run) addonCluster(ctx context.Context, source *Workspace) *addon.Cluster {
+func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluster {
 	return &addon.Cluster{
 		Command: func(program string, args ...string) (*exec.Cmd, error) {
 			path, err := exec.LookPath(source.path("bin", program))
@@ -221,7 +221,7 @@ func (r *run) applyAddons(ctx context.Context) error {
 	if err := r.checkDeployed(); err != nil {
 		return err
 	}
-	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(ctx, r.Workspace), Log: r.log}
+	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(ctx, r.workspace), Log: r.log}
 	if err := r.giveEndpoints(m); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 // checkAnsibleConfig reports as a gap the settings that the user's ANSIBLE_CONFIG would lose, as a
 // playbook runs with kubespray's ansible.cfg. It needs a refreshed workspace.
-func (w *Workspace) checkAnsibleConfig(log *ui.Log) error {
+func (w *workspace) checkAnsibleConfig(log *ui.Log) error {
 	own := usersAnsibleConfig()
 	if own == "" {
 		return nil

@@ -14,13 +14,13 @@ import (
 )
 
 // writeClients takes from the bundle the kubectl and helm of the cluster's own versions.
-func (w *Workspace) writeClients(first *kubespray.Target) error {
+func (w *workspace) writeClients(first *kubespray.Target) error {
 	kubectl, _ := first.KubeVersion() // Without these the newest will do.
 	helm, _ := first.HelmVersion()
 	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{Kubectl: kubectl, Helm: helm})
 }
 
-func (w *Workspace) checkDeployed() error {
+func (w *workspace) checkDeployed() error {
 	if _, err := os.Stat(w.env.Kubeconfig()); err != nil {
 		return fmt.Errorf("environment %s has no kubeconfig: %w; run `spraycan deploy %[1]s` first", w.env.Name, err)
 	}
@@ -28,7 +28,7 @@ func (w *Workspace) checkDeployed() error {
 }
 
 // Kubectl prepares the environment's kubectl, which ends with ctx. It fails if there is no cluster yet.
-func (w *Workspace) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
+func (w *workspace) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	if err := w.checkDeployed(); err != nil {
 		return nil, err
 	}
@@ -41,8 +41,8 @@ func (w *Workspace) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, err
 	return command, nil
 }
 
-// RunKubectl runs [Workspace.Kubectl] on an input, and returns its output. Its complaint is the error.
-func (w *Workspace) RunKubectl(ctx context.Context, input []byte, args ...string) ([]byte, error) {
+// RunKubectl runs Kubectl on an input, and returns its output. Its complaint is the error.
+func (w *workspace) RunKubectl(ctx context.Context, input []byte, args ...string) ([]byte, error) {
 	command, err := w.Kubectl(ctx, args...)
 	if err != nil {
 		return nil, err

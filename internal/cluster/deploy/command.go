@@ -14,7 +14,7 @@ import (
 
 // command prepares a program to run, in the caller's directory, with the workspace's Ansible,
 // kubectl, helm and kubeconfig.
-func (w *Workspace) command(program string, args ...string) (*exec.Cmd, error) {
+func (w *workspace) command(program string, args ...string) (*exec.Cmd, error) {
 	path, err := w.lookPath(program)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (w *Workspace) command(program string, args ...string) (*exec.Cmd, error) {
 }
 
 // userCommand prepares a program of the user's, which also gets the inventory and the SPRAYCAN_ variables.
-func (w *Workspace) userCommand(program string, args ...string) (*exec.Cmd, error) {
+func (w *workspace) userCommand(program string, args ...string) (*exec.Cmd, error) {
 	command, err := w.command(program, args...)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (w *Workspace) userCommand(program string, args ...string) (*exec.Cmd, erro
 	return command, nil
 }
 
-func (w *Workspace) lookPath(program string) (string, error) {
+func (w *workspace) lookPath(program string) (string, error) {
 	if path, err := exec.LookPath(w.path("bin", program)); err == nil && !strings.Contains(program, "/") {
 		return path, nil
 	}

@@ -58,7 +58,7 @@ func (r *run) playbookVars() (args []string) {
 	return args
 }
 
-func (w *Workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, error) {
+func (w *workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, error) {
 	var words []string
 	for _, source := range w.sources {
 		words = append(words, "-i", source)

@@ -44,7 +44,7 @@ type Options struct {
 // run is one playbook command in progress.
 type run struct {
 	Options
-	*Workspace
+	*workspace
 	*journal
 	args arguments
 	// target is what the run installs. It is set by checkVersions.
@@ -57,7 +57,7 @@ func newRun(env *environment.Environment, options Options, console Console) (*ru
 		return nil, err
 	}
 	w.vault = console.Vault
-	r := &run{Options: options, Workspace: w}
+	r := &run{Options: options, workspace: w}
 	return r, r.takeArguments(options.AnsibleArgs)
 }
 

@@ -28,8 +28,8 @@ import (
 	"github.com/spraycan/spraycan/overrides"
 )
 
-// Workspace is an environment with the tree, variables and programs of one bundle.
-type Workspace struct {
+// workspace is an environment with the tree, variables and programs of one bundle.
+type workspace struct {
 	env    *environment.Environment
 	bundle *site.Bundle
 	tools  *controller.Tools
@@ -46,7 +46,7 @@ type Workspace struct {
 
 // openWorkspace returns the pinned bundle's workspace as the last run left it. It takes no lock, and
 // works with an inventory that is broken or gone.
-func openWorkspace(ctx context.Context, env *environment.Environment, log *ui.Log) (*Workspace, error) {
+func openWorkspace(ctx context.Context, env *environment.Environment, log *ui.Log) (*workspace, error) {
 	w, err := newWorkspace(env, env.Bundle)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func openWorkspace(ctx context.Context, env *environment.Environment, log *ui.Lo
 	return w, w.reopen(ctx, log)
 }
 
-func (w *Workspace) reopen(ctx context.Context, log *ui.Log) error {
+func (w *workspace) reopen(ctx context.Context, log *ui.Log) error {
 	if err := w.prepareTools(ctx, log); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (w *Workspace) reopen(ctx context.Context, log *ui.Log) error {
 
 // newWorkspace returns the workspace of a bundle. It is the only way to a program of an environment,
 // so it keeps root from running what operators can write.
-func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, error) {
+func newWorkspace(env *environment.Environment, bundleName string) (*workspace, error) {
 	if err := env.PrepareToUse(); err != nil {
 		return nil, err
 	}
@@ -74,18 +74,18 @@ func newWorkspace(env *environment.Environment, bundleName string) (*Workspace, 
 	if err != nil {
 		return nil, fmt.Errorf("environment %s: %w", env.Name, err)
 	}
-	return &Workspace{env: env, bundle: bundle, sources: env.Inventories()}, nil
+	return &workspace{env: env, bundle: bundle, sources: env.Inventories()}, nil
 }
 
 // path returns a path in the bundle's kit. Each bundle has its own, so a failed upgrade leaves the pin's as it was.
-func (w *Workspace) path(names ...string) string {
+func (w *workspace) path(names ...string) string {
 	return filepath.Join(w.env.KitDir(w.bundle.ID()), filepath.Join(names...))
 }
 
-func (w *Workspace) tree() string { return w.path("kubespray") }
+func (w *workspace) tree() string { return w.path("kubespray") }
 
 // prepareTools readies the workspace for a command that does not refresh it.
-func (w *Workspace) prepareTools(ctx context.Context, log *ui.Log) error {
+func (w *workspace) prepareTools(ctx context.Context, log *ui.Log) error {
 	w.logTakeover(log)
 	if err := w.env.CheckSources(slices.Concat(w.env.Inventories(), w.moreInventories)...); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (w *Workspace) prepareTools(ctx context.Context, log *ui.Log) error {
 }
 
 // rebuild makes the kit again after a takeover. Where the inventory is broken, kubectl and helm still come.
-func (w *Workspace) rebuild(ctx context.Context, log *ui.Log) error {
+func (w *workspace) rebuild(ctx context.Context, log *ui.Log) error {
 	if w.env.LockFile() == nil {
 		if err := w.env.Lock(); err != nil {
 			return err
@@ -114,13 +114,13 @@ func (w *Workspace) rebuild(ctx context.Context, log *ui.Log) error {
 	return clients.Write(w.path(), w.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
-func (w *Workspace) logTakeover(log *ui.Log) {
+func (w *workspace) logTakeover(log *ui.Log) {
 	if notice := w.env.TakeNotice(); notice != "" {
 		log.Printf("%s", notice)
 	}
 }
 
-func (w *Workspace) loadTools(ctx context.Context, log *ui.Log) error {
+func (w *workspace) loadTools(ctx context.Context, log *ui.Log) error {
 	s := w.env.Site()
 	dir, err := controller.Dir(s)
 	if err != nil {
@@ -135,7 +135,7 @@ func (w *Workspace) loadTools(ctx context.Context, log *ui.Log) error {
 
 // refresh brings the workspace up to date with the inventory, which the bundle has to cover.
 // The caller holds the environment's lock.
-func (w *Workspace) refresh(ctx context.Context, log *ui.Log) error {
+func (w *workspace) refresh(ctx context.Context, log *ui.Log) error {
 	w.logTakeover(log)
 	if err := errors.Join(w.env.CheckInventories(), w.env.CheckSources(w.moreInventories...)); err != nil {
 		return err
@@ -179,7 +179,7 @@ func (w *Workspace) refresh(ctx context.Context, log *ui.Log) error {
 	return errors.Join(w.writeVars(first), w.writeClients(first), w.loadTools(ctx, log))
 }
 
-func (w *Workspace) carryCredentials() error {
+func (w *workspace) carryCredentials() error {
 	var kits []string
 	for _, id := range w.env.Kits() {
 		kits = append(kits, w.env.KitDir(id))
@@ -187,7 +187,7 @@ func (w *Workspace) carryCredentials() error {
 	return workdir.CarryCredentials(w.path(), kits)
 }
 
-func (w *Workspace) readCluster(in kubespray.Input) error {
+func (w *workspace) readCluster(in kubespray.Input) error {
 	tree, err := kubespray.Open(os.DirFS(w.tree()))
 	if err != nil {
 		return err
@@ -204,7 +204,7 @@ func (w *Workspace) readCluster(in kubespray.Input) error {
 }
 
 // writeVars sends to the environment what kubespray would write into the inventory's directory.
-func (w *Workspace) writeVars(first *kubespray.Target) error {
+func (w *workspace) writeVars(first *kubespray.Target) error {
 	data, err := first.OutputVars(filepath.Dir(w.env.Kubeconfig()), w.env.CredentialsDir())
 	if err != nil {
 		return err

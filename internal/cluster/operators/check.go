@@ -16,15 +16,15 @@ import (
 // maxLinks is how many symbolic links one path may pass, as in Linux.
 const maxLinks = 40
 
-// WritableError names a place that an operator can change.
-type WritableError struct{ Path, Cause string }
+// writableError names a place that an operator can change.
+type writableError struct{ Path, Cause string }
 
-func (e *WritableError) Error() string {
+func (e *writableError) Error() string {
 	return fmt.Sprintf("root does not use %q, as an operator can change it: %s", e.Path, e.Cause)
 }
 
 // Unwrap marks the error as wrong usage.
-func (e *WritableError) Unwrap() error { return fault.Usage }
+func (e *writableError) Unwrap() error { return fault.Usage }
 
 // CheckFile fails, for root only, if an operator can change or replace a file, or create it where
 // it is missing. It looks at every directory and link on the way, so what passes stays safe.
@@ -131,7 +131,7 @@ func (g *Group) checkPath(path string) error {
 
 func (g *Group) checkOwner(path string, info fs.FileInfo) error {
 	if g.hasUser(Owner(info)) {
-		return &WritableError{path, fmt.Sprintf("it belongs to user %d", Owner(info))}
+		return &writableError{path, fmt.Sprintf("it belongs to user %d", Owner(info))}
 	}
 	return nil
 }
@@ -140,11 +140,11 @@ func (g *Group) checkEntry(path string, info fs.FileInfo) error {
 	switch {
 	case info.Mode()&fs.ModeCharDevice != 0: // What is written to /dev/null does not come back.
 	case info.Mode()&0o002 != 0:
-		return &WritableError{path, "everybody can write it"}
+		return &writableError{path, "everybody can write it"}
 	case groupCanWrite(info) && g.overlaps(groupOf(info)):
-		return &WritableError{path, fmt.Sprintf("group %d can write it", groupOf(info))}
+		return &writableError{path, fmt.Sprintf("group %d can write it", groupOf(info))}
 	case groupCanWrite(info) && hasACL(path): // The group's bits are then the most that the list grants.
-		return &WritableError{path, "its access control list lets others write it"}
+		return &writableError{path, "its access control list lets others write it"}
 	}
 	return g.checkOwner(path, info)
 }
