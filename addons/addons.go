@@ -92,6 +92,7 @@ func (c *Chart) UnmarshalYAML(node *yaml.Node) error {
 	if err := node.Decode(&place); err != nil {
 		return err
 	}
-	c.Release, c.Namespace = place.Release, place.Namespace
+	c.Release = place.Release
+	c.Namespace = place.Namespace
 	return node.Decode(&c.Chart)
 }

@@ -70,8 +70,8 @@ func (l *loader) walk(dir string, depth int) (found []manifests.File, err error)
 	return found, nil
 }
 
-// hasOtherPurpose holds for a subdirectory that addon.yaml names itself, and for a chart, Ansible's
-// roles and the base of a kustomization.
+// hasOtherPurpose reports whether a subdirectory is not for manifests: addon.yaml names it itself, or it
+// is a chart, an Ansible role or the base of a kustomization.
 func (l *loader) hasOtherPurpose(dir string) bool {
 	holds := func(patterns ...string) bool {
 		sub, _ := fs.Sub(l.dir, dir) // The name is valid.

@@ -15,9 +15,10 @@ func Order(addons []*Addon) ([]*Addon, error) {
 	s := &sorter{byName: map[string]*Addon{}}
 	for _, addon := range addons {
 		if s.byName[addon.Name] != nil {
-			s.problems = append(s.problems, fmt.Errorf("two addons are named %s; rename one, or list only one", addon.Name))
+			s.reportf("two addons are named %s; rename one, or list only one", addon.Name)
 		}
-		s.byName[addon.Name], s.names = addon, append(s.names, addon.Name)
+		s.byName[addon.Name] = addon
+		s.names = append(s.names, addon.Name)
 	}
 	for _, addon := range addons {
 		s.visit(addon, nil)
@@ -35,22 +36,26 @@ type sorter struct {
 	problems []error
 }
 
-// visit adds an addon to which the chain of requirements in trail has led.
+func (s *sorter) reportf(format string, args ...any) {
+	s.problems = append(s.problems, fmt.Errorf(format, args...))
+}
+
+// visit adds an addon after those that it requires. Trail is the chain of requirements that led to it.
 func (s *sorter) visit(addon *Addon, trail []string) {
 	if slices.Contains(s.sorted, addon) {
 		return
 	}
 	if start := slices.Index(trail, addon.Name); start >= 0 {
-		s.problems = append(s.problems, fmt.Errorf("addons require each other in a cycle: %s -> %s; remove one of these requirements",
-			strings.Join(trail[start:], " -> "), addon.Name))
+		s.reportf("addons require each other in a cycle: %s -> %s; remove one of these requirements",
+			strings.Join(trail[start:], " -> "), addon.Name)
 		return
 	}
 	for _, name := range addon.Requires {
 		if required := s.byName[name]; required != nil {
 			s.visit(required, append(trail, addon.Name))
 		} else {
-			s.problems = append(s.problems, fmt.Errorf("addon %s requires %s, which is not among the spec's addons; add it there%s",
-				addon.Name, name, text.DidYouMean(name, s.names)))
+			s.reportf("addon %s requires %s, which is not among the spec's addons; add it there%s",
+				addon.Name, name, text.DidYouMean(name, s.names))
 		}
 	}
 	s.sorted = append(s.sorted, addon)

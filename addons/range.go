@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,11 +26,19 @@ type comparison struct {
 // Allows reports whether a version such as "v1.34.3+k3s1" is in the range.
 func (r Range) Allows(version string) bool {
 	comparisons, err := r.parse()
-	have := append(numbers(version), 0, 0, 0)
-	return err == nil && !slices.ContainsFunc(comparisons, func(c comparison) bool {
-		sign := "<=>"[slices.Compare(have[:len(c.version)], c.version)+1]
-		return strings.IndexByte(c.operator, sign) < 0
-	})
+	padded := append(numbers(version), 0, 0, 0)
+	return err == nil && !slices.ContainsFunc(comparisons, func(c comparison) bool { return !c.holds(padded) })
+}
+
+// holds reports whether a version of at least three numbers meets the comparison.
+func (c comparison) holds(version []int) bool {
+	switch slices.Compare(version[:len(c.version)], c.version) {
+	case -1:
+		return strings.Contains(c.operator, "<")
+	case 1:
+		return strings.Contains(c.operator, ">")
+	}
+	return strings.Contains(c.operator, "=")
 }
 
 // HasUpperBound reports whether some version is too new for the range.
@@ -44,10 +53,8 @@ func (r Range) parse() (comparisons []comparison, err error) {
 		if match == nil {
 			return nil, fmt.Errorf(`kubernetes: %q is not a range of versions, such as ">=1.31 <=1.36"`, string(r))
 		}
-		if rest = rest[len(match[0]):]; match[1] == "" {
-			match[1] = "="
-		}
-		comparisons = append(comparisons, comparison{match[1], numbers(match[2])})
+		rest = rest[len(match[0]):]
+		comparisons = append(comparisons, comparison{cmp.Or(match[1], "="), numbers(match[2])})
 	}
 	return comparisons, nil
 }

@@ -15,7 +15,10 @@ import (
 
 // An item such as {} takes hundreds of bytes once decoded. Real ones are longer, as they have
 // digests, and freeItems is all that a spec can put into a lock.
-const freeItems, bytesPerItem = 200_000, 32
+const (
+	freeItems    = 200_000
+	bytesPerItem = 32
+)
 
 // Style is how a document is spelled. Digests and signatures depend on it.
 type Style struct {
@@ -25,13 +28,15 @@ type Style struct {
 
 // Write gives the bytes of encoding/json, without holding them all.
 func Write[T any](w io.Writer, value *T, style Style) error {
-	return jsonv2.MarshalWrite(w, value, jsonv1.DefaultOptionsV1(), jsontext.WithIndent(style.Indent), jsontext.EscapeForHTML(style.EscapeHTML))
+	return jsonv2.MarshalWrite(w, value, jsonv1.DefaultOptionsV1(),
+		jsontext.WithIndent(style.Indent), jsontext.EscapeForHTML(style.EscapeHTML))
 }
 
 // Unmarshal is [json.Unmarshal] with memory in proportion to the size of data.
 func Unmarshal[T any](data []byte, value *T) error {
 	if limit := freeItems + len(data)/bytesPerItem; countItems(data) > limit {
-		return fmt.Errorf("its lists are past the limit of %d items, and one more for every %d bytes", freeItems, bytesPerItem)
+		return fmt.Errorf("its lists are past the limit of %d items, and one more for every %d bytes",
+			freeItems, bytesPerItem)
 	}
 	return json.Unmarshal(data, value)
 }

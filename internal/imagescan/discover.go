@@ -26,7 +26,8 @@ const (
 	maxExpansion = 16 // what aliases may multiply the text by
 )
 
-var errTooLarge = fmt.Errorf("past the limit of %d levels, or of %d times its size with aliases expanded", maxDepth, maxExpansion)
+var errTooLarge = fmt.Errorf("past the limit of %d levels, or of %d times its size with aliases expanded",
+	maxDepth, maxExpansion)
 
 // Image is one mention of an image.
 type Image struct {
@@ -57,11 +58,14 @@ func eachDocument(stream []byte, use func(root *yaml.Node)) error {
 	if err := yamlfile.Size(stream); err != nil {
 		return err
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(stream)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(stream))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return yamlfile.Explain(stream, err)
 		}
 		use(document.Content[0])
@@ -83,7 +87,10 @@ type place struct {
 
 func (p *place) below(step, name string) *place {
 	child := *p
-	child.parent, child.step, child.name, child.depth = p, step, name, p.depth+1
+	child.parent = p
+	child.step = step
+	child.name = name
+	child.depth++
 	return &child
 }
 
@@ -104,8 +111,10 @@ type search struct {
 	budget int
 }
 
+// spend takes from the budget, and reports whether the search may go on.
 func (s *search) spend(bytes, depth int) bool {
-	if s.budget -= 1 + bytes; depth > maxDepth {
+	s.budget -= 1 + bytes
+	if depth > maxDepth {
 		s.budget = -1
 	}
 	return s.budget >= 0

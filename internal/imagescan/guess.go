@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/secret"
 )
 
 // hint is how strongly a value's name says that it is an image. The weaker it is, the more the
@@ -14,7 +15,7 @@ import (
 type hint int
 
 const (
-	secret    hint = iota // DB_PASSWORD: a registry, a path and a version
+	sensitive hint = iota // DB_PASSWORD: a registry, a path and a version
 	unrelated             // provisioner: a path and a tag
 	related               // IMAGE_PROXY: a tag
 	named                 // helperImage in free text: a path or a tag
@@ -22,19 +23,20 @@ const (
 )
 
 var (
-	imageName  = regexp.MustCompile(`(?i)(images?|image[-_]?(name|ref)|(^|[-_])img)$|^RELATED_IMAGE`)
-	secretName = regexp.MustCompile(`(?i)(password|passwd|token|secret|credentials?|auth|key)$`)
+	imageName = regexp.MustCompile(`(?i)(images?|image[-_]?(name|ref)|(^|[-_])img)$|^RELATED_IMAGE`)
 
 	word    = regexp.MustCompile("[^\\s\"'`,;=()\\[\\]]+=?|=")
 	comment = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
 
-	setting     = regexp.MustCompile(`^(true|false|yes|no|on|off|none|null|auto|default|always|never|enabled|disabled|[\d.]+[a-z]?)$`)
+	setting = regexp.MustCompile(
+		`^(true|false|yes|no|on|off|none|null|auto|default|always|never|enabled|disabled|[\d.]+[a-z]?)$`)
 	fileName    = regexp.MustCompile(`\.(png|svg|jpe?g|gif|ico|img|iso|qcow2|raw|tar|t?gz|json|ya?ml|txt|conf|sock)$`)
 	hostAndPort = regexp.MustCompile(`^[^/]+:\d+$|^sha\d+:`)
 	dottedHost  = regexp.MustCompile(`^([^/]+\.[^/]+|localhost):\d+$`)
-	labelOrPort = regexp.MustCompile(`^([^/]+\.)?kubernetes\.io/|:(NoSchedule|PreferNoSchedule|NoExecute)$|^[\d.]+(:\d+)?/\d+(:|$)`)
-	withHost    = regexp.MustCompile(`^([^/]+[.:][^/]+|localhost)/`)
-	versionTag  = regexp.MustCompile(`^(v\d|\d+[.-]|(latest|stable|main|master)$)`)
+	labelOrPort = regexp.MustCompile(
+		`^([^/]+\.)?kubernetes\.io/|:(NoSchedule|PreferNoSchedule|NoExecute)$|^[\d.]+(:\d+)?/\d+(:|$)`)
+	withHost   = regexp.MustCompile(`^([^/]+[.:][^/]+|localhost)/`)
+	versionTag = regexp.MustCompile(`^(v\d|\d+[.-]|(latest|stable|main|master)$)`)
 )
 
 func hintOf(name string) hint {
@@ -43,8 +45,8 @@ func hintOf(name string) hint {
 		return unrelated
 	case imageName.MatchString(name):
 		return certain
-	case secretName.MatchString(name):
-		return secret
+	case secret.EndsAsName(name):
+		return sensitive
 	case strings.Contains(strings.ToLower(name), "image"):
 		return related
 	}
@@ -56,8 +58,10 @@ func isPinned(value string) bool {
 	return strings.Contains(value[strings.LastIndex(value, "/")+1:], ":")
 }
 
+// isImage reports whether a value looks enough like an image, for the hint that its name gives.
 func isImage(value string, h hint) bool {
-	pinned, hasPath := isPinned(value), strings.Contains(value, "/")
+	pinned := isPinned(value)
+	hasPath := strings.Contains(value, "/")
 	if !pinned && (h < named || h == named && !hasPath) {
 		return false
 	}
@@ -65,7 +69,7 @@ func isImage(value string, h hint) bool {
 	switch {
 	case err != nil || labelOrPort.MatchString(value) || dottedHost.MatchString(value):
 		return false
-	case h == secret:
+	case h == sensitive:
 		return withHost.MatchString(value) && versionTag.MatchString(image.Tag)
 	case !pinned:
 		return !setting.MatchString(value) && !fileName.MatchString(value)
@@ -87,7 +91,7 @@ func (s *search) scan(value string, at *place) {
 	switch {
 	case isImage(value, h):
 		s.add(value, at)
-	case h == secret:
+	case h == sensitive:
 	case !s.scanEmbedded(value, at):
 		s.scanWords(value, at)
 	}
@@ -101,7 +105,10 @@ func (s *search) scanEmbedded(value string, at *place) bool {
 	var roots []*yaml.Node
 	structured := true
 	err := eachDocument([]byte(value), func(root *yaml.Node) {
-		roots, structured = append(roots, root), structured && (root.Kind != yaml.ScalarNode || root.Tag == "!!null")
+		roots = append(roots, root)
+		if root.Kind == yaml.ScalarNode && root.Tag != "!!null" {
+			structured = false
+		}
 	})
 	if err != nil || !structured {
 		return false
@@ -121,7 +128,8 @@ func (s *search) scanWords(value string, at *place) {
 	}
 	general := min(hintOf(at.name), related)
 	for line := range strings.Lines(comment.ReplaceAllString(value, "")) {
-		h, previous := general, ""
+		h := general
+		previous := ""
 		for _, token := range word.FindAllString(line, -1) {
 			if isImage(token, h) {
 				s.add(token, at)
@@ -129,7 +137,9 @@ func (s *search) scanWords(value string, at *place) {
 			if token == "=" {
 				token = previous + token
 			}
-			if h, previous = hintFrom(token), token; h != secret {
+			previous = token
+			h = hintFrom(token)
+			if h != sensitive {
 				h = max(h, general)
 			}
 		}

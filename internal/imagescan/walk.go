@@ -34,18 +34,23 @@ func (s *search) mapping(node *yaml.Node) *mapping {
 
 // merge adds the keys that m lacks. Of a key that one mapping repeats the last counts, as for kubectl.
 func (s *search) merge(m *mapping, node *yaml.Node, depth int) {
-	if node = resolved(node); !s.spend(len(node.Content), depth) {
+	node = resolved(node)
+	if !s.spend(len(node.Content), depth) {
 		return
 	}
-	merged, known := node.Content, len(m.keys)
+	merged := node.Content
+	known := len(m.keys)
 	if node.Kind == yaml.MappingNode {
 		merged = nil
 		for i := len(node.Content) - 2; i >= 0; i -= 2 {
-			key, value := resolved(node.Content[i]), resolved(node.Content[i+1])
-			if s.spend(len(key.Value), depth); key.Tag == "!!merge" {
+			key := resolved(node.Content[i])
+			value := resolved(node.Content[i+1])
+			s.spend(len(key.Value), depth)
+			if key.Tag == "!!merge" {
 				merged = append(merged, value)
 			} else if m.values[key.Value] == nil {
-				m.keys, m.values[key.Value] = append(m.keys, key.Value), value
+				m.keys = append(m.keys, key.Value)
+				m.values[key.Value] = value
 			}
 		}
 		slices.Reverse(m.keys[known:])
@@ -56,7 +61,8 @@ func (s *search) merge(m *mapping, node *yaml.Node, depth int) {
 }
 
 func (s *search) walk(node *yaml.Node, at *place) {
-	if node = resolved(node); !s.spend(len(node.Value), at.depth) {
+	node = resolved(node)
+	if !s.spend(len(node.Value), at.depth) {
 		return
 	}
 	switch node.Kind {
@@ -71,21 +77,25 @@ func (s *search) walk(node *yaml.Node, at *place) {
 	}
 }
 
+// walkList searches a list. An item after a flag, such as --image, stands under that flag's name.
 func (s *search) walkList(items []*yaml.Node, at *place) {
 	flag := ""
 	for i, item := range items {
 		itemAt := at.item(i)
 		itemAt.name = cmp.Or(flag, itemAt.name)
 		s.walk(item, itemAt)
-		if flag = resolved(item).Value; !strings.HasPrefix(flag, "-") || strings.ContainsAny(flag, "= ") {
+		flag = resolved(item).Value
+		if !strings.HasPrefix(flag, "-") || strings.ContainsAny(flag, "= ") {
 			flag = ""
 		}
 	}
 }
 
 // imageless are the keys whose values start no container, whatever they look like.
-var imageless = []string{"labels", "matchLabels", "matchExpressions", "selector", "nodeSelector", "tolerations", "imagePullSecrets",
-	"managedFields", "kubectl.kubernetes.io/last-applied-configuration", "description", "example", "status"}
+var imageless = []string{
+	"labels", "matchLabels", "matchExpressions", "selector", "nodeSelector", "tolerations", "imagePullSecrets",
+	"managedFields", "kubectl.kubernetes.io/last-applied-configuration", "description", "example", "status",
+}
 
 func (s *search) walkMapping(m *mapping, at *place) {
 	if kind := m.text("kind"); kind != "" && (at.document == "" || m.text("apiVersion") != "") {
@@ -118,7 +128,8 @@ func (s *search) enter(kind string, m *mapping, at *place) *place {
 	inside.inSchema = kind == "CustomResourceDefinition"
 	if at.document == "" || at.name == "items" && at.embedded == 0 {
 		name := s.mapping(m.values["metadata"]).text("name")
-		inside.parent, inside.document = nil, strings.TrimSuffix(kind+"/"+name, "/")
+		inside.parent = nil
+		inside.document = strings.TrimSuffix(kind+"/"+name, "/")
 	}
 	return &inside
 }
@@ -150,27 +161,43 @@ func (s *search) takeImage(m *mapping, at *place) (taken []string) {
 	return nil
 }
 
+// nameParts are the keys that may hold a part of an image's name, in the order in which they are joined.
+var nameParts = []string{"registry", "hub", "repository", "repo", "imageRepository", "image", "baseImage", "imageName"}
+
 // joinParts puts together an image that is given in parts, such as a repository and a tag.
 func joinParts(m *mapping, h hint) (image string, keys []string) {
-	for _, key := range []string{"registry", "hub", "repository", "repo", "imageRepository", "image", "baseImage", "imageName"} {
+	var parts []string
+	for _, key := range nameParts {
 		if part := strings.Trim(m.text(key), "/"); part != "" {
-			image, keys, h = image+"/"+part, append(keys, key), max(h, hintOf(key))
+			parts = append(parts, part)
+			keys = append(keys, key)
+			h = max(h, hintOf(key))
 		}
 	}
 	onlyPrefix := len(keys) == 0 || len(keys) == 1 && (keys[0] == "registry" || keys[0] == "hub")
-	if onlyPrefix && (h < named || m.text("name") == "") {
-		return "", nil
-	} else if onlyPrefix {
-		image, keys = image+"/"+m.text("name"), append(keys, "name")
+	if onlyPrefix {
+		if h < named || m.text("name") == "" {
+			return "", nil
+		}
+		parts = append(parts, m.text("name"))
+		keys = append(keys, "name")
 	}
-	tag, digest := cmp.Or(m.text("tag"), m.text("imageTag")), m.text("digest")
+	tag := cmp.Or(m.text("tag"), m.text("imageTag"))
 	if h >= named {
 		tag = cmp.Or(tag, m.text("version"))
 	}
-	if image = image[1:]; tag+digest == "" || isPinned(m.text(keys[len(keys)-1])) {
+	digest := m.text("digest")
+	isPinnedAlready := isPinned(m.text(keys[len(keys)-1]))
+	if tag == "" && digest == "" || isPinnedAlready {
 		return "", nil
 	}
-	image = strings.TrimSuffix(strings.TrimSuffix(image+":"+tag, ":")+"@"+digest, "@")
+	image = strings.Join(parts, "/")
+	if tag != "" {
+		image += ":" + tag
+	}
+	if digest != "" {
+		image += "@" + digest
+	}
 	if !isImage(image, max(h, related)) {
 		return "", nil
 	}

@@ -16,7 +16,8 @@ import (
 // maxUnpacked bounds how much of an archive is searched.
 const maxUnpacked = 256 << 20
 
-// inArchive returns the kind of a file in an archive, or of a compressed file, that is a secret as a whole. A signing key goes first.
+// inArchive returns the kind of a file in an archive, or of a compressed file, that is a secret as a whole.
+// A signing key goes first.
 func inArchive(data []byte) (found Kind) {
 	left := int64(maxUnpacked)
 	visit := func(name string, content io.Reader) {

@@ -28,7 +28,7 @@ var (
 func isPrivateEntry(name, value string) bool {
 	isSettings := settingsFile.MatchString(name) && strings.ContainsAny(value, ":={<\n")
 	isPublic := publicEntry.MatchString(snakeCase(name)) || publicValue.MatchString(value)
-	return !isSettings && !isPublic && !isStandIn(value)
+	return !isSettings && !isPublic && !isPlaceholder(value)
 }
 
 // inBrokenSecrets searches the Secrets of a template that is no YAML even with its tags filled in.

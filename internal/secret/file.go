@@ -99,7 +99,7 @@ func FileKind(name string, data []byte) Kind {
 
 func hasSecretVariable(data []byte) bool {
 	return slices.ContainsFunc(secretVariable.FindAllSubmatch(data, -1), func(match [][]byte) bool {
-		return !isStandIn(string(match[1]))
+		return !isPlaceholder(string(match[1]))
 	})
 }
 

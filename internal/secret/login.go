@@ -53,7 +53,8 @@ func (l Login) Check() error {
 	var cause string
 	switch {
 	case !userName.MatchString(l.User):
-		return fault.Usage.Errorf(`a user's name has up to 128 letters, digits and any of _.@$+\-, and no password goes with it; give that in a file`)
+		return fault.Usage.Errorf(`a user's name has up to 128 letters, digits and any of _.@$+\-, ` +
+			"and no password goes with it; give that in a file")
 	case l.Password == "":
 		cause = "is empty"
 	case !utf8.ValidString(l.Password) || strings.ContainsFunc(l.Password, unicode.IsControl):
@@ -74,7 +75,8 @@ func ReadPassword(path string, stdin io.Reader) (string, error) {
 		file, err := os.Open(path)
 		if err != nil {
 			// The path is left out, as it may be the password itself.
-			return "", fault.Usage.Errorf("the password's file cannot be opened: %w; name a file that holds the password, or - for standard input", errors.Unwrap(err))
+			return "", fault.Usage.Errorf("the password's file cannot be opened: %w; "+
+				"name a file that holds the password, or - for standard input", errors.Unwrap(err))
 		}
 		defer file.Close()
 		stdin = file

@@ -78,6 +78,11 @@ func MayBeVariable(name, value string) bool {
 	if MayBeName(name) || accessName.MatchString(snake) {
 		return true
 	}
-	isOpaque := looksRandom(value) || looksChosen(value) && !strings.Contains(value, ".")
+	isOpaque := looksRandom(value) || looksLikePassword(value) && !strings.Contains(value, ".")
 	return !artifactName.MatchString(snake) && (isOpaque || innerName.MatchString(snake))
 }
+
+var secretEnding = regexp.MustCompile(`(?i)(password|passwd|token|secret|credentials?|auth|key)$`)
+
+// EndsAsName is a quick and wide test of a name by its last letters, for a search that reads every key.
+func EndsAsName(name string) bool { return secretEnding.MatchString(name) }

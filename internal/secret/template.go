@@ -35,16 +35,16 @@ func fillIn(source string, value func(expression string) string) string {
 	return expressionTag.ReplaceAllStringFunc(source, func(tag string) string { return value(tag) + breaks(tag) })
 }
 
-// renderings returns what a template spells out: with a reference for every expression, and with
+// expansions returns what a template spells out: with a reference for every expression, and with
 // the constants that expressions may give. Plain text has only itself.
-func renderings(source string) []string {
+func expansions(source string) []string {
 	if !strings.Contains(source, "{{") && !strings.Contains(source, "{%") {
 		return []string{source}
 	}
 	referring := fillIn(source, func(string) string { return reference })
 	spelled := fillIn(source, func(expression string) string {
 		for _, match := range resultConstant.FindAllStringSubmatch(expression, -1) {
-			if text := unquote(match[1]); !isStandIn(text) && !strings.Contains(text, "\n") {
+			if text := unquote(match[1]); !isPlaceholder(text) && !strings.Contains(text, "\n") {
 				return text
 			}
 		}
@@ -100,5 +100,5 @@ func InValue(name, value string) bool {
 // InTemplate is [InValue] for a template whose result may be a credential, as under a name that passes
 // [MayBeName]. A constant that it gives as a default, or encodes, then counts too.
 func InTemplate(source string, underSecretName bool) bool {
-	return InValue("", source) || underSecretName && len(renderings(source)) > 1
+	return InValue("", source) || underSecretName && len(expansions(source)) > 1
 }

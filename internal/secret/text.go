@@ -40,20 +40,6 @@ var settingForms = []settingForm{
 	{regexp.MustCompile(`\$\{(\w+):?[-=]([^}]+)\}`), true},
 }
 
-// passwordFlags are the commands that take a password under a flag whose name does not say so.
-var passwordFlags = []*regexp.Regexp{
-	regexp.MustCompile(`\b(curl)\s(?:[^|;]*\s)?(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)[\s=]*["']?[^\s:"']*:([^\s"']+)`),
-	regexp.MustCompile(`\b(skopeo|crictl|podman|buildah)\s[^|;]*--[\w-]*creds[\s=]+["']?[^\s:"']*:([^\s"']+)`),
-	regexp.MustCompile(`\b(ctr|etcdctl)\s(?:[^|;]*\s)?(?:-u|--user)[\s=]+["']?[^\s:"']*:([^\s"']+)`),
-	regexp.MustCompile(`\b(login)\s(?:[^|;&]*\s)?-p[\s=]+["']?([^\s"']+)`),
-	regexp.MustCompile(`\b(sshpass)\s+-p\s*["']?([^\s"']+)`),
-	regexp.MustCompile(`\b(mysql|mysqldump|mysqladmin|mariadb)\s(?:[^|;&]*\s)?-p["']?([^\s"']+)`),
-	regexp.MustCompile(`\b(redis-cli)\s(?:[^|;&]*\s)?-a\s+["']?([^\s"']+)`),
-	regexp.MustCompile(`\b(openssl)\s[^|;]*\spass:([^\s"']+)`),
-	regexp.MustCompile(`\b(echo)\s+(?:-n\s+)?["']?([^\s"']+)["']?\s*\|[^|;]*--password-stdin`),
-	regexp.MustCompile(`(?i)\b(?:create|alter)\s+(user|role)\s[^;]*\b(?:password|by)\s+'([^']+)'`),
-}
-
 var (
 	// token is a credential whose issuer gives it a fixed start: GitHub, GitLab, Slack, Vault, Google,
 	// a JWT, and the webhook of a chat.
@@ -64,9 +50,6 @@ var (
 	// it from an email address.
 	bareLogin = regexp.MustCompile(
 		`(?:^|[\s"'=])([\w.-]+):([^\s:/"']+)@(?:(?:tcp|unix)\(|[\w.-]+(?::\d{2,5}(?:$|[\s/"'?])|/))`)
-	// secretLiteral is an entry that kubectl puts into a Secret.
-	secretLiteral = regexp.MustCompile(`--from-literal[= ]["']?([\w.-]+)=["']?([^\s"']+)`)
-	createsSecret = regexp.MustCompile(`\bcreate\s+secret\s`)
 	// flagInProse is a flag that a sentence speaks of. The next word is not its value.
 	flagInProse = regexp.MustCompile(`--[\w-]+\s+(?:to|when|if|and|or|for|is|was|with|in|on|as|at|by|from|the|a|so|` +
 		`that|which|can|may|must|will|flags?|options?|arguments?|parameters?|instead|too)(?:$|[\s.,:;)])`)
@@ -87,8 +70,11 @@ func hasHint(text string) bool {
 	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(text, hint) })
 }
 
+// A setting is a name and its value.
+type setting struct{ name, value string }
+
 // settings returns the names and values of a line. With quotedOnly it leaves out what may be code.
-func settings(line string, quotedOnly bool) (pairs [][2]string) {
+func settings(line string, quotedOnly bool) (pairs []setting) {
 	line = fileFlag.ReplaceAllString(line, " ")
 	line = flagInProse.ReplaceAllString(line, " ")
 	for _, form := range settingForms {
@@ -97,7 +83,7 @@ func settings(line string, quotedOnly bool) (pairs [][2]string) {
 		}
 		for _, match := range form.pattern.FindAllStringSubmatch(line, -1) {
 			if form.quoted || !code.MatchString(match[2]) {
-				pairs = append(pairs, [2]string{match[1], match[2]})
+				pairs = append(pairs, setting{match[1], match[2]})
 			}
 		}
 	}
@@ -105,37 +91,24 @@ func settings(line string, quotedOnly bool) (pairs [][2]string) {
 }
 
 // namedValues joins X.name=NAME and X.value=VALUE, by which Helm's flags set a container's variable.
-func namedValues(pairs [][2]string) (joined [][2]string) {
+func namedValues(pairs []setting) (joined []setting) {
 	names := map[string]string{}
 	for _, pair := range pairs {
-		if item, ok := strings.CutSuffix(pair[0], ".name"); ok {
-			names[item+".value"] = pair[1]
+		if item, ok := strings.CutSuffix(pair.name, ".name"); ok {
+			names[item+".value"] = pair.value
 		}
 	}
 	for _, pair := range pairs {
-		if name, ok := names[pair[0]]; ok {
-			joined = append(joined, [2]string{name, pair[1]})
+		if name, ok := names[pair.name]; ok {
+			joined = append(joined, setting{name, pair.value})
 		}
 	}
 	return joined
 }
 
-// secretLiterals returns the entries that a command puts into a Secret, whatever their names are.
-func secretLiterals(line string) (found []Finding) {
-	if !createsSecret.MatchString(line) {
-		return nil
-	}
-	for _, entry := range secretLiteral.FindAllStringSubmatch(line, -1) {
-		if isPrivateEntry(entry[1], entry[2]) {
-			found = append(found, Finding{Kind: Credential, Key: entry[1]})
-		}
-	}
-	return found
-}
-
 func hasBareLogin(line string) bool {
 	return strings.Contains(line, "@") && slices.ContainsFunc(bareLogin.FindAllStringSubmatch(line, -1),
-		func(login []string) bool { return login[1] != "sip" && !isStandIn(login[2]) })
+		func(login []string) bool { return login[1] != "sip" && !isPlaceholder(login[2]) })
 }
 
 // inLine returns the secrets of one line of a command, a script or a settings file.
@@ -149,17 +122,12 @@ func inLine(line string, quotedOnly bool) (found []Finding) {
 		found = append(found, Finding{Kind: URLLogin, Key: "url"})
 	}
 	for _, pair := range settings(line, quotedOnly) {
-		finding := Finding{Kind: Credential, Key: strings.TrimLeft(pair[0], "-")}
-		if isCredential(finding.Key, pair[1]) && !slices.Contains(found, finding) {
+		finding := Finding{Kind: Credential, Key: strings.TrimLeft(pair.name, "-")}
+		if isCredential(finding.Key, pair.value) && !slices.Contains(found, finding) {
 			found = append(found, finding)
 		}
 	}
-	for _, flag := range passwordFlags {
-		if match := flag.FindStringSubmatch(line); match != nil && !isStandIn(match[2]) {
-			found = append(found, Finding{Kind: Credential, Key: match[1]})
-		}
-	}
-	for _, finding := range secretLiterals(line) {
+	for _, finding := range inCommand(line) {
 		if !slices.Contains(found, finding) {
 			found = append(found, finding)
 		}
@@ -197,7 +165,7 @@ const maxCommand = 16 << 10
 // MayBeInText is wider than [InValue], for where a false find costs nothing. It reports whether
 // text sets something whose name passes [MayBeName].
 func MayBeInText(text string) bool {
-	return slices.ContainsFunc(settings(text, false), func(pair [2]string) bool {
-		return MayBeName(pair[0]) && !isStandIn(pair[1])
+	return slices.ContainsFunc(settings(text, false), func(pair setting) bool {
+		return MayBeName(pair.name) && !isPlaceholder(pair.value)
 	})
 }

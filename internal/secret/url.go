@@ -59,7 +59,7 @@ func Redact(s string) string {
 // bareTokens returns the tokens that stand in a query without a name. A hash has only one case, and is none.
 func bareTokens(s string) (tokens []string) {
 	for _, match := range bareParameter.FindAllStringSubmatch(s, -1) {
-		if looksRandom(match[1]) && looksChosen(match[1]) {
+		if looksRandom(match[1]) && looksLikePassword(match[1]) {
 			tokens = append(tokens, match[1])
 		}
 	}
@@ -113,12 +113,12 @@ func spellsLogin(address string) bool {
 	address, _, _ = strings.Cut(address, "@sha256:")
 	if login := userinfo.FindString(address); login != "" {
 		user, password, hasPassword := strings.Cut(login[len("://"):len(login)-1], ":")
-		if hasPassword && !isStandIn(password) || !hasPassword && !isStandIn(user) && !userOnly.MatchString(user) {
+		if hasPassword && !isPlaceholder(password) || !hasPassword && !isPlaceholder(user) && !userOnly.MatchString(user) {
 			return true
 		}
 	}
 	for _, match := range parameter.FindAllStringSubmatch(address, -1) {
-		if isSecretParameter(match[1], match[2]) && !isStandIn(match[2]) {
+		if isSecretParameter(match[1], match[2]) && !isPlaceholder(match[2]) {
 			return true
 		}
 	}

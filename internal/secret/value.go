@@ -36,8 +36,8 @@ var (
 	loginPair  = regexp.MustCompile(`^[\w.@-]+:[[:graph:]]+$`)
 )
 
-// isStandIn reports whether a value is filled in later, is a switch, or says where the secret is.
-func isStandIn(value string) bool {
+// isPlaceholder reports whether a value is filled in later, is a switch, or says where the secret is.
+func isPlaceholder(value string) bool {
 	if filledIn.MatchString(value) || placeholder.MatchString(value) {
 		return true
 	}
@@ -49,8 +49,8 @@ func looksRandom(value string) bool {
 	return encoded.MatchString(value) && len(digitRun.FindAllString(value, 3)) == 3
 }
 
-// looksChosen reports whether a value is one word of capitals, small letters and digits, as a password is.
-func looksChosen(value string) bool {
+// looksLikePassword reports whether a value is one word of capitals, small letters and digits, as a password is.
+func looksLikePassword(value string) bool {
 	const shortest = 8
 	has := func(class func(rune) bool) bool { return strings.ContainsFunc(value, class) }
 	isMixed := has(unicode.IsUpper) && has(unicode.IsLower) && has(unicode.IsDigit)
@@ -83,14 +83,14 @@ func isCredential(name, value string) bool {
 		// A chart's secretKey is often the name of a key in a Secret.
 		namesKey := strings.HasSuffix(name, "Key") && plainWords.MatchString(value) &&
 			IsName(idSuffix.ReplaceAllString(value, ""))
-		return !isStandIn(value) && !namesKey
+		return !isPlaceholder(value) && !namesKey
 	case strings.HasSuffix(snake, "peers"):
 		return slices.ContainsFunc(bgpPeer.FindAllStringSubmatch(value, -1), func(peer []string) bool {
-			return !isStandIn(peer[1])
+			return !isPlaceholder(peer[1])
 		})
-	case innerName.MatchString(snake) && !describingName.MatchString(snake) && looksChosen(value):
-		return !isStandIn(value)
-	case !doubtfulName.MatchString(snake) || publicName.MatchString(snake) || isStandIn(value):
+	case innerName.MatchString(snake) && !describingName.MatchString(snake) && looksLikePassword(value):
+		return !isPlaceholder(value)
+	case !doubtfulName.MatchString(snake) || publicName.MatchString(snake) || isPlaceholder(value):
 		return false
 	case strings.HasSuffix(snake, "secret"):
 		return looksRandom(value) || !objectName.MatchString(value) && !plainWords.MatchString(value)

@@ -80,7 +80,7 @@ func InComment(comment string) bool {
 
 func (s *search) add(kind Kind, key string, line int) {
 	finding := Finding{kind, key, line}
-	if len(s.found) < maxFindings && !slices.Contains(s.found, finding) { // Two renderings may find the same.
+	if len(s.found) < maxFindings && !slices.Contains(s.found, finding) { // Two expansions may find the same.
 		s.found = append(s.found, finding)
 	}
 }
@@ -124,13 +124,13 @@ func (s *search) text(at place, text string, form format) {
 		return
 	}
 	before := len(s.found)
-	for _, rendering := range renderings(text) {
-		if documents := parse(rendering); documents != nil {
+	for _, expansion := range expansions(text) {
+		if documents := parse(expansion); documents != nil {
 			s.documents(at, documents)
 		} else {
-			found := inLines(rendering, form == program)
+			found := inLines(expansion, form == program)
 			if form == anyFormat && at.nesting < maxNesting {
-				found = append(found, inBrokenSecrets(rendering, at.nesting, found)...)
+				found = append(found, inBrokenSecrets(expansion, at.nesting, found)...)
 			}
 			s.addAll(at, found)
 		}
@@ -304,8 +304,8 @@ func (s *search) scalar(at place, value string) {
 		at, value = generatedEntry(at, value)
 	}
 	if at.inSecret || hasHint(at.name) {
-		for _, rendering := range renderings(value) {
-			if s.isCredential(at, strings.TrimSpace(rendering)) {
+		for _, expansion := range expansions(value) {
+			if s.isCredential(at, strings.TrimSpace(expansion)) {
 				s.add(Credential, at.path, at.line+1)
 				return
 			}

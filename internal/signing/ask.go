@@ -41,14 +41,14 @@ func WithholdPassphrase() {
 	}
 }
 
-// value leaves out the line end that a secret keeps when it comes from a file.
+// value returns the variable's passphrase, without the line end that it keeps when it comes from a file.
 func (v PassphraseVariable) value() string {
 	mu.Lock()
 	defer mu.Unlock()
 	return strings.TrimRight(cmp.Or(os.Getenv(string(v)), withheld[v]), "\r\n")
 }
 
-// IsSet is false for an empty variable too.
+// IsSet reports whether the variable is set and not empty.
 func (v PassphraseVariable) IsSet() bool { return v.value() != "" }
 
 // Choose returns a new passphrase: the variable's, or else one that is typed twice.
@@ -66,7 +66,8 @@ func (v PassphraseVariable) Choose() (string, error) {
 	return typed[0], nil
 }
 
-func current(name string) (string, error) {
+// passphraseOf returns the passphrase of a key's file: the variable's, the one that opened it before, or a typed one.
+func passphraseOf(name string) (string, error) {
 	mu.Lock()
 	known := opened[name]
 	mu.Unlock()
@@ -86,14 +87,16 @@ func remember(name, phrase string) {
 	opened[name] = phrase
 }
 
-func origin() string {
+// passphraseOrigin says, for a message, where a passphrase came from.
+func passphraseOrigin() string {
 	if Current.IsSet() {
 		return "in $" + string(Current)
 	}
 	return "that you typed"
 }
 
-// ask reads in raw mode, where Ctrl-C is a key that ends the prompt and the echo always comes back.
+// ask reads an answer to each prompt from the terminal.
+// It uses raw mode, where Ctrl-C is a key that ends the prompt and the echo always comes back.
 func ask(instead PassphraseVariable, prompts ...string) (answers []string, err error) {
 	fd := int(os.Stdin.Fd())
 	before, err := term.MakeRaw(fd)

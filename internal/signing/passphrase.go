@@ -16,7 +16,8 @@ import (
 const (
 	binaryHeader = "age-encryption.org/"
 	// scrypt takes 2^factor KiB: 128 MiB to write, and at most 1 GiB for a file from elsewhere.
-	workFactor, maxWorkFactor = 17, 20
+	workFactor    = 17
+	maxWorkFactor = 20
 )
 
 // Seal returns data encrypted, as text.
@@ -49,14 +50,15 @@ func Unseal(name string, data []byte) ([]byte, error) {
 	default:
 		return plain, err
 	}
-	phrase, err := current(name)
+	phrase, err := passphraseOf(name)
 	if err != nil {
 		return nil, err
 	}
 	plain, err = decrypt(sealed, phrase)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
-		return nil, fmt.Errorf("the passphrase %s does not open %s", origin(), name)
-	} else if err != nil {
+		return nil, fmt.Errorf("the passphrase %s does not open %s", passphraseOrigin(), name)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot be decrypted: %w; restore it from a copy", name, err)
 	}
 	remember(name, phrase)

@@ -1,4 +1,4 @@
-// Package text reads the small files that people edit by hand.
+// Package text reads the small files that people edit by hand, and writes values for people to read.
 package text
 
 import (
@@ -55,12 +55,14 @@ func Printable(s string) string {
 	return s
 }
 
-// DidYouMean returns `; did you mean "x"?` for the choice that word is a slip of, or "".
+// DidYouMean returns `; did you mean "x"?` for the choice that word is a typo of, or "".
 func DidYouMean(word string, choices []string) string {
-	best, least := "", max(2, len(word)/3)+1
+	best := ""
+	least := max(2, len(word)/3) + 1
 	for _, choice := range choices {
 		if distance := levenshtein.ComputeDistance(word, choice); distance < least {
-			best, least = choice, distance
+			best = choice
+			least = distance
 		}
 	}
 	if best == "" {

@@ -20,24 +20,34 @@ func Route(releases []Release, from, to string) []Stop {
 		kubernetes string
 		way        []Stop
 	}
-	queue, seen := []state{{0, from, nil}}, map[Stop]bool{}
+	queue := []state{{kubernetes: from}}
+	seen := map[Stop]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		here := queue[0]
 		for next := min(here.release+1, len(releases)-1); next >= here.release; next-- {
-			newestFirst := slices.SortedFunc(slices.Values(releases[next].KubeVersions), func(a, b string) int { return Compare(b, a) })
-			for _, version := range newestFirst {
+			for _, version := range newestFirst(releases[next].KubeVersions) {
 				stop := Stop{releases[next].Tag, version}
-				distance, known := Distance(here.kubernetes, version)
-				if seen[stop] || !known || distance > 1 || Compare(version, here.kubernetes) < 0 || Compare(version, to) > 0 {
+				if seen[stop] || !isOneUpgrade(here.kubernetes, version) || Compare(version, to) > 0 {
 					continue
 				}
 				way := append(slices.Clone(here.way), stop)
 				if next == len(releases)-1 && Compare(version, to) == 0 {
 					return way
 				}
-				seen[stop], queue = true, append(queue, state{next, version, way})
+				seen[stop] = true
+				queue = append(queue, state{next, version, way})
 			}
 		}
 	}
 	return nil
+}
+
+func newestFirst(versions []string) []string {
+	return slices.SortedFunc(slices.Values(versions), func(a, b string) int { return Compare(b, a) })
+}
+
+// isOneUpgrade reports whether a cluster can go from one version to the other without going back or skipping.
+func isOneUpgrade(from, to string) bool {
+	distance, known := Distance(from, to)
+	return known && distance <= 1 && Compare(to, from) >= 0
 }

@@ -66,8 +66,8 @@ func (b Bundle) helm() helm.Bundled {
 func Overrides(manifest *bundle.Manifest, blobs *store.Store, in overrides.Input) (*overrides.Result, error) {
 	source, ok := manifest.Source()
 	if !ok {
-		return nil, fault.Missing.Errorf("bundle %s has no kubespray; name another bundle, or add kubespray to its spec",
-			manifest.ID())
+		return nil, fault.Missing.Errorf(
+			"bundle %s has no kubespray; name another bundle, or add kubespray to its spec", manifest.ID())
 	}
 	tree, remove, err := fileio.Scratch(os.TempDir(), "spraycan-tree-")
 	if err != nil {

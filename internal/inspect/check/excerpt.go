@@ -112,7 +112,8 @@ func (e *Excerpt) readUnverified(r io.Reader) error {
 	}
 	_, err = bundle.Extract(unread(r, &head), e.blobs.Dir(), e.missingBlobs())
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return fault.Mismatch.Errorf("the bundle is cut short; copy it again from where it was built, with all its parts")
+		return fault.Mismatch.Errorf(
+			"the bundle is cut short; copy it again from where it was built, with all its parts")
 	}
 	return err
 }

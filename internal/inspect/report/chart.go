@@ -39,38 +39,46 @@ func (v *view) drawCharts() {
 			continue
 		}
 		b := bar{Label: r.Title()}
-		v.weigh(&b, r.Blobs(), map[manifests.Blob]bool{})
+		v.addSizes(&b, r.Blobs(), map[manifests.Blob]bool{})
 		v.Largest.Bars = append(v.Largest.Bars, b)
 	}
 	v.Largest.sort()
 	v.Largest.Bars = v.Largest.Bars[:min(len(v.Largest.Bars), largestShown)]
 }
 
-// chartBy counts a blob that several items share once, so that the bars add up to the total.
+// chartBy groups the rows by a label. It counts a blob that several share once, so the bars add up to the total.
 func (v *view) chartBy(of string, label func(row) string) chart {
-	c, places, counted := chart{Of: of, Total: &bar{}}, map[string]int{}, map[manifests.Blob]bool{}
+	c := chart{Of: of, Total: &bar{}}
+	positions := map[string]int{}
+	counted := map[manifests.Blob]bool{}
 	for _, r := range v.Rows {
-		if _, known := places[label(r)]; !known {
-			places[label(r)], c.Bars = len(c.Bars), append(c.Bars, bar{Label: label(r)})
+		name := label(r)
+		if _, known := positions[name]; !known {
+			positions[name] = len(c.Bars)
+			c.Bars = append(c.Bars, bar{Label: name})
 		}
-		b := &c.Bars[places[label(r)]]
+		b := &c.Bars[positions[name]]
 		b.Count++
-		v.weigh(b, r.Blobs(), counted)
+		v.addSizes(b, r.Blobs(), counted)
 	}
 	for _, b := range c.Bars {
-		c.Total.Count, c.Total.Bytes, c.Total.Stored = c.Total.Count+b.Count, c.Total.Bytes+b.Bytes, c.Total.Stored+b.Stored
+		c.Total.Count += b.Count
+		c.Total.Bytes += b.Bytes
+		c.Total.Stored += b.Stored
 	}
 	c.sort()
 	return c
 }
 
-func (v *view) weigh(b *bar, blobs []manifests.Blob, counted map[manifests.Blob]bool) {
+// addSizes adds to a bar the blobs that are not counted yet.
+func (v *view) addSizes(b *bar, blobs []manifests.Blob, counted map[manifests.Blob]bool) {
 	for _, blob := range blobs {
 		if counted[blob] {
 			continue
 		}
 		counted[blob] = true
-		b.Bytes, b.Stored = b.Bytes+blob.Size, b.Stored+v.carried[blob].Size
+		b.Bytes += blob.Size
+		b.Stored += v.carried[blob].Size
 		if v.isNew(blob) {
 			b.New += blob.Size
 		}
@@ -81,7 +89,7 @@ func (c chart) sort() {
 	slices.SortStableFunc(c.Bars, func(a, b bar) int { return cmp.Compare(b.Bytes, a.Bytes) })
 }
 
-// Width is relative to the longest bar. What is not nothing stays visible.
+// Width returns a bar's width in CSS, relative to the longest. Any size above 0 stays visible.
 func (c chart) Width(size int64) string {
 	if size <= 0 {
 		return "0"

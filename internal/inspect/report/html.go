@@ -66,7 +66,8 @@ func (t *Transfer) WriteHTML(w io.Writer) error {
 	}
 	if t.Since != nil {
 		v.Diff = manifests.Compare(t.Since, t.Lock)
-		v.Earlier, v.held = cmp.Or(v.Earlier, v.Diff.From), map[manifests.Blob]bool{}
+		v.Earlier = cmp.Or(v.Earlier, v.Diff.From)
+		v.held = map[manifests.Blob]bool{}
 		for _, blob := range (&bundle.Manifest{Lock: t.Since}).Blobs() {
 			v.held[blob] = true
 		}
@@ -77,14 +78,16 @@ func (t *Transfer) WriteHTML(w io.Writer) error {
 	for _, file := range t.Media {
 		v.MediaSize += file.Size
 	}
-	v.Exceptions = len(t.Lock.Exclude) + len(t.Lock.External) + len(t.Lock.Accept) + len(t.Lock.Waive) + len(v.PatchedSource)
+	lock := t.Lock
+	v.Exceptions = len(lock.Exclude) + len(lock.External) + len(lock.Accept) + len(lock.Waive) + len(v.PatchedSource)
 	v.drawCharts()
 	return reportPage.Write(w, v)
 }
 
-// isNew goes by what a delta really carries, whatever lock it is compared with.
+// isNew reports whether the site lacks a blob. For a delta it goes by what that carries, not by Since.
 func (v *view) isNew(blob manifests.Blob) bool {
-	if _, travels := v.carried[blob]; v.Base != nil {
+	if v.Base != nil {
+		_, travels := v.carried[blob]
 		return travels
 	}
 	return !v.held[blob] && (v.Since == nil || blob.Digest != v.Since.Installer)
@@ -93,16 +96,20 @@ func (v *view) isNew(blob manifests.Blob) bool {
 func (v *view) add(item manifests.Artifact) {
 	r := row{Artifact: item, Host: hostOf(item), IsPatch: v.carried[item.Blob].IsPatch()}
 	var sum bar
-	v.weigh(&sum, item.Blobs(), map[manifests.Blob]bool{})
-	r.Bytes, r.Stored = sum.Bytes, sum.Stored
-	if r.IsNew = v.Earlier != "" && slices.ContainsFunc(item.Blobs(), v.isNew); r.IsNew {
+	v.addSizes(&sum, item.Blobs(), map[manifests.Blob]bool{})
+	r.Bytes = sum.Bytes
+	r.Stored = sum.Stored
+	r.IsNew = v.Earlier != "" && slices.ContainsFunc(item.Blobs(), v.isNew)
+	if r.IsNew {
 		v.New = append(v.New, r)
 	}
 	i := slices.IndexFunc(v.Sections, func(s section) bool { return s.Kind == item.Kind })
 	if i < 0 {
-		i, v.Sections = len(v.Sections), append(v.Sections, section{Kind: item.Kind})
+		i = len(v.Sections)
+		v.Sections = append(v.Sections, section{Kind: item.Kind})
 	}
-	v.Rows, v.Sections[i].Rows = append(v.Rows, r), append(v.Sections[i].Rows, r)
+	v.Rows = append(v.Rows, r)
+	v.Sections[i].Rows = append(v.Sections[i].Rows, r)
 	v.PatchedSource = append(v.PatchedSource, item.Patches()...)
 }
 

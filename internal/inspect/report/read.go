@@ -1,7 +1,8 @@
-// Package report reads a bundle for whoever approves its transfer, and writes the page for them.
+// Package report reads a bundle for whoever approves its transfer, and describes it as text, JSON or a page.
 package report
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -49,11 +50,13 @@ func Measure(r io.Reader, key *bundle.PublicKey, path string) (*Transfer, error)
 	if err != nil {
 		return nil, err
 	}
-	if whole, isFirst := strings.CutSuffix(bundle.Locate(path), bundle.PartName("", 0)); isFirst && len(t.Parts) > 0 {
+	whole, isFirstPart := strings.CutSuffix(bundle.Locate(path), bundle.PartName("", 0))
+	if isFirstPart && len(t.Parts) > 0 {
 		return t, t.measureParts(whole)
 	}
 	_, err = io.Copy(sum, r)
-	if t.Media = []File{{Blob: sum.Blob()}}; path != "-" {
+	t.Media = []File{{Blob: sum.Blob()}}
+	if path != "-" {
 		t.Media[0].Name = filepath.Base(path)
 	}
 	return t, err
@@ -67,7 +70,8 @@ func (t *Transfer) measureParts(whole string) error {
 		}
 		sum := store.NewDigester()
 		_, err = io.Copy(sum, file)
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return err
 		}
 		t.Media = append(t.Media, File{filepath.Base(file.Name()), sum.Blob()})
@@ -87,10 +91,8 @@ func (t *Transfer) Patches() (names []string) {
 		owners[item.Blob] = item.Ref
 	}
 	for _, entry := range t.Entries {
-		if name, known := owners[entry.Content()]; entry.IsPatch() && known {
-			names = append(names, name)
-		} else if entry.IsPatch() {
-			names = append(names, entry.Name)
+		if entry.IsPatch() {
+			names = append(names, cmp.Or(owners[entry.Content()], entry.Name))
 		}
 	}
 	return names
@@ -107,10 +109,17 @@ func (t *Transfer) items() []manifests.Artifact {
 	items := append([]manifests.Artifact{}, t.Lock.Artifacts...)
 	for _, addon := range t.Lock.Addons {
 		need := manifests.Need{Kind: kindAddon, Ref: "addon " + addon.Name, Why: "the spec's addons"}
-		items = append(items, manifests.Artifact{Need: need, Blob: addon.Blob, Name: addon.Name, Version: addon.Version})
+		items = append(items, manifests.Artifact{
+			Need: need, Blob: addon.Blob, Name: addon.Name, Version: addon.Version,
+		})
 	}
 	if blob, ok := t.Installer(); ok {
-		need := manifests.Need{Kind: kindInstaller, Ref: "spraycan", Platforms: []string{"linux/" + t.Lock.Site.Arch}, Why: "verifies and serves the bundle"}
+		need := manifests.Need{
+			Kind:      kindInstaller,
+			Ref:       "spraycan",
+			Platforms: []string{"linux/" + t.Lock.Site.Arch},
+			Why:       "verifies and serves the bundle",
+		}
 		items = append(items, manifests.Artifact{Need: need, Blob: blob, Name: "spraycan", Version: t.Spraycan})
 	}
 	return items

@@ -14,9 +14,11 @@ import (
 
 var (
 	// onGitHub matches a repository, and the tag of a release's file or of an archive.
-	onGitHub = regexp.MustCompile(`^(?:(?:git\+)?https://|(?:ssh://)?git@)github\.com[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?` +
+	onGitHub = regexp.MustCompile(`^(?:(?:git\+)?https://|(?:ssh://)?git@)github\.com[/:]` +
+		`([\w.-]+)/([\w.-]+?)(?:\.git)?` +
 		`(?:/?|/releases/download/(.+)/[^/]+|/archive/(?:refs/tags/)?(.+?)\.(?:tar\.gz|zip)|/raw/([^/]+)/.+)$`)
-	rawOnGitHub   = regexp.MustCompile(`^https://raw\.githubusercontent\.com/([\w.-]+)/([\w.-]+)/(?:refs/(?:tags|heads)/)?([^/]+)/.+$`)
+	rawOnGitHub = regexp.MustCompile(
+		`^https://raw\.githubusercontent\.com/([\w.-]+)/([\w.-]+)/(?:refs/(?:tags|heads)/)?([^/]+)/.+$`)
 	versionInPath = regexp.MustCompile(`v?\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d+)?`)
 )
 
@@ -53,7 +55,8 @@ func wheelURL(a manifests.Artifact) (purl, bool) {
 }
 
 func ociURL(repository, tag, digest string) purl {
-	return purl{"oci", "", strings.ToLower(path.Base(repository)), digest, map[string]string{"repository_url": repository, "tag": tag}}
+	qualifiers := map[string]string{"repository_url": repository, "tag": tag}
+	return purl{kind: "oci", name: strings.ToLower(path.Base(repository)), version: digest, qualifiers: qualifiers}
 }
 
 func chartURL(a manifests.Artifact) (purl, bool) {
@@ -69,7 +72,8 @@ func chartURL(a manifests.Artifact) (purl, bool) {
 	return purl{"generic", "", chart.Name, a.Version, qualifiers}, true
 }
 
-// packageURL names the source package as "upstream", under which distributions publish advisories.
+// packageURL identifies a deb or an rpm. It names the source package as "upstream",
+// under which distributions publish advisories.
 func packageURL(a manifests.Artifact) (purl, bool) {
 	if len(a.Platforms) == 0 || downloadURL(a) == "" { // Signing keys and modules' metadata are no packages.
 		return purl{}, false
@@ -82,15 +86,18 @@ func packageURL(a manifests.Artifact) (purl, bool) {
 	case a.Name == "" || system.Packaging == "":
 		return purl{}, false
 	case system.Packaging == platform.Apt:
-		p.kind, p.name = "deb", strings.ToLower(a.Name)
+		p.kind = "deb"
+		p.name = strings.ToLower(a.Name)
 		p.qualifiers["arch"] = debField(a, "Architecture")
 		p.qualifiers["upstream"] = strings.NewReplacer(" (", "@", ")", "").Replace(debField(a, "Source"))
 	default:
 		p.kind = "rpm"
 		if epoch, version, found := strings.Cut(a.Version, ":"); found {
-			p.qualifiers["epoch"], p.version = epoch, version
+			p.qualifiers["epoch"] = epoch
+			p.version = version
 		}
-		p.qualifiers["arch"], p.qualifiers["upstream"] = rpmField(a, "arch"), rpmField(a, "rpm:sourcerpm")
+		p.qualifiers["arch"] = rpmField(a, "arch")
+		p.qualifiers["upstream"] = rpmField(a, "rpm:sourcerpm")
 	}
 	return p, true
 }

@@ -27,7 +27,8 @@ func (p purl) String() string {
 	separator := "?"
 	for _, key := range slices.Sorted(maps.Keys(p.qualifiers)) {
 		if value := p.qualifiers[key]; value != "" {
-			s, separator = s+separator+key+"="+escape(value), "&"
+			s += separator + key + "=" + escape(value)
+			separator = "&"
 		}
 	}
 	return s

@@ -23,13 +23,15 @@ func Write(w io.Writer, m *bundle.Manifest) error {
 	seen := map[string]int{}
 	for i := range components {
 		c := &components[i]
+		c.BOMRef = c.PackageURL
 		// A package for all architectures is there once for each platform.
-		if c.BOMRef = c.PackageURL; seen[c.PackageURL] > 0 {
+		if seen[c.PackageURL] > 0 {
 			c.BOMRef += "|" + strconv.Itoa(seen[c.PackageURL]+1)
 		}
 		seen[c.PackageURL]++
 		refs = append(refs, c.BOMRef)
 	}
+	tool := cdx.Component{Type: cdx.ComponentTypeApplication, Name: "spraycan", Version: m.Spraycan}
 	bom := cdx.NewBOM()
 	bom.SerialNumber = uuid.NewSHA1(uuid.NameSpaceOID, append(m.Lock.Marshal(), m.Spraycan...)).URN()
 	bom.Metadata = &cdx.Metadata{
@@ -37,12 +39,14 @@ func Write(w io.Writer, m *bundle.Manifest) error {
 			BOMRef: m.ID(), Type: cdx.ComponentTypeApplication, Name: m.Name, Version: strconv.Itoa(m.Sequence),
 			Properties: policyOf(m.Lock),
 		},
-		Tools: &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: "spraycan", Version: m.Spraycan}}},
+		Tools: &cdx.ToolsChoice{Components: &[]cdx.Component{tool}},
 	}
 	if len(components) > 0 {
-		bom.Components, bom.Dependencies = &components, &[]cdx.Dependency{{Ref: m.ID(), Dependencies: &refs}}
+		bom.Components = &components
+		bom.Dependencies = &[]cdx.Dependency{{Ref: m.ID(), Dependencies: &refs}}
 	}
-	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)
+	encoder := cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false)
+	return encoder.EncodeVersion(bom, cdx.SpecVersion1_6)
 }
 
 func componentsOf(m *bundle.Manifest) (components []cdx.Component) {
@@ -78,8 +82,8 @@ func componentOf(a manifests.Artifact) cdx.Component {
 		c.Name = cmp.Or(image.Name, c.Name)
 		c.Version = cmp.Or(image.Version, a.Digest)
 	}
-	if a.Kind.Info().PlainFile && strings.HasPrefix(a.Checksum, "sha512:") {
-		*c.Hashes = append(*c.Hashes, cdx.Hash{Algorithm: cdx.HashAlgoSHA512, Value: strings.TrimPrefix(a.Checksum, "sha512:")})
+	if sum, ok := strings.CutPrefix(a.Checksum, "sha512:"); ok && a.Kind.Info().PlainFile {
+		*c.Hashes = append(*c.Hashes, cdx.Hash{Algorithm: cdx.HashAlgoSHA512, Value: sum})
 	}
 	if license := rpmField(a, "rpm:license"); id.kind == "rpm" && license != "" {
 		c.Licenses = &cdx.Licenses{{License: &cdx.License{Name: license}}} // Older packages' are no SPDX expressions.
@@ -90,7 +94,10 @@ func componentOf(a manifests.Artifact) cdx.Component {
 		c.ExternalReferences = &[]cdx.ExternalReference{{Type: cdx.ERTypeVCS, URL: address}}
 	}
 	properties := []cdx.Property{
-		property("kind", string(a.Kind)), property("ref", a.Ref), property("origin", string(a.Origin)), property("why", a.Why),
+		property("kind", string(a.Kind)),
+		property("ref", a.Ref),
+		property("origin", string(a.Origin)),
+		property("why", a.Why),
 	}
 	for _, platform := range a.Platforms {
 		properties = append(properties, property("platform", platform))
@@ -125,13 +132,15 @@ func hashesOf(digest string) *[]cdx.Hash {
 func policyOf(lock *manifests.Lock) *[]cdx.Property {
 	properties := []cdx.Property{property("site", "linux/"+lock.Site.Arch)}
 	for _, exclusion := range lock.Exclude {
-		properties = append(properties, property("excluded", strings.TrimSpace(exclusion.Ref+" "+exclusion.Arch)+": "+exclusion.Reason))
+		excluded := strings.TrimSpace(exclusion.Ref + " " + exclusion.Arch)
+		properties = append(properties, property("excluded", excluded+": "+exclusion.Reason))
 	}
 	for _, host := range lock.External {
 		properties = append(properties, property("external", host))
 	}
 	for _, acceptance := range lock.Accept {
-		properties = append(properties, property("accepted", fmt.Sprintf("%s as %s: %s", acceptance.Ref, acceptance.Checksum, acceptance.Reason)))
+		accepted := fmt.Sprintf("%s as %s: %s", acceptance.Ref, acceptance.Checksum, acceptance.Reason)
+		properties = append(properties, property("accepted", accepted))
 	}
 	return &properties
 }
