@@ -34,7 +34,7 @@ var sourceRules = localtree.Rules{
 // isUsedInSource accepts what a deployment uses of a tree on this machine.
 func isUsedInSource(source fs.FS, name string, entry fs.DirEntry) bool {
 	switch {
-	case matchesAny(strayAnywhere, entry.Name()) || entry.IsDir() && entry.Name() == "molecule":
+	case localtree.IsStrayName(entry.Name()) || entry.IsDir() && entry.Name() == "molecule":
 		return false
 	case name == "contrib":
 		_, err := fs.Stat(source, osServices)

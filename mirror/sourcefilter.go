@@ -24,10 +24,6 @@ var (
 	}
 	// besideDeployment is what a published release brings too. In a checkout, people keep their own files there.
 	besideDeployment = []string{"contrib", "docs", "scripts", "README.md"}
-	strayAnywhere    = []string{
-		"credentials", "admin.conf", "*.creds", "*.tfstate", "*.tfstate.*", ".terraform", ".netrc", "__pycache__",
-		"*.retry", ".DS_Store", "._*",
-	}
 
 	submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*(.*\S)`)
 )
@@ -48,7 +44,7 @@ func (m *Mirror) belongsInRelease(source fs.FS, name string, entry fs.DirEntry) 
 		}
 		return false
 	}
-	if matchesAny(strayAnywhere, entry.Name()) {
+	if localtree.IsStrayName(entry.Name()) {
 		return false
 	}
 	if entry.IsDir() {

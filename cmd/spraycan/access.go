@@ -29,6 +29,8 @@ func (a *app) accessAddCommand() *cobra.Command {
 		Example: `  spraycan access add nodes
   spraycan access add monitoring --password-file password.txt
   spraycan access add nodes-2 --for-nodes`,
+
+		Annotations: traits(safeToKill),
 	}
 	login := site.NewLogin{Stdin: a.in}
 	command.Flags().StringVar(&login.PasswordFile, "password-file", "",

@@ -47,6 +47,8 @@ bundle's, or this one.`,
   sudo spraycan install /media/usb/prod.tar.001
   ssh courier cat prod.tar | sudo spraycan install -`,
 		Args: cobra.ExactArgs(1),
+
+		Annotations: traits(safeToKill, frugal),
 	}
 	options := site.InstallOptions{Log: a.log, Executable: site.Executable()}
 	dir := siteFlag(command)

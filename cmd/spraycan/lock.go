@@ -23,6 +23,8 @@ With --check it leaves the lock as it is, and tells whether it is current: exit 
 exit 2 with what differs. That fetches no more than plan does.`,
 		Example: "  spraycan lock\n  spraycan lock -f prod/spraycan.yaml\n  spraycan lock --check --json",
 		Args:    cobra.NoArgs,
+
+		Annotations: traits(safeToKill, readsInventory),
 	}
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)

@@ -25,6 +25,8 @@ AWS_SECRET_ACCESS_KEY, else from ~/.aws/credentials.`,
 		Example: `  spraycan publish --registry harbor.corp.example/k8s --dir /srv/www/k8s
   spraycan publish prod/3 --bucket https://s3.corp.example/mirror --dry-run
   spraycan publish prod.tar --pub spraycan.pub --registry 10.0.0.7:5000 --plain-http`,
+
+		Annotations: traits(safeToKill),
 	}
 	options := publish.Options{Log: a.log}
 	dir := siteFlag(command)

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,13 +51,6 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 		a.installCommand(), a.trustCommand(), a.accessCommand(), a.serveCommand(), a.overridesCommand(),
 		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.uninstallCommand())
 	addGroup(root, "For a cluster:", a.clusterCommands()...)
-	for name, annotations := range map[string]map[string]string{
-		"lock": traits(safeToKill, readsInventory), "install": traits(safeToKill, frugal), "serve": traits(endsAtCtrlC),
-		"access add": traits(safeToKill), "status": traits(safeToKill), "publish": traits(safeToKill),
-	} {
-		command, _, _ := root.Find(strings.Fields(name))
-		command.Annotations = annotations
-	}
 	a.addVaultFlags(root)
 	return root
 }

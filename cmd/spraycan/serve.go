@@ -18,6 +18,8 @@ Ctrl-C stops it at once. After SIGTERM, running downloads have 10 seconds to fin
 		Example: `  spraycan serve
   spraycan serve --site /srv/spraycan --listen 10.0.0.5:8443`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(endsAtCtrlC),
 	}
 	listen := command.Flags().String("listen", "",
 		"listen on this `HOST:PORT` (default the site's port, on every interface)")

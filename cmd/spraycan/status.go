@@ -29,6 +29,8 @@ owner, it also stops the server from serving what is damaged, until an install h
   spraycan status --json --verify > site.json
   spraycan status --since 2h --misses > misses.yaml`,
 		Args: cobra.NoArgs,
+
+		Annotations: traits(safeToKill),
 	}
 	asJSON := jsonFlag(command)
 	onlyMisses := command.Flags().Bool("misses", false, "print only the misses, as spec lines")

@@ -113,7 +113,8 @@ func spellsLogin(address string) bool {
 	address, _, _ = strings.Cut(address, "@sha256:")
 	if login := userinfo.FindString(address); login != "" {
 		user, password, hasPassword := strings.Cut(login[len("://"):len(login)-1], ":")
-		if hasPassword && !isPlaceholder(password) || !hasPassword && !isPlaceholder(user) && !userOnly.MatchString(user) {
+		userIsToken := !hasPassword && !isPlaceholder(user) && !userOnly.MatchString(user)
+		if userIsToken || hasPassword && !isPlaceholder(password) {
 			return true
 		}
 	}
