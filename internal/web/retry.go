@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Attempts is how often a request is made before its fault counts as lasting.
+	// Attempts is how often a request is made before its fault counts as permanent.
 	Attempts = 5
 	// MaxWait is the longest wait between two attempts.
 	MaxWait = 2 * time.Minute
@@ -23,14 +23,14 @@ const (
 // Backoff is the wait after an attempt, of which the first is 1.
 func Backoff(attempt int) time.Duration { return firstBackoff << (attempt - 1) }
 
-// IsPassing reports whether a status is worth another attempt.
-func IsPassing(status int) bool {
+// IsTemporary reports whether a status is worth another attempt.
+func IsTemporary(status int) bool {
 	// From 520 they are Cloudflare's, for an origin that it cannot reach.
 	return slices.Contains([]int{408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}, status)
 }
 
-// IsLasting reports whether a request failed in a way that no further attempt will cure.
-func IsLasting(err error) bool {
+// IsPermanent reports whether a request failed in a way that no further attempt will cure.
+func IsPermanent(err error) bool {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return dns.IsNotFound
 	}

@@ -50,9 +50,9 @@ func (j *job) retry(ctx context.Context, operation func() error) error {
 
 func isTemporary(err error) bool {
 	if status := statusOf(err); status != 0 {
-		return web.IsPassing(status)
+		return web.IsTemporary(status)
 	}
-	if web.IsLasting(err) || errors.Is(err, store.ErrDamaged) {
+	if web.IsPermanent(err) || errors.Is(err, store.ErrDamaged) {
 		return false
 	}
 	_, requestFailed := errors.AsType[*url.Error](err)

@@ -126,9 +126,9 @@ func (r *retrier) delayAfter(response *http.Response, attempt int) (time.Duratio
 func isTemporary(response *http.Response, err error) bool {
 	if err != nil {
 		// A build that was started inside the gap should say so at once.
-		return !web.IsLasting(err) && !errors.Is(err, syscall.ENETUNREACH)
+		return !web.IsPermanent(err) && !errors.Is(err, syscall.ENETUNREACH)
 	}
-	return web.IsPassing(response.StatusCode)
+	return web.IsTemporary(response.StatusCode)
 }
 
 // try makes one request, which fails whenever the server is silent for too long.
