@@ -25,12 +25,8 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// inventoryName matches what belongs to an inventory, or to a tool that makes one.
-var inventoryName = regexp.MustCompile(`^(inventory|inventories|group_vars|host_vars|credentials|` +
-	`(inventory|hosts)\.(ini|ya?ml|toml)|.*\.tfstate(\..*)?|.*\.creds|\.?vault[._-]?pass.*|\.netrc)$`)
-
 func belongsInAddon(_ fs.FS, _ string, entry fs.DirEntry) bool {
-	return !inventoryName.MatchString(entry.Name())
+	return !localtree.IsInventoryName(entry.Name())
 }
 
 // addonSubject names an addon in gaps.
