@@ -66,7 +66,7 @@ func (t Target) checkReplaceable(path string) error {
 	defer file.Close()
 	// Any start of a bundle will do, down to an empty file.
 	head, _ := io.ReadAll(io.LimitReader(file, int64(len(bundle.Magic))))
-	if !strings.HasPrefix(bundle.Magic, string(head)) {
+	if string(head) != bundle.Magic[:len(head)] {
 		return fault.Usage.Errorf("-o %s exists and is no bundle; remove it, or name another file", path)
 	}
 	if t.Since != "" && isSameFile(path, bundle.Locate(t.Since)) {
