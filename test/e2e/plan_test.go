@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/harness"
-	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -77,36 +75,4 @@ func BenchmarkPlan(b *testing.B) {
 			}
 		})
 	}
-}
-
-func TestPlanIsTheUnionOfItsInventories(t *testing.T) {
-	t.Parallel()
-	p := newMiniProject(t)
-	p.Write("old/hosts.ini", mini.Inventory+"[all:vars]\nkube_version="+mini.Older+"\nkube_network_plugin=cilium\n")
-	p.spec(strings.Replace(miniSpec, "[hosts.ini]", "[hosts.ini, old]", 1) + "extra: {images: [registry.k8s.io/pause:3.10]}")
-	plan := planOf(p.User)
-
-	assert.Subset(t, plan.refs("file"), []string{mini.KubeURL("kubelet", mini.Newer, "amd64"), mini.KubeURL("kubelet", mini.Older, "amd64")})
-	assert.Subset(t, plan.refs("image"), []string{"quay.io/calico/node:v3.31.5", "quay.io/cilium/cilium:v1.19.3"})
-	assert.Len(t, plan.refs("image"), 11)
-	for _, artifact := range plan.Artifacts {
-		assert.NotEqual(t, "extra", artifact.Origin, "the first origin that applies is downloads")
-	}
-	assert.Empty(t, p.up.TakeRequests())
-}
-
-func TestPlanListsTheSupportedVersions(t *testing.T) {
-	t.Parallel()
-	p := newMiniProject(t)
-	p.spec(miniSpec + "vars: {kube_version: 1.20.0}")
-	assert.Contains(t, p.Fail(2, "plan"), mini.Newer+", "+mini.Older)
-}
-
-func TestOfflinePlanWarnsOfWhatItCannotSee(t *testing.T) {
-	t.Parallel()
-	u := harness.New(t)
-	u.Write("spraycan.yaml", "name: prod\nkubespray: {version: 2.31.0}\nextra: {images: [nginx:1.27]}\n")
-	result := u.Run("plan", "--offline")
-	assert.Contains(t, result.Stdout, "kubespray v2.31.0 is not in the cache")
-	assert.Contains(t, result.Stdout, "nginx:1.27")
 }

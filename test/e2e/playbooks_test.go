@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/test/need"
 )
 
 // notingAnsible notes its arguments in "played", and exits with the number in "status".
@@ -120,43 +119,4 @@ func (c playbookCase) checkVersionsAndPrune() {
 	c.Run(c.args()...)
 	replaces := c.playbook.InstallsEverywhere() || c.playbook.Change == kubespray.RemovesCluster
 	assert.Equal(c.T, replaces, strings.Contains(c.Run("prune", "--dry-run").Stdout, "free  prod/1"))
-}
-
-func TestSettingsOfTheUsersAnsibleConfigAreAGap(t *testing.T) {
-	t.Parallel()
-	p := newMiniProject(t)
-	p.Write("kubespray/ansible.cfg", "[defaults]\nhost_key_checking=False\ntimeout = 300\n")
-	s := newVersionedSite(p, "v2.31.0 1.34.1")
-	s.create("a", 1)
-	withConfig := func(code int, content string, args ...string) string {
-		args = append([]string{"ANSIBLE_CONFIG=" + s.Write("mine.cfg", content), s.Binary}, args...)
-		return s.Expect(code, "env", args...).Stderr
-	}
-	assert.NotContains(t, withConfig(0, "[defaults]\nhost_key_checking = no\n", "deploy", "a", "--dry-run"), "mine.cfg")
-	const differing = "[defaults]\ntimeout = 300\nremote_user = hunter2\n"
-	for _, args := range [][]string{{"deploy", "a"}, {"reset", "a", "--dry-run"}, {"preflight", "a"}} {
-		message := withConfig(4, differing, args...)
-		assert.Regexp(t, `(?s)lost: \[defaults\] remote_user\n.*"ansible-config"`, message)
-		assert.NotContains(t, message, "hunter2")
-	}
-	assert.NoFileExists(t, s.Path("played"))
-	s.Run("exec", "a", "--", s.Binary, "deploy", "a", "--dry-run")
-
-	s.spec("kubespray: {source: ./kubespray}\ncontroller: false\ninventories: [hosts.ini]\n" +
-		"waive: [{gap: ansible-config, reason: for other playbooks}]")
-	s.build("waived.tar")
-	s.install("waived.tar")
-	s.pin("a", 2)
-	withConfig(0, differing, "deploy", "a", "--dry-run")
-}
-
-func TestTheCommandsOfOverridesKeepTheirFactsOutOfTmp(t *testing.T) {
-	t.Parallel()
-	need.Tool(t, "ansible-config")
-	p := newMiniProject(t)
-	p.Write("kubespray/ansible.cfg", "[defaults]\nfact_caching = jsonfile\nfact_caching_connection = /tmp\n")
-	s := newVersionedSite(p, "v2.31.0 1.34.1")
-	s.Fake("ansible-playbook", "#!/bin/sh\nexec ansible-config dump --only-changed\n")
-	settings := s.Expect(0, "sh", "-ec", s.Run("overrides", "-i", "hosts.ini", "--dir", "my run").Stdout).Stdout
-	assert.Equal(t, 2, strings.Count(settings, " = "+s.Path("my run/facts")), settings)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mini"
-	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
@@ -28,6 +27,11 @@ type project struct {
 const patience = 3 * time.Minute
 
 const miniSpec = "kubespray: {source: kubespray}\ninventories: [hosts.ini]\ncontroller: false\n"
+
+const waiveOS = `waive:
+  - {gap: os-packages, reason: no repository is simulated}
+  - {gap: docker-repository, reason: the same}
+`
 
 func newProject(t *testing.T) *project {
 	p := &project{harness.New(t), upstream.Start()}
@@ -80,12 +84,6 @@ func (p *project) failBuild(code int, flags ...string) string {
 func (p *project) install(bundle string, flags ...string) {
 	p.T.Helper()
 	p.Run(append([]string{"install", bundle, "--pub", p.Pub, "--address", "127.0.0.1:1", "--no-start"}, flags...)...)
-}
-
-// git runs in the project's kubespray.
-func (p *project) git(args ...string) string {
-	p.T.Helper()
-	return p.Expect(0, need.Tool(p.T, "git"), append([]string{"-C", "kubespray", "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...).Stdout
 }
 
 func (p *project) addImage(reference string, platforms ...string) string {

@@ -50,35 +50,3 @@ func TestInstallNeverDeletesAndPruneKeepsSharedBlobs(t *testing.T) {
 	k.succeed(dir, installing(k.delta)...) // whose base is gone
 	assert.Equal(t, []string{"prod/2"}, k.watch(dir).requireWhole())
 }
-
-func TestPruneFollowsRealEnvironments(t *testing.T) {
-	p := newInstalled(t)
-	p.Run("env", "create", "a", "-i", "hosts.ini")
-	p.up.AddFile("https://example.org/new", []byte("new"))
-	p.spec(miniSpec + "extra: {files: [{url: 'https://example.org/new'}]}")
-	p.build("2.tar", "--since", "1.tar")
-	p.Run("install", "2.tar", "--no-start")
-	assert.Contains(t, p.Run("prune").Stdout, "keep  prod/1  environment a is pinned to it")
-
-	p.Run("upgrade", "a", "--bundle", "prod/2", "--skip-preflight", "--", "--limit", "etcd")
-	assert.Contains(t, p.Run("prune").Stdout, "environment a has an unfinished upgrade to it")
-	p.Run("upgrade", "a", "--bundle", "prod/1", "--skip-preflight")
-	assert.NotContains(t, p.Run("prune").Stdout, "unfinished")
-
-	p.Run("env", "update", "a", "--bundle", "prod/2")
-	p.Run("deploy", "a", "--skip-preflight", "--", "--check")
-	assert.Contains(t, p.Run("prune").Stdout, "keep  prod/1  nodes of a may pull from it")
-	p.Run("deploy", "a", "--skip-preflight")
-	require.DirExists(t, p.Path("site/environments/a/bundles/prod/1"))
-	assert.Contains(t, p.Run("prune").Stdout, "free  prod/1")
-	assert.NoDirExists(t, p.Path("site/environments/a/bundles/prod/1"))
-	p.Run("env", "update", "a")
-
-	// A later delta has no binary, and relies on the site's.
-	p.spec(miniSpec)
-	p.Write("status.json", p.Run("status", "--json").Stdout)
-	p.build("3.tar", "--since", "status.json")
-	assert.NotContains(t, p.Expect(0, "tar", "-tf", "3.tar").Stdout, "spraycan")
-	p.Run("install", "3.tar", "--no-start")
-	p.Expect(0, p.Path("site/bin/spraycan"), "status")
-}

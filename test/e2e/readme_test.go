@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"archive/tar"
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -110,4 +112,17 @@ func (p *project) pointAtStandIns(archive *debian.Archive) {
 		accept += fmt.Sprintf("  - {ref: %q, checksum: %q, reason: a stand-in}\n", url, checksum)
 	}
 	p.Write("spraycan.yaml", written+strings.TrimPrefix(p.up.Spec(), "upstreams:\n")+accept)
+}
+
+// wholeTar returns a tar archive of two files.
+func wholeTar(t testing.TB) []byte {
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
+	for _, name := range []string{"a", "b"} {
+		require.NoError(t, w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: 4096}))
+		_, err := w.Write(upstream.Noise(name[0], 4096))
+		require.NoError(t, err)
+	}
+	require.NoError(t, w.Close())
+	return packed.Bytes()
 }

@@ -16,14 +16,6 @@ import (
 	"github.com/spraycan/spraycan/test/upstream"
 )
 
-// The locks in testdata/trees1 are v0.1.0's, which packed all of an addon and a collection.
-func newTrees1(t *testing.T) *project {
-	t.Parallel()
-	p := newProject(t)
-	require.NoError(t, os.CopyFS(p.Dir, os.DirFS("testdata/trees1")))
-	return p
-}
-
 // assertKeepsItsNumber tries the lock with an empty cache, before and after it is written again.
 func (p *project) assertKeepsItsNumber() {
 	p.T.Helper()
@@ -31,52 +23,6 @@ func (p *project) assertKeepsItsNumber() {
 	p.Run("lock")
 	p.build("second.tar", "--cache", p.T.TempDir())
 	assert.Equal(p.T, 1, p.lock().Sequence)
-}
-
-func TestALockKeepsTheWholeAddonAndCollectionThatItPins(t *testing.T) {
-	p := newTrees1(t)
-	p.Write("mine/notes.txt", "Git ignores this.\n")
-	printed := p.build("pinned.tar", "--locked").Stderr
-	assert.NotContains(t, printed, "left out")
-	assert.Regexp(t, "addon/mine: these files still travel, .*: notes.txt", printed)
-	p.assertKeepsItsNumber()
-}
-
-func TestALockKeepsACollectionWhoseTestsHaveASamplePassword(t *testing.T) {
-	p := newTrees1(t)
-	p.Write("ops/tests/v.yml", "password: test123\n")
-	p.Write("spraycan.lock", p.Read("tested.lock"))
-	p.assertKeepsItsNumber()
-}
-
-func TestAFalseFindInAPinnedTreeIsWaived(t *testing.T) {
-	p := newTrees1(t)
-	p.Write("mine/notes.txt", "password: "+canary+"\n")
-	p.Write("ops/docs/site.yml", "password: "+canary+"\n")
-	p.Write("spraycan.lock", p.Read("leaking.lock"))
-	refusal := p.failBuild(2, "--locked")
-	assert.NotContains(t, refusal, "another list")
-	ids := []string{"secret:addon/mine/notes.txt#password", "secret:galaxy/acme.ops/docs/site.yml#password"}
-	for _, id := range ids {
-		assert.Contains(t, refusal, `- {gap: "`+id+`"`)
-	}
-	pinned := p.lock()
-	p.waiveAlso(ids...)
-	p.Run("lock")
-	assert.Equal(t, pinned.Addons, p.lock().Addons)
-	assert.Equal(t, pinned.Artifacts, p.lock().Artifacts)
-}
-
-func TestALockThatPinsASecretIsNotBuilt(t *testing.T) {
-	p := newTrees1(t)
-	p.Write("mine/notes.txt", "password: "+canary+"\n")
-	p.Write("ops/docs/site.yml", "password: "+canary+"\n")
-	p.Write("spraycan.lock", p.Read("leaking.lock"))
-	refusal := p.failBuild(2, "--locked")
-	assert.Contains(t, refusal, "the lock pins addon/mine/notes.txt, which holds a secret")
-	assert.Contains(t, refusal, "the lock pins galaxy/acme.ops/docs/site.yml, which holds a secret")
-	p.assertNothingCameOut(refusal+p.build("prod.tar").Stderr, "cache")
-	assert.Equal(t, 2, p.lock().Sequence)
 }
 
 // packWhole packs every file of a directory as v0.1.0 did.
@@ -123,7 +69,7 @@ func TestALockKeepsTheWholeKubesprayThatItPins(t *testing.T) {
 	p.assertKeepsItsNumber()
 
 	p.Write("spraycan.yaml", spec)
-	p.Write("kubespray/contrib/terraform/aws/credentials.tfvars", `AWS_SECRET_ACCESS_KEY = "`+canary+`"`)
+	p.Write("kubespray/contrib/terraform/aws/credentials.tfvars", `AWS_SECRET_ACCESS_KEY = "Canary7Leak"`)
 	pinWhole()
 	assert.Contains(t, p.failBuild(2, "--locked"), "credentials.tfvars, which holds a secret")
 }

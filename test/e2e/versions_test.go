@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/apiserver"
+	"github.com/spraycan/spraycan/test/mini"
 )
 
 // countingAnsible notes each run in "played", and fails while the file "fail" exists.
@@ -38,6 +38,26 @@ func newVersionedSite(p *project, bundles ...string) versionedSite {
 	}
 	p.Fake("ansible-playbook", countingAnsible)
 	return versionedSite{p}
+}
+
+// becomeRelease makes the miniature tree a release that supports these versions, the first by default.
+func (p *project) becomeRelease(tag string, versions ...string) {
+	tables := fmt.Sprintf("runc_checksums: {amd64: {1.4.2: %q}}\n", p.up.AddFile(mini.RuncURL("amd64"), []byte("runc")))
+	for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
+		tables += program + "_checksums:\n  amd64:\n"
+		for _, version := range versions {
+			url := mini.KubeURL(program, version, "amd64")
+			tables += fmt.Sprintf("    %s: %s\n", version, p.up.AddFile(url, []byte(mini.Content(url))))
+		}
+	}
+	for _, component := range []string{"apiserver", "controller-manager", "scheduler", "proxy"} {
+		for _, version := range versions {
+			p.addImage("registry.k8s.io/kube-" + component + ":v" + version)
+		}
+	}
+	p.Write("kubespray/roles/kubespray_defaults/vars/main.yml", tables)
+	p.Write("kubespray/galaxy.yml", "version: "+tag[1:]+"\n")
+	p.addRelease(tag, p.Path("kubespray"))
 }
 
 func (s versionedSite) create(name string, bundle int) {
@@ -70,117 +90,6 @@ func (s versionedSite) refuses(line, pattern string) {
 	s.Write("played", "")
 	assert.Regexp(s.T, "(?s)"+pattern+".*--force-version", s.Fail(2, withoutPreflight(line)...))
 	assert.Empty(s.T, s.Read("played"))
-}
-
-func TestByItsHistoryAClusterNeitherGoesBackNorSkips(t *testing.T) {
-	t.Parallel()
-	s := newVersionedSite(newMiniProject(t),
-		"v2.29.0 1.32.5 1.32.1", "v2.30.0 1.33.1", "v2.31.0 1.34.1", "v2.31.0 1.32.5")
-	s.create("a", 1)
-	s.passes("deploy a")
-	s.refuses("deploy a -- -e kube_version=1.32.1", `back from 1\.32\.5 to 1\.32\.1.*run 1 in the history`)
-	s.refuses("scale a --dry-run -- -i 1.32.1.ini", `back from 1\.32\.5 to 1\.32\.1`)
-	s.refuses("upgrade a --bundle prod/4", `kubespray goes from v?2\.29\.0 to v?2\.31\.0`)
-	s.pin("a", 3)
-	for _, action := range []string{"deploy", "scale", "upgrade"} {
-		s.refuses(action+" a", `from 1\.32\.5 to 1\.34\.1.*pass through 1\.33`)
-	}
-	s.pin("a", 2)
-	s.refuses("scale a", `kubelets of 1\.33\.1 under a control plane of 1\.32\.5`)
-	s.pin("a", 1)
-
-	// What touched no node does not count.
-	s.passes("upgrade a --bundle prod/2 -- --check")
-	s.Write("fail", "")
-	assert.Contains(t, s.Fail(5, "upgrade", "a", "--bundle", "prod/2"), "preflight")
-	require.NoError(t, os.Remove(s.Path("fail")))
-	s.passes("deploy a")
-
-	// A half-done upgrade can only be finished.
-	s.failsInAnsible("upgrade a --bundle prod/2")
-	s.refuses("deploy a", `back from 1\.33\.1 to 1\.32\.5.*upgrade with prod/2, failed`)
-	s.refuses("upgrade a --bundle prod/3", `from 1\.32\.5 to 1\.34\.1`)
-	s.passes("upgrade a --bundle prod/2 -- --limit cp1")
-	s.refuses("upgrade a --bundle prod/3", `from 1\.32\.5 to 1\.34\.1`)
-	s.passes("upgrade a --bundle prod/2")
-	s.refuses("upgrade a --bundle prod/1", `Kubernetes would go back.*kubespray would go back`)
-	s.passes("upgrade a --bundle prod/3")
-	s.passes("upgrade a --bundle prod/2 --force-version")
-	s.passes("deploy a")
-
-	s.pin("a", 1)
-	s.passes("reset a --yes -- --limit cp1")
-	s.refuses("deploy a", "go back")
-	s.passes("reset a --yes")
-	s.passes("deploy a")
-
-	// With no history, an upgrade starts from the pin.
-	s.create("adopted", 1)
-	s.refuses("upgrade adopted --bundle prod/3", "pass through 1.33.*pinned bundle prod/1")
-	s.pin("adopted", 3)
-	s.refuses("deploy adopted", "pass through 1.33")
-	s.create("new", 1)
-	s.pin("new", 3)
-	s.passes("deploy new")
-}
-
-func TestDeploysNeverAddUpToAJump(t *testing.T) {
-	t.Parallel()
-	s := newVersionedSite(newMiniProject(t), "v2.29.0 1.32.5", "v2.30.0 1.33.1", "v2.31.0 1.34.1")
-	for name, second := range map[string]string{"a": "deploy a", "b": "deploy b -- -e upgrade_cluster_setup=true"} {
-		s.create(name, 1)
-		s.passes("deploy " + name)
-		s.pin(name, 2)
-		s.passes(second)
-		s.passes("deploy " + name)
-		s.pin(name, 3)
-	}
-	s.passes("deploy b")
-	s.refuses("deploy a", `from 1\.32\.5 to 1\.34\.1`)
-	s.forgetVersions("a")
-	s.refuses("deploy a", `from 1\.32\.5 to 1\.34\.1`)
-	s.passes("upgrade a --bundle prod/2")
-	s.passes("upgrade a --bundle prod/3")
-}
-
-// forgetVersions leaves of an environment's history what the first release wrote.
-func (s versionedSite) forgetVersions(name string) {
-	file := "site/environments/" + name + "/environment.json"
-	var state map[string]json.RawMessage
-	var runs []map[string]json.RawMessage
-	require.NoError(s.T, json.Unmarshal([]byte(s.Read(file)), &state))
-	require.NoError(s.T, json.Unmarshal(state["runs"], &runs))
-	for _, run := range runs {
-		for _, field := range []string{"effect", "target", "found", "assumed"} {
-			delete(run, field)
-		}
-	}
-	state["runs"], _ = json.Marshal(runs)
-	data, _ := json.Marshal(state)
-	s.Write(file, string(data))
-}
-
-func TestAHistoryOfBundlesAloneStillGuardsTheCluster(t *testing.T) {
-	t.Parallel()
-	s := newVersionedSite(newMiniProject(t), "v2.29.0 1.32.5", "v2.30.0 1.33.1", "v2.31.0 1.34.1")
-	s.create("a", 1)
-	s.passes("deploy a")
-	s.refuses("upgrade a --bundle prod/3", "pass through")
-	s.passes("upgrade a --bundle prod/2 -- --check")
-	s.forgetVersions("a")
-	s.passes("deploy a --dry-run")
-	s.failsInAnsible("upgrade a --bundle prod/2")
-	s.forgetVersions("a")
-	s.pin("a", 1)
-	s.refuses("deploy a", `back from 1\.33\.1 to 1\.32\.5`)
-	s.passes("upgrade a --bundle prod/2")
-	s.forgetVersions("a")
-
-	s.pin("a", 3)
-	s.Run("prune", "--release", "prod/1,prod/2")
-	s.refuses("deploy a", "bundle prod/2, which is no longer installed")
-	s.passes("upgrade a --force-version")
-	s.passes("deploy a")
 }
 
 func TestTheLiveClusterOutranksTheHistory(t *testing.T) {

@@ -118,4 +118,61 @@
 //	format1-site                 unpack its site
 //	format1-tree                 unpack the tree that its bundle was made from
 //	format1-is-served            the site serves that bundle
+//
+// Gaps (gaps_test.go):
+//
+//	plan-gaps FLAG...            run plan, and print the IDs of its gaps, sorted
+//	secret-gaps FLAG...          the same for gaps about secrets; plan must not show the canary
+//	waive ID...                  add waivers to spraycan.yaml
+//	gap-while-pinned ID LINE...  only a waiver lets a spec of these lines lock, also once it has a lock
+//	contains-lines FILE TEXT     the file has each line of the text
+//	omit-length LINE...          upstream gives this answer to all, and does not say how long it is
+//	rpm-repo PACKAGE...          as debian-repo, for RPMs: a name, then those that it conflicts with
+//
+// Secrets (secrets_test.go). Each has the canary in it, the word Canary7Leak:
+//
+//	no-canary PATH...            it is in no file at or below a path, even compressed or in base64
+//	canary-key FILE              write a private key
+//	secret-files DIR...          write keys, logins and states, under names that say little
+//	secret-settings              set $SECRETS to a YAML mapping that has $SECRET_COUNT secrets
+//	base64 VAR FILE              set a variable to a file in base64
+//	quote VAR FILE               set a variable to a file as a quoted string
+//	vault-project                mini, with the inventory prod, the spec $VAULTED and the flag $PASSWORD
+//
+// Trees (trees_test.go):
+//
+//	copy-dir FROM TO             copy a directory
+//	collection DIR               write the collection acme.ops, and a requirements.yml for it
+//	commit-all DIR...            make each directory a git repository, and commit its files
+//	serve-dir VAR DIR            serve a directory, and set a variable to its URL
+//	github-archive FILE TOP N    pack kubespray as GitHub does, under TOP, at gzip's level N
+//	trees1                       copy an addon and a collection, with locks that v0.1.0 wrote for them
+//	manual-page PATH             print a page of docs/
+//
+// Editing files (edit_test.go):
+//
+//	replace-all RE NEW FILE...   replace each match of a regular expression; NEW has Go's escapes
+//	utf-16 FILE...               save in UTF-16
+//	cut FILE SIZE COPY           copy the first bytes, or with -N all but the last N
+//	drop-keys FILE PATH...       delete keys of a JSON file; runs.effect is in each item of runs
+//	set-key FILE KEY QUERY       set a key of a JSON file to what a query gives
+//
+// Versions (versions_test.go). A RUN is a playbook command's words, to which --skip-preflight is added:
+//
+//	supports RELEASE             make mini's tree a RELEASE: 'v2.30.0 1.33.1', with perhaps more versions
+//	releases RELEASE...          install prod/1, prod/2…; fake an ansible-playbook that notes each run
+//	                             in the file played, and fails while the file fail exists
+//	passes RUN                   the run succeeds
+//	fails-in-ansible RUN         the run starts, and its playbook fails
+//	refuses RUN REGEXP           the run is refused for its versions, and plays nothing
+//	refresh-fails CODE FLAG...   refresh exits with CODE, and changes neither spec nor lock
+//
+// Charts that a release installs (cilium_test.go):
+//
+//	cilium-release LINE...       release v2.31.0 with Cilium, whose chart's values can add images
+//	build-with-helm              build-with-stand-ins, with a helm that leaves the file ran
+//
+// Real Ansible (ansible_test.go):
+//
+//	evaluate EXPRESSION FLAG...  write show/HOST.json for each host, with the tree and overrides in run/
 package scripts
