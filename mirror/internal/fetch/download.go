@@ -190,7 +190,8 @@ func (d *download) run(ctx context.Context) (manifests.Blob, error) {
 	return manifests.Blob{}, fault.Mismatch.Wrap(errMixed)
 }
 
-var errMixed = errors.New("its pieces do not add up to its checksum; the content may be changing, so run this again later")
+var errMixed = errors.New("its pieces do not add up to its checksum; " +
+	"the content may be changing, so run this again later")
 
 // verifyAndStore moves what has arrived into the cache, or drops it.
 // Certain says that wrong bytes are upstream's own.
