@@ -1,7 +1,6 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -200,8 +199,18 @@ func (c *LockCheck) addSettings(earlier, lock *manifests.Lock) {
 	settings := *lock
 	settings.Artifacts = earlier.Artifacts
 	for _, s := range manifests.Compare(earlier, &settings).Settings {
-		what := fmt.Sprintf("%s is %s in the lock, and %s now",
-			s.Name, cmp.Or(s.Old, "not set"), cmp.Or(s.New, "not set"))
-		c.add("setting", s.Name, what)
+		c.add("setting", s.Name, describeSetting(s.Name, s.Old, s.New))
+	}
+}
+
+// describeSetting says how a setting differs from the lock. An empty value is one that is not set.
+func describeSetting(name, locked, now string) string {
+	switch {
+	case locked == "":
+		return fmt.Sprintf("%s is set (%s), and the lock does not have it", name, now)
+	case now == "":
+		return fmt.Sprintf("%s is in the lock (%s), and no longer set", name, locked)
+	default:
+		return fmt.Sprintf("%s is %s in the lock, and %s now", name, locked, now)
 	}
 }
