@@ -73,7 +73,7 @@ func Install(ctx context.Context, dir string, r io.Reader, options InstallOption
 
 func (s *Site) lockAndInstall(ctx context.Context, r io.Reader, options InstallOptions) error {
 	err := s.load()
-	if errors.Is(err, ErrNoSite) {
+	if errors.Is(err, errNoSite) {
 		err = s.checkVacant()
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func (s *Site) lockAndInstall(ctx context.Context, r io.Reader, options InstallO
 	}
 	defer unlock()
 	// Another install may have ended between the first look and the lock.
-	if err := s.load(); err != nil && !errors.Is(err, ErrNoSite) {
+	if err := s.load(); err != nil && !errors.Is(err, errNoSite) {
 		return err
 	}
 	if err := os.RemoveAll(s.path(stagingDir)); err != nil {

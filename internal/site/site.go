@@ -40,8 +40,8 @@ const (
 	toolsDir        = "tools"
 )
 
-// ErrNoSite marks a directory in which nothing has been installed.
-var ErrNoSite = errors.New("no site")
+// errNoSite marks a directory in which nothing has been installed.
+var errNoSite = errors.New("no site")
 
 // Site is a site as it was when opened.
 type Site struct {
@@ -132,7 +132,7 @@ func (s *Site) load() error {
 	file, err := os.Open(s.path(stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Missing.Errorf("%w in %s; run `spraycan install` first, or name another directory with --site",
-			ErrNoSite, s.dir)
+			errNoSite, s.dir)
 	}
 	if err != nil {
 		return err

@@ -68,10 +68,10 @@ func (a *applier) draft() error {
 		copied, copiedErr := binary.ReadUvarint(list)
 		jump, jumpErr := binary.ReadVarint(list)
 		if errors.Join(freshErr, copiedErr, jumpErr) != nil {
-			return ErrMalformed
+			return errMalformed
 		}
 		if fresh > uint64(len(left)) || copied > blockSize || len(a.block)+int(fresh+copied) > blockSize {
-			return ErrMalformed
+			return errMalformed
 		}
 		a.block = append(a.block, left[:fresh]...)
 		left = left[fresh:]
@@ -87,7 +87,7 @@ func (a *applier) draft() error {
 		a.from += int64(copied)
 	}
 	if len(a.block) == 0 || len(left) > 0 {
-		return ErrMalformed
+		return errMalformed
 	}
 	return nil
 }
@@ -97,5 +97,5 @@ func malformed(cause error) error {
 	if errors.Is(cause, io.EOF) {
 		cause = io.ErrUnexpectedEOF
 	}
-	return errors.Join(ErrMalformed, cause)
+	return errors.Join(errMalformed, cause)
 }

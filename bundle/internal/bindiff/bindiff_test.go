@@ -77,7 +77,7 @@ func TestAnOldFileThatCannotBeReadIsAnError(t *testing.T) {
 	old := noise(0, 3*pageSize)
 	assert.Error(t, Diff(io.Discard, bytes.NewReader(old[:pageSize]), int64(len(old)), bytes.NewReader(old)))
 	_, err := io.ReadAll(Apply(bytes.NewReader(old[:pageSize]), bytes.NewReader(roundTrip(t, old, old))))
-	assert.ErrorIs(t, err, ErrMalformed)
+	assert.ErrorIs(t, err, errMalformed)
 }
 
 func FuzzApply(f *testing.F) {
@@ -91,7 +91,7 @@ func FuzzApply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, err := io.ReadAll(Apply(bytes.NewReader(old), bytes.NewReader(data)))
 		if err != nil {
-			require.ErrorIs(t, err, ErrMalformed)
+			require.ErrorIs(t, err, errMalformed)
 		}
 		require.LessOrEqual(t, len(got), len(data)*len(old))
 		roundTrip(t, old, data)

@@ -17,8 +17,8 @@ const (
 	maxSection = 2 * blockSize
 )
 
-// ErrMalformed marks a patch that [Diff] did not make, or not from this old file.
-var ErrMalformed = errors.New("the patch is malformed")
+// errMalformed marks a patch that [Diff] did not make, or not from this old file.
+var errMalformed = errors.New("the patch is malformed")
 
 // The sections of a block. Keeping like with like helps the compressor.
 const (
@@ -64,7 +64,7 @@ func correct(draft, corrections []byte) error {
 	for len(corrections) > 0 {
 		gap, n := binary.Uvarint(corrections)
 		if n <= 0 || n == len(corrections) || gap >= uint64(len(draft)-at) {
-			return ErrMalformed
+			return errMalformed
 		}
 		carryTo(at + int(gap))
 		add(int8(corrections[n]))

@@ -46,7 +46,7 @@ func (p *planner) renderKustomizations(ctx context.Context, a *addons.Addon, dir
 	for i, name := range a.Kustomize {
 		rendered, err := k.render(ctx, name)
 		if errors.Is(err, mirror.ErrOffline) {
-			p.warnf("%v, so this plan lacks the images of addon %s; plan once without --offline", err, a.Name)
+			p.plan.Gaps.Add(notCached("addon/"+a.Name, err))
 			return nil
 		}
 		if err != nil {

@@ -21,8 +21,8 @@ func FromDir(cache *store.Store, dir string, keep fileio.TarFilter) (manifests.B
 	return cache.Write(func(w io.Writer) error { return fileio.PackTar(w, os.DirFS(dir), keep) })
 }
 
-// FromArchive packs the content of a tar or tar.gz.
-func FromArchive(cache *store.Store, r io.Reader, keep fileio.TarFilter) (blob manifests.Blob, err error) {
+// fromArchive packs the content of a tar or tar.gz.
+func fromArchive(cache *store.Store, r io.Reader, keep fileio.TarFilter) (blob manifests.Blob, err error) {
 	err = InArchive(cache, r, func(dir string) error {
 		blob, err = FromDir(cache, dir, keep)
 		return err
@@ -66,7 +66,7 @@ func FromURL(ctx context.Context, client *fetch.Client, url string, keep fileio.
 	defer response.Body.Close()
 	url = secret.WithoutCredentials(url)
 	transfer := client.Log.Start(url, response.ContentLength)
-	blob, err := FromArchive(client.Cache, io.TeeReader(response.Body, transfer), keep)
+	blob, err := fromArchive(client.Cache, io.TeeReader(response.Body, transfer), keep)
 	transfer.End(err)
 	if err != nil {
 		return blob, fmt.Errorf("%s: %w", url, err)
