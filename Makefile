@@ -61,7 +61,7 @@ test:
 lint:
 	go vet ./...
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run
-	git grep -IlzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
+	git grep -IlzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
 
 bench: build
 	go run ./test/bench $(BENCHFLAGS)

@@ -98,7 +98,8 @@ func TestInstallPrintsJSON(t *testing.T) {
 	b := bundletest.New(t, bundletest.Spec{})
 	expect(0, "", "install", b.Path, "--pub", b.Pub, "--address", "site:80", "--plain-http", "--no-start")
 	out := expect(0, "", "install", b.Path, "--no-start", "--json")
+	_, fields, _ := strings.Cut(out, "{") // Progress lines come first.
 	assert.JSONEq(t, fmt.Sprintf(`{"bundle": "prod/1", "repaired": true, "signer": %q, "dir": %q,
 		"urls": ["http://site:80"], "spraycan": %q, "newBinary": false, "serving": false}`,
-		b.Signer.Fingerprint(), dir, versions.Spraycan), out[strings.Index(out, "{"):])
+		b.Signer.Fingerprint(), dir, versions.Spraycan), "{"+fields)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spraycan/spraycan/test/apiserver"
 	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/need"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 const (
@@ -48,7 +49,7 @@ func newAddonCluster(t *testing.T) *addonCluster {
 	p := newChartProject(t)
 	c := &addonCluster{p, apiserver.Start(p.User)}
 	p.up.AddFile(bundledKubectl, []byte(c.wrapper("kubectl")))
-	p.up.AddFile(bundledHelm, chartTarball(t, map[string]string{"linux-" + runtime.GOARCH + "/helm": c.wrapper("helm")}))
+	p.up.AddFile(bundledHelm, upstream.Tarball(map[string]string{"linux-" + runtime.GOARCH + "/helm": c.wrapper("helm")}))
 	return c
 }
 

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,16 +13,6 @@ import (
 
 	"github.com/spraycan/spraycan/test/mini"
 )
-
-// imageLayout names a bundle as skopeo takes it. Debian 12's skopeo restores owners as it unpacks, which takes root.
-func (p *project) imageLayout(bundle string) string {
-	if os.Geteuid() == 0 {
-		return "oci-archive:" + bundle
-	}
-	p.Expect(0, "mkdir", "layout")
-	p.Expect(0, "tar", "-xf", bundle, "-C", "layout")
-	return "oci:layout"
-}
 
 // entryOffsets maps each entry of a tarball to the middle of its content.
 func entryOffsets(t *testing.T, data []byte) map[string]int {

@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/pyindex"
 	"github.com/spraycan/spraycan/test/rpmrepo"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 func TestSBOMOfEveryKindPassesCycloneDXsSchema(t *testing.T) {
@@ -29,8 +30,8 @@ func TestSBOMOfEveryKindPassesCycloneDXsSchema(t *testing.T) {
 	galaxy.AddCollection("acme.top", "1.0.0", nil)
 	p.Write("galaxy.yml", "collections: [acme.top]")
 	p.Write("mine/addon.yaml", "{name: mine, version: 0.1.0}")
-	p.addChart(chartRepo, "web", "1.2.3", chartArchive(t, "web", "1.2.3", nil))
-	p.pushChart(chartArchive(t, "db", "2.0.0", nil))
+	p.up.AddChart(chartRepo, "web", "1.2.3", upstream.Chart("web", "1.2.3", nil))
+	p.pushChart(upstream.Chart("db", "2.0.0", nil))
 	image, file := p.addImage("example.org/team/app:1"), p.up.AddFile(mini.RuncURL("amd64"), []byte("runc"))
 	p.Build(fmt.Sprintf(`name: prod
 nodes:

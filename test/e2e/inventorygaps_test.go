@@ -24,10 +24,6 @@ func gapIDsIn(t *testing.T, output string) (ids []string) {
 	return ids
 }
 
-func (p *project) plannedGapIDs(flags ...string) []string {
-	return gapIDsIn(p.T.(*testing.T), p.Run(append([]string{"plan", "--json"}, flags...)...).Stdout)
-}
-
 func TestTheSampleOfEveryReleaseHasNoGapAndNoWarning(t *testing.T) {
 	t.Parallel()
 	samples, err := filepath.Glob(filepath.Join(need.Shared(t, "kubespray/cases"), "sample@*"))

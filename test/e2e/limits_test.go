@@ -194,7 +194,7 @@ func TestWhatUnpacksPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		fmt.Fprint(zipped, claiming(t, "web/Chart.yaml", 512), about, claiming(t, "web/big", 1<<30))
 		require.NoError(t, zipped.Close())
 		p := newProject(t)
-		p.addChart(chartRepo, "web", "1.0.0", archive.Bytes())
+		p.up.AddChart(chartRepo, "web", "1.0.0", archive.Bytes())
 		p.spec("extra: {charts: {repo: " + chartRepo + ", name: web, version: 1.0.0}}")
 		p.refused("limit of 100 MiB, packed or unpacked", "lock")
 	})

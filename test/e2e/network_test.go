@@ -18,7 +18,7 @@ import (
 func TestOneCompanyCACoversEveryDownload(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
-	p.publishRelease("top", 1)
+	p.publishRelease()
 	upstreams := strings.ReplaceAll(p.up.Spec(), p.up.URL, serveTLS(p.User, p.up, &tls.Config{}).URL)
 	p.Write("spraycan.yaml", "name: prod\n"+miniSpec+upstreams)
 	message := p.failBuild(1)
@@ -39,7 +39,7 @@ func TestOneCompanyCACoversEveryDownload(t *testing.T) {
 func TestEveryDownloadFollowsTheProxy(t *testing.T) {
 	t.Parallel()
 	p := newMiniProject(t)
-	p.publishRelease("top", 1)
+	p.publishRelease()
 	hosts := []string{"dl.k8s.io", "github.com", "quay.io", "registry.k8s.io"}
 	// The proxy leads every host to this server on loopback, which answers under the real names.
 	internet := serveTLS(p.User, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

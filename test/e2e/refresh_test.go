@@ -65,7 +65,7 @@ func TestRefreshAloneTakesInEveryKindOfUpdate(t *testing.T) {
 		archive.Store(dir)
 		index.Add(pyindex.Wheel("wheel_a-" + version + "-py3-none-any.whl"))
 		galaxy.AddCollection("acme.top", version, nil)
-		p.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", map[string]string{"README": version}))
+		p.up.AddChart(chartRepo, "web", "1.0.0", upstream.Chart("web", "1.0.0", map[string]string{"README": version}))
 		p.up.AddFile("https://example.org/latest", []byte(version))
 		image, err := upstream.Index(version)
 		require.NoError(t, err)

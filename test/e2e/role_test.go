@@ -12,6 +12,7 @@ import (
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/rpmrepo"
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 // chrootNode is a minimal Debian in the directory node/, with no Python and no CA store.
@@ -56,7 +57,7 @@ func TestNodeRole(t *testing.T) {
 	need.Tool(t, "ansible-playbook")
 	archive := debian.Serve(t, "debian-12")
 	n := newChrootNode(t, archive)
-	n.addChart(chartRepo, "web", "1.0.0", chartArchive(t, "web", "1.0.0", nil))
+	n.up.AddChart(chartRepo, "web", "1.0.0", upstream.Chart("web", "1.0.0", nil))
 	n.spec(miniSpec + "extra: {charts: [{repo: '" + chartRepo + "', name: web, version: 1.0.0}]}\nnodes: [" + archive.Node(archive.URL, "amd64") + "]\n" +
 		archive.Waive(archive.URL))
 	n.buildFrom(archive)

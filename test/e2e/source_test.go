@@ -12,10 +12,11 @@ import (
 const releaseURL = "https://github.com/kubernetes-sigs/kubespray/archive/v2.31.0.tar.gz"
 
 // publishRelease serves the project's tree as GitHub would, under a top directory.
-func (p *project) publishRelease(top string, level int) []byte {
+func (p *project) publishRelease() {
+	const top = "top"
 	require.NoError(p.T, os.CopyFS(p.Path(top+"/"+top), os.DirFS(p.Path("kubespray"))))
 	var out bytes.Buffer
-	zipped, err := gzip.NewWriterLevel(&out, level)
+	zipped, err := gzip.NewWriterLevel(&out, gzip.BestSpeed)
 	require.NoError(p.T, err)
 	files := tar.NewWriter(zipped)
 	require.NoError(p.T, files.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": top}}))
@@ -23,5 +24,4 @@ func (p *project) publishRelease(top string, level int) []byte {
 	require.NoError(p.T, files.Close())
 	require.NoError(p.T, zipped.Close())
 	p.up.AddFile(releaseURL, out.Bytes())
-	return out.Bytes()
 }
