@@ -34,6 +34,7 @@ func (a *app) initCommand() *cobra.Command {
 	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil,
 		"a cluster's inventory, as a file or directory `path` (repeatable)")
 	flags.StringSliceVar(&draft.Systems, "os", nil,
-		"the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64, or none to carry no packages (required; repeatable)")
+		"the nodes' `system`, such as ubuntu-24.04 or rocky-9/arm64, "+
+			"or none to carry no packages (required; repeatable)")
 	return command
 }
