@@ -3,6 +3,7 @@ package manifests
 import (
 	"slices"
 
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 )
 
@@ -37,4 +38,13 @@ func (l *Lock) Judge(gaps gap.List) (stopping, tolerated gap.List) {
 		}
 	}
 	return stopping, tolerated
+}
+
+// CheckGaps fails for the gaps that stop a command inside the air gap, and warns of those that are tolerated.
+func (l *Lock) CheckGaps(gaps gap.List, warnf func(format string, args ...any)) error {
+	stopping, tolerated := l.Judge(gaps)
+	for _, g := range tolerated {
+		warnf("%s", g.Warning())
+	}
+	return fault.Missing.Wrap(stopping.Err())
 }

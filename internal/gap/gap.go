@@ -30,6 +30,9 @@ func (g Gap) WaiverLine() string {
 	return fmt.Sprintf("- {gap: %q, reason: \"…\"}", g.ID)
 }
 
+// Warning describes, in one line, a gap that does not stop the command.
+func (g Gap) Warning() string { return g.What + "; " + g.Fix }
+
 // List holds gaps in the order in which they were found, each ID once. As an error it prints them all.
 type List []Gap
 

@@ -91,14 +91,10 @@ func checkArchitecture(m *bundle.Manifest, log *ui.Log) error {
 	if isForThisHost(m) {
 		return nil
 	}
-	stopping, tolerated := m.Lock.Judge(gap.List{{
+	return m.Lock.CheckGaps(gap.List{{
 		ID: "site-arch:" + runtime.GOARCH,
 		What: fmt.Sprintf("%s was built for an %s site and this host is %s, so its programs cannot run here",
 			m.ID(), m.Lock.Site.Arch, runtime.GOARCH),
 		Fix: fmt.Sprintf("set `site: {arch: %s}` in the spec, and build again", runtime.GOARCH),
-	}})
-	for _, g := range tolerated {
-		log.Warnf("%s; %s", g.What, g.Fix)
-	}
-	return fault.Missing.Wrap(stopping.Err())
+	}}, log.Warnf)
 }

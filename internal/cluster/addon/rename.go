@@ -92,7 +92,7 @@ func (r renamer) apply(manifest []byte, log *ui.Log) ([]byte, error) {
 		stopping = nil
 	}
 	for _, g := range tolerated {
-		log.Warnf("%s; %s", g.What, g.Fix)
+		log.Warnf("%s", g.Warning())
 	}
 	return manifest, fault.Missing.Wrap(stopping.Err())
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/ui"
-	"github.com/spraycan/spraycan/manifests"
 )
 
 // checkAnsibleConfig reports as a gap the settings that the user's ANSIBLE_CONFIG would lose, as a
@@ -27,12 +26,12 @@ func (w *workspace) checkAnsibleConfig(log *ui.Log) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	return judgeGaps(w.bundle.Lock, log, gap.List{{
+	return w.bundle.Lock.CheckGaps(gap.List{{
 		ID: "ansible-config",
 		What: fmt.Sprintf("kubespray needs its own ansible.cfg, so %s is not read, and these settings are lost: %s",
 			own, strings.Join(lost, ", ")),
 		Fix: "give the settings that you need as ANSIBLE_ variables, and unset ANSIBLE_CONFIG",
-	}})
+	}}, log.Warnf)
 }
 
 // usersAnsibleConfig returns the file that ANSIBLE_CONFIG names, unless `spraycan exec` has set that.
@@ -62,13 +61,4 @@ func expandHome(path string) string {
 		return filepath.Join(os.Getenv("HOME"), rest)
 	}
 	return path
-}
-
-// judgeGaps fails for the gaps that stop a run, and warns of those that an old lock tolerates.
-func judgeGaps(lock *manifests.Lock, log *ui.Log, gaps gap.List) error {
-	stopping, tolerated := lock.Judge(gaps)
-	for _, g := range tolerated {
-		log.Warnf("%s; %s", g.What, g.Fix)
-	}
-	return fault.Missing.Wrap(stopping.Err())
 }

@@ -148,7 +148,7 @@ func (e extraVars) removeFrom(generated []byte, log *ui.Log) ([]byte, error) {
 			kept = append(kept, pair...)
 		}
 	}
-	if err := judgeGaps(e.lock, log, gaps); err != nil {
+	if err := e.lock.CheckGaps(gaps, log.Warnf); err != nil {
 		return nil, err
 	}
 	document.Content[0].Content = kept

@@ -90,7 +90,7 @@ func (r *Report) Judge(lock *manifests.Lock) {
 	r.Gaps = append(gap.List{}, stopping...)
 	r.Tolerated = tolerated
 	for _, g := range tolerated {
-		r.Warnings = append(r.Warnings, g.What+"; "+g.Fix)
+		r.Warnings = append(r.Warnings, g.Warning())
 	}
 }
 
