@@ -18,6 +18,9 @@ type Distribution struct {
 	Vendor string
 	// DockerFlavor is the distribution whose packages from Docker it installs. It is empty if it has its own.
 	DockerFlavor string
+	// ImagePattern is the reference of its official container image, from which a rehearsal makes nodes.
+	// {version} and {major} stand for those of the release, and {minor} for its version if that has a dot, or "latest".
+	ImagePattern string
 	// Archive (apt) or Mirror (rpm) is where packages come from for a node without repos.
 	Archive *AptArchive
 	Mirror  *RPMMirror
@@ -75,7 +78,8 @@ var distributions = []Distribution{
 	{
 		Name: "debian", Packaging: Apt, Numbering: MinorDropped,
 		AnsibleName: "Debian", OSReleaseID: "debian", Vendor: "debian", DockerFlavor: "debian",
-		Archive: &AptArchive{FromBuilder: true, Keyring: "debian-archive-keyring"},
+		ImagePattern: "docker.io/library/debian:{version}",
+		Archive:      &AptArchive{FromBuilder: true, Keyring: "debian-archive-keyring"},
 		Releases: []Release{
 			{Version: "9", Codename: "stretch", Glibc: "2.24", Retired: true},
 			{Version: "10", Codename: "buster", Glibc: "2.28", Retired: true},
@@ -88,6 +92,7 @@ var distributions = []Distribution{
 	{
 		Name: "ubuntu", Packaging: Apt, Numbering: MinorRequired,
 		AnsibleName: "Ubuntu", OSReleaseID: "ubuntu", Vendor: "ubuntu", DockerFlavor: "ubuntu",
+		ImagePattern: "docker.io/library/ubuntu:{version}",
 		Archive: &AptArchive{
 			URL:         "http://archive.ubuntu.com/ubuntu",
 			SecurityURL: "http://security.ubuntu.com/ubuntu",
@@ -108,6 +113,7 @@ var distributions = []Distribution{
 	{
 		Name: "rocky", Aliases: []string{"rockylinux"}, Packaging: RPM,
 		AnsibleName: "Rocky", OSReleaseID: "rocky", Vendor: "rocky", DockerFlavor: "rhel",
+		ImagePattern: "quay.io/rockylinux/rockylinux:{version}",
 		Mirror: &RPMMirror{
 			URL:          "https://dl.rockylinux.org/pub/rocky",
 			VaultURL:     "https://dl.rockylinux.org/vault/rocky",
@@ -126,6 +132,7 @@ var distributions = []Distribution{
 	{
 		Name: "alma", Aliases: []string{"almalinux"}, Packaging: RPM,
 		AnsibleName: "AlmaLinux", OSReleaseID: "almalinux", Vendor: "almalinux", DockerFlavor: "rhel",
+		ImagePattern: "docker.io/library/almalinux:{version}",
 		Mirror: &RPMMirror{
 			URL:          "https://repo.almalinux.org/almalinux",
 			VaultURL:     "https://vault.almalinux.org",
@@ -147,6 +154,7 @@ var distributions = []Distribution{
 	{
 		Name: "rhel", Aliases: []string{"redhat"}, Packaging: RPM,
 		AnsibleName: "RedHat", OSReleaseID: "rhel", Vendor: "redhat", DockerFlavor: "rhel",
+		ImagePattern: "registry.access.redhat.com/ubi{major}/ubi:{minor}",
 		Releases: []Release{
 			{Version: "7", Glibc: "2.17"},
 			{Version: "8", Codename: "Ootpa", Glibc: "2.28"},
@@ -157,26 +165,31 @@ var distributions = []Distribution{
 	{
 		Name: "centos", Packaging: RPM,
 		AnsibleName: "CentOS", OSReleaseID: "centos", Vendor: "centos", DockerFlavor: "rhel",
-		Releases: []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
+		ImagePattern: "quay.io/centos/centos:stream{major}",
+		Releases:     []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
 	},
 	{
 		Name: "oracle", Aliases: []string{"oraclelinux", "ol"}, Packaging: RPM,
 		AnsibleName: "OracleLinux", OSReleaseID: "ol", Vendor: "oracle", DockerFlavor: "rhel",
-		Releases: []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
+		ImagePattern: "docker.io/library/oraclelinux:{version}",
+		Releases:     []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
 	},
 	{
 		Name: "fedora", Packaging: RPM,
 		AnsibleName: "Fedora", OSReleaseID: "fedora", Vendor: "fedora", DockerFlavor: "fedora",
+		ImagePattern: "quay.io/fedora/fedora:{major}",
 	},
 	{
 		Name: "amazon", Packaging: RPM,
 		AnsibleName: "Amazon", OSReleaseID: "amzn", Vendor: "amazon",
-		Releases: []Release{{Version: "2", Glibc: "2.26"}},
+		ImagePattern: "public.ecr.aws/amazonlinux/amazonlinux:{major}",
+		Releases:     []Release{{Version: "2", Glibc: "2.26"}},
 	},
 	{
 		Name: "openeuler", Packaging: RPM,
 		AnsibleName: "openEuler", OSReleaseID: "openEuler", Vendor: "openeuler",
-		Releases: []Release{{Version: "20", Glibc: "2.28"}},
+		ImagePattern: "docker.io/openeuler/openeuler:{version}",
+		Releases:     []Release{{Version: "20", Glibc: "2.28"}},
 	},
 }
 

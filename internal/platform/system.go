@@ -58,6 +58,15 @@ func (s System) OldGlibc() string {
 	return ""
 }
 
+// BaseImage returns the reference of the system's official container image, or "" if it has none.
+func (s System) BaseImage() string {
+	minor := s.Version
+	if minor == s.Major() {
+		minor = "latest"
+	}
+	return strings.NewReplacer("{version}", s.Version, "{major}", s.Major(), "{minor}", minor).Replace(s.ImagePattern)
+}
+
 // HasDefaultRepos reports whether the table says where the system's packages come from.
 func (s System) HasDefaultRepos() bool {
 	release := s.Release()
