@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -131,13 +130,9 @@ type varsDir struct {
 
 func newVarsFiles(inv *Inventory, playbook Dir) *varsFiles {
 	var dirs []Dir
-	for _, source := range inv.Sources {
-		if info, err := os.Stat(source); err == nil && !info.IsDir() {
-			source = filepath.Dir(source)
-		}
-		dirs = append(dirs, Dir{FS: os.DirFS(source), Name: filepath.Clean(source), Source: FromInventory})
+	for _, dir := range inv.Directories() {
+		dirs = append(dirs, Dir{FS: os.DirFS(dir), Name: dir, Source: FromInventory})
 	}
-	dirs = slices.CompactFunc(dirs, func(a, b Dir) bool { return a.Name == b.Name })
 	if playbook.FS != nil {
 		dirs = append(dirs, playbook)
 	}

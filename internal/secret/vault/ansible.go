@@ -63,6 +63,22 @@ func (k *Keyring) Give(command *exec.Cmd) (done func(), err error) {
 	return p.close, nil
 }
 
+// Passwords returns every password, for a program on a machine that cannot read their sources.
+func (k *Keyring) Passwords() ([]string, error) {
+	if k == nil {
+		return nil, nil
+	}
+	k.openExpected()
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	err := k.load()
+	var passwords []string
+	for _, key := range k.keys {
+		passwords = append(passwords, key.password)
+	}
+	return passwords, err
+}
+
 // pipes are named pipes in a directory that only this user can enter.
 type pipes struct {
 	dir   string
