@@ -45,6 +45,8 @@ type Release struct {
 	Codename string
 	// Glibc is stated where it is older than 2.34, which a Go program needs if it is linked on a present system.
 	Glibc string
+	// Python is the version of the system's own, with which Ansible manages packages.
+	Python string
 	// Retired marks a release for which the distribution's Archive cannot be used.
 	Retired bool
 	// Fingerprints are those of the keys that sign the release's packages on the distribution's Mirror.
@@ -81,12 +83,12 @@ var distributions = []Distribution{
 		ImagePattern: "docker.io/library/debian:{version}",
 		Archive:      &AptArchive{FromBuilder: true, Keyring: "debian-archive-keyring"},
 		Releases: []Release{
-			{Version: "9", Codename: "stretch", Glibc: "2.24", Retired: true},
-			{Version: "10", Codename: "buster", Glibc: "2.28", Retired: true},
-			{Version: "11", Codename: "bullseye", Glibc: "2.31"},
-			{Version: "12", Codename: "bookworm"},
-			{Version: "13", Codename: "trixie"},
-			{Version: "14", Codename: "forky"},
+			{Version: "9", Python: "3.5", Codename: "stretch", Glibc: "2.24", Retired: true},
+			{Version: "10", Python: "3.7", Codename: "buster", Glibc: "2.28", Retired: true},
+			{Version: "11", Python: "3.9", Codename: "bullseye", Glibc: "2.31"},
+			{Version: "12", Python: "3.11", Codename: "bookworm"},
+			{Version: "13", Python: "3.13", Codename: "trixie"},
+			{Version: "14", Python: "3.13", Codename: "forky"},
 		},
 	},
 	{
@@ -102,12 +104,12 @@ var distributions = []Distribution{
 			Fingerprint: "F6ECB3762474EDA9D21B7022871920D1991BC93C", // Archive Automatic Signing Key (2018)
 		},
 		Releases: []Release{
-			{Version: "16.04", Codename: "xenial", Glibc: "2.23", Retired: true},
-			{Version: "18.04", Codename: "bionic", Glibc: "2.27", Retired: true},
-			{Version: "20.04", Codename: "focal", Glibc: "2.31"},
-			{Version: "22.04", Codename: "jammy"},
-			{Version: "24.04", Codename: "noble"},
-			{Version: "26.04", Codename: "resolute"},
+			{Version: "16.04", Python: "3.5", Codename: "xenial", Glibc: "2.23", Retired: true},
+			{Version: "18.04", Python: "3.6", Codename: "bionic", Glibc: "2.27", Retired: true},
+			{Version: "20.04", Python: "3.8", Codename: "focal", Glibc: "2.31"},
+			{Version: "22.04", Python: "3.10", Codename: "jammy"},
+			{Version: "24.04", Python: "3.12", Codename: "noble"},
+			{Version: "26.04", Python: "3.14", Codename: "resolute"},
 		},
 	},
 	{
@@ -122,11 +124,17 @@ var distributions = []Distribution{
 		},
 		Releases: []Release{
 			{
-				Version: "8", Codename: "Green Obsidian", Glibc: "2.28",
+				Version: "8", Python: "3.6", Codename: "Green Obsidian", Glibc: "2.28",
 				Fingerprints: []string{"7051C470A929F454CEBE37B715AF5DAC6D745A60"},
 			},
-			{Version: "9", Codename: "Blue Onyx", Fingerprints: []string{"21CB256AE16FC54C6E652949702D426D350D275D"}},
-			{Version: "10", Codename: "Red Quartz", Fingerprints: []string{"FC226859C0860BF0DDB95B085B106C736FEDFC85"}},
+			{
+				Version: "9", Python: "3.9", Codename: "Blue Onyx",
+				Fingerprints: []string{"21CB256AE16FC54C6E652949702D426D350D275D"},
+			},
+			{
+				Version: "10", Python: "3.12", Codename: "Red Quartz",
+				Fingerprints: []string{"FC226859C0860BF0DDB95B085B106C736FEDFC85"},
+			},
 		},
 	},
 	{
@@ -141,14 +149,14 @@ var distributions = []Distribution{
 		},
 		Releases: []Release{
 			{
-				Version: "8", Glibc: "2.28",
+				Version: "8", Python: "3.6", Glibc: "2.28",
 				Fingerprints: []string{
 					"5E9B8F5617B5066CE92057C3488FCF7C3ABB34F8",
 					"BC5EDDCADF502C077F1582882AE81E8ACED7258B",
 				},
 			},
-			{Version: "9", Fingerprints: []string{"BF18AC2876178908D6E71267D36CB86CB86B3716"}},
-			{Version: "10", Fingerprints: []string{"EE6DB7B98F5BF5EDD9DA0DE5DEE5C11CC2A1E572"}},
+			{Version: "9", Python: "3.9", Fingerprints: []string{"BF18AC2876178908D6E71267D36CB86CB86B3716"}},
+			{Version: "10", Python: "3.12", Fingerprints: []string{"EE6DB7B98F5BF5EDD9DA0DE5DEE5C11CC2A1E572"}},
 		},
 	},
 	{
@@ -156,23 +164,33 @@ var distributions = []Distribution{
 		AnsibleName: "RedHat", OSReleaseID: "rhel", Vendor: "redhat", DockerFlavor: "rhel",
 		ImagePattern: "registry.access.redhat.com/ubi{major}/ubi:{minor}",
 		Releases: []Release{
-			{Version: "7", Glibc: "2.17"},
-			{Version: "8", Codename: "Ootpa", Glibc: "2.28"},
-			{Version: "9", Codename: "Plow"},
-			{Version: "10", Codename: "Coughlan"},
+			{Version: "7", Python: "2.7", Glibc: "2.17"},
+			{Version: "8", Python: "3.6", Codename: "Ootpa", Glibc: "2.28"},
+			{Version: "9", Python: "3.9", Codename: "Plow"},
+			{Version: "10", Python: "3.12", Codename: "Coughlan"},
 		},
 	},
 	{
 		Name: "centos", Packaging: RPM,
 		AnsibleName: "CentOS", OSReleaseID: "centos", Vendor: "centos", DockerFlavor: "rhel",
 		ImagePattern: "quay.io/centos/centos:stream{major}",
-		Releases:     []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
+		Releases: []Release{
+			{Version: "7", Python: "2.7", Glibc: "2.17"},
+			{Version: "8", Python: "3.6", Glibc: "2.28"},
+			{Version: "9", Python: "3.9"},
+			{Version: "10", Python: "3.12"},
+		},
 	},
 	{
 		Name: "oracle", Aliases: []string{"oraclelinux", "ol"}, Packaging: RPM,
 		AnsibleName: "OracleLinux", OSReleaseID: "ol", Vendor: "oracle", DockerFlavor: "rhel",
 		ImagePattern: "docker.io/library/oraclelinux:{version}",
-		Releases:     []Release{{Version: "7", Glibc: "2.17"}, {Version: "8", Glibc: "2.28"}},
+		Releases: []Release{
+			{Version: "7", Python: "2.7", Glibc: "2.17"},
+			{Version: "8", Python: "3.6", Glibc: "2.28"},
+			{Version: "9", Python: "3.9"},
+			{Version: "10", Python: "3.12"},
+		},
 	},
 	{
 		Name: "fedora", Packaging: RPM,
@@ -183,13 +201,13 @@ var distributions = []Distribution{
 		Name: "amazon", Packaging: RPM,
 		AnsibleName: "Amazon", OSReleaseID: "amzn", Vendor: "amazon",
 		ImagePattern: "public.ecr.aws/amazonlinux/amazonlinux:{major}",
-		Releases:     []Release{{Version: "2", Glibc: "2.26"}},
+		Releases:     []Release{{Version: "2", Python: "2.7", Glibc: "2.26"}},
 	},
 	{
 		Name: "openeuler", Packaging: RPM,
 		AnsibleName: "openEuler", OSReleaseID: "openEuler", Vendor: "openeuler",
 		ImagePattern: "docker.io/openeuler/openeuler:{version}",
-		Releases:     []Release{{Version: "20", Glibc: "2.28"}},
+		Releases:     []Release{{Version: "20", Python: "3.7", Glibc: "2.28"}},
 	},
 }
 

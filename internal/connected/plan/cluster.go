@@ -30,6 +30,7 @@ func (p *planner) planKubespray(source fs.FS) error {
 		return fault.Usage.Errorf("kubespray's Python requirements: %w; "+
 			"to bring your own Ansible, set `controller: false`", err)
 	}
+	p.checkNodePythons(tree)
 	var failures []error
 	for _, inventories := range p.Inventories() {
 		failures = append(failures, p.planCluster(tree, inventories))
@@ -51,6 +52,18 @@ func (p *planner) checkStatedVersion(stated string) {
 			p.plan.Kubespray, stated),
 		Fix: "correct kubespray.version or kubespray.source",
 	})
+}
+
+// checkNodePythons adds the gaps of nodes that cannot run the tree's Ansible. A lock that is built again
+// has waived them, or is from before they were gaps.
+func (p *planner) checkNodePythons(tree *kubespray.Tree) {
+	for _, found := range tree.PythonGaps(p.Spec.Nodes) {
+		if p.Locked && !p.Spec.Waives(found.ID) {
+			p.warnf("%s", found.Warning())
+		} else {
+			p.plan.Gaps.Add(found)
+		}
+	}
 }
 
 func (p *planner) planCluster(tree *kubespray.Tree, inventories []string) error {

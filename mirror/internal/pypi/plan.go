@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/secret"
+	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -137,18 +137,12 @@ func chooseTarget(request Request, requirements []requirement) (target, error) {
 	return t, nil
 }
 
-var ansiblePin = regexp.MustCompile(`^(?i:ansible\s*[=~]=\s*(\d+)|ansible[-_.]core\s*[=~]=\s*2\.(\d+))`)
-
 // ansiblePythons returns the minor versions of Python 3 that the pinned Ansible supports.
 func ansiblePythons(requirements []requirement) (pin string, oldest, newest int) {
 	for _, r := range requirements {
-		match := ansiblePin.FindStringSubmatch(r.forUV)
-		if match == nil || strings.Contains(r.forUV, ";") {
+		core, pinned := versions.AnsibleCore(r.forUV)
+		if !pinned {
 			continue
-		}
-		core, _ := strconv.Atoi(match[1] + match[2])
-		if match[1] != "" {
-			core += 7 // ansible 11 is ansible-core 2.18
 		}
 		if core < 12 {
 			return r.forUV, 5, 9
