@@ -41,6 +41,7 @@ func resolve(pl *pool, wanted []manifests.Need, report distro.Report) (*closure,
 	}
 	c.holdRequested()
 	c.addForInstalledNodes()
+	c.addKernelModules()
 	return c, nil
 }
 
