@@ -75,6 +75,10 @@ func TestEachReleaseGetsItsAnsibleWithNoNetwork(t *testing.T) {
 			version := p.Expect(0, "env", "LC_ALL=C.UTF-8", "ansible-playbook", "--version").Stdout
 			assert.Contains(t, version, "ansible-playbook [core "+locked+"]")
 			assert.Contains(t, version, "("+p.Path("site/tools"))
+			if release == "v2.31.0" {
+				p.Env = append(p.Env, "LC_ALL=xx_XX.UTF-8")
+				assert.Contains(t, p.Fail(1, "env", "create", "a", "-i", "hosts.ini"), "Ansible does not start on this host")
+			}
 		})
 	}
 }

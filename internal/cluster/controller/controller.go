@@ -69,14 +69,7 @@ func (t *Tools) LookPath(program string) (string, error) {
 // Environ returns base, an environment like os.Environ, changed so that Ansible finds the tools
 // when it runs in workDir. What ANSIBLE_CONFIG or workDir's ansible.cfg finds stays reachable.
 func (t *Tools) Environ(base []string, workDir string) ([]string, error) {
-	env := environment(slices.Clone(base))
-	if t.Bin != "" {
-		// Either would put other code in the place of the bundle's.
-		env.unset("PYTHONHOME")
-		env.unset("PYTHONPATH")
-		env.set("VIRTUAL_ENV", filepath.Dir(t.Bin))
-		env.set("PATH", joinPaths(t.Bin, env.get("PATH")))
-	}
+	env := t.withVirtualenv(base)
 	if t.Roles == "" && t.Collections == "" {
 		return env, nil
 	}
@@ -92,6 +85,18 @@ func (t *Tools) Environ(base []string, workDir string) ([]string, error) {
 		env.set(collectionsVariable, joinPaths(t.Collections, collections.configured, collections.fallback))
 	}
 	return env, nil
+}
+
+func (t *Tools) withVirtualenv(base []string) environment {
+	env := environment(slices.Clone(base))
+	if t.Bin != "" {
+		// Either would put other code in the place of the bundle's.
+		env.unset("PYTHONHOME")
+		env.unset("PYTHONPATH")
+		env.set("VIRTUAL_ENV", filepath.Dir(t.Bin))
+		env.set("PATH", joinPaths(t.Bin, env.get("PATH")))
+	}
+	return env
 }
 
 func joinPaths(paths ...string) string {

@@ -100,6 +100,9 @@ func TestOneVirtualenvServesEveryCallerAndBundleWithItsWheels(t *testing.T) {
 	require.NoError(t, callers.Wait())
 	require.NoError(t, os.Unsetenv("PYTHONHOME"))
 	requireWorks(t, results[0])
+	pythons, _ := filepath.Glob(results[0].Bin + "/python*")
+	assert.Equal(t, []string{results[0].Bin + "/python", results[0].Bin + "/python3"}, pythons,
+		"Ansible would choose a python3.N on PATH for a node with a local connection")
 	s.manifest.Sequence++
 	later, err := s.prepare()
 	require.NoError(t, err)

@@ -18,6 +18,9 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
+// virtualenvLayout goes up when the same wheels give another virtualenv, so that sites make theirs again.
+const virtualenvLayout = 2
+
 // virtualenv returns the directory of the virtualenv with the bundle's wheels.
 func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 	lock := c.manifest.Lock
@@ -36,7 +39,7 @@ func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 	}
 	wheels := c.below(layout.PyPIWheelsDir+"/", ".whl")
 	// A virtualenv holds its own path, so a site that has moved needs a new one.
-	inputs := fmt.Sprint(c.dir, version, python, wheels)
+	inputs := fmt.Sprint(c.dir, version, python, wheels, virtualenvLayout)
 	fill := func(dir string) (err error) {
 		if isSystem {
 			python, err = systemPython(ctx, version)
@@ -49,9 +52,27 @@ func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 		if _, err := runPython(ctx, python, "-m", "venv", "--without-pip", dir); err != nil {
 			return err
 		}
+		if err := dropVersionedPython(filepath.Join(dir, "bin"), python, version); err != nil {
+			return err
+		}
 		return c.installWheels(ctx, dir, wheels)
 	}
 	return c.ensure(ctx, piece{kind: "virtualenv", inputs: inputs, marker: "bin/python", fill: fill})
+}
+
+// dropVersionedPython leaves a virtualenv only the names python and python3. A node with a local connection
+// inherits PATH, where Ansible would take a python3.12 before /usr/bin/python3, and so run the node's
+// modules without its CAs and its package manager's bindings.
+func dropVersionedPython(bin, python, version string) error {
+	for _, name := range []string{"python", "python3", "python" + version} {
+		if err := os.RemoveAll(filepath.Join(bin, name)); err != nil {
+			return err
+		}
+	}
+	// Any of the three may have been the link that the others led to.
+	return errors.Join(
+		os.Symlink(python, filepath.Join(bin, "python")),
+		os.Symlink("python", filepath.Join(bin, "python3")))
 }
 
 func (c *toolCache) portablePython(ctx context.Context) (string, error) {

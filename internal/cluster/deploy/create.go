@@ -125,6 +125,9 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	if err := w.refresh(ctx, ui.NewLog(console.Err)); err != nil {
 		return err
 	}
+	if err := w.tools.CheckAnsible(ctx); err != nil {
+		return err
+	}
 	if err := env.AdoptCredentials(); err != nil {
 		return err
 	}
