@@ -57,8 +57,8 @@ func (w *workspace) userCommand(program string, args ...string) (*exec.Cmd, erro
 	if err != nil {
 		return nil, err
 	}
-	inventories := make([]string, len(w.sources))
-	for i, source := range w.sources {
+	inventories := w.execInventories()
+	for i, source := range inventories {
 		inventories[i], err = listpath.Inventory(source)
 		if err != nil {
 			return nil, err

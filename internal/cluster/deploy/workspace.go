@@ -176,7 +176,7 @@ func (w *workspace) refresh(ctx context.Context, log *ui.Log) error {
 		return err
 	}
 	first := w.cluster.FirstTarget()
-	return errors.Join(w.writeVars(first), w.writeClients(first), w.loadTools(ctx, log))
+	return errors.Join(w.writeVars(first), w.writeExecInventories(), w.writeClients(first), w.loadTools(ctx, log))
 }
 
 func (w *workspace) carryCredentials() error {
