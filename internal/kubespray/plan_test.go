@@ -187,6 +187,25 @@ func TestRolesFetchEntriesThatTheLoopLeavesOut(t *testing.T) {
 	}
 }
 
+func TestAControlPlaneBoundToOneAddressRunsTheLocalBalancer(t *testing.T) {
+	const alone = "[kube_control_plane]\ncp\n[etcd]\ncp\n[k8s_cluster:children]\nkube_control_plane\n"
+	for _, c := range []struct {
+		version, vars, image string
+		planned              bool
+	}{
+		{newest, "", "nginx", false},
+		{newest, "kube_apiserver_bind_address: 0.0.0.0", "nginx", true},
+		{newest, "{kube_apiserver_bind_address: 10.0.0.1, loadbalancer_apiserver_type: haproxy}", "haproxy", true},
+		{newest, "{kube_apiserver_bind_address: 10.0.0.1, loadbalancer_apiserver_localhost: false}", "nginx", false},
+		{"v2.26.1", "kube_apiserver_bind_address: 0.0.0.0", "nginx", false},
+		{"v2.26.1", "kube_apiserver_bind_address: '::'", "nginx", true},
+	} {
+		plan, err := planOf(fixture(t, c.version), Input{Inventories: inventory(t, alone), Vars: manifests.Vars(c.vars)})
+		require.NoError(t, err)
+		assert.Equal(t, c.planned, strings.Contains(summary(plan), "library/"+c.image), "%s %s", c.version, c.vars)
+	}
+}
+
 func TestOpenRefusesAnotherDirectory(t *testing.T) {
 	_, err := Open(os.DirFS(t.TempDir()))
 	assert.ErrorContains(t, err, "not a kubespray tree")

@@ -20,11 +20,25 @@ type roleFetch struct {
 const (
 	onControlPlane = "'kube_control_plane' in group_names"
 	runsEngine     = "('k8s_cluster' in group_names or etcd_deployment_type == 'docker')"
-	runsBalancer   = "'k8s_cluster' in group_names and 'kube_control_plane' not in group_names and downloads."
 	approvesCSRs   = "(kubelet_csr_approver_enabled | default(kubelet_rotate_server_certificates | default(false)))"
 	installsChart  = "(kube_network_plugin == 'custom_cni'" +
 		" and custom_cni_chart_release_name | default('') | length > 0)"
 )
+
+// runsBalancer also holds on a control plane host whose API server has another address than the tree's
+// default. [Target.withDefaultBindAddress] fills that in.
+const runsBalancer = inCluster + " and (not " + onControlPlane +
+	" or kube_apiserver_bind_address | default(DEFAULT_BIND_ADDRESS) != DEFAULT_BIND_ADDRESS)"
+
+// withDefaultBindAddress completes a condition with the address that the tree takes to mean all
+// addresses, which is "::" since v2.28 and "0.0.0.0" before.
+func (t *Target) withDefaultBindAddress(condition string) string {
+	var address jinja.Value = ""
+	if v := t.cluster.tree.definition("kube_apiserver_bind_address"); v != nil {
+		address = v.Value
+	}
+	return strings.ReplaceAll(condition, "DEFAULT_BIND_ADDRESS", jinja.Repr(address))
+}
 
 func roleFetches() []roleFetch {
 	const file, image = manifests.KindFile, manifests.KindImage
@@ -39,8 +53,8 @@ func roleFetches() []roleFetch {
 			"etcdctl, as container_manager is docker"},
 		{"helm", file, onControlPlane + " and " + approvesCSRs, "kubelet_csr_approver_enabled"},
 		{"helm", file, onControlPlane + " and " + installsChart, "custom_cni_chart_release_name"},
-		{"nginx", image, runsBalancer + "nginx.enabled", "loadbalancer_apiserver_localhost"},
-		{"haproxy", image, runsBalancer + "haproxy.enabled", "loadbalancer_apiserver_localhost"},
+		{"nginx", image, runsBalancer + " and downloads.nginx.enabled", "loadbalancer_apiserver_localhost"},
+		{"haproxy", image, runsBalancer + " and downloads.haproxy.enabled", "loadbalancer_apiserver_localhost"},
 	}
 }
 
@@ -77,7 +91,7 @@ func (c *collector) addRoleFetches(downloads []Download) {
 		if at < 0 {
 			continue
 		}
-		applies, err := c.Holds(fetch.when)
+		applies, err := c.Holds(c.withDefaultBindAddress(fetch.when))
 		c.fail(err)
 		if d := downloads[at]; applies {
 			if d.Name == "etcd" && d.Container && fetch.kind == manifests.KindFile {

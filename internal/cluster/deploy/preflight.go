@@ -12,6 +12,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/cluster/preflight"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // Preflight checks an environment's nodes. Of the options it uses Bundle and AnsibleArgs.
@@ -40,6 +41,10 @@ func Preflight(
 func (r *run) runPreflight(ctx context.Context) (preflight.Report, error) {
 	r.step("looking at the nodes")
 	site := preflight.Site{Endpoints: r.endpoints, Bundle: r.bundle.ID(), Nodes: r.bundle.Lock.Nodes}
+	site.Packages = r.bundle.Lock.Find(manifests.KindPackage)
+	if r.cluster != nil { // A reset goes on with an inventory that the bundle does not cover.
+		site.Hosts = r.cluster.Prerequisites()
+	}
 	report, err := preflight.Run(site, func(playbook string) error {
 		command, err := r.ansiblePlaybook(playbook, r.args.forAnyPlaybook())
 		if err != nil {

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/platform"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -44,6 +46,9 @@ func judge(site Site, a answer) *Node {
 		i.checkClock()
 		i.checkDisk()
 		i.checkAddress()
+		i.checkServiceRoute()
+		i.checkModules()
+		i.checkSubscription()
 		i.checkSiteHost()
 	} else {
 		complaint := strings.Fields(a.Complaint + " " + factLine.ReplaceAllString(a.Output, ""))
@@ -157,16 +162,27 @@ func (i inspection) checkAddress() {
 // kubernetesPorts are those of etcd, the API server and the other components on a node.
 var kubernetesPorts = []string{"2379", "2380", "6443", "10248", "10249", "10250", "10256", "10257", "10259"}
 
+// ownNetwork identifies this host's network as the probe does. Containers share their host's boot ID.
+func ownNetwork() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without them no node is this host.
+	namespace, _ := os.Readlink("/proc/self/ns/net")
+	return strings.TrimSpace(string(boot)) + namespace
+}
+
 // checkSiteHost checks the node that is also the site, which has to outlive what kubespray does there.
 func (i inspection) checkSiteHost() {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it no node is this host.
 	address, err := url.Parse(i.site.Sites[0].URL)
-	if err != nil || i.facts["boot"] == "" || i.facts["boot"] != strings.TrimSpace(string(boot)) {
+	if err != nil || i.facts["network"] == "" || i.facts["network"] != ownNetwork() {
 		return
 	}
-	if slices.Contains(kubernetesPorts, address.Port()) {
-		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address",
-			address.Port())
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	configured := i.prerequisites().Ports
+	at := slices.IndexFunc(configured, func(p kubespray.Port) bool { return p.Number == port })
+	if at >= 0 {
+		i.failf("it is the site's host, and Kubernetes needs port %s; "+
+			"change %s, or give `spraycan install` another --address", port, configured[at].Variable)
+	} else if slices.Contains(kubernetesPorts, port) {
+		i.failf("it is the site's host, and Kubernetes needs port %s; give `spraycan install` another --address", port)
 	}
 	if _, err := netip.ParseAddr(address.Hostname()); err != nil && i.facts["hosts"] == "0" {
 		i.warnf("it is the site's host, whose name servers kubespray replaces; put %s into its /etc/hosts",

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -38,13 +37,12 @@ func TestJudge(t *testing.T) {
 }
 
 func TestTheSitesHostAsANode(t *testing.T) {
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if err != nil {
+	if ownNetwork() == "" {
 		t.Skip("needs Linux")
 	}
 	site := Site{Endpoints: sites("https://site.example:6443")}
-	const output = "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:python=yes\nspraycan:hosts=0\nspraycan:boot="
-	node := judge(site, answer{Output: output + string(boot)})
+	const output = "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:python=yes\nspraycan:hosts=0\nspraycan:network="
+	node := judge(site, answer{Output: output + ownNetwork()})
 	assert.Contains(t, strings.Join(node.Problems, "\n"), "Kubernetes needs port 6443")
 	assert.Contains(t, strings.Join(node.Warnings, "\n"), "put site.example into its /etc/hosts")
 	other := judge(site, answer{Output: output + "another"})

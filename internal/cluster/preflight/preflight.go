@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/overrides"
@@ -31,6 +32,10 @@ type Site struct {
 	Bundle string
 	// Nodes are the kinds of machine that the bundle was built for.
 	Nodes []manifests.Node
+	// Packages are the bundle's OS packages.
+	Packages []manifests.Artifact
+	// Hosts has what kubespray takes for granted on each host.
+	Hosts map[string]kubespray.Prerequisites
 }
 
 // Run probes the nodes, and checks their answers. play runs a playbook with the inventory and the overrides.
@@ -43,6 +48,9 @@ func Run(site Site, play func(playbook string) error) (Report, error) {
 	answers := filepath.Join(dir, "answers")
 	err = errors.Join(os.CopyFS(dir, playbook), os.CopyFS(dir, overrides.Playbook()), os.Mkdir(answers, 0o700))
 	if err != nil {
+		return nil, err
+	}
+	if err := writeQuestions(dir, site.Hosts); err != nil {
 		return nil, err
 	}
 	if err := play(filepath.Join(dir, "preflight.yml")); err != nil {
@@ -64,7 +72,7 @@ func Run(site Site, play func(playbook string) error) (Report, error) {
 		report = append(report, judge(site, a))
 	}
 	slices.SortFunc(report, func(a, b *Node) int { return cmp.Compare(a.Host, b.Host) })
-	return report, nil
+	return append(report, checkSitePrograms(site, report)...), nil
 }
 
 // answer is what the playbook notes of one host: the probe's output, and some of its variables.

@@ -23,6 +23,8 @@
         {{ now().timestamp() | int }}
         {{ spraycan_endpoint_lines | quote }}
         {{ local_release_dir | default('/tmp/releases') | quote }}
+        {{ lookup('file', playbook_dir ~ '/modules') | quote }}
+        {{ lookup('file', playbook_dir ~ '/addresses') | quote }}
         {{ spraycan_proxies | map('quote') | join(' ') }}
       vars:
         # Without their credentials, which would show in the node's list of processes.

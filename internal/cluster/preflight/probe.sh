@@ -1,8 +1,9 @@
 #!/bin/sh
 # Prints facts about this node as lines "spraycan:NAME=VALUE", and leaves nothing behind.
-# Arguments: the time at the site, the node role's lines of endpoints, the download directory, and proxies.
-sent=$1 endpoints=$2 downloads=$3
-shift 3
+# Arguments: the time at the site, the node role's lines of endpoints, the download directory, kernel modules,
+# addresses that need a route, and proxies.
+sent=$1 endpoints=$2 downloads=$3 modules=$4 destinations=$5
+shift 5
 PATH=$PATH:/usr/sbin:/sbin
 export LC_ALL=C
 unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
@@ -40,11 +41,37 @@ fetch() {
 	fi
 }
 
+# has_route asks the kernel for a route to an address. Opening a UDP socket sends nothing.
+has_route() {
+	if have ip; then
+		ip route get "$1"
+	elif have bash; then
+		# shellcheck disable=SC2016 # bash expands it
+		bash -c ': <"/dev/udp/$0/9"' "$1"
+	fi >/dev/null 2>&1
+}
+
+# absent_modules prints those that are not loaded, built in or loadable. A container, or a kernel with
+# everything built in, has no index of modules, and so cannot tell.
+absent_modules() {
+	set -- /lib/modules/*/modules.dep
+	if [ ! -e "$1" ] || ! have modprobe; then return; fi
+	for module in $modules; do
+		[ -d "/sys/module/$module" ] || modprobe -nq -- "$module" >/dev/null 2>&1 || echo "$module"
+	done
+}
+
 say sent "$sent"
 say time "$(date +%s)"
 say uid "$(id -u)"
 say machine "$(uname -m)"
-say boot "$(cat /proc/sys/kernel/random/boot_id)"
+say network "$(cat /proc/sys/kernel/random/boot_id)$(readlink /proc/self/ns/net)"
+say kernel "$(uname -r)"
+say nomodules "$(absent_modules)"
+if [ ! -e "/lib/modules/$(uname -r)/modules.dep" ]; then say kernelgone yes; fi
+say noroute "$(for destination in $destinations; do has_route "$destination" || echo "$destination"; done)"
+say subscriptions "$(sed -n 's/^hostname *[=:] *//p' /etc/rhsm/rhsm.conf 2>/dev/null)"
+if [ $# -gt 0 ] || grep -qsE '^proxy_hostname *[=:] *[^[:space:]]' /etc/rhsm/rhsm.conf; then say proxied yes; fi
 # shellcheck source=/dev/null
 say os "$(. /etc/os-release && echo "$ID-${VERSION_ID:-}")"
 say free "$(free_space /var/lib/containerd)"
@@ -52,7 +79,8 @@ say downloads "$(free_space "$downloads")"
 say route4 "$(grep -cE '^[^[:space:]]+[[:space:]]+00000000[[:space:]]' /proc/net/route)"
 say route6 "$(grep -sE '^0{32} 00 ' /proc/net/ipv6_route | grep -cv ' lo$')"
 say addresses "$(grep -B1 '/32 host LOCAL' /proc/net/fib_trie | grep -oE '([0-9]+\.){3}[0-9]+' | sort -u)"
-if have python3 || [ -x /usr/libexec/platform-python ]; then say python yes; fi
+# A node with a local connection has the bundle's Python on its PATH.
+if [ -x /usr/bin/python3 ] || [ -x /usr/libexec/platform-python ]; then say python yes; fi
 
 if scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d); then
 	trap 'rm -r "$scratch"' EXIT
