@@ -28,24 +28,25 @@ const (
 	maxOSReleaseSize = 64 << 10
 )
 
-// writeBase copies an image's files, and adds this host's CAs. It refuses the files of another system.
-func writeBase(ctx context.Context, w io.Writer, content io.Reader, system platform.System) error {
+// writeBase copies an image's files, adds this host's CAs, and returns the image's system.
+func writeBase(ctx context.Context, w io.Writer, content io.Reader, want platform.System) (platform.System, error) {
 	base := tar.NewWriter(w)
 	osReleases, err := copyEntries(ctx, base, content)
 	if err != nil {
-		return fmt.Errorf("reading its files: %w", err)
+		return want, fmt.Errorf("reading its files: %w", err)
 	}
-	if err := checkSystem(cmp.Or(osReleases["/etc/os-release"], osReleases["/usr/lib/os-release"]), system); err != nil {
-		return err
+	system, err := identify(cmp.Or(osReleases["/etc/os-release"], osReleases["/usr/lib/os-release"]), want)
+	if err != nil {
+		return want, err
 	}
 	cas := hostCAs()
 	if err := base.WriteHeader(&tar.Header{Name: hostCAsFile, Mode: 0o644, Size: int64(len(cas))}); err != nil {
-		return err
+		return want, err
 	}
 	if _, err := base.Write(cas); err != nil {
-		return err
+		return want, err
 	}
-	return base.Close()
+	return system, base.Close()
 }
 
 // copyEntries copies a tar, and returns the files in it that are named os-release, by their paths.
@@ -89,25 +90,29 @@ func copyEntries(ctx context.Context, to *tar.Writer, content io.Reader) (map[st
 
 var osReleaseLine = regexp.MustCompile(`(?m)^(ID|VERSION_ID)=["']?([^"'\s]*)`)
 
-// checkSystem refuses the os-release of another system. For that one, kubespray would ask for other packages.
-func checkSystem(osRelease string, want platform.System) error {
+// identify returns the system of an os-release file. Unless want is zero, it refuses any other system, for which
+// kubespray would ask for other packages.
+func identify(osRelease string, want platform.System) (platform.System, error) {
 	fields := map[string]string{}
 	for _, match := range osReleaseLine.FindAllStringSubmatch(osRelease, -1) {
 		fields[match[1]] = match[2]
 	}
-	if fields["ID"] == "" {
-		return fault.Usage.Errorf("it has no /etc/os-release, so it is not a system's image or root; " +
-			"a tar of a root has etc and usr at its top")
-	}
-	version := fields["VERSION_ID"]
+	name := platform.FromOSRelease(fields["ID"] + "-" + fields["VERSION_ID"])
+	found := platform.Lookup(name)
+	name = text.Printable(strings.TrimSuffix(name, "-"))
 	// Debian has no number before a release, and a major version follows its minor ones.
-	fits := version == "" || version == want.Version || strings.HasPrefix(version, want.Version+".")
-	if fields["ID"] != want.OSReleaseID || !fits {
-		found := platform.FromOSRelease(fields["ID"] + "-" + version)
-		return fault.Usage.Errorf("it is %s, and the nodes are %s-%s; give --image an image of that",
-			text.Printable(strings.TrimSuffix(found, "-")), want.Name, want.Version)
+	isSameRelease := found.Version == "" || strings.HasPrefix(found.Version+".", want.Version+".")
+	switch {
+	case fields["ID"] == "":
+		return want, fault.Usage.Errorf("it has no /etc/os-release, so it is not a system's image or root; " +
+			"a tar of a root has etc and usr at its top")
+	case want.Name != "" && (found.Name != want.Name || !isSameRelease):
+		return want, fault.Usage.Errorf("it is %s, and the nodes are %s-%s; give --image an image of that",
+			name, want.Name, want.Version)
+	case found.Name == "":
+		return want, fault.Usage.Errorf("it is %s, which spraycan does not know; give --image another", name)
 	}
-	return nil
+	return found, nil
 }
 
 // hostCAs returns the CAs that this host trusts, as PEM. A company's proxy or mirror may need them.

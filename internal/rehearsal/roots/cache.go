@@ -21,7 +21,7 @@ import (
 
 // The cache has a file for each root, whose time is that of its last use, and a link for each image's name,
 // which leads to the root that was last made from it.
-var rootName = regexp.MustCompile(`^[a-z]+-[\d.]+-([0-9a-f]{64})-[0-9a-f]{16}\.tar$`)
+var rootName = regexp.MustCompile(`^[a-z]+(?:-[\d.]+)?-([0-9a-f]{64})-[0-9a-f]{16}\.tar$`)
 
 const (
 	linkSuffix    = ".image"

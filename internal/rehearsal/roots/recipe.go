@@ -31,6 +31,7 @@ var serverPackages = map[platform.Packaging]string{
 // recipe says how an image becomes a root.
 type recipe struct {
 	osName string
+	// system is zero until the image is read, if any will do.
 	system platform.System
 	// repositories, in the package manager's own format, are used in place of the image's unless they are empty.
 	repositories string
@@ -39,6 +40,9 @@ type recipe struct {
 // newRecipe returns the recipe for a system. A base image gets its packages from where a bundle does by default.
 // A user's image knows best where its own come from.
 func newRecipe(osName string, isBaseImage bool) (recipe, error) {
+	if osName == "" {
+		return recipe{osName: "any"}, nil
+	}
 	osName, err := platform.NormalizeOS(osName)
 	if err != nil {
 		return recipe{}, fault.Usage.Wrap(err)
@@ -78,7 +82,7 @@ func minorRepositories(system platform.System) string {
 
 // id changes with all that makes another root of the same image. A mirror or a proxy does not.
 func (r recipe) id() string {
-	return shortHash(script, serverPackages[r.system.Packaging], runtime.GOARCH)
+	return shortHash(script, fmt.Sprint(serverPackages), runtime.GOARCH)
 }
 
 // env returns the script's environment.

@@ -51,7 +51,8 @@ type Root struct {
 // Get returns the root for a system such as "debian-13", and makes it if the cache lacks it.
 //
 // The image is a reference, or the path of an image archive, an OCI directory or a tar of a root. If it is empty,
-// the distribution's base image is used. The package manager's output goes to log.
+// the distribution's base image is used. If osName is empty, the image may be of any distribution.
+// The package manager's output goes to log.
 func (c Cache) Get(ctx context.Context, osName, image string, log io.Writer) (Root, error) {
 	recipe, err := newRecipe(osName, image == "")
 	if err != nil {
@@ -61,7 +62,7 @@ func (c Cache) Get(ctx context.Context, osName, image string, log io.Writer) (Ro
 		image = recipe.system.BaseImage()
 	}
 	if image == "" {
-		return Root{}, fault.Usage.Errorf("no base image of %s is known; give one with --image", osName)
+		return Root{}, fault.Usage.Errorf("the nodes' base image is not known; give one with --image")
 	}
 	// A user's own image may hold secrets.
 	if _, err := fileio.MakeDirs(c.Dir, 0o700); err != nil {
@@ -69,7 +70,7 @@ func (c Cache) Get(ctx context.Context, osName, image string, log io.Writer) (Ro
 	}
 	root, err := c.get(ctx, recipe, image, log)
 	if err != nil {
-		return Root{}, fmt.Errorf("making a %s root from %s: %w", osName, image, err)
+		return Root{}, fmt.Errorf("making a root from %s: %w", image, err)
 	}
 	root.Image = image
 	return root, nil
@@ -145,7 +146,8 @@ func (c Cache) makeOnce(
 		return false, err
 	}
 	defer content.Close()
-	if err := writeBase(ctx, base, content, recipe.system); err != nil {
+	recipe.system, err = writeBase(ctx, base, content, recipe.system)
+	if err != nil {
 		return false, err
 	}
 	if _, err := base.Seek(0, io.SeekStart); err != nil {

@@ -284,10 +284,30 @@ func TestWhatIsNoRootOfTheNodesIsRefused(t *testing.T) {
 
 func TestAMajorVersionTakesItsMinorOnes(t *testing.T) {
 	const rocky = "ID=\"rocky\"\nID_LIKE=\"rhel centos\"\nVERSION_ID=\"9.6\"\n"
-	assert.NoError(t, checkSystem(rocky, platform.Lookup("rocky-9")))
-	assert.NoError(t, checkSystem(rocky, platform.Lookup("rocky-9.6")))
-	assert.ErrorContains(t, checkSystem(rocky, platform.Lookup("rocky-9.4")), "it is rocky-9.6")
-	assert.ErrorContains(t, checkSystem(rocky, platform.Lookup("alma-9")), "it is rocky-9.6")
+	for os, fits := range map[string]bool{"rocky-9": true, "rocky-9.6": true, "rocky-9.4": false, "alma-9": false} {
+		_, err := identify(rocky, platform.Lookup(os))
+		assert.Equal(t, fits, err == nil, "%s: %v", os, err)
+	}
+}
+
+func TestWithNoSystemTheImageSaysWhich(t *testing.T) {
+	f := newFixture(t)
+	f.cache.prepare = func(_ context.Context, _ string, _ io.Reader, _ string, env []string, _, _ io.Writer) error {
+		assert.Contains(t, env, "PACKAGING=apt")
+		return nil
+	}
+	image := f.push("12", "", runtime.GOARCH)
+	_, err := f.cache.Get(t.Context(), "", image, io.Discard)
+	require.NoError(t, err)
+	f.server.Close()
+	root, err := f.cache.Get(t.Context(), "", image, io.Discard)
+	require.NoError(t, err)
+	assert.True(t, root.Cached)
+
+	_, err = f.cache.Get(t.Context(), "", "", io.Discard)
+	assert.ErrorContains(t, err, "give one with --image")
+	_, err = identify("ID=alpine\nVERSION_ID=3.20\n", platform.System{})
+	assert.ErrorContains(t, err, "it is alpine-3.20, which spraycan does not know")
 }
 
 func TestADamagedLayerMakesNoRoot(t *testing.T) {
