@@ -2,149 +2,104 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
+	"regexp"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/store"
 )
 
-const (
-	// spareImage is in the bundle, and no node pulls it during a deployment.
-	spareImage = "quay.io/lab/spare:1"
-	// foreignImage is of a registry that the bundle knows nothing of.
-	foreignImage = "registry.example.org/lab/foreign:1"
-)
+// foreignImage is of a registry that the bundle knows nothing of.
+const foreignImage = "registry.example.org/lab/foreign:1"
 
-// checkRemovedImage takes an image out of the site, and repairs the site by installing again.
-func (l *lab) checkRemovedImage() error {
-	if _, err := l.resume(controlPlane, deployed); err != nil {
-		return err
-	}
-	return steps(
-		l.removeSpareImage,
-		func() error { return l.checkPullFails(spareImage) },
-		func() error { return l.checkPullFails(foreignImage) },
-		l.installBundle,
-		l.checkNothingLeft,
-	)
-}
+// sources asks the programs themselves where they and their packages come from.
+func sources(l *lab) {
+	about := l.spraycan("exec", environment, "--", "ansible-playbook", "--version")
+	require.Contains(l, about, "ansible python module location = "+siteDir)
+	require.Contains(l, about, "("+siteDir)
+	l.held("Ansible and its Python are the bundle's")
 
-func (l *lab) removeSpareImage() error {
-	image, err := l.imageFor(spareImage)
-	if err != nil {
-		return err
-	}
-	manifest, err := image.Manifest()
-	if err != nil {
-		return err
-	}
-	digest, err := image.Digest()
-	if err != nil {
-		return err
-	}
-	blobs := store.New(l.path("site"))
-	for _, blob := range []fmt.Stringer{digest, manifest.Config.Digest, manifest.Layers[0].Digest} {
-		if err := blobs.Remove(blob.String()); err != nil {
-			return err
+	site := "https://" + l.site.siteAddress() + "/"
+	for _, h := range l.hosts {
+		m := l.machine(h.name)
+		for _, pkg := range []string{"python3", "iputils-ping", "ca-certificates", "conntrack"} {
+			require.Contains(l, m.sh("apt-cache policy "+pkg+" | grep -A1 -F '***'"), site)
 		}
+		mirrors := m.sh("cat /etc/containerd/certs.d/*/hosts.toml")
+		require.Contains(l, mirrors, site)
+		require.NotRegexp(l, "http://|skip_verify = true", mirrors)
+		m.run("curl", "--fail", "--silent", "--show-error", site+"healthz")
+		l.held("%s has its OS packages and images from the site, over verified TLS", m.Name)
 	}
-	return nil
 }
 
-func (l *lab) checkPullFails(image string) error {
+// removedImage takes an image out of the site, and repairs the site by installing again.
+func removedImage(l *lab) {
+	l.checkNoMiss()
+	image := l.spareImage()
+	digest, err := l.imageFor(image).Digest()
+	l.must(err)
+	l.site.run("rm", store.New(siteDir).Path(digest.String()))
+	l.checkPullFails(image)
+	l.checkPullFails(foreignImage)
+	l.site.install(clusterBundle)
+	l.runPod(image, "worker1", "true")
+	l.held("after the bundle is installed again, the node runs %s", image)
+	l.forgetMisses()
+}
+
+func (l *lab) checkPullFails(image string) {
 	began := time.Now()
-	pod, _, _ := strings.Cut(filepath.Base(image), ":")
-	if err := l.createPod(pod, image, controlPlane); err != nil {
-		return err
-	}
-	if err := eventually(2*time.Minute, func() error {
-		reason, err := l.kubectl("get", "pod", pod, "--output=jsonpath={.status.containerStatuses[0].state.waiting.reason}")
-		if err == nil && reason != "ErrImagePull" && reason != "ImagePullBackOff" {
-			return fmt.Errorf("the pull of %s has not failed: the pod's state is %q", image, reason)
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	took := time.Since(began).Round(time.Second)
-	if err := eventually(20*time.Second, func() error {
-		status, err := output(l.operate("status", "--json"))
-		if err == nil && !strings.Contains(status, image) {
-			return fmt.Errorf("status does not name %s", image)
-		}
-		return err
-	}); err != nil {
-		return err
-	}
+	pod := l.createPod(image, "worker1", "true")
+	l.eventually(2*time.Minute, func() {
+		reason := l.kubectl("get", "pod", pod, "--output=jsonpath={.status.containerStatuses[0].state.waiting.reason}")
+		require.Contains(l, []string{"ErrImagePull", "ImagePullBackOff"}, reason)
+	})
+	took := since(began)
+	l.eventually(20*time.Second, func() { require.Contains(l, l.spraycan("status", "--json"), image) })
 	l.held("a pod that needs %s fails %s after it is created, and status names the image", image, took)
-	_, err := l.kubectl("delete", "pod", pod)
-	return err
+	l.kubectl("delete", "pod", pod)
 }
 
-// checkRestart has the node pull an image that it has never had from a new server process.
-func (l *lab) checkRestart() error {
-	began := time.Now()
-	m, err := l.resume(controlPlane, deployed)
-	if err != nil {
-		return err
-	}
-	if err := steps(
-		func() error { return m.checkLacks(spareImage) },
-		l.stopServing, l.serve,
-		func() error { return l.runPod("after-the-restart", controlPlane) },
-	); err != nil {
-		return err
-	}
-	l.held("after the server's restart the node pulls and runs a new image, with nothing reconfigured")
-	return l.checkSelfContained(began)
+func restartedServer(l *lab) {
+	l.site.sh("systemctl restart spraycan")
+	l.checkPullsNewImage("after the server's restart")
 }
 
-// checkPause removes the sandbox image under each of its names, as garbage collection would.
-func (l *lab) checkPause() error {
-	began := time.Now()
-	m, err := l.resume(controlPlane, deployed)
-	if err != nil {
-		return err
+// rebootedSite relies on the service that install has made.
+func rebootedSite(l *lab) {
+	certificate := func() string {
+		script := "openssl s_client -verify_return_error -connect %s </dev/null | openssl x509 -noout -fingerprint"
+		return l.machine("worker1").sh(fmt.Sprintf(script, l.site.siteAddress()))
 	}
-	const pause, images = "/pause:", "ctr -n k8s.io images"
-	digest, err := output(m.ssh(images + " ls | awk '$1 ~ \"" + pause + "\" {print $3}' | grep sha256:"))
-	if err != nil {
-		return err
-	}
-	if err := steps(
-		func() error {
-			return m.run(images + " ls | awk '$3 == \"" + digest + "\" {print $1}' | xargs " + images + " rm --sync")
-		},
-		func() error { return m.checkLacks(digest) },
-		func() error { return l.runPod("without-pause", controlPlane) },
-		func() error { return m.run(images + " ls -q | grep -F " + pause) },
-	); err != nil {
-		return err
-	}
-	l.held("with its pause image gone, the node pulls it again unaided and starts a pod")
-	return l.checkSelfContained(began)
+	before := certificate()
+	l.site.reboot()
+	l.eventually(time.Minute, func() { require.Equal(l, before, certificate()) })
+	user := l.site.sh("ps -o user= -p $(systemctl show --value --property=MainPID spraycan)")
+	require.Equal(l, "spraycan", user)
+	l.held("after a reboot systemd serves with the same certificate, as user %s", user)
+	l.checkPullsNewImage("after the site's reboot")
 }
 
-// checkLacks fails if the node has an image by that name or digest.
-func (m *machine) checkLacks(image string) error {
-	list, err := output(m.ssh("ctr -n k8s.io images ls"))
-	if err == nil && strings.Contains(list, image) {
-		return fmt.Errorf("%s has %s, so it would not pull it", m.name(), image)
-	}
-	return err
+func (l *lab) checkPullsNewImage(when string) {
+	image := l.spareImage()
+	require.NotContains(l, l.machine("worker1").images(), image)
+	l.runPod(image, "worker1", "true")
+	l.held("%s a node pulls and runs a new image, with nothing reconfigured", when)
 }
 
-func (l *lab) createPod(name, image string, n node) error {
-	_, err := l.kubectl("run", name, "--image="+image, "--restart=Never", `--overrides={"spec": {"nodeName": "`+n.name()+`"}}`, "--command", "--", "true")
-	return err
-}
+var pauseDigest = regexp.MustCompile(`/pause:\S+\s+\S+\s+(sha256:\S+)`)
 
-// runPod runs the spare image to its end on a node.
-func (l *lab) runPod(name string, n node) error {
-	if err := l.createPod(name, spareImage, n); err != nil {
-		return err
-	}
-	_, err := l.kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=5m", "pod/"+name)
-	return err
+// removedPause removes the sandbox image under each of its names, as garbage collection would.
+func removedPause(l *lab) {
+	m := l.machine("worker1")
+	match := pauseDigest.FindStringSubmatch(m.images())
+	require.NotNil(l, match, "the node has no pause image")
+	const images = "ctr --namespace k8s.io images"
+	m.sh(images + ` list | awk '$3 == "` + match[1] + `" {print $1}' | xargs ` + images + " remove --sync")
+	require.NotContains(l, m.images(), match[1])
+	l.runPod(webImage, m.Name, "true")
+	require.Regexp(l, pauseDigest, m.images())
+	l.held("with its pause image gone, a node pulls it again unaided and starts a pod")
 }

@@ -4,39 +4,76 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
+	"strings"
 )
 
-//go:embed inventory.yml
-var inventoryVariables string
+// inventoryDir is beside the spec, and in root's home on the site.
+const inventoryDir = "inventory"
 
-// writeInventory writes an inventory of the control plane, which also runs pods, and of workers.
-func (l *lab) writeInventory(workers ...node) error {
-	dir := l.path("work", "inventory")
-	hosts := fmt.Sprintf("[kube_control_plane]\n%[1]s\n\n[etcd]\n%[1]s\n\n[kube_node]\n", controlPlane.name())
-	for _, n := range append([]node{controlPlane}, workers...) {
-		hosts += fmt.Sprintf("%s ansible_host=%s ansible_user=root ansible_ssh_private_key_file=%q\n", n.name(), n.address(), l.path("ssh", "key"))
+//go:embed inventory.yml
+var labVariables string
+
+// address returns a machine's address. Each name gets the next one when it is first asked for.
+func (l *lab) address(name string) netip.Addr {
+	if !slices.Contains(l.names, name) {
+		l.names = append(l.names, name)
 	}
-	standIns := fmt.Sprintf("kube_version: %s\nrunc_version: %s\ncni_version: %s\ncoredns_version: %s\ncontainerd_version: %s\netcd_version: %s\n",
-		kubeVersion, runcVersion, cniVersion, corednsVersion, containerdVersion, etcdVersion)
-	files, err := l.readFileStandIns()
-	if err != nil {
-		return err
-	}
-	byVersion := map[string]string{}
-	for _, checksum := range slices.Sorted(maps.Keys(files)) {
-		if f := files[checksum]; f.kubeVersion == "" {
-			standIns += fmt.Sprintf("%s: %s\n", f.checksumVariable, checksum)
-		} else {
-			byVersion[f.checksumVariable] += fmt.Sprintf("'%s': '%s', ", f.kubeVersion, checksum)
+	return netip.AddrFrom4([4]byte{192, 0, 2, byte(11 + slices.Index(l.names, name))})
+}
+
+// writeInventory writes the inventory of l.hosts beside the spec.
+func (l *lab) writeInventory() {
+	l.write(l.path(inventoryDir, "hosts.ini"), l.hostsFile())
+	l.write(l.path(inventoryDir, "group_vars/all/1-stand-ins.yml"), l.standInVariables())
+	l.write(l.path(inventoryDir, "group_vars/all/2-lab.yml"), labVariables)
+	l.write(l.path(inventoryDir, "group_vars/all/3-cluster.yml"), l.cluster.inventory)
+}
+
+func (l *lab) hostsFile() string {
+	var file strings.Builder
+	members := map[string]string{}
+	file.WriteString("[all]\n")
+	for _, h := range l.hosts {
+		fmt.Fprintf(&file, "%s ansible_host=%s ansible_user=root %s\n", h.name, l.address(h.name), h.vars)
+		for _, group := range h.groups {
+			members[group] += h.name + "\n"
 		}
 	}
-	for _, variable := range slices.Sorted(maps.Keys(byVersion)) {
-		standIns += fmt.Sprintf("%s: \"{{ {%s}[kube_version] }}\"\n", variable, byVersion[variable])
+	for _, group := range slices.Sorted(maps.Keys(members)) {
+		fmt.Fprintf(&file, "\n[%s]\n%s", group, members[group])
 	}
-	return steps(
-		func() error { return write(dir+"/hosts.ini", hosts, 0o644) },
-		func() error { return write(dir+"/group_vars/all/lab.yml", inventoryVariables, 0o644) },
-		func() error { return write(dir+"/group_vars/all/stand-ins.yml", standIns, 0o644) },
-	)
+	return file.String()
+}
+
+// standInVariables returns the versions and checksums of the stand-ins.
+func (l *lab) standInVariables() string {
+	values := map[string]string{
+		"kube_version":          l.cluster.kubernetes,
+		"containerd_version":    l.sidVersion("containerd"),
+		"etcd_version":          l.sidVersion("etcd-server"),
+		"runc_version":          runcVersion,
+		"cni_version":           cniVersion,
+		"coredns_version":       corednsVersion,
+		"helm_version":          helmVersion,
+		"crictl_version":        crictlVersion,
+		"nerdctl_version":       nerdctlVersion,
+		"kube_router_version":   kubeRouterVersion,
+		"dnsautoscaler_version": autoscalerVersion,
+	}
+	byVersion := map[string]string{}
+	for _, f := range l.fileStandIns() {
+		_, checksum := l.makeFile(f)
+		values[f.checksumVariable] = checksum
+		if f.kubernetes != "" {
+			byVersion[f.checksumVariable] += fmt.Sprintf("'%s': '%s', ", f.kubernetes, checksum)
+			values[f.checksumVariable] = "{{ {" + byVersion[f.checksumVariable] + "}[kube_version] }}"
+		}
+	}
+	var file strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fmt.Fprintf(&file, "%s: %q\n", name, values[name])
+	}
+	return file.String()
 }

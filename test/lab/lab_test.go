@@ -1,69 +1,48 @@
 package main
 
 import (
-	"net"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/dns/dnsmessage"
-	"golang.org/x/net/ipv4"
 )
 
-func labThatPassed(t *testing.T, names ...string) *lab {
-	t.Helper()
-	l := &lab{options: options{state: t.TempDir()}}
-	for _, name := range names {
-		require.NoError(t, write(l.path("passed", name), "1s", 0o644))
-	}
-	return l
-}
-
-func TestResumesAtTheFirstPhaseThatHasNotPassed(t *testing.T) {
-	l := labThatPassed(t, "tools", "guest")
-	l.until = "build"
-	due, err := l.due()
+func TestScenariosOfOneClusterShareItInTheOrderOfTheTable(t *testing.T) {
+	groups, err := choose(scenarios(), []string{"upgrade", "pause", "v2.30.0"})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"stand-ins", "build"}, phaseNames(due))
-}
-
-func TestRepeatingAPhaseVoidsThoseAfterIt(t *testing.T) {
-	l := labThatPassed(t, "tools", "guest", "stand-ins")
-	l.from, l.until = "guest", "guest"
-	due, err := l.due()
-	require.NoError(t, err)
-	assert.Equal(t, []string{"guest"}, phaseNames(due))
-	assert.FileExists(t, l.path("passed", "tools"))
-	assert.NoFileExists(t, l.path("passed", "stand-ins"))
-}
-
-func TestRefusesToSkipAPhase(t *testing.T) {
-	l := labThatPassed(t, "tools")
-	l.from = "deploy"
-	_, err := l.due()
-	assert.ErrorContains(t, err, "needs phase guest")
-	l.from = "deplyo"
-	_, err = l.due()
-	assert.ErrorContains(t, err, "the phases are tools, guest")
-}
-
-func TestCounterTellsOutsideFromCluster(t *testing.T) {
-	g := &gap{outside: map[string]int{}}
-	for _, to := range []string{"198.51.100.1", "198.51.100.1", "10.233.0.3", "10.234.0.1"} {
-		packet, err := (&ipv4.Header{Version: ipv4.Version, Len: ipv4.HeaderLen, Src: net.ParseIP("192.0.2.6"), Dst: net.ParseIP(to)}).Marshal()
-		require.NoError(t, err)
-		g.count(packet)
+	var names [][]string
+	for i, group := range groups {
+		names = append(names, nil)
+		for _, s := range group {
+			names[i] = append(names[i], s.name)
+		}
 	}
-	outside, strays := g.take()
-	assert.Equal(t, map[string]int{"192.0.2.6 to 198.51.100.1": 2, "192.0.2.6 to 10.234.0.1": 1}, outside)
-	assert.Equal(t, 1, strays)
-	outside, _ = g.take()
-	assert.Empty(t, outside)
+	assert.Equal(t, [][]string{{"v2.30.0", "upgrade"}, {"pause"}}, names)
+
+	_, err = choose(scenarios(), []string{"upgarde"})
+	assert.ErrorContains(t, err, `no scenario "upgarde"`)
 }
 
-func TestOnlyLookupsOfOutsideHostsCount(t *testing.T) {
-	for name, want := range map[string]bool{"registry.k8s.io.": true, "node1.": false, "node1.svc.cluster.local.": false} {
-		assert.Equal(t, want, asksForOutsideHost(dnsmessage.Question{Name: dnsmessage.MustNewName(name), Type: dnsmessage.TypeA}), name)
+func TestEachScenarioHasANameOfItsOwn(t *testing.T) {
+	seen := map[string]bool{}
+	for _, s := range scenarios() {
+		assert.False(t, seen[s.name], s.name)
+		seen[s.name] = true
 	}
-	assert.False(t, asksForOutsideHost(dnsmessage.Question{Name: dnsmessage.MustNewName("6.2.0.192.in-addr.arpa."), Type: dnsmessage.TypePTR}))
+}
+
+func TestAFailedCheckStopsItsSteps(t *testing.T) {
+	l := &lab{ctx: t.Context()}
+	wentOn := false
+	err := try(func() {
+		l.eventually(0, func() { assert.Equal(l, "wanted", "found") })
+		wentOn = true
+	})
+	assert.ErrorContains(t, err, "found")
+	assert.False(t, wentOn)
+}
+
+func TestAClustersSpecAddsToTheLabs(t *testing.T) {
+	merged := new(lab).merge("name: lab\nextra: {images: [a]}", "name: own\nextra: {images: [b], files: [c]}")
+	assert.YAMLEq(t, "{name: own, extra: {images: [a, b], files: [c]}}", merged)
 }

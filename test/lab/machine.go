@@ -1,190 +1,131 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/spraycan/spraycan/internal/process"
+	"github.com/spraycan/spraycan/internal/rehearsal/roots"
+	"github.com/spraycan/spraycan/internal/rehearsal/sandbox"
 )
 
-// Paths in the tools root, in which qemu runs.
-const (
-	machinesDir = "/machines"
-	baseDisk    = machinesDir + "/base.raw"
-)
-
-// node is a machine's place in the cluster. Machines count from 1.
-type node int
-
-const (
-	controlPlane node = iota + 1
-	worker
-)
-
-func (n node) name() string      { return fmt.Sprintf("node%d", n) }
-func (n node) gateway() string   { return fmt.Sprintf("192.0.2.%d", 4*n+1) }
-func (n node) address() string   { return fmt.Sprintf("192.0.2.%d", 4*n+2) }
-func (n node) podSubnet() string { return fmt.Sprintf("10.233.%d.0/24", 63+n) }
-func (n node) disk() string      { return machinesDir + "/" + n.name() + ".qcow2" }
-
-func (n node) snapshotFile(snapshot string) string {
-	return machinesDir + "/" + n.name() + "-" + snapshot + ".qcow2"
-}
-
-// machine is a running virtual machine.
+// machine is a container in the gap: a Debian with little more than systemd and sshd.
 type machine struct {
-	node
-	lab      *lab
-	qemu     *exec.Cmd
-	commands io.Writer
-	answers  *json.Decoder
+	*sandbox.Machine
+	lab *lab
 }
 
-// startMachine runs a node from a snapshot of its disk and memory, or boots a new one if
-// snapshot is empty. It returns once the node answers SSH.
-func (l *lab) startMachine(n node, snapshot string) (*machine, error) {
-	l.stopMachine(n)
-	args := n.qemuArguments()
-	prepare := []string{"chroot", l.path("tools"), "qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", baseDisk, n.disk()}
-	if snapshot != "" {
-		prepare = []string{"cp", l.path("tools", n.snapshotFile(snapshot)), l.path("tools", n.disk())}
-		args = append(args, "-loadvm", snapshot)
+// bootCluster opens the gap, and boots the hosts and the site.
+func (l *lab) bootCluster() {
+	began := time.Now()
+	gap, err := sandbox.Open(filepath.Join(l.state, "machines"))
+	l.must(err)
+	l.gap = gap
+	l.Cleanup(func() { l.must(gap.Close()) })
+	l.adapt()
+	for _, h := range l.hosts {
+		l.boot(h.name)
 	}
-	m := &machine{node: n, lab: l}
-	err := steps(
-		func() error { return l.run(prepare[0], prepare[1:]...) },
-		func() error { return m.launch(args) },
-		func() error { return eventually(10*time.Minute, m.setClock) },
-	)
-	return m, err
-}
-
-func (l *lab) stopMachine(n node) {
-	if m := l.machines[n.name()]; m != nil {
-		_ = m.qemu.Process.Kill() // only its snapshots are used again
-		_ = m.qemu.Wait()
-		delete(l.machines, n.name())
+	if l.cluster.siteHost == "" {
+		l.site = l.boot("site")
+	} else {
+		l.site = l.machine(l.cluster.siteHost)
 	}
+	l.checkBare()
+	l.held("%d machines are up in %s, with no Python, ping or CA certificates", len(l.machines), since(began))
 }
 
-func (n node) qemuArguments() []string {
-	// Emulated vector instructions and five-level paging cost more than they give.
-	processor := "-accel tcg,thread=multi,tb-size=2048 -cpu Nehalem"
-	if kvmWorks() {
-		processor = "-accel kvm -cpu host"
+// boot starts a new machine, whose root can log in to all the others.
+func (l *lab) boot(name string) *machine {
+	cache := roots.Cache{Dir: filepath.Join(l.state, "roots")}
+	root, err := cache.Get(l.ctx, nodeOS, l.baseRoot(), l.log)
+	l.must(err)
+	files := []sandbox.File{
+		{Path: "/root/.ssh/id_ed25519", Content: l.read(l.sshKey()), Mode: 0o600},
+		{Path: "/root/.ssh/authorized_keys", Content: l.read(l.sshKey() + ".pub"), Mode: 0o600},
 	}
-	kernel := fmt.Sprintf("root=/dev/vda rw quiet console=ttyS0 net.ifnames=0 systemd.hostname=%s ip=%s::%s:255.255.255.252::eth0:off",
-		n.name(), n.address(), n.gateway())
-	// With fixed addresses, code that qemu has translated for one process serves the next.
-	kernel += " norandmaps nokaslr mitigations=off init_on_alloc=0 apparmor=0 audit=0 nowatchdog"
-	return append(strings.Fields(processor+" -machine q35 -smp 2 -m 5G -nodefaults -display none -qmp stdio"+
-		" -kernel /vmlinuz -initrd /initrd.img -device virtio-rng-pci"+
-		" -netdev tap,id=link,fd=3 -device virtio-net-pci,netdev=link,romfile="+
-		" -drive if=virtio,cache=unsafe,file="+n.disk()+" -serial file:"+machinesDir+"/"+n.name()+".console"),
-		"-append", kernel)
-}
-
-// kvmWorks also asks the processor, as /dev/kvm can exist on a host that cannot run a guest.
-func kvmWorks() bool {
-	processors, _ := os.ReadFile("/proc/cpuinfo")
-	return regexp.MustCompile(`\b(vmx|svm)\b`).Match(processors) && unix.Access("/dev/kvm", unix.W_OK) == nil
-}
-
-func (m *machine) launch(args []string) error {
-	link, err := openInterface(m.name(), unix.IFF_TAP)
-	if err != nil {
-		return err
+	for _, file := range l.adaptation.Files(name) {
+		files = append(files, sandbox.File{Path: file.Path, Content: []byte(file.Content), Mode: file.Mode})
 	}
-	defer link.Close()
-	// The gateway's hardware address is fixed, since a snapshot remembers it.
-	if err := m.lab.ip("link set "+m.name()+" address 02:00:00:00:00:01 up", "address add "+m.gateway()+"/30 dev "+m.name(),
-		"route add "+m.podSubnet()+" via "+m.address()); err != nil {
-		return err
+	booted, err := l.gap.Boot(l.ctx, sandbox.Spec{Name: name, Address: l.address(name), Root: root.Path, Files: files})
+	l.must(err)
+	if pods := l.adaptation.PodRange(name); pods.IsValid() {
+		l.must(l.gap.Route(pods, booted))
 	}
-	m.qemu = m.lab.command("/usr/bin/qemu-system-x86_64", args...)
-	m.qemu.SysProcAttr = &syscall.SysProcAttr{Chroot: m.lab.path("tools")}
-	m.qemu.Dir, m.qemu.Stdout, m.qemu.ExtraFiles = "/", nil, []*os.File{link}
-	commands, inErr := m.qemu.StdinPipe()
-	answers, outErr := m.qemu.StdoutPipe()
-	if err := errors.Join(inErr, outErr, m.qemu.Start()); err != nil {
-		return err
-	}
-	m.commands, m.answers = commands, json.NewDecoder(bufio.NewReader(answers))
-	m.lab.machines[m.name()] = m
-	return m.monitor("qmp_capabilities", "{}")
+	m := &machine{booted, l}
+	l.machines = append(l.machines, m)
+	return m
 }
 
-// monitor runs a command of qemu's machine protocol.
-func (m *machine) monitor(command, arguments string) error {
-	if _, err := fmt.Fprintf(m.commands, `{"execute": %q, "arguments": %s}`+"\n", command, arguments); err != nil {
-		return fmt.Errorf("qemu: %w", err)
+// machine returns the machine of a name.
+func (l *lab) machine(name string) *machine {
+	i := slices.IndexFunc(l.machines, func(m *machine) bool { return m.Name == name })
+	if i < 0 {
+		l.Fatalf("no machine is named %s", name)
 	}
-	for {
-		var answer struct{ Return, Error json.RawMessage }
-		if err := m.answers.Decode(&answer); err != nil {
-			return fmt.Errorf("qemu: %w", err)
-		}
-		switch result := string(answer.Return) + string(answer.Error); result {
-		case "": // an event
-		case "{}", `""`:
-			return nil
-		default:
-			return fmt.Errorf("qemu: %s: %s", command, result)
-		}
+	return l.machines[i]
+}
+
+// addHost boots a host, and adds it to the inventory on the site.
+func (l *lab) addHost(h host) *machine {
+	l.hosts = append(slices.Clone(l.hosts), h)
+	l.write(l.path(inventoryDir, "hosts.ini"), l.hostsFile())
+	l.adapt()
+	l.site.copyInventory()
+	return l.boot(h.name)
+}
+
+// command prepares a script for bash, as root in its home. It stops at the first command that fails.
+func (m *machine) command(script string) *exec.Cmd {
+	return m.Command(m.lab.ctx, "/bin/bash", "-ec", "cd /root\n"+script)
+}
+
+// sh runs a script, and returns its standard output.
+func (m *machine) sh(script string) string {
+	return m.lab.output(m.Name+": "+script, m.command(script))
+}
+
+// run runs a program, and returns its standard output.
+func (m *machine) run(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = process.Quote(word)
 	}
+	return m.sh("exec " + strings.Join(quoted, " "))
 }
 
-// save keeps the disk and the memory under a name.
-func (m *machine) save(snapshot string) error {
-	l := m.lab
-	return steps(
-		func() error { return m.run("sync; echo 1 >/proc/sys/vm/drop_caches") },
-		func() error { return m.monitor("stop", "{}") },
-		func() error { return m.monitor("human-monitor-command", `{"command-line": "savevm `+snapshot+`"}`) },
-		func() error { return l.run("cp", l.path("tools", m.disk()), l.path("tools", m.snapshotFile(snapshot))) },
-		func() error { return m.monitor("cont", "{}") },
-		m.setClock,
-	)
+// write writes a file, and makes its directory.
+func (m *machine) write(path, content string) { m.copy(strings.NewReader(content), path, 0o644) }
+
+// upload copies a file of this host, with its mode.
+func (m *machine) upload(from, to string) {
+	file, err := os.Open(from)
+	m.lab.must(err)
+	defer file.Close()
+	info, err := file.Stat()
+	m.lab.must(err)
+	m.copy(file, to, info.Mode().Perm())
 }
 
-// setClock makes up for the time that the machine stood still.
-func (m *machine) setClock() error { return m.run(fmt.Sprintf("date --set @%d", time.Now().Unix()+1)) }
-
-// ssh prepares a shell command for the machine.
-func (m *machine) ssh(script string) *exec.Cmd {
-	return m.lab.command("ssh", "-F", "none", "-i", m.lab.path("ssh", "key"), "-o", "BatchMode=yes", "-o", "ConnectTimeout=20",
-		"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o", "LogLevel=error", "root@"+m.address(), script)
+func (m *machine) copy(content io.Reader, path string, mode fs.FileMode) {
+	m.lab.must(m.WriteFile(m.lab.ctx, path, content, mode))
 }
 
-// run runs a shell command on the machine, with lines as its input.
-func (m *machine) run(script string, lines ...string) error {
-	command := m.ssh(script)
-	command.Stdin = strings.NewReader(strings.Join(lines, "\n"))
-	return finish(command)
+// copyInventory carries the inventory from beside the spec to root's home, with the settings for containers.
+func (m *machine) copyInventory() {
+	m.lab.run("tar", "--create", "--file=inventory.tar", inventoryDir)
+	m.upload(m.lab.path("inventory.tar"), "/root/inventory.tar")
+	m.sh("rm -rf " + inventoryDir + "; tar --extract --file=inventory.tar")
+	m.writeContainerSettings()
 }
 
-// upload copies files of the host to root's home.
-func (m *machine) upload(paths ...string) error {
-	for _, path := range paths {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		command := m.ssh("cat >" + filepath.Base(path))
-		command.Stdin = file
-		if err := errors.Join(finish(command), file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+func (m *machine) reboot() {
+	m.lab.must(m.Stop())
+	m.lab.must(m.Start(m.lab.ctx))
 }

@@ -1,5 +1,5 @@
-// Command lab deploys a real cluster with real kubespray on a virtual machine that has no way
-// out, and checks what an operator relies on. See CONTRIBUTING.md.
+// Command lab deploys real clusters with unmodified kubespray, in containers that have no way out,
+// and checks what an operator relies on. See CONTRIBUTING.md.
 package main
 
 import (
@@ -7,18 +7,20 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"text/tabwriter"
+
+	"github.com/spraycan/spraycan/internal/rehearsal/sandbox"
 )
 
 // options are the command's flags.
 type options struct {
-	kubespray, spraycan, state string
-	from, until                string
-	hold                       bool
+	kubespray, binary, state, bundleDir string
+	list, keep                          bool
 }
 
 func main() {
@@ -29,34 +31,74 @@ func main() {
 }
 
 func start() error {
-	cache, err := os.UserCacheDir()
+	o, err := parseFlags()
 	if err != nil {
 		return err
 	}
-	var o options
-	flag.StringVar(&o.kubespray, "kubespray", "", "an unmodified kubespray v2.30.0 `tree`")
-	flag.StringVar(&o.spraycan, "spraycan", "bin/spraycan", "the `binary` to test")
-	flag.StringVar(&o.state, "state", filepath.Join(cache, "spraycan-lab"), "the `directory` for all that the lab makes")
-	flag.StringVar(&o.from, "from", "", "the `phase` to start at (default: the first that has not passed)")
-	flag.StringVar(&o.until, "until", "", "the `phase` to stop after (default: the last)")
-	flag.BoolVar(&o.hold, "hold", false, "keep the gap and its machines running at the end, until Ctrl-C")
-	flag.Parse()
-	if o.kubespray == "" {
-		return errors.New("no kubespray tree: pass one with --kubespray")
+	if o.list {
+		return list()
 	}
-	if os.Geteuid() != 0 {
-		return errors.New("namespaces and chroots need root: run the lab with sudo")
+	groups, err := choose(scenarios(), flag.Args())
+	if err != nil {
+		return err
 	}
-	for _, path := range []*string{&o.kubespray, &o.spraycan, &o.state} {
-		if *path, err = filepath.Abs(*path); err != nil {
-			return err
-		}
-	}
-	l := &lab{options: o, log: io.Discard}
-	if names := os.Getenv(phasesVariable); names != "" {
-		return l.holdAfter(l.runIsolated(names))
+	if err := checkHost(o); err != nil {
+		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return l.runAll(ctx)
+	if o.bundleDir == "" {
+		return runGroups(ctx, o, groups)
+	}
+	if len(groups) != 1 {
+		return errors.New("--bundle builds one cluster's bundle: name one scenario")
+	}
+	return exportBundle(ctx, o, groups[0][0].cluster)
+}
+
+func parseFlags() (options, error) {
+	var o options
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return o, err
+	}
+	flag.StringVar(&o.kubespray, "kubespray", "", "the `directory` of unmodified releases, each named by its tag")
+	flag.StringVar(&o.binary, "spraycan", "bin/spraycan", "the `binary` to test")
+	flag.StringVar(&o.state, "state", filepath.Join(cache, "spraycan-lab"), "the `directory` for what the lab makes")
+	flag.StringVar(&o.bundleDir, "bundle", "", "only build the bundle and inventory, in this new `directory`")
+	flag.BoolVar(&o.list, "list", false, "list the scenarios")
+	flag.BoolVar(&o.keep, "keep", false, "keep each cluster running after its scenarios, until Ctrl-C")
+	flag.Parse()
+	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir} {
+		if *path == "" {
+			continue
+		}
+		*path, err = filepath.Abs(*path)
+		if err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func list() error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "SCENARIO\tCLUSTER\tSHOWS")
+	for _, s := range scenarios() {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", s.name, s.cluster.name, s.shows)
+	}
+	return table.Flush()
+}
+
+func checkHost(o options) error {
+	if o.kubespray == "" {
+		return errors.New("no kubespray: pass the directory of its releases with --kubespray")
+	}
+	problems := []error{sandbox.Check()}
+	for _, program := range []string{"apt-get", "debootstrap", "go", "micromamba", "ssh-keygen", "tar"} {
+		if _, err := exec.LookPath(program); err != nil {
+			problems = append(problems, fmt.Errorf("%s is not on PATH: install it", program))
+		}
+	}
+	return errors.Join(problems...)
 }

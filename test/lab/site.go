@@ -1,107 +1,64 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"net"
-	"os"
-	"os/exec"
-	"syscall"
+	"slices"
 	"time"
 )
 
-// environment is the name of the lab's cluster.
-const environment = "lab"
+const (
+	// environment is the name of the lab's cluster on the site.
+	environment = "lab"
+	siteDir     = "/var/lib/spraycan"
+)
 
-// operate prepares a spraycan command in the gap, where the only binary is the one from the bundle.
-func (l *lab) operate(args ...string) *exec.Cmd {
-	return l.command(l.path("carried", "spraycan"), args...)
+// siteAddress is where nodes reach the site on this machine.
+func (m *machine) siteAddress() string { return m.Address.String() + ":8443" }
+
+// spraycan runs the binary that the first bundle has brought, and returns its standard output.
+func (m *machine) spraycan(args ...string) string {
+	return m.run(append([]string{"spraycan"}, args...)...)
 }
 
-// install makes a new site from the bundle alone.
-func (l *lab) install() error {
-	return steps(
-		func() error { return os.RemoveAll(l.path("site")) },
-		func() error { return emptyDir(l.path("carried")) },
-		func() error {
-			return l.run("tar", "xf", l.path("work", "lab.tar"), "-C", l.path("carried"), "spraycan")
-		},
-		l.installBundle,
-		l.serve,
-	)
+// spraycan runs on the site.
+func (l *lab) spraycan(args ...string) string { return l.site.spraycan(args...) }
+
+// installSite makes a site under its real service, from the cluster's bundle alone.
+func (m *machine) installSite(flags ...string) {
+	m.lab.run("tar", "--extract", "--file", clusterBundle, "--transform=s,.*,carried,", "spraycan")
+	m.upload(m.lab.path("carried"), "/usr/local/bin/spraycan")
+	m.upload(m.lab.path(publicKey), "/root/"+publicKey)
+	m.install(clusterBundle, append([]string{"--pub", publicKey, "--address", m.siteAddress()}, flags...)...)
 }
 
-// installBundle starts no service, as the gap is a namespace with no systemd.
-func (l *lab) installBundle() error {
-	return finish(l.operate("install", l.path("work", "lab.tar"), "--pub", l.path("work", "spraycan.pub"), "--address", siteAddress, "--no-start"))
+func (l *lab) installSite(flags ...string) { l.site.installSite(flags...) }
+
+// install carries a bundle from beside the spec to a site, and installs it.
+func (m *machine) install(bundle string, flags ...string) {
+	began := time.Now()
+	m.upload(m.lab.path(bundle), "/root/carried.tar")
+	m.spraycan(append([]string{"install", "carried.tar"}, flags...)...)
+	m.sh("rm carried.tar")
+	m.lab.held("%s is installed on %s in %s", bundle, m.Name, since(began))
 }
 
-// serve starts the site's server, unless it runs.
-func (l *lab) serve() error {
-	if l.server != nil {
-		return nil
-	}
-	log, err := os.OpenFile(l.path("logs", "serve.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	l.server = l.operate("serve", "--listen", siteAddress)
-	l.server.Stdout, l.server.Stderr = log, log
-	if err := l.server.Start(); err != nil {
-		return err
-	}
-	return eventually(time.Minute, func() error {
-		connection, err := net.Dial("tcp", siteAddress)
-		if err != nil {
-			return err
-		}
-		return connection.Close()
-	})
+// createEnvironment carries the inventory to the site, and makes the environment.
+func (l *lab) createEnvironment(flags ...string) {
+	l.site.copyInventory()
+	l.spraycan(append([]string{"env", "create", environment, "-i", inventoryDir}, flags...)...)
 }
 
-func (l *lab) stopServing() error {
-	server := l.server
-	l.server = nil
-	return steps(func() error { return server.Process.Signal(syscall.SIGTERM) }, server.Wait)
-}
+func (l *lab) deploy() { l.playbook("deploy") }
 
-// missesSince returns the refs of the misses that `status` lists, and that are as late as since.
-func (l *lab) missesSince(since time.Time) ([]string, error) {
-	out, err := output(l.operate("status", "--json"))
-	if err != nil {
-		return nil, err
+// playbook runs a command such as deploy, scale, upgrade or reset on the environment, with the
+// settings for containers. A "--" among the flags begins Ansible's own.
+func (l *lab) playbook(command string, flags ...string) {
+	began := time.Now()
+	args := append([]string{command, environment}, flags...)
+	ansible := slices.Index(args, "--") + 1
+	if ansible == 0 {
+		args = append(args, "--")
+		ansible = len(args)
 	}
-	var status struct {
-		Misses *[]struct {
-			Ref  string
-			Last time.Time
-		}
-	}
-	if err := json.Unmarshal([]byte(out), &status); err != nil {
-		return nil, err
-	}
-	if status.Misses == nil {
-		return nil, fmt.Errorf("status has no list of misses: %s", out)
-	}
-	var refs []string
-	for _, miss := range *status.Misses {
-		if !miss.Last.Before(since) {
-			refs = append(refs, miss.Ref)
-		}
-	}
-	return refs, nil
-}
-
-// checkSelfContained fails if the site has lacked anything since a time, or anything tried to leave.
-func (l *lab) checkSelfContained(since time.Time) error {
-	misses, err := l.missesSince(since)
-	if err != nil {
-		return err
-	}
-	if len(misses) > 0 {
-		return fmt.Errorf("the site has recorded misses: %v", misses)
-	}
-	l.held("the site has recorded no miss")
-	return l.checkNothingLeft()
+	l.spraycan(slices.Insert(args, ansible, "-e", "@"+extraVarsFile)...)
+	l.held("%s ends well in %s, at a load of %s", command, since(began), loadAverage())
 }

@@ -1,78 +1,71 @@
 package main
 
 import (
+	_ "embed"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/spraycan/spraycan/internal/text"
-	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/test/upstream"
+	"github.com/stretchr/testify/require"
 )
 
-// buildDelta refreshes the spec to the next Kubernetes, and builds what the first bundle lacks.
-func (l *lab) buildDelta(releases *upstream.Server) error {
-	spec, err := os.ReadFile(l.path("work", manifests.SpecFile))
-	if err != nil {
-		return err
-	}
-	// This copy only tells the upstream what to have ready.
-	const next = "next.yaml"
-	return steps(
-		func() error {
-			return write(l.path("work", next), string(spec)+"vars: {kube_version: "+nextKubeVersion+"}\n", 0o644)
-		},
-		func() error { return l.publishPlan(releases, next) },
-		func() error { return finish(l.builder("refresh", "--set", "kube_version="+nextKubeVersion)) },
-		func() error {
-			return finish(l.builder("build", "--locked", "--since", "lab.tar", "--key", "spraycan.key", "-o", "delta.tar"))
-		},
-		func() error { return l.reportSize("lab.tar") },
-		func() error { return l.reportSize("delta.tar") },
-	)
+// upgrade takes a running cluster to the next kubespray and Kubernetes from a delta, while the site's
+// host keeps calling a workload as a load balancer would.
+func upgrade(l *lab) {
+	const release, delta = "v2.31.0", "delta.tar"
+	// This spec only tells the upstream what to have ready.
+	l.servePlan("next.yaml", l.merge(l.clusterSpec(release), "vars: {kube_version: "+newerKubernetes+"}"))
+	l.builder("refresh", "--kubespray", l.releaseDir(release), "--set", "kube_version="+newerKubernetes)
+	l.buildLocked(".", delta, "--since", clusterBundle)
+	l.held("the delta is %s, on a bundle of %s", l.size(delta), l.size(clusterBundle))
+
+	l.checkVersion(olderKubernetes)
+	before := l.startWeb()
+	l.startCalling()
+	l.site.install(delta)
+	l.playbook("upgrade", "--bundle", "lab/2")
+	l.checkVersion(newerKubernetes)
+	require.Contains(l, l.spraycan("env", "show", environment), release)
+	l.checkCallsAnswered(before)
 }
 
-func (l *lab) reportSize(name string) error {
-	info, err := os.Stat(l.path("work", name))
-	if err == nil {
-		l.held("%s is %s", name, text.Size(info.Size()))
+//go:embed testdata/call.sh
+var callScript string
+
+// startCalling has the site's host call the workload through each node, about once a second.
+func (l *lab) startCalling() {
+	l.site.write("/root/call.sh", callScript)
+	call := []string{"systemd-run", "--unit=call", "-p", "StandardOutput=file:/root/calls", "bash", "/root/call.sh"}
+	for _, h := range l.hosts {
+		address := l.address(h.name).String()
+		l.eventually(time.Minute, func() { l.site.sh(": </dev/tcp/" + address + "/" + webPort) })
+		call = append(call, address+"/"+webPort)
 	}
-	return err
+	l.site.run(call...)
 }
 
-// upgrade installs the delta under the running server, and takes the running cluster to it.
-func (l *lab) upgrade() error {
-	began := time.Now()
-	m, err := l.resume(controlPlane, deployed)
-	if err != nil {
-		return err
+// checkCallsAnswered fails if there was a round of calls in which no node answered, or a long time
+// with no round. The pods from before must be gone, or no node was drained.
+func (l *lab) checkCallsAnswered(before []webPod) {
+	rounds := strings.Split(l.site.sh("systemctl is-active --quiet call; systemctl stop call; cat calls"), "\n")
+	var last, longest int64
+	failed := 0
+	for _, round := range rounds {
+		require.Contains(l, round, "web-", "no node answered at this time")
+		failed += strings.Count(round, "failed")
+		var now int64
+		_, err := fmt.Sscan(round, &now)
+		l.must(err)
+		if last != 0 {
+			longest = max(longest, now-last)
+		}
+		last = now
 	}
-	return steps(
-		func() error { return l.checkVersion(kubeVersion) },
-		func() error { return finish(l.operate("install", l.path("work", "delta.tar"), "--no-start")) },
-		func() error { return finish(l.operate("upgrade", environment, "--bundle", "lab/2")) },
-		func() error { return l.awaitReady(controlPlane) },
-		func() error { return l.checkVersion(nextKubeVersion) },
-		l.checkSmoke,
-		func() error { return m.save(upgraded) },
-		func() error { return l.checkSelfContained(began) },
-	)
-}
-
-// checkVersion asks the kubelet and the API server which version they are.
-func (l *lab) checkVersion(version string) error {
-	kubelet, err := l.kubectl("get", "node", controlPlane.name(), "--output=jsonpath={.status.nodeInfo.kubeletVersion}")
-	if err != nil {
-		return err
+	require.Less(l, longest, int64(15), "seconds between two answers")
+	for _, pod := range before {
+		require.NotContains(l, rounds[len(rounds)-1], pod.name)
 	}
-	server, err := l.kubectl("get", "--raw", "/version")
-	if err != nil {
-		return err
-	}
-	if !strings.HasPrefix(kubelet, "v"+version) || !strings.Contains(server, `"v`+version) {
-		return fmt.Errorf("the cluster should run %s, but its kubelet is %s and its API server says %s", version, kubelet, server)
-	}
-	l.held("the kubelet and the API server are %s", version)
-	return nil
+	l.held("the workload answered in all %d rounds, at most %d s apart, while both its pods were replaced",
+		len(rounds), longest)
+	l.held("%d of the %d calls through a single node failed", failed, len(rounds)*len(l.hosts))
 }

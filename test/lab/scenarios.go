@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// scenario is a piece that runs alone, on a cluster that was just deployed. After its steps smoke
+// must pass, the site must have no miss, and nothing may have tried to leave.
+type scenario struct {
+	name    string
+	cluster *cluster
+	steps   func(*lab)
+	shows   string
+}
+
+// scenarios lists them all. Those of one cluster share a deployment and run in this order, so one
+// that changes its cluster for good comes last.
+func scenarios() []scenario {
+	return []scenario{
+		{"v2.29.1", v229, podTraffic, "a control plane and a worker, with traffic between their pods"},
+
+		{"v2.30.0", v230, podTraffic, "the same"},
+		{"upgrade", v230, upgrade, "a delta to v2.31.0 and the next Kubernetes, while a workload answers"},
+
+		{"v2.31.0", v231, podTraffic, "the same"},
+		{"sources", v231, sources, "Ansible, Python, packages and images are the bundle's"},
+		{"removed-image", v231, removedImage, "a pod whose image is gone fails quickly, and status names it"},
+		{"restart", v231, restartedServer, "a node pulls from a restarted server"},
+		{"reboot", v231, rebootedSite, "the site serves the same after its host's reboot"},
+		{"pause", v231, removedPause, "a node pulls its pause image again, unaided"},
+		{"addon", v231, userAddon, "a user's DaemonSet runs from a second bundle, under its image's own name"},
+		{"nfd", v231, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
+	}
+}
+
+// choose returns the named scenarios, or all, in a group for each cluster.
+func choose(all []scenario, names []string) ([][]scenario, error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(s scenario) bool { return s.name == name }) {
+			return nil, fmt.Errorf("no scenario %q: --list shows them, and flags come before names", name)
+		}
+	}
+	var groups [][]scenario
+	for _, s := range all {
+		if len(names) > 0 && !slices.Contains(names, s.name) {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(group []scenario) bool { return group[0].cluster == s.cluster })
+		if i < 0 {
+			groups = append(groups, []scenario{s})
+			continue
+		}
+		groups[i] = append(groups[i], s)
+	}
+	return groups, nil
+}
