@@ -31,6 +31,15 @@ func scenarios() []scenario {
 		{"pause", v231, removedPause, "a node pulls its pause image again, unaided"},
 		{"addon", v231, userAddon, "a user's DaemonSet runs from a second bundle, under its image's own name"},
 		{"nfd", v231, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
+
+		{"control-planes", threeControlPlanes, siteAmongControlPlanes, "three, with the site's host among them"},
+		{"preflight", threeControlPlanes, blindSpots, "a port that is the site's and a missing route are named"},
+		{"site-host-down", threeControlPlanes, siteHostReboots, "the cluster outlives it, and the site comes back"},
+
+		{"etcd", separateEtcd, etcdApart, "a host for etcd that is no node"},
+		{"scale", separateEtcd, scale, "a worker joins that the inventory did not have at the build"},
+		{"spegel", separateEtcd, spegelAddon, "the catalog's Spegel gives a node an image while the site is stopped"},
+		{"reset", separateEtcd, resetAndDeploy, "no trace of cluster or site is left, and a second deploy works"},
 	}
 }
 

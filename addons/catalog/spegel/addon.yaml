@@ -7,6 +7,10 @@ assert:
   # The releases of kubespray that have containerd 2.2 do not pass that setting on to it.
   - that: not (containerd_discard_unpacked_layers | default(false) | bool) or (containerd_version | default('0')) is version('2.2.0', '>=')
     otherwise: "nodes have to keep layers to share them; set `containerd_discard_unpacked_layers: false`"
+  - that: >-
+      '${version}' is version('0.8.1', '<') or
+      (containerd_version | default('2.2.0')) is version('2.2.0', '>=') and kube_version is version('1.34.0', '>=')
+    otherwise: from 0.8.1 it needs containerd 2.2 and Kubernetes 1.34; raise those, or use the catalog's version
 charts:
   - repo: oci://ghcr.io/spegel-org/helm-charts
     name: spegel
