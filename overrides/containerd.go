@@ -1,6 +1,8 @@
 package overrides
 
 import (
+	"cmp"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ const (
 	anyRegistry = "_default"
 	// notFoundPath is a path at which a site answers 404, and asks for no login.
 	notFoundPath = "/none"
+	httpsPort    = ":443"
 )
 
 // containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
@@ -48,36 +51,77 @@ func (h *host) containerd() {
 		inside = append(inside, h.Registry.host())
 	}
 	entries := []jinja.Value{}
-	for _, prefix := range sorted.Set(append(prefixes, inside...)) {
-		entries = append(entries, h.hostsEntry(prefix, own[prefix], slices.Contains(inside, prefix)))
+	for _, prefix := range withHTTPSPorts(append(prefixes, inside...)) {
+		name := strings.TrimSuffix(prefix, httpsPort)
+		isInside := slices.Contains(inside, prefix) || slices.Contains(inside, name)
+		entries = append(entries, h.hostsEntry(prefix, cmp.Or(own[prefix], own[name]), isInside))
 	}
 	h.set("containerd_registries_mirrors", entries)
 	if h.sendsHeader {
 		h.hideHostsLogin()
 	}
+	h.hostsFiles()
+}
+
+// withHTTPSPorts adds "<registry>:443" for each registry that has no port. nerdctl 2.0 to 2.2 looks for that
+// first, and would take _default before it tried the registry's own name. Docker Hub is the exception.
+func withHTTPSPorts(registries []string) []string {
+	all := slices.Clone(registries)
+	for _, registry := range registries {
+		if registry != anyRegistry && registry != dockerHub && !strings.ContainsAny(registry, ":/") {
+			all = append(all, registry+httpsPort)
+		}
+	}
+	return sorted.Set(all)
+}
+
+// hostsFiles lets the node role render kubespray's template, as an upgrade pulls its images before it writes
+// these files. The variable has a line for each registry: its directory, and its hosts.toml in base64.
+func (h *host) hostsFiles() {
+	template, err := fs.ReadFile(h.Tree, hostsTemplate)
+	if err != nil {
+		return // A tree without the template writes no such file.
+	}
+	h.set("spraycan_hosts_files", "{% for item in containerd_registries_mirrors %}{% set content %}"+string(template)+
+		"{% endset %}{{ item.prefix }} {{ content | b64encode }}\n{% endfor %}")
+}
+
+// siteMirrors returns the places that have the bundle's images of a registry, if it has any.
+func (h *host) siteMirrors(registry string) (mirrors []jinja.Value) {
+	if !h.hasImagesFrom(registry) {
+		return nil
+	}
+	for _, e := range h.ForImages() {
+		bundlePath := strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host())
+		mirror := hostsMirror(e.origin() + layout.RegistryRoot + bundlePath + sitePath(registry))
+		mirror.Set("override_path", true)
+		mirrors = append(mirrors, h.withLogin(mirror, e))
+	}
+	return mirrors
 }
 
 // hostsEntry returns a registry's entry, built on the user's own if there is one. The last that
 // containerd tries is server, which is the registry itself unless it is set.
 func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Dict {
-	entry := jinja.NewDict("prefix", text(prefix))
-	var mirrors []jinja.Value
-	if h.hasImagesFrom(prefix) {
-		for _, e := range h.ForImages() {
-			bundlePath := strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host())
-			mirror := hostsMirror(e.origin() + layout.RegistryRoot + bundlePath + sitePath(prefix))
-			mirror.Set("override_path", true)
-			mirrors = append(mirrors, h.withLogin(mirror, e))
-		}
+	name := strings.TrimSuffix(prefix, httpsPort)
+	mirrors := h.siteMirrors(prefix)
+	if name != prefix {
+		mirrors = append(mirrors, h.siteMirrors(name)...)
 	}
+	carried := len(mirrors) > 0
+	entry := jinja.NewDict("prefix", text(prefix))
 	if own != nil {
-		entry = own
+		entry = own.Clone()
+		if name != prefix {
+			entry.Set("prefix", text(prefix))
+		}
 		raw, _ := own.Get("mirrors")
 		mirrors = append(mirrors, h.withoutPublic(h.list(raw), "host")...)
 	}
 	server := h.optionalField(entry, "server") // One that cannot be read is replaced.
-	last := "https://" + prefix
-	if h.Registry != nil && prefix == h.Registry.host() && len(mirrors) == 0 {
+	last := "https://" + name
+	isPublished := h.Registry != nil && slices.Contains([]string{prefix, name}, h.Registry.host())
+	if isPublished && len(mirrors) == 0 {
 		mirror := hostsMirror(h.Registry.origin())
 		if h.uses("docker") { // Then images go by this registry's names on every host.
 			mirror = h.withLogin(mirror, *h.Registry)
@@ -89,7 +133,7 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 		last = site.URL
 		if site.hasLogin() {
 			last += notFoundPath
-			if !h.hasImagesFrom(prefix) {
+			if !carried {
 				mirrors = append(mirrors, h.withLogin(hostsMirror(site.URL), site))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 // for any other registry, so the public ones are listed even if the bundle has nothing from them.
 func (h *host) crio() {
 	h.section = imagesSection
+	h.refuseIPv6("CRI-O", h.ForImages()...)
 	entries := map[string]*jinja.Dict{}
 	for _, registry := range append(registriesOf(h.images), publicRegistries()...) {
 		if !h.isExternal(registry) {

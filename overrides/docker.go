@@ -18,6 +18,7 @@ var imageVariable = regexp.MustCompile(`_image_repo$|^nvidia_.*_container$|^oci_
 // nodes, so hosts with another runtime get the new names too.
 func (h *host) docker() {
 	h.section = imagesSection
+	h.refuseIPv6("kubeadm with Docker", h.ForImages()[0])
 	names := h.defaultsLike(imageVariable)
 	downloads, _ := h.Downloads() // files reports the failure.
 	for _, d := range downloads {

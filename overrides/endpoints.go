@@ -88,6 +88,8 @@ func (e Endpoint) host() string { return registryOf(e.URL) }
 
 func (e Endpoint) hostname() string { return (&url.URL{Host: e.host()}).Hostname() }
 
+func (e Endpoint) isIPv6() bool { return strings.HasPrefix(e.host(), "[") }
+
 func (e Endpoint) plainHTTP() bool { return strings.HasPrefix(e.URL, "http://") }
 
 // origin is the URL without its path.

@@ -29,7 +29,7 @@ func TestEachServiceGoesToItsEndpoint(t *testing.T) {
 	assert.Equal(t, "harbor.example/k8s/registry.k8s.io/pause ['harbor.example']", value("pod_infra_image_repo ~ ' ' ~ docker_insecure_registries"))
 	assert.Equal(t, "https://[fd00::7]/pub/bundles/prod/2/rpm/rocky-9/", value("docker_rh_repo_base_url"))
 	assert.Contains(t, value("runc_download_url"), siteURL+"/bundles/prod/2/files/github.com/")
-	assert.Equal(t, "10.0.0.5,fd00::7,harbor.example", value("additional_no_proxy"))
+	assert.Equal(t, "10.0.0.5,[fd00::7],fd00::7,harbor.example", value("additional_no_proxy"))
 
 	in.Files = &Endpoint{URL: "https://files.example/pub"}
 	value = overridden(t, in)

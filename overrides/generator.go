@@ -33,6 +33,8 @@ type generator struct {
 	roles map[string]string
 	// engines are the container managers of all hosts.
 	engines []string
+	// preinstall has the vars of the role that writes resolv.conf.
+	preinstall ansible.Vars
 	// statesNoProxy is set if any host has its own no_proxy, in place of the one that kubespray computes.
 	statesNoProxy bool
 	// accepted names the entries of downloads that have an accepted checksum on any machine.
@@ -70,6 +72,11 @@ func newGeneratorFor(in Input, tree *kubespray.Tree) (*generator, error) {
 	g.images = imageNames(in.Lock)
 	g.packaged = packagedNodes(in.Lock)
 	g.digests = g.acceptedDigests()
+	preinstall, err := ansible.Dir{FS: in.Tree, Source: ansible.FromRole}.LoadMain(preinstallVars)
+	if err != nil {
+		return nil, err
+	}
+	g.preinstall = preinstall.Vars
 	g.roles, err = rolesByDefault(in.Tree)
 	return g, err
 }
@@ -150,7 +157,8 @@ func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
 	}
 	h.charts()
 	h.packages()
-	h.network()
+	h.proxy()
+	h.nameServers()
 	h.logins()
 	if g.tree.IsOld() {
 		h.oldRelease()

@@ -1,6 +1,7 @@
 package overrides
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
@@ -29,4 +30,20 @@ func (h *host) nodeRole() {
 	h.set("spraycan_platforms", jinja.Strings(sorted.Set(platforms)))
 	h.set("spraycan_apt_key", text(string(h.AptKey)))
 	h.clients()
+	h.podRanges()
+}
+
+// podRanges names the ranges in which kube-router's routes outlive kubespray's reset.
+func (h *host) podRanges() {
+	if plugin, _ := h.Text("kube_network_plugin"); plugin != "kube-router" { // The plan reports a failure.
+		return
+	}
+	var ranges []string
+	for _, name := range []string{"kube_pods_subnet", "kube_pods_subnet_ipv6"} {
+		value, _ := h.Text(name) // One that cannot be evaluated here keeps its routes.
+		if _, err := netip.ParsePrefix(value); err == nil {
+			ranges = append(ranges, value)
+		}
+	}
+	h.set("spraycan_pod_ranges", jinja.Strings(ranges))
 }

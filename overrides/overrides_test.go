@@ -155,7 +155,8 @@ func TestTheUsersRegistriesStayReachable(t *testing.T) {
 	value := overridden(t, inputFor(t, tinyTree(""), manifests.Lock{Policy: manifests.Policy{External: []string{"harbor.corp.example"}}}, inventory(t,
 		`containerd_registry_auth: [{registry: "10.0.0.9:5000", password: secret}], additional_no_proxy: .corp, download_localhost: true,
  containerd_registries_mirrors: "{% if true %}[{'prefix': 'a.example', 'mirrors': [{'host': 'http://b.example'}]}]{% endif %}"`)))
-	assert.Equal(t, "https://10.0.0.9:5000 "+siteURL+" http://b.example https://harbor.corp.example "+siteURL+"/v2/bundles/prod/2/registry.k8s.io",
+	assert.Equal(t, "https://10.0.0.9:5000 "+siteURL+strings.Repeat(" http://b.example", 2)+strings.Repeat(" https://harbor.corp.example", 2)+
+		strings.Repeat(" "+siteURL+"/v2/bundles/prod/2/registry.k8s.io", 2),
 		value("containerd_registries_mirrors | map(attribute='mirrors') | flatten | map(attribute='host') | join(' ')"))
 	assert.Equal(t, ".corp,10.0.0.5", value("additional_no_proxy"))
 	assert.Equal(t, "False", value("download_localhost"))

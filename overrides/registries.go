@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/sorted"
 	"github.com/spraycan/spraycan/manifests"
@@ -25,6 +26,21 @@ func (g *generator) isPublic(location string) bool {
 	known := slices.Contains(publicRegistries(), registry) ||
 		strings.HasSuffix(registry, ".docker.io") || strings.HasSuffix(registry, ".gcr.io")
 	return known && !g.isExternal(withoutScheme(location))
+}
+
+// refuseIPv6 notes a failure for a program that needs a registry's address as a part of an image's name.
+func (h *host) refuseIPv6(program string, registries ...Endpoint) {
+	for _, e := range registries {
+		if !e.isIPv6() {
+			continue
+		}
+		cure := "name that server by a host name that the nodes resolve"
+		if e == h.Sites[0] {
+			cure = "give the site a host name that the nodes resolve, with `spraycan install BUNDLE --address NAME:PORT`"
+		}
+		h.fail(fault.Usage.Errorf("%s cannot pull from %s, as it takes no IPv6 address in an image's name; %s",
+			program, e, cure))
+	}
 }
 
 func registryOf(location string) string {

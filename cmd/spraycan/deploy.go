@@ -133,7 +133,7 @@ func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.
 	}
 	if playbook.Change == kubespray.RemovesCluster {
 		flags.BoolVar(&options.RestoreNodes, "restore-nodes", false,
-			"also remove the site's CA from the nodes, and give them their package sources back")
+			"also remove the site's CA and login from the nodes, and give them their package sources back")
 	}
 	return options
 }

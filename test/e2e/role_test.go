@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,6 +30,7 @@ const (
 func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
 	n := chrootNode{newMiniProject(t)}
 	n.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {tar: []}\n")
+	n.Write("kubespray/"+hostsTemplate, hostsWithServer)
 	n.copyMinbase(archive)
 	n.Write("node/etc/apt/sources.list", publicList)
 	n.Write("node/etc/apt/sources.list.d/public.sources", "Types: deb\nURIs: http://127.0.0.1:1/more\nSuites: bookworm\nComponents: main\n")
@@ -41,6 +45,19 @@ func newChrootNode(t *testing.T, archive *debian.Archive) chrootNode {
 
 func (n chrootNode) role(args ...string) string {
 	return playbook(n.User, append(args, "-i", "hosts.ini", "-e", "@run/overrides.yml", "run/nodes.yml")...)
+}
+
+// lockedRole requires that the role fails when it may not wait for a lock, and returns its output.
+func (n chrootNode) lockedRole() string {
+	return n.Expect(2, "env", "LC_ALL=C.UTF-8", "ansible-playbook", "-i", "hosts.ini", "-e", "@run/overrides.yml",
+		"-e", "spraycan_lock_timeout=0", "run/nodes.yml").Stdout
+}
+
+func (n chrootNode) lockAptLists() (release func()) {
+	lock, err := os.Create(n.Path("node/var/lib/apt/lists/lock"))
+	require.NoError(n.T, err)
+	require.NoError(n.T, syscall.FcntlFlock(lock.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}))
+	return func() { lock.Close() }
 }
 
 func (n chrootNode) restarts() int {
@@ -68,19 +85,30 @@ func TestNodeRole(t *testing.T) {
 	fetch := fmt.Sprintf(`python3 -c 'import urllib.request; urllib.request.urlopen("%s/healthz")'`, site.URL)
 	n.shell(127, fetch)
 
-	assert.Contains(t, n.role(), "changed=1")
+	// Another program holds apt's lists, and lets go once the role waits.
+	release := n.lockAptLists()
+	assert.Regexp(t, `apt is still locked after 0 s \(E: Could not get lock /var/lib/apt/lists/lock`, n.lockedRole())
+	n.WriteScript("node/usr/local/bin/sleep", "#!/bin/sh\n[ $1 = 0 ] || touch /waiting\n")
+	go func() {
+		assert.Eventually(t, func() bool { return len(n.glob("node/waiting")) > 0 }, patience, 20*time.Millisecond)
+		release()
+	}()
+	assert.Regexp(t, "(?s)waited for another program.*changed=1", n.role())
 	n.shell(0, fetch+"; ping -V; apt-get -o APT::Update::Error-Mode=any update; apt-get install -y --reinstall iputils-ping")
 	for _, runtime := range []string{"docker", "containers"} {
 		assert.Equal(t, n.Read("site/ca.crt"), n.Read("node/etc/"+runtime+"/certs.d/"+site.Address+"/spraycan.crt"))
 	}
 	assert.Equal(t, 1, n.restarts())
 
-	// From here on there are a login and a second site.
+	// From here on there are a login and a second site, and the node has been deployed.
+	const hostsFile = "node/etc/containerd/certs.d/registry.k8s.io:443/hosts.toml"
+	n.Write("node/etc/containerd/certs.d/_default/hosts.toml", "")
 	closeSite(n.User)
 	second, _, mirrorFlag := n.newMirror(t, "prod.tar")
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run", mirrorFlag)
 	n.Write("run/overrides.yml", strings.Replace(n.Read("run/overrides.yml"), "uses: [apt]", "uses: [apt, docker, helm]", 1))
 	assertNoPassword(t, n.role("-vvvv", "--diff"))
+	assert.Contains(t, n.Read(hostsFile), encodedLogin)
 	n.Expect(0, "helm", "pull", "--ca-file", site.CA, "--registry-config", "node/root/.config/helm/registry/config.json",
 		"oci://"+site.Address+"/bundles/prod/1/charts.example.org/stable/web", "--version", "1.0.0")
 	n.Expect(0, "skopeo", "inspect", "--no-tags", "--cert-dir", "node/etc/docker/certs.d/"+site.Address, "--authfile", "node/var/lib/kubelet/config.json",
@@ -105,6 +133,10 @@ func TestNodeRole(t *testing.T) {
 	n.installRockyBundle(t)
 	second.Run("install", n.Path("rocky.tar"), "--no-start")
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run", mirrorFlag)
+	n.Write("node/var/cache/dnf/metadata_lock.pid", "7")
+	n.Write("node/proc/7/stat", "")
+	assert.Contains(t, n.lockedRole(), "dnf is still locked after 0 s (metadata already locked by 7)")
+	n.shell(0, "rm -r /proc/7")
 	assert.Contains(t, n.role(), "changed=1")
 	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
 	assert.Equal(t, 2, n.restarts(), "the CAs have not changed")
@@ -120,6 +152,8 @@ func TestNodeRole(t *testing.T) {
 	assert.Contains(t, n.role("-e", "spraycan_state=absent"), "changed=1")
 	n.shell(1, fetch)
 	assert.NoFileExists(t, n.Path("node/root/.docker/config.json"))
+	n.shell(1, "grep -rlF -e "+encodedLogin+" -e hunter2 -e "+site.Address+" /etc /var/lib/kubelet")
+	assert.Empty(t, n.glob("node/var/lib/apt/lists/*_*"))
 	assert.Contains(t, n.Read(helmLogins), "harbor.example", "a login that the node's owner added")
 	assert.Equal(t, 2, n.restarts(), "a CA that goes needs no restart")
 	assert.Equal(t, publicRepo, n.Read("node/etc/yum.repos.d/rocky.repo"))

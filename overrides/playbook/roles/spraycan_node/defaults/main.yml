@@ -28,6 +28,12 @@ spraycan_apt_key: ""
 # Files of package sources to leave switched on, as shell patterns such as corp-*.repo.
 spraycan_keep_sources: []
 
+# How many seconds to wait while another program holds a lock of apt or dnf.
+spraycan_lock_timeout: 600
+
+# The pod ranges in which to delete kube-router's routes, on a node that is in no cluster.
+spraycan_pod_ranges: []
+
 # Like kubespray, go through the inventory's host named bastion, if there is one.
 ansible_ssh_common_args: >-
   {% if 'bastion' in groups['all'] %}{% set jump = hostvars['bastion'] -%}

@@ -11,6 +11,8 @@ state=/var/lib/spraycan-node
 written=$state/written
 logins=$state/logins
 apt_key=/etc/apt/keyrings/spraycan.asc
+facts=/etc/ansible/facts.d/spraycan.fact
+hosts_dir=${SPRAYCAN_HOSTS_DIR:-/etc/containerd/certs.d}
 wanted=
 
 fail() {
@@ -55,6 +57,8 @@ own() {
 
 # keep_edit saves what someone wrote over a file that is set aside.
 keep_edit() {
+	# subscription-manager writes this one, at any time.
+	if [ "${1##*/}" = redhat.repo ]; then return; fi
 	cp -a --backup=numbered "$1" "$1.spraycan.bak"
 	echo "note: $1 was changed while set aside; that version is in $1.spraycan.bak"
 }
@@ -89,7 +93,7 @@ release_others() {
 			cp -a --remove-destination "$state/aside$file" "$file"
 		else
 			rm -f "$file"
-			case $file in */certs.d/*) rmdir -p "${file%/*}" 2>/dev/null || true ;; esac
+			case $file in */certs.d/* | "$facts") rmdir -p "${file%/*}" 2>/dev/null || true ;; esac
 		fi
 		disown_file "$file"
 		echo "changed: $file is as it was"
@@ -142,6 +146,7 @@ bundled_system() (
 each_endpoint() {
 	while read -r number url uses encoded_ca <&4; do
 		case $uses in *,$1,*) ;; *) if [ -n "$1" ] || [ -z "$number" ]; then continue; fi ;; esac
+		case $url in *://*) ;; *) continue ;; esac
 		address=${url#*://}
 		address=${address%%/*}
 		pem=$(printf '%s' "$encoded_ca" | base64 -d)
@@ -282,11 +287,31 @@ $options"
 enabled=0"; fi
 }
 
+# packages ARGUMENT... runs the package manager, and again for as long as another program holds one of its locks.
+# By itself apt does not wait for its lists, and dnf would wait for ever.
+packages() {
+	limit=${SPRAYCAN_LOCK_TIMEOUT:-600}
+	deadline=$(($(date +%s) + limit))
+	lock=
+	case $manager in apt) set -- apt-get -qy "$@" ;; *) set -- "$manager" -y --setopt=exit_on_lock=True "$@" ;; esac
+	until output=$(LC_ALL=C "$@" 2>&1 </dev/null); do
+		if ! lock=$(printf '%s\n' "$output" | grep -m 1 -E 'Could not get lock|already locked|Existing lock'); then
+			printf '%s\n' "$output" >&2
+			return 1
+		fi
+		[ "$(date +%s)" -lt "$deadline" ] || fail "$manager is still locked after $limit s ($lock);" \
+			"end that program or raise spraycan_lock_timeout, and try again"
+		sleep 2
+	done
+	if [ -n "$lock" ]; then echo "note: waited for another program to finish with $manager ($lock)"; fi
+	printf '%s\n' "$output"
+}
+
 refresh_index() {
 	[ -e "$state/stale-index" ] || return 0
 	case $manager in
-	apt) apt-get -q -o APT::Update::Error-Mode=any update ;;
-	*) "$manager" -y clean expire-cache && "$manager" -y makecache ;;
+	apt) packages -o APT::Update::Error-Mode=any update ;;
+	*) packages clean expire-cache && packages makecache ;;
 	esac || fail "$manager cannot read $SPRAYCAN_BUNDLE_URL; check that the site is up and that this node reaches it"
 	rm "$state/stale-index"
 }
@@ -303,10 +328,10 @@ install_basics() {
 	fi
 	[ $# -gt 0 ] || return 0
 	# Ubuntu's needrestart would restart services after apt, containerd among them.
-	export NEEDRESTART_SUSPEND=1
+	export NEEDRESTART_SUSPEND=1 DEBIAN_FRONTEND=noninteractive
 	case $manager in
-	apt) DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" ;;
-	*) "$manager" -y --setopt=install_weak_deps=False install "$@" ;;
+	apt) packages --no-install-recommends install "$@" ;;
+	*) packages --setopt=install_weak_deps=False install "$@" ;;
 	esac || fail "$manager cannot install $*; add them to extra.packages and build again"
 	echo "changed: installed $*"
 }
@@ -366,6 +391,91 @@ refresh_containerd() {
 	echo "changed: restarted containerd, whose containers go on running"
 }
 
+is_in_cluster() { [ -e /etc/kubernetes/kubelet.env ] || is_active kubelet; }
+
+# name_servers FILE... prints the addresses in files like resolv.conf.
+name_servers() { cat "$@" 2>/dev/null | sed -nE 's/^nameserver[[:space:]]+([0-9a-fA-F.:]+)([[:space:]#;].*)?$/\1/p'; }
+
+as_json_list() { echo "[$(sed 's/.*/"&"/' | tr '\n' , | sed 's/,$//')]"; }
+
+# own_facts tells the overrides which name servers this node knows, and which the kubelet would give CoreDNS.
+# In a pod, a loopback address leads back to CoreDNS itself, so a file with one counts as empty.
+own_facts() {
+	loopback='^(127[.]|0[.]0[.]0[.]0$|::1?$)'
+	behind_stub=/run/systemd/resolve/resolv.conf
+	pod_file=${SPRAYCAN_RESOLV_CONF:-/etc/resolv.conf}
+	known=$(name_servers "$pod_file" /etc/resolv.conf $behind_stub | grep -vE "$loopback" | sort -u | as_json_list)
+	# On these, kubespray sends the kubelet past systemd-resolved's stub.
+	if grep -qsE '^ID="?(ubuntu|fedora)"?$' /etc/os-release; then pod_file=$behind_stub; fi
+	for_pods=$(name_servers "$pod_file" | as_json_list)
+	if name_servers "$pod_file" | grep -qE "$loopback"; then for_pods='[]'; fi
+	own $facts "{\"name_servers\": $known, \"pod_name_servers\": $for_pods}"
+}
+
+# delete_stale_routes deletes what kube-router leaves after a reset. The next cluster deals out the ranges anew.
+delete_stale_routes() {
+	if is_in_cluster || ! have ip; then return; fi
+	for range in ${SPRAYCAN_POD_RANGES:-}; do
+		case $range in *:*) family=-6 ;; *) family=-4 ;; esac
+		# 17 is the protocol number with which kube-router marks its routes.
+		[ -n "$(ip $family route show root "$range" proto 17 2>/dev/null)" ] || continue
+		ip $family route flush root "$range" proto 17
+		echo "changed: deleted the routes of an earlier cluster in $range"
+	done
+}
+
+# note_subscriptions lists the Red Hat repositories that were on at first, as kubespray switches some off.
+note_subscriptions() {
+	original=/etc/yum.repos.d/redhat.repo
+	if [ -f "$state/aside$original" ]; then original=$state/aside$original; fi
+	if [ -e "$state/subscriptions" ] || [ ! -f "$original" ]; then return; fi
+	sed -nE '/^\[/h; /^enabled *= *(1|[Tt]rue)/{g; s/^\[(.*)\].*/\1/p}' "$original" >"$state/subscriptions"
+}
+
+# restore_subscriptions tells subscription-manager too, which would write redhat.repo again from its own records.
+restore_subscriptions() {
+	if [ ! -s "$state/subscriptions" ] || ! have subscription-manager; then return; fi
+	if disabled=$(LC_ALL=C subscription-manager repos --list-disabled); then
+		disabled=$(echo "$disabled" | sed -n 's/^Repo ID: *//p' | grep -xFf "$state/subscriptions") || return 0
+	else
+		disabled=$(cat "$state/subscriptions")
+	fi
+	set --
+	for repository in $disabled; do set -- "$@" "--enable=$repository"; done
+	if subscription-manager repos "$@"; then
+		echo "changed: subscription-manager repos $*"
+	else
+		echo "note: subscription-manager failed; when it reaches its server, run: subscription-manager repos $*"
+	fi
+}
+
+note_address() {
+	if [ -n "$address" ] && ! grep -qsxF "$address" "$state/addresses"; then echo "$address" >>"$state/addresses"; fi
+}
+
+# files_with_site prints the files that kubespray wrote for a runtime and that name an endpoint, past or present.
+files_with_site() {
+	while read -r address; do
+		grep -rlsF -e "/$address/" -e "/$address\"" -e "\"$address/" -e "\"$address\"" \
+			"$hosts_dir" /etc/containers/registries.conf.d /etc/crio/config.json || true
+	done <"$state/addresses" | sort -u
+}
+
+# forget_site deletes the runtimes' files with the site and its login, which kubespray's reset leaves.
+forget_site() {
+	rm -rf /var/lib/apt/lists/*_bundles_*_apt_* /var/lib/apt/lists/*spraycan.mirrors* \
+		/var/cache/dnf/spraycan* /var/cache/libdnf5/spraycan* /var/cache/yum/*/*/spraycan
+	files_with_site | while IFS= read -r file; do
+		if is_in_cluster; then
+			echo "note: $file still names the site, as this node is in a cluster"
+		else
+			rm "$file"
+			echo "changed: deleted $file"
+		fi
+	done
+	if [ -d "$hosts_dir" ]; then find "$hosts_dir" -mindepth 1 -type d -empty -delete; fi
+}
+
 prepare() {
 	case $SPRAYCAN_BUNDLE_URL in
 	http://?* | https://?*) ;;
@@ -374,7 +484,10 @@ prepare() {
 	mkdir -p "$state"
 	touch "$written"
 	trap 'rm -rf "$logins"' EXIT
+	note_subscriptions
+	each_endpoint '' note_address
 	each_endpoint '' own_ca
+	own_facts
 	each_endpoint docker own_docker
 	each_endpoint helm own_helm
 	{ system=$(bundled_system); } 3>&1
@@ -398,12 +511,20 @@ prepare() {
 	fi
 	refresh_trust
 	refresh_containerd
+	delete_stale_routes
+	if [ -d "$hosts_dir" ] && have python3; then echo "found: registries"; fi
 }
 
 undo() {
 	[ -f "$written" ] || return 0
+	note_subscriptions
+	touch "$state/addresses"
+	each_endpoint '' note_address
+	restore_subscriptions
 	release_others
 	refresh_trust
+	forget_site
+	delete_stale_routes
 	rm -r "$state"
 }
 

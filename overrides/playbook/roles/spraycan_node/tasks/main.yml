@@ -22,9 +22,28 @@
     SPRAYCAN_APT_KEY: "{{ spraycan_apt_key | trim }}"
     SPRAYCAN_RPM_KEYS: "{% for system, keys in spraycan_rpm_keys.items() %}{{ system }}:{{ keys | b64encode }} {% endfor %}"
     SPRAYCAN_KEEP_SOURCES: "{{ spraycan_keep_sources | join('/') }}"
+    SPRAYCAN_LOCK_TIMEOUT: "{{ spraycan_lock_timeout }}"
+    SPRAYCAN_POD_RANGES: "{{ spraycan_pod_ranges | join(' ') }}"
+    SPRAYCAN_RESOLV_CONF: "{{ kube_resolv_conf | default('') }}"
+    SPRAYCAN_HOSTS_DIR: "{{ spraycan_hosts_dir }}"
   become: true
   register: spraycan_result
   changed_when: spraycan_result.stdout_lines | default([]) | select('match', 'changed:') | list | length > 0
+
+# An upgrade pulls its images before kubespray writes these files. They may hold logins, so they go by stdin.
+- name: Update containerd's registries on a deployed node
+  ansible.builtin.shell:
+    cmd: "{{ lookup('file', 'registries.sh') }}"
+    stdin: "{{ spraycan_hosts_files }}"
+  environment:
+    SPRAYCAN_HOSTS_DIR: "{{ spraycan_hosts_dir }}"
+  when:
+    - "'found: registries' in spraycan_result.stdout_lines | default([])"
+    - spraycan_hosts_files is defined
+  become: true
+  no_log: true
+  register: spraycan_registries
+  changed_when: spraycan_registries.stdout | length > 0
 
 - name: Show what needs attention
   ansible.builtin.debug:

@@ -4,3 +4,5 @@ spraycan_endpoint_lines: |-
   {% for endpoint in spraycan_endpoints %}
   {{ loop.index }} {{ endpoint.url }} ,{{ endpoint.uses | default([]) | join(',') }}, {{ endpoint.ca | default('') | trim | b64encode }}
   {% endfor %}
+
+spraycan_hosts_dir: "{{ containerd_cfg_dir | default('/etc/containerd') }}/certs.d"
