@@ -66,6 +66,9 @@ func (t Tables) addImage(artifact manifests.Artifact) error {
 	}
 	repository.Manifests[artifact.Digest] = artifact.MediaType
 	for _, part := range artifact.Parts {
+		if part.Tag != "" {
+			repository.Tags[part.Tag] = part.Digest
+		}
 		if part.Manifest {
 			repository.Manifests[part.Digest] = part.MediaType
 		} else {

@@ -80,6 +80,15 @@ type Artifact struct {
 	// platforms, or those that make a chart an OCI artifact.
 	MediaType string `json:"mediaType,omitempty"`
 	Parts     []Part `json:"parts,omitempty"`
+	// Signer is set for an image that passed the spec's images.verify.
+	Signer Signer `json:"signer,omitzero"`
+
+	// The rest are notes, which change neither a lock's Sequence nor Equal.
+
+	// Licenses are those that the artifact states inside itself. A build reads them.
+	Licenses []string `json:"licenses,omitempty"`
+	// InIndex says that a chart's archive had the digest that its repository's index states.
+	InIndex bool `json:"inIndex,omitempty"`
 }
 
 // Part is a piece of an image or chart.
@@ -88,6 +97,12 @@ type Part struct {
 	MediaType string `json:"mediaType"`
 	// Manifest tells a manifest or index from a config or layer.
 	Manifest bool `json:"manifest,omitempty"`
+	// Attached marks a piece of a signature, an attestation or another referrer of an image.
+	Attached bool `json:"attached,omitempty"`
+	// Tag is where clients look for an attached manifest.
+	Tag string `json:"tag,omitempty"`
+	// Content has the bytes of a list of referrers, which spraycan made and upstream does not have.
+	Content string `json:"content,omitempty"`
 }
 
 // Blobs returns all the bytes that make up the artifact.

@@ -44,6 +44,9 @@ type Pin struct {
 	Version   string   `json:"version,omitempty"`
 	Platforms []string `json:"platforms,omitempty"`
 	Blob
+	// Attachments are the digests of an image's signatures and other referrers.
+	Attachments []string `json:"attachments,omitempty"`
+	Signer      Signer   `json:"signer,omitzero"`
 }
 
 // Jump is an upgrade of "kubespray" or "Kubernetes" that skips minor versions, which neither allows.

@@ -19,11 +19,15 @@ func (n *named) pin() *Pin {
 	if n == nil {
 		return nil
 	}
-	return &Pin{Ref: n.Ref, Version: n.version, Platforms: n.Platforms, Blob: n.Blob}
+	pin := &Pin{Ref: n.Ref, Version: n.version, Platforms: n.Platforms, Blob: n.Blob, Signer: n.Signer}
+	for _, attached := range n.Attachments() {
+		pin.Attachments = append(pin.Attachments, attached.Digest)
+	}
+	return pin
 }
 
 func (n *named) sameAs(other *named) bool {
-	return n.Ref == other.Ref && n.version == other.version &&
+	return n.Ref == other.Ref && n.version == other.version && n.Signer == other.Signer &&
 		slices.Equal(n.Platforms, other.Platforms) && slices.Equal(n.Blobs(), other.Blobs())
 }
 

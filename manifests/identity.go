@@ -20,9 +20,27 @@ func (l *Lock) Equal(other *Lock) bool {
 func (l *Lock) Digest() string { return l.withoutReasons().textDigest() }
 
 // HasDigest reports whether a digest that a site has recorded is this lock's. The records of v0.1.0
-// cover the reasons and comments too.
+// cover the reasons and comments too, and those before v0.3.0 lack the fields that came with it.
 func (l *Lock) HasDigest(recorded string) bool {
-	return recorded == l.Digest() || recorded == l.textDigest()
+	if recorded == l.Digest() {
+		return true
+	}
+	old := l.asOlderVersionsRead()
+	return recorded == old.Digest() || recorded == old.textDigest()
+}
+
+// asOlderVersionsRead returns a copy without the fields that v0.2.0 does not know.
+func (l *Lock) asOlderVersionsRead() *Lock {
+	old := *l
+	old.Signatures = ""
+	old.Artifacts = edited(l.Artifacts, func(a *Artifact) {
+		*a = Artifact{
+			Need: a.Need, Blob: a.Blob, Set: a.Set, Name: a.Name, Version: a.Version, Commit: a.Commit,
+			Metadata: a.Metadata, MediaType: a.MediaType,
+			Parts: edited(a.Parts, func(p *Part) { *p = Part{Blob: p.Blob, MediaType: p.MediaType, Manifest: p.Manifest} }),
+		}
+	})
+	return &old
 }
 
 // SameText reports whether two locks have the same file.
@@ -43,12 +61,17 @@ func (l *Lock) textDigest() string {
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
-// withoutReasons returns a copy that lacks the reasons, the comments and the notes of gaps.
+// withoutReasons returns a copy that lacks the reasons, the comments and the notes.
 func (l *Lock) withoutReasons() *Lock {
 	bare := *l
 	bare.Gaps = nil
 	bare.Vars = withoutComments(l.Vars)
-	bare.Artifacts = edited(l.Artifacts, func(a *Artifact) { a.Why = "" })
+	bare.Signatures = ""
+	bare.Artifacts = edited(l.Artifacts, func(a *Artifact) {
+		a.Why = ""
+		a.Licenses = nil
+		a.InIndex = false
+	})
 	bare.Exclude = edited(l.Exclude, func(e *Exclusion) { e.Reason = "" })
 	bare.Accept = edited(l.Accept, func(a *Acceptance) { a.Reason = "" })
 	bare.Waive = edited(l.Waive, func(w *Waiver) { w.Reason = "" })

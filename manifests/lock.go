@@ -37,6 +37,8 @@ type Lock struct {
 	// Installer is the digest of the spraycan binary last packed with this lock. It is a note,
 	// and changes neither Sequence nor Equal.
 	Installer string `json:"installer,omitempty"`
+	// Signatures is a note too: [SignaturesCarried], [SignaturesOff], or empty in a lock that predates them.
+	Signatures string `json:"signatures,omitempty"`
 	// Sets has, for each group of artifacts that is resolved as a whole (one platform's packages,
 	// the wheels), a digest of what was asked for. While that holds, the group does not move.
 	Sets map[string]string `json:"sets,omitempty"`

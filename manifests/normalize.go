@@ -47,6 +47,7 @@ func (p *parser) normalize(spec *Spec) {
 	}
 	p.normalizeExtra(&spec.Extra)
 	p.rewrite("images.platforms", &spec.Images.Platforms, normalizePlatforms)
+	p.normalizeVerifications(spec.Images.Verify)
 	p.normalizeAddons(spec.Addons)
 	for from, to := range spec.Upstreams {
 		if strings.TrimSpace(to) == "" {

@@ -65,6 +65,10 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 		if node.Decode(new(bool)) != nil {
 			p.Reportf(path, "controller is either false or a mapping, such as {python: %q}", node.Value)
 		}
+	case t.Kind() == reflect.Bool:
+		if node.Decode(new(bool)) != nil {
+			p.Reportf(path, "%s is either true or false, without quotes", path)
+		}
 	case t == reflect.TypeFor[Images]() && node.Kind == yaml.SequenceNode:
 		p.Reportf(path, "images takes settings, such as {platforms: all}; images to carry go under extra.images")
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:

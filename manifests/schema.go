@@ -64,6 +64,8 @@ func (d schemaDefinitions) of(t reflect.Type) *schema {
 		return &schema{Ref: "#/definitions/" + name}
 	case reflect.String:
 		return &schema{Type: scalarTypes}
+	case reflect.Bool:
+		return &schema{Type: []string{"boolean", "string", "null"}}
 	}
 	panic("the schema has no form for " + t.String())
 }
@@ -89,9 +91,8 @@ func (d schemaDefinitions) mapping(t reflect.Type) *schema {
 	case reflect.TypeFor[Addon](), reflect.TypeFor[File]():
 		s.Type = append([]string{"object"}, scalarTypes...)
 	case reflect.TypeFor[Controller]():
-		// To an editor, which reads YAML 1.2, `no` and `off` are strings.
 		s.Type = append(s.Type, "boolean", "string")
-		s.Pattern = anyCase("y|yes|on|n|no|off")
+		s.Pattern = switchSpelling
 	}
 	return s
 }

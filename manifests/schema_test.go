@@ -37,7 +37,10 @@ site: {arch: arm64}
 controller: {python: "3.12", index: "https://example.org/simple"}
 galaxy: requirements.yml
 addons: [{name: nfd, version: 0.18.3, values: nfd.yaml}]
-images: {platforms: all}
+images:
+  platforms: all
+  signatures: false
+  verify: [{ref: a, key: a.pub, identity: "", issuer: ""}]
 extra:
   files: [{url: "https://example.org/a", checksum: "sha256:` + someHex + `"}]
   images: [nginx:1.27]

@@ -20,6 +20,8 @@ const checksumSpelling = `^[ 0-9a-fA-F]*$|^ *[sS][hH][aA](256|512) *:[ 0-9a-fA-F
 var (
 	wordTypes   = []string{"string", "null"}
 	valuesTypes = append([]string{"object"}, scalarTypes...)
+	// To an editor, which reads YAML 1.2, `no` and `off` are strings.
+	switchSpelling = anyCase("y|yes|on|n|no|off")
 )
 
 func archKey(about string) specKey {
@@ -121,6 +123,19 @@ var specKeys = map[string]specKey{
 			"it travels whole, for a registry that refuses a sparse index.",
 		types: wordTypes, pattern: anyCase("(nodes|all)?"), examples: []string{"nodes", "all"},
 	},
+	"Images.signatures": {
+		about:   "With false, the signatures, attestations and other referrers of images stay behind.",
+		pattern: switchSpelling,
+	},
+	"Images.verify": {about: "Who must have signed which images. cosign checks it, and the lock records it."},
+
+	"Verification.ref": {
+		about:    "Images, in which * stands for any text. The first ref that matches an image applies.",
+		required: true,
+	},
+	"Verification.key":      {about: "The file of the signer's public key."},
+	"Verification.identity": {about: "In place of a key, the subject of a Sigstore certificate. It may have *."},
+	"Verification.issuer":   {about: "The URL of the OIDC issuer that vouches for the identity."},
 
 	"File.url":      {about: "An http or https URL, without credentials.", required: true},
 	"File.checksum": {about: "sha256: or sha512:, and the hex digits.", pattern: checksumSpelling},

@@ -79,10 +79,13 @@ type Extra struct {
 // asks for every platform that the image has, besides those that it must have.
 const AllPlatforms = "all"
 
-// Images says how much of each image travels.
+// Images says how much of each image travels, and who must have signed it.
 type Images struct {
 	// Platforms is "all" to keep every index whole. Empty or "nodes" carries what the nodes run.
 	Platforms string `yaml:"platforms"`
+	// Signatures, if false, leaves out signatures, attestations and other referrers.
+	Signatures *bool          `yaml:"signatures"`
+	Verify     []Verification `yaml:"verify"`
 }
 
 // File is a download. It may be written as just its URL.

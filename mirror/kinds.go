@@ -45,6 +45,8 @@ type handler struct {
 	kind     manifests.Kind
 	fetcher  fetcher
 	resolver resolver
+	// complete, if set, adds to an artifact that the fetcher has pinned, or that is kept from the earlier lock.
+	complete func(ctx context.Context, artifact manifests.Artifact, isKept bool) (manifests.Artifact, error)
 	// check, if set, refuses pinned artifacts that one bundle cannot serve together.
 	check func([]manifests.Artifact) error
 }
@@ -55,7 +57,7 @@ func (m *Mirror) newHandlers() []handler {
 	return []handler{
 		{kind: manifests.KindSource, fetcher: sourceFetcher{m}},
 		{kind: manifests.KindFile, fetcher: fileFetcher{m}},
-		{kind: manifests.KindImage, fetcher: images},
+		{kind: manifests.KindImage, fetcher: images, complete: imageSignatures{m, images}.complete},
 		{kind: manifests.KindChart, fetcher: chart.NewPuller(m.client, images), check: chart.Check},
 		{kind: manifests.KindPackage, resolver: packageResolver{m}},
 		{kind: manifests.KindPython, resolver: pythonResolver{m}},
@@ -68,6 +70,14 @@ func (h handler) downloader() downloader {
 		return h.fetcher
 	}
 	return h.resolver
+}
+
+// completed returns an artifact with what the row adds to it.
+func (h handler) completed(ctx context.Context, artifact manifests.Artifact, isKept bool) (manifests.Artifact, error) {
+	if h.complete == nil {
+		return artifact, nil
+	}
+	return h.complete(ctx, artifact, isKept)
 }
 
 // handlerOf returns the row for a need, or an error if its kind is unknown.

@@ -36,9 +36,10 @@ type Packages struct {
 
 // Lock pins everything, and adds it to lock. It goes on after a failure, and reports all of them.
 func (m *Mirror) Lock(ctx context.Context, wants Wants, lock *manifests.Lock) error {
-	if err := m.useCertificates(); err != nil {
+	if err := errors.Join(m.useCertificates(), m.checkVerifications(wants.Downloads)); err != nil {
 		return err
 	}
+	lock.Signatures = m.signatureState()
 	sets, err := m.sets(wants)
 	if err != nil {
 		return err
@@ -124,13 +125,17 @@ func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifa
 			if hasNoChecksum(need) {
 				m.reportRecorded(need.Ref)
 			}
-			return earlier, nil
+			return h.completed(ctx, earlier, true)
 		}
 	}
 	if m.options.Frozen {
 		return manifests.Artifact{}, notPinned(need, earlier)
 	}
-	return h.fetcher.Pin(ctx, need, earlier)
+	artifact, err := h.fetcher.Pin(ctx, need, earlier)
+	if err != nil {
+		return artifact, err
+	}
+	return h.completed(ctx, artifact, false)
 }
 
 // stillServes reports whether an artifact that was pinned for a need's ref answers the need as it is now.

@@ -26,6 +26,8 @@ type Options struct {
 	Earlier *manifests.Lock
 	// Update lets move what only Earlier pins: tags, downloads without a checksum, and all that is solved.
 	Update bool
+	// Refresh lets an Earlier that predates signatures gain them.
+	Refresh bool
 	// Frozen makes Lock fail on anything that Earlier does not pin.
 	Frozen bool
 	// Offline makes Source, Read and Render answer from the cache or not at all.

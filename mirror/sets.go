@@ -50,7 +50,9 @@ func (m *Mirror) Requests(wants Wants) ([]manifests.Need, error) {
 		}
 	}
 	for _, need := range wants.Downloads {
-		if _, isPinned := m.earlier(need); isPinned && hasNoChecksum(need) {
+		_, isPinned := m.earlier(need)
+		hasSignatures := need.Kind == manifests.KindImage && m.spec.Images.CarriesSignatures()
+		if isPinned && (hasNoChecksum(need) || hasSignatures) {
 			m.reportRecorded(need.Ref)
 		}
 	}

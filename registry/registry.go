@@ -29,7 +29,7 @@ import (
 const anyManifest = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, " +
 	"application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
 
-var routePattern = regexp.MustCompile(`^` + layout.RegistryRoot + `/(.+)/(manifests|blobs|tags)/([^/]+)$`)
+var routePattern = regexp.MustCompile(`^` + layout.RegistryRoot + `/(.+)/(manifests|blobs|tags|referrers)/([^/]+)$`)
 
 // distribution takes drivers and its logger only from process-wide state.
 var setUp = sync.OnceFunc(func() {
@@ -91,6 +91,9 @@ func (g *Registry) Serve(w http.ResponseWriter, r *http.Request, bundles []*bund
 	kind := route[2]
 	reference := route[3]
 	miss, isValid := v.choose(name, r.URL.Query().Get("ns"))
+	if isValid && g.serveAttachments(w, r, v, kind, reference) {
+		return
+	}
 	if isValid {
 		miss = v.miss(kind, reference)
 	}

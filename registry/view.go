@@ -22,6 +22,8 @@ type view struct {
 	path string
 	// sources are each bundle's part of that repository, the preferred one first.
 	sources []bundle.Repository
+	// preferred is the bundle that the path names, if it names one.
+	preferred *bundle.Manifest
 }
 
 // choose sets the view's repository from the name in a path and the ns parameter. It reports false
@@ -35,6 +37,7 @@ func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 		if preferred >= 0 {
 			prefix = strings.TrimSuffix(path, rest)
 			path = rest
+			v.preferred = bundles[preferred]
 			bundles = slices.Insert(bundles, 0, bundles[preferred])
 		} else if len(sourcesOf(bundles, upstreamName(path, ns))) == 0 {
 			// Another bundle's tag of the same name could change a running cluster.
@@ -90,9 +93,17 @@ func (v *view) resolve(tag string) (digest string, ok bool) {
 	return "", false
 }
 
-func (v *view) hasManifest(digest string) bool {
-	return slices.ContainsFunc(v.sources, func(r bundle.Repository) bool { return r.Manifests[digest] != "" })
+// mediaTypeOf returns the type of a manifest, or "" if no source has it.
+func (v *view) mediaTypeOf(digest string) string {
+	for _, source := range v.sources {
+		if mediaType := source.Manifests[digest]; mediaType != "" {
+			return mediaType
+		}
+	}
+	return ""
 }
+
+func (v *view) hasManifest(digest string) bool { return v.mediaTypeOf(digest) != "" }
 
 func (v *view) hasBlob(digest string) bool {
 	return slices.ContainsFunc(v.sources, func(r bundle.Repository) bool { return slices.Contains(r.Blobs, digest) })

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/bundle/attachment"
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/ui"
 )
@@ -32,7 +33,8 @@ func (bs Bundles) warnOfNewShortPaths(m *bundle.Manifest, log *ui.Log) {
 	}
 	for name, repository := range m.Images {
 		for tag, digest := range repository.Tags {
-			if b := bs.lastWithTag(name, tag); b != nil && b.Images[name].Tags[tag] != digest {
+			b := bs.lastWithTag(name, tag)
+			if b != nil && b.Images[name].Tags[tag] != digest && !attachment.IsList(tag) { // Lists are merged.
 				differences = append(differences, fmt.Sprintf("%s:%s differs from that of %s", name, tag, b.ID()))
 			}
 		}

@@ -92,16 +92,18 @@ func itemsAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) 
 func imagesAt(all overrides.Endpoints, e overrides.Endpoint, b *bundle.Manifest) (items []item) {
 	scheme, _, _ := strings.Cut(e.URL, "://")
 	root := scheme + "://" + strings.Replace(all.ImagePrefix(e, b.ID()), "/", layout.RegistryRoot+"/", 1)
+	// A deployment needs no signatures, and a registry may have merged them with its own.
+	attached := b.Lock.AttachedDigests()
 	for name, repository := range b.Images {
-		manifests := root + layout.RepositoryPath(name) + "/manifests/"
+		prefix := root + layout.RepositoryPath(name) + "/manifests/"
 		for tag, digest := range repository.Tags {
-			items = append(items, item{url: manifests + tag, digest: digest})
+			items = append(items, item{url: prefix + tag, digest: digest})
 		}
 		for digest := range repository.Manifests {
-			items = append(items, item{url: manifests + digest, digest: digest})
+			items = append(items, item{url: prefix + digest, digest: digest})
 		}
 	}
-	return items
+	return slices.DeleteFunc(items, func(it item) bool { return attached[it.digest] })
 }
 
 // lackingAt returns the items that are missing or differ. It stops at the first request that fails or is refused.

@@ -48,6 +48,7 @@ type Project struct {
 	// MirrorGaps collects the gaps that Mirror finds.
 	MirrorGaps *gap.Collector
 
+	isRefresh bool
 	// printed has the notes and warnings that were printed already.
 	printed map[string]bool
 }
@@ -82,12 +83,13 @@ func Open(options Options) (*Project, error) {
 	return p, p.openMirror(false)
 }
 
-// WithSpec returns a project for another spec, which keeps the pins of the lock earlier.
+// WithSpec returns a project for a refresh to another spec, which keeps the pins of the lock earlier.
 // With update, it takes in what has changed upstream.
 func (p *Project) WithSpec(spec *manifests.Spec, earlier *manifests.Lock, update bool) (*Project, error) {
 	next := *p
 	next.Spec = spec
 	next.Earlier = earlier
+	next.isRefresh = true
 	return &next, next.openMirror(update)
 }
 
@@ -96,6 +98,7 @@ func (p *Project) openMirror(update bool) (err error) {
 		Cache:   p.Cache.Dir(),
 		Earlier: p.Earlier,
 		Update:  update,
+		Refresh: p.isRefresh,
 		Frozen:  p.Locked,
 		Offline: p.Offline,
 		Log:     p.Log,

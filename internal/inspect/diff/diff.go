@@ -79,6 +79,12 @@ func writeChange(table io.Writer, change manifests.Change) {
 	if inBoth && old.Version == next.Version && old.Digest != next.Digest {
 		version = strings.TrimSpace(fmt.Sprintf("%s (%.19s → %.19s)", version, old.Digest, next.Digest))
 	}
+	if inBoth && old.Digest == next.Digest && !slices.Equal(old.Attachments, next.Attachments) {
+		version = strings.TrimSpace(version + " (signatures)")
+	}
+	if inBoth && old.Signer != next.Signer {
+		version = strings.TrimSpace(fmt.Sprintf("%s (signer: %s)", version, signerChange(old.Signer, next.Signer)))
+	}
 	platforms := fromTo(ui.Platforms(old.Platforms), ui.Platforms(next.Platforms))
 	size := "-"
 	if change.New != nil {
@@ -87,6 +93,10 @@ func writeChange(table io.Writer, change manifests.Change) {
 	sign := mark(change.Old != nil, change.New != nil)
 	name := text.Printable(strings.TrimPrefix(change.Name, "https://"))
 	fmt.Fprintf(table, "  %s %s\t%s\t%s\t%s\n", sign, name, version, platforms, size)
+}
+
+func signerChange(old, next manifests.Signer) string {
+	return fromTo(cmp.Or(old.String(), "not checked"), cmp.Or(next.String(), "not checked"))
 }
 
 func mark(before, after bool) string {

@@ -13,6 +13,7 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/spraycan/spraycan/bundle/attachment"
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -25,6 +26,10 @@ type repository struct {
 	// manifests, which include indexes, go by digest.
 	manifests map[string]manifests.Part
 	tags      map[string]tagOwner
+	// lists has the digests that the bundles have under each tag of signatures or referrers.
+	lists map[string][]string
+	// referrerLists has the digests of the latter, which go into a registry only under their tags.
+	referrerLists map[string]bool
 	// whole says of each manifest tried whether the registry has it, with all its parts.
 	whole map[string]bool
 	// sparse are the indexes that the registry refused for the platforms that they lack.
@@ -35,6 +40,7 @@ func newRepository(name string) *repository {
 	return &repository{
 		name: name, blobs: map[string]manifests.Blob{}, manifests: map[string]manifests.Part{},
 		tags: map[string]tagOwner{}, whole: map[string]bool{}, sparse: map[string]error{},
+		lists: map[string][]string{}, referrerLists: map[string]bool{},
 	}
 }
 
@@ -72,6 +78,11 @@ func (r *registry) fill(ctx context.Context, j *job) {
 				j.fail(repo.name+":"+tag, err)
 			}
 		}
+		for _, tag := range slices.Sorted(maps.Keys(repo.lists)) {
+			if err := p.list(ctx, tag); err != nil {
+				j.fail(repo.name+":"+tag, err)
+			}
+		}
 	})
 	if err := sparseError(repositories); err != nil {
 		j.fail("", err)
@@ -86,6 +97,7 @@ func (r *registry) gather(j *job) []*repository {
 		for _, blob := range b.Blobs() {
 			blobs[blob.Digest] = blob
 		}
+		attached := b.Lock.AttachedDigests()
 		for upstream, carried := range b.Images {
 			name := path.Join(r.base.Path, layout.RepositoryPath(upstream))
 			if byName[name] == nil {
@@ -96,10 +108,14 @@ func (r *registry) gather(j *job) []*repository {
 				repo.blobs[digest] = blobs[digest]
 			}
 			for digest, mediaType := range carried.Manifests {
-				repo.manifests[digest] = manifests.Part{Blob: blobs[digest], MediaType: mediaType}
+				repo.manifests[digest] = manifests.Part{Blob: blobs[digest], MediaType: mediaType, Attached: attached[digest]}
 			}
 			for tag, digest := range carried.Tags {
-				repo.tags[tag] = repo.tags[tag].takenBy(b.ID(), digest)
+				if attached[digest] && attachment.IsList(tag) {
+					repo.addList(tag, digest)
+				} else {
+					repo.tags[tag] = repo.tags[tag].takenBy(b.ID(), digest)
+				}
 			}
 		}
 	}
@@ -136,9 +152,14 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 	var named struct {
 		Config            oci.Descriptor
 		Layers, Manifests []oci.Descriptor
+		Subject           oci.Descriptor
 	}
 	if err := json.Unmarshal(raw, &named); err != nil {
 		return false, err
+	}
+	// Some registries take a referrer only after its subject.
+	if _, carried := p.repo.manifests[named.Subject.Digest.String()]; carried {
+		p.ensure(ctx, named.Subject.Digest.String())
 	}
 	whole = true
 	isSparse := false
@@ -153,8 +174,8 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 			isSparse = true
 		}
 	}
-	if !whole {
-		return false, nil
+	if !whole || p.repo.referrerLists[digest] {
+		return whole, nil
 	}
 	had, err := p.resolve(ctx, digest)
 	if err == nil {
@@ -166,6 +187,9 @@ func (p pusher) manifest(ctx context.Context, digest string) (whole bool, err er
 	if isSparse && slices.Contains(absentChild, statusOf(err)) {
 		p.repo.sparse[digest] = err
 		return false, nil
+	}
+	if p.repo.manifests[digest].Attached {
+		err = explainRefusedAttachment(err)
 	}
 	return err == nil, err
 }
@@ -213,13 +237,20 @@ func (p pusher) put(ctx context.Context, reference, digest, had string, change C
 	if err != nil {
 		return sourceError(err)
 	}
+	change.Replaced = had != ""
+	return p.write(ctx, reference, attachment.Manifest{MediaType: part.MediaType, Content: raw}, change)
+}
+
+// write puts a manifest under a tag or its digest, unless this is a dry run.
+func (p pusher) write(ctx context.Context, reference string, manifest attachment.Manifest, change Change) error {
 	if !p.DryRun {
-		put := func() error { return p.registry.putManifest(ctx, p.repo.name, reference, part.MediaType, raw) }
-		if err := p.retry(ctx, put); err != nil {
+		err := p.retry(ctx, func() error {
+			return p.registry.putManifest(ctx, p.repo.name, reference, manifest.MediaType, manifest.Content)
+		})
+		if err != nil {
 			return err
 		}
 	}
-	change.Replaced = had != ""
 	p.changed(change)
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/spraycan/spraycan/bundle/attachment"
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
@@ -127,9 +128,10 @@ type call struct {
 
 // answer is what is left of a response once its body is closed.
 type answer struct {
-	status   int
-	size     int64
-	location *url.URL
+	status    int
+	size      int64
+	location  *url.URL
+	mediaType string
 }
 
 func (c call) send(ctx context.Context, client *http.Client, expected ...int) (answer, error) {
@@ -158,7 +160,7 @@ func (c call) send(ctx context.Context, client *http.Client, expected ...int) (a
 		err = c.read(response.Body)
 	}
 	location, _ := response.Location()
-	return answer{response.StatusCode, response.ContentLength, location}, err
+	return answer{response.StatusCode, response.ContentLength, location, response.Header.Get("Content-Type")}, err
 }
 
 // do sends a call with the login.
@@ -262,16 +264,25 @@ func (r *registry) link(ctx context.Context, it item, from string) error {
 	return err
 }
 
-// resolve returns the digest of the bytes that a tag or digest gives, or "" if it gives none.
-func (r *registry) resolve(ctx context.Context, repository, reference string) (digest string, err error) {
+// getManifest returns what a tag or digest gives. It has no content if that gives nothing.
+func (r *registry) getManifest(ctx context.Context, repository, reference string) (attachment.Manifest, error) {
+	var content []byte
 	get := call{method: http.MethodGet, url: r.url("%s/manifests/%s", repository, reference), repository: repository}
-	get.read = func(body io.Reader) error {
-		raw, err := text.ReadAll(body, maxManifestSize)
-		digest = store.Describe(raw).Digest
+	get.read = func(body io.Reader) (err error) {
+		content, err = text.ReadAll(body, maxManifestSize)
 		return err
 	}
-	_, err = r.do(ctx, get, http.StatusOK, http.StatusNotFound)
-	return digest, err
+	got, err := r.do(ctx, get, http.StatusOK, http.StatusNotFound)
+	return attachment.Manifest{MediaType: got.mediaType, Content: content}, err
+}
+
+// resolve returns the digest of the bytes that a tag or digest gives, or "" if it gives none.
+func (r *registry) resolve(ctx context.Context, repository, reference string) (digest string, err error) {
+	manifest, err := r.getManifest(ctx, repository, reference)
+	if manifest.Content == nil {
+		return "", err
+	}
+	return store.Describe(manifest.Content).Digest, err
 }
 
 // putManifest writes a manifest under a tag or its digest, and reads it back.

@@ -24,6 +24,7 @@ const (
 	RoleVersion         Kind = "role-version"
 	CollectionSignature Kind = "collection-signature"
 	CollectionManifest  Kind = "collection-manifest"
+	Signatures          Kind = "signatures"
 )
 
 // descriptions have a %s for the subject in what.
@@ -63,6 +64,11 @@ var descriptions = map[Kind]struct{ what, fix string }{
 	CollectionManifest: {
 		"the collection %s chooses its files with `manifest`, which spraycan does not follow, so more files may travel",
 		"build it with `ansible-galaxy collection build` and name that archive, or use `build_ignore`",
+	},
+	Signatures: {
+		"images of %s may travel without some of their signatures, so a cluster that checks those may refuse their pods",
+		"if the registry refused, have it allow your login the referrers API and the tags sha256-*; " +
+			"if no cluster checks signatures, set `images: {signatures: false}`",
 	},
 	CollectionSignature: {
 		"the collection %s has `signatures`, and spraycan does not check them",

@@ -102,7 +102,12 @@ func (p *Puller) open(reference string) (*repository, error) {
 // Fetch brings parts of a locked image into the cache.
 func (p *Puller) Fetch(ctx context.Context, image manifests.Artifact, missing []manifests.Part) error {
 	for _, part := range missing {
-		if err := p.FetchPart(ctx, image.Ref, part); err != nil {
+		err := p.FetchPart(ctx, image.Ref, part)
+		if part.Attached && errors.Is(err, fetch.ErrNotFound) {
+			return fmt.Errorf("%w; that is a part of its signatures, which change when it is signed again; "+
+				"run `spraycan refresh`, or give --seed a bundle that has it", err)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -143,6 +148,9 @@ func (p *Puller) part(
 		return cache.ReadAll(part.Blob)
 	case cached:
 		return nil, nil
+	case part.Content != "":
+		_, err := cache.Put(store.Verify(strings.NewReader(part.Content), part.Blob))
+		return []byte(part.Content), err
 	case part.Manifest:
 		data, _, err := repository.manifest(ctx, part.Digest)
 		if err == nil {
