@@ -44,7 +44,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 	}
 	addGroup(root, "On a connected host:",
 		a.initCommand(), a.keygenCommand(), a.planCommand(), a.lockCommand(), a.buildCommand(), a.refreshCommand(),
-		a.schemaCommand())
+		a.rehearseCommand(), a.schemaCommand())
 	addGroup(root, "On either side:",
 		a.inspectCommand(), a.verifyCommand(), a.diffCommand(), a.checkCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:",

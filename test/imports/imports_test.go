@@ -61,17 +61,25 @@ var layers = []layer{
 		reaches:  []string{"registry"},
 	},
 
+	// A rehearsal plays the inside of the air gap on a connected host.
+	{
+		name:     "rehearsal",
+		packages: []string{"internal/rehearsal"},
+		uses:     []string{"base", "kubespray", "inspect", "site", "cluster"},
+		reaches:  []string{"registry"},
+	},
+
 	{
 		name:     "cmd",
 		packages: []string{"cmd"},
-		uses:     []string{"base", "kubespray", "inspect", "connected", "site", "cluster"},
+		uses:     []string{"base", "kubespray", "inspect", "connected", "site", "cluster", "rehearsal"},
 		reaches:  []string{"mirror", "registry"},
 	},
 	{name: "tools", packages: []string{"tools"}, uses: []string{"base"}},
 	{
 		name:     "test",
 		packages: []string{"test"},
-		uses:     []string{"base", "kubespray", "inspect", "connected", "registry", "site", "cluster"},
+		uses:     []string{"base", "kubespray", "inspect", "connected", "registry", "site", "cluster", "rehearsal"},
 		reaches:  []string{"mirror"},
 	},
 }

@@ -19,6 +19,8 @@ import (
 type Excerpt struct {
 	Bundle
 	local Stores
+	// keepsInstaller is set where the bundle's binary is to be run.
+	keepsInstaller bool
 }
 
 // Stores are the stores of this host. Either may be nil.
@@ -45,6 +47,13 @@ func ReadExcerpt(r io.Reader, key *bundle.PublicKey, local Stores) (*Excerpt, er
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
+}
+
+// ReadInto verifies a bundle, and keeps its excerpt and its binary in a store, which has those of a delta's base.
+func ReadInto(blobs *store.Store, r io.Reader, key bundle.PublicKey) (*bundle.Manifest, error) {
+	e := &Excerpt{Bundle: Bundle{blobs: blobs, verified: blobs}, local: Stores{Site: blobs}, keepsInstaller: true}
+	err := e.readVerified(r, key)
+	return e.manifest, err
 }
 
 // Close removes what was kept.
@@ -77,6 +86,9 @@ func (e *Excerpt) missingBlobs() func(manifests.Blob) bool {
 		if e.needs(artifact) {
 			needed[artifact.Blob] = true
 		}
+	}
+	if installer, carried := e.manifest.Installer(); carried && e.keepsInstaller {
+		needed[installer] = true
 	}
 	return func(blob manifests.Blob) bool { return needed[blob] && !e.blobs.Has(blob) }
 }

@@ -3,6 +3,7 @@
 #   why, not_shown  complete "because ..." and "so it did not show ..."
 #   when            a condition on the user's own variables
 #   set             Jinja expressions, which also see the user's own variables
+#   replace         the same, for those variables that the user sets
 #   only_in         the roles that see the new values. The others keep the user's, and so download the same.
 #   extra           the variables need -e, as kubespray sets them above the inventory
 
@@ -15,12 +16,13 @@
     kubelet_protect_kernel_defaults: "false"
     kubelet_fail_swap_on: "false"
     kubelet_swap_behavior: "'NoSwap'"
-    additional_sysctl: "[]"
-    ntp_force_sync_immediately: "false"
     kube_proxy_conntrack_max_per_core: "0"
     kube_proxy_conntrack_min: "0"
     kube_proxy_conntrack_tcp_close_wait_timeout: "'0s'"
     kube_proxy_conntrack_tcp_established_timeout: "'0s'"
+  replace:
+    additional_sysctl: "[]"
+    ntp_force_sync_immediately: "false"
   extra:
     sysctl_minimum_values: "{}"
 
@@ -31,10 +33,11 @@
       ['all'] if 'all' in kubeadm_ignore_preflight_errors | default([]) else
       (kubeadm_ignore_preflight_errors | default([]) + ['SystemVerification', 'NumCPU', 'Mem']) | unique | list
     kubelet_fail_cgroup_v1: "false"
-    kubelet_systemd_hardening: "false"
-    kubelet_cpu_manager_policy: "'none'"
     kubelet_image_gc_high_threshold: "100"
     eviction_hard: "{'memory.available': '100Mi'}"
+  replace:
+    kubelet_systemd_hardening: "false"
+    kubelet_cpu_manager_policy: "'none'"
     kube_reserved: "false"
     kube_cpu_reserved: "'0'"
     kube_memory_reserved: "'0'"
@@ -75,12 +78,15 @@
 - why: the nodes are on one link, and a tunnel needs a kernel module
   not_shown: kube-router's overlay and its service proxy
   when: kube_network_plugin | default('') == 'kube-router'
-  set:
+  replace:
     kube_router_run_service_proxy: "false"
+  set:
     kube_router_extra_args: >-
       kube_router_extra_args | default([]) | reject('match', '--enable-overlay') | list + ['--enable-overlay=false']
 
-- why: the network plugin's pods cannot run in a user namespace, so it is installed, but a bridge and kube-proxy carry the traffic
+- why: >-
+    the network plugin's pods cannot run in a user namespace, so it is installed,
+    but a bridge and kube-proxy carry the traffic
   not_shown: the network plugin at work
   when: sandbox.bridged
   set:

@@ -130,3 +130,15 @@ func TestABridgeStandsInForAPluginThatCannotRun(t *testing.T) {
 	assert.False(t, router.PodRange("cp").IsValid())
 	assert.NotContains(t, paths(router.Files("worker")), "/etc/cni/net.d/00-rehearsal.conflist")
 }
+
+func TestASettingThatTakesADownloadOutIsFound(t *testing.T) {
+	const downloads = `
+downloads:
+  cache: {enabled: "{{ enable_nodelocaldns }}", url: "https://example.com/cache", groups: [k8s_cluster]}
+  tuner: {enabled: "{{ kubelet_protect_kernel_defaults }}", url: "https://example.com/tuner", groups: [k8s_cluster]}
+kubelet_protect_kernel_defaults: true`
+	a := adapt(t, downloads, "")
+	lost, err := a.Lost(kubespray.Input{Inventories: a.cluster.Sources()})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"https://example.com/tuner"}, lost)
+}

@@ -21,6 +21,7 @@ type row struct {
 	OnlyIn   []string `yaml:"only_in"`
 	Set      map[string]string
 	Extra    map[string]string
+	Replace  map[string]string
 }
 
 // apply evaluates each row of a table for each host.
@@ -57,19 +58,24 @@ func (a *Adaptation) applyRow(r row, h *host) ([]string, error) {
 	expressions := map[string]string{}
 	maps.Copy(expressions, r.Set)
 	maps.Copy(expressions, r.Extra)
+	maps.Copy(expressions, r.Replace)
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(expressions)) {
-		if slices.Contains(a.sandbox.Leave, name) {
+		own := h.scope.Definition(name)
+		isStated := own != nil && own.Source != ansible.FromRole
+		if slices.Contains(a.sandbox.Leave, name) || r.Replace[name] != "" && !isStated {
 			continue
 		}
 		value, err := r.value(h.scope, name, expressions[name])
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be set for a container: %w", name, err)
 		}
+		if isStated && jinja.Equal(own.Value, value) {
+			continue
+		}
 		h.vars.Set(name, value)
 		names = append(names, name)
-		own := h.scope.Definition(name)
-		needsExtra := r.Extra[name] != "" || own != nil && own.Source == ansible.FromExtraVars
+		needsExtra := r.Extra[name] != "" || isStated && own.Source == ansible.FromExtraVars
 		if _, isSet := a.extra.Get(name); needsExtra && !isSet {
 			a.extra.Set(name, value)
 		}

@@ -1,0 +1,168 @@
+package rehearsal
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spraycan/spraycan/internal/kubespray/containers"
+	"github.com/spraycan/spraycan/internal/site/misses"
+	"github.com/spraycan/spraycan/manifests"
+)
+
+// attempt is a lookup, a packet or a request to the proxy.
+type attempt struct {
+	time time.Time
+	// machine may be empty, and from is its address or a pod's.
+	machine, from string
+	// host is a name or an address, and port is 0 unless it is a packet's.
+	host string
+	port uint16
+}
+
+// evidence is all that was noted during a rehearsal.
+type evidence struct {
+	misses     []misses.Miss
+	attempts   []attempt
+	transcript *transcript
+	census     *census
+	places     *containers.Places
+	// machines has the name for each address.
+	machines map[string]string
+}
+
+// judge adds the findings to a verdict, with their cure, and what was asked of the user's own network.
+func (e evidence) judge(v *Verdict) {
+	for _, miss := range e.misses {
+		asker, isNamed := e.census.namerOf(cmp.Or(miss.Of, miss.Ref))
+		if !isNamed {
+			asker = e.asker(attempt{time: miss.First, from: miss.Owner()})
+		}
+		v.Findings = append(v.Findings, Finding{Kind: string(miss.Kind), Ref: miss.Describe(), Asker: asker})
+	}
+	packages := e.missingPackages()
+	v.Findings = append(v.Findings, packages...)
+	cures := cures{misses: slices.Clone(e.misses), packages: packages}
+	for _, a := range e.firstAttempts() {
+		finding := e.finding(a)
+		if e.places.Of(a.host) == containers.OwnNetwork {
+			v.NotShown = append(v.NotShown, fmt.Sprintf("%s of your own network, which %s asked for", finding.Ref, finding.Asker))
+			continue
+		}
+		v.Findings = append(v.Findings, finding)
+		cures.addOutside(a, e.transcript.at(a.time).lines)
+	}
+	v.Spec = cures.specLines()
+}
+
+func (e evidence) finding(a attempt) Finding {
+	finding := Finding{Kind: kindName, Ref: a.host, Asker: e.asker(a)}
+	if address, err := netip.ParseAddr(a.host); err == nil {
+		finding.Kind = kindAddress
+		if a.port != 0 {
+			finding.Ref = netip.AddrPortFrom(address, a.port).String()
+		}
+	}
+	return finding
+}
+
+func (e evidence) asker(a attempt) Asker {
+	if pod, isPod := e.census.pods[a.from]; isPod {
+		return pod
+	}
+	asker := Asker{Host: cmp.Or(a.machine, e.machines[a.from], a.from), Task: e.transcript.at(a.time).name}
+	if e.places.Of(a.from) == containers.InCluster {
+		asker.Pod = "a pod at " + a.from
+	}
+	return asker
+}
+
+// firstAttempts returns the first attempt for each host that is not the cluster's.
+func (e evidence) firstAttempts() (first []attempt) {
+	asked := map[string]bool{}
+	for _, a := range e.attempts {
+		// A service's short name, such as db.shop, leaves the cluster until the service exists.
+		lastLabel := a.host[strings.LastIndex(a.host, ".")+1:]
+		if !asked[a.host] && !e.census.namespaces[lastLabel] && e.places.Of(a.host) != containers.InCluster {
+			first = append(first, a)
+		}
+		asked[a.host] = true
+	}
+	// A resolver also tries each name under its search domains.
+	return slices.DeleteFunc(first, func(a attempt) bool {
+		for i, c := range a.host {
+			if c == '.' && asked[a.host[:i]] && e.places.Of(a.host[i+1:]) == containers.OwnNetwork {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// noPackage matches what apt and dnf say, as they never ask the site for a package that its index lacks.
+var noPackage = regexp.MustCompile(
+	`(?:No package (?:matching ')?|Unable to locate package |No match for argument: |Package ')([\w][\w.+-]*)` +
+		`(?:' is available| available|' has no installation|\\n|")`)
+
+func (e evidence) missingPackages() (found []Finding) {
+	for _, k := range e.transcript.tasks {
+		if k.failedOn == "" {
+			continue
+		}
+		for _, match := range noPackage.FindAllStringSubmatch(strings.Join(k.lines, "\n"), -1) {
+			if !slices.ContainsFunc(found, func(f Finding) bool { return f.Ref == match[1] }) {
+				found = append(found, Finding{Kind: kindPackage, Ref: match[1], Asker: Asker{Host: k.failedOn, Task: k.name}})
+			}
+		}
+	}
+	return found
+}
+
+// cures gathers what a spec needs.
+type cures struct {
+	misses   []misses.Miss
+	packages []Finding
+	outside  []string
+}
+
+// addOutside notes a host outside, and the files of it that the output of a failed task names.
+func (c *cures) addOutside(a attempt, output []string) {
+	c.outside = append(c.outside, a.host)
+	url := regexp.MustCompile(`https?://` + regexp.QuoteMeta(a.host) + `(:\d+)?/[^\s"'\\]*\w`)
+	for _, found := range url.FindAllString(strings.Join(output, "\n"), -1) {
+		miss := misses.Miss{Kind: manifests.KindFile, Ref: found, Count: 1, Last: a.time, Client: a.from}.Redacted()
+		if !slices.ContainsFunc(c.misses, func(known misses.Miss) bool { return known.Ref == miss.Ref }) {
+			c.misses = append(c.misses, miss)
+		}
+	}
+}
+
+const outsideAdvice = `# These hosts were asked directly, and not through the site. Carry what is needed of them, and have the playbook or
+# pod fetch it from spraycan_files_url or $SPRAYCAN_FILES_URL, or else switch the request off. Only for a host that is
+# inside your air gap, add its line:
+# external:
+`
+
+func (c *cures) specLines() string {
+	lines := misses.SpecLines(c.misses)
+	if len(c.packages) > 0 {
+		if !slices.Contains(strings.Split(lines, "\n"), "extra:") {
+			lines += "extra:\n"
+		}
+		lines += "  packages:\n"
+		for _, p := range c.packages {
+			lines += fmt.Sprintf("    - %q\n", p.Ref)
+		}
+	}
+	if len(c.outside) > 0 {
+		lines += outsideAdvice
+		for _, host := range c.outside {
+			lines += fmt.Sprintf("#   - %+q\n", host)
+		}
+	}
+	return lines
+}
