@@ -27,6 +27,9 @@ func upgrade(l *lab) {
 	l.checkVersion(newerKubernetes)
 	require.Contains(l, l.spraycan("env", "show", environment), release)
 	l.checkCallsAnswered(before)
+	// The drains have left both pods on one node.
+	l.kubectl("delete", "deployment/web", "--cascade=foreground")
+	l.checkTraffic()
 }
 
 //go:embed testdata/call.sh
