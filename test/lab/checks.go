@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/internal/kubespray/containers"
 	"github.com/spraycan/spraycan/internal/rehearsal/sandbox"
 )
 
@@ -58,9 +59,6 @@ func (l *lab) checkNoMiss() {
 	l.held("the site has recorded no miss")
 }
 
-// clusterRange holds kubespray's addresses of pods and services.
-var clusterRange = netip.MustParsePrefix("10.233.0.0/16")
-
 // takeAttempts returns the attempts to leave since the last call.
 func (l *lab) takeAttempts() []sandbox.Attempt {
 	if l.gap == nil {
@@ -69,7 +67,9 @@ func (l *lab) takeAttempts() []sandbox.Attempt {
 	attempts := l.gap.Attempts()[l.attemptsSeen:]
 	l.attemptsSeen += len(attempts)
 	// A node sends packets for the cluster's own addresses to its gateway until kube-proxy runs.
-	return slices.DeleteFunc(attempts, func(a sandbox.Attempt) bool { return clusterRange.Contains(a.To.Addr()) })
+	return slices.DeleteFunc(attempts, func(a sandbox.Attempt) bool {
+		return l.places.Of(cmp.Or(a.Name, a.To.Addr().String())) == containers.InCluster
+	})
 }
 
 func (l *lab) checkNothingLeft() {

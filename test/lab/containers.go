@@ -5,7 +5,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/containers"
-	"github.com/spraycan/spraycan/internal/rehearsal/sandbox"
+	"github.com/spraycan/spraycan/internal/rehearsal"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -25,10 +25,11 @@ func (l *lab) adapt() {
 	for _, h := range l.hosts {
 		names = append(names, h.name)
 	}
-	thisHost := containers.Sandbox{OpenFiles: 16384, Kernel: l.run("uname", "-r"), NameServer: sandbox.Gateway}
+	thisHost := rehearsal.ThisHost()
 	thisHost.Leave = l.cluster.leave
 	l.adaptation, err = containers.Adapt(inventory, names, thisHost)
 	l.must(err)
+	l.places = containers.ReadPlaces(inventory, spec.External)
 }
 
 // writeContainerSettings adds them to a site's copy of the inventory. The bundle is built without them.

@@ -5,3 +5,13 @@ kube_network_plugin: kube-router
 
 # Its program cannot be had.
 enable_nodelocaldns: false
+
+# Several labs may share few processors. A control plane is then too slow for its usual leases and deadlines.
+kube_controller_manager_leader_elect_lease_duration: 90s
+kube_controller_manager_leader_elect_renew_deadline: 80s
+kube_scheduler_leader_elect_lease_duration: 90s
+kube_scheduler_leader_elect_renew_deadline: 80s
+kube_controller_node_monitor_grace_period: 3m
+kubeadm_init_timeout: 900s
+kubeadm_join_timeout: 600s
+control_plane_health_retries: 200

@@ -35,6 +35,7 @@ type lab struct {
 
 	gap        *sandbox.Gap
 	adaptation *containers.Adaptation
+	places     *containers.Places
 	machines   []*machine
 	site       *machine
 	hosts      []host   // of the inventory as it is now
