@@ -132,6 +132,10 @@ func TestNodeRole(t *testing.T) {
 
 	n.installRockyBundle(t)
 	second.Run("install", n.Path("rocky.tar"), "--no-start")
+	// Of three kernels, the second has netfilter, and the third is not in the repositories.
+	n.Write("node/lib/modules/6-1.x86_64/modules.dep", "")
+	n.Write("node/lib/modules/6-2.x86_64/modules.dep", "kernel/net/bridge/br_netfilter.ko.xz:\n")
+	n.Write("node/lib/modules/6-3.x86_64/modules.dep", "")
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run", mirrorFlag)
 	n.Write("node/var/cache/dnf/metadata_lock.pid", "7")
 	n.Write("node/proc/7/stat", "")
@@ -139,6 +143,7 @@ func TestNodeRole(t *testing.T) {
 	n.shell(0, "rm -r /proc/7")
 	assert.Contains(t, n.role(), "changed=1")
 	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
+	assert.Equal(t, "6-1\n", n.shell(0, "ls /opt/modules"))
 	assert.Equal(t, 2, n.restarts(), "the CAs have not changed")
 	assert.Empty(t, readableWithPassword(n.User, "node/etc", "node/var/log", "node/var/cache/dnf", "node/var/lib/dnf"))
 
@@ -165,6 +170,10 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 	var packages []rpmrepo.Package
 	for _, name := range strings.Fields("app ca-certificates iproute iputils python3 python3-dnf python3-libselinux tar") {
 		packages = append(packages, rpmrepo.Package{Name: name})
+	}
+	packages[0].Recommends = []string{"kernel-modules-extra-matched"}
+	for _, version := range []string{"6-1", "6-2"} {
+		packages = append(packages, rpmrepo.Package{Name: "kernel-modules-extra", Version: version, Files: []string{"/opt/modules/" + version}})
 	}
 	upstream := serveDir(t, rpmrepo.Build(t, packages...).Dir)
 	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))

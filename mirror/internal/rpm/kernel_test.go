@@ -60,6 +60,8 @@ func TestIptablesInstallsBesideAnOlderKernel(t *testing.T) {
 	require.Contains(t, out, "kernel-modules-extra-uname-r")
 
 	b.serveTo(node, artifacts)
+	out, err = node.DNF("list", "--available", "kernel-modules-extra-6-1.x86_64") // The node role asks so.
+	require.NoError(t, err, out)
 	node.Install("iptables-nft")
 	assert.Equal(t, list{
 		"iptables-nft-1-1.x86_64", "kernel-6-1.x86_64", "kernel-core-6-1.x86_64",

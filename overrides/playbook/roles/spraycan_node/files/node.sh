@@ -319,7 +319,8 @@ refresh_index() {
 install_basics() {
 	set --
 	# Debian's python3-minimal alone lacks most of the library that Ansible's modules import.
-	python3 -c 'import json, ssl, shutil' 2>/dev/null || set -- python3
+	# Over a local connection, the python3 on PATH is the bundle's.
+	/usr/bin/python3 -c 'import json, ssl, shutil' 2>/dev/null || set -- python3
 	if [ "$manager" = apt ]; then
 		have ping || set -- "$@" iputils-ping
 		have update-ca-certificates || set -- "$@" ca-certificates
@@ -334,6 +335,28 @@ install_basics() {
 	*) packages --setopt=install_weak_deps=False install "$@" ;;
 	esac || fail "$manager cannot install $*; add them to extra.packages and build again"
 	echo "changed: installed $*"
+}
+
+# install_kernel_modules gives each kernel that lacks netfilter its extra modules, as on EL 10's cloud images.
+# Preflight names a running kernel for which the bundle has none.
+install_kernel_modules() {
+	for index in /lib/modules/*/modules.dep; do
+		dir=${index%/*}
+		if [ ! -f "$index" ] || grep -qs '/br_netfilter[.]ko' "$index" "$dir/modules.builtin"; then continue; fi
+		kernel=${dir##*/}
+		case $kernel in
+		*+*) name=kernel-$(echo "${kernel#*+}" | tr _ -)-modules-extra-${kernel%+*} ;;
+		*) name=kernel-modules-extra-$kernel ;;
+		esac
+		packages list --available "$name" >/dev/null 2>&1 || continue
+		if packages --setopt=install_weak_deps=False install "$name"; then
+			echo "changed: installed $name"
+		elif [ "$kernel" = "$(uname -r)" ]; then
+			fail "$manager cannot install $name; add it to extra.packages, which carries all that it needs"
+		else
+			echo "note: $manager cannot install $name, so do not start that kernel"
+		fi
+	done
 }
 
 refresh_trust() {
@@ -508,11 +531,12 @@ prepare() {
 		unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
 		refresh_index
 		install_basics
+		if [ "$manager" = dnf ]; then install_kernel_modules; fi
 	fi
 	refresh_trust
 	refresh_containerd
 	delete_stale_routes
-	if [ -d "$hosts_dir" ] && have python3; then echo "found: registries"; fi
+	if [ -d "$hosts_dir" ] && [ -x /usr/bin/python3 ]; then echo "found: registries"; fi
 }
 
 undo() {
