@@ -31,6 +31,8 @@ type rule struct {
 	When, Only string
 	// Has is a file without which the role does not fetch this.
 	Has string
+	// Names is an image or a URL that the role must spell so, and which this rule accounts for.
+	Names string
 	// Bare picks between the forms of several releases, in a tree that has no templates to tell.
 	Bare string
 
@@ -89,6 +91,10 @@ func (a *activeRule) isBare() bool { return !a.cluster.tree.has(path.Join("roles
 
 func (a *activeRule) applies() bool {
 	if !a.holds(a.When) || !a.holds(a.Only) {
+		return false
+	}
+	isNamed := func(m mention) bool { return m.role == a.Role && m.spelling == a.Names }
+	if a.Names != "" && !slices.ContainsFunc(a.cluster.tree.mentions(), isNamed) {
 		return false
 	}
 	if a.isBare() && a.Bare != "" {
@@ -215,6 +221,7 @@ func (a *activeRule) addNeed(need manifests.Need) {
 
 // covers reports whether the rule accounts for something that a role names.
 func (r rule) covers(m mention) bool {
-	return r.Role == m.role && (slices.Contains(r.Images, m.spelling) || r.Manifest == m.spelling ||
+	return r.Role == m.role && (slices.Contains(r.Images, m.spelling) ||
+		r.Manifest == m.spelling || r.Names == m.spelling ||
 		slices.ContainsFunc(r.Ignore, func(start string) bool { return strings.HasPrefix(m.spelling, start) }))
 }

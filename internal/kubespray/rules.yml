@@ -29,8 +29,36 @@
   bare: "false"
   images: ["docker.io/library/busybox:1.28.4", "docker.io/cilium/operator:v1.5.5"]
   ignore: [cilium/istio_proxy] # A pattern that Cilium matches, and never pulls.
+- role: network_plugin/cilium
+  when: &hubble kube_network_plugin == 'cilium' and cilium_enable_hubble and cilium_hubble_install
+  bare: "false"
+  images:
+    - "{{ cilium_hubble_envoy_image_repo }}:{{ cilium_hubble_envoy_image_tag }}"
+    - "{{ cilium_hubble_relay_image_repo }}:{{ cilium_hubble_relay_image_tag }}"
+    - "{{ cilium_hubble_ui_backend_image_repo }}:{{ cilium_hubble_ui_backend_image_tag }}"
+    - "{{ cilium_hubble_ui_image_repo }}:{{ cilium_hubble_ui_image_tag }}"
+- role: network_plugin/cilium
+  when: *hubble
+  only: cilium_hubble_tls_generate
+  bare: "false"
+  images: ["{{ cilium_hubble_certgen_image_repo }}:{{ cilium_hubble_certgen_image_tag }}"]
+- role: network_plugin/calico
+  when: kube_network_plugin == 'calico'
+  bare: "false"
+  images: ["{{ calico_flexvol_image_repo }}:{{ calico_flexvol_image_tag }}"]
+- role: network_plugin/flannel # It has a DaemonSet for each architecture, and the loop knows no such tag.
+  when: kube_network_plugin == 'flannel'
+  names: "{{ flannel_image_repo }}:{{ flannel_image_tag }}-{{ arch }}"
+  implied: ["{{ flannel_image_repo }}:{{ flannel_image_tag }}-{{ image_arch }}"]
+- role: network_plugin/flannel # The same, where the loop's tag has the host's architecture.
+  ignore: ["{{ flannel_image_repo }}:{{ flannel_image_tag | regex_replace(image_arch,'') }}{{ arch }}"]
+- role: network_plugin/ovn4nfv
+  when: kube_network_plugin == 'ovn4nfv'
+  bare: "false"
+  images: ["{{ ovn4nfv_ovn_image_repo }}:{{ ovn4nfv_ovn_image_tag }}"]
 - role: network_plugin/custom_cni
   when: kube_network_plugin == 'custom_cni' and custom_cni_chart_release_name
+  only: custom_cni_chart_namespace is defined
   chart:
     repo: "{{ custom_cni_chart_repository_url }}"
     ref: "{{ custom_cni_chart_ref }}"
@@ -40,7 +68,7 @@
     values: custom_cni_chart_values
 - role: network_plugin/custom_cni
   when: kube_network_plugin == 'custom_cni'
-  only: not custom_cni_chart_release_name | default('')
+  only: not custom_cni_chart_release_name | default('') or custom_cni_chart_namespace is undefined
   templates: custom_cni_manifests
 - role: network_plugin/kube-ovn
   when: kube_network_plugin == 'kube-ovn'
@@ -70,6 +98,19 @@
   bare: "false"
   images: ["k8s.gcr.io/pause:3.1"]
   ignore: ["https://download.copr.fedorainfracloud.org/results/lsm5/"] # For Amazon Linux 2 alone.
+- role: container-engine/cri-o
+  when: container_manager == 'crio'
+  only: crio_add_repos | default(true) and 'opensuse.org' in crio_download_base | default('opensuse.org')
+  has: tasks/crio_repo.yml
+  gap:
+    id: crio-repository
+    what: this release installs CRI-O from repositories on download.opensuse.org
+    fix: "set `crio_add_repos: false`, add them to the node's repos, and add CRI-O's packages under extra.packages"
+  ignore: ["http://download.opensuse.org/", "https://download.opensuse.org/", "http://deb."] # The last for Debian 10.
+- role: container-engine/crun
+  when: crun_enabled
+  names: "{{ crun_release_url }}"
+  files: ["{{ crun_release_url }}"]
 - role: container-engine/cri-dockerd
   when: container_manager == 'docker'
   images: ["{{ pod_infra_image_repo }}:{{ pod_infra_version }}"]
@@ -77,6 +118,15 @@
 # Applications.
 - role: kubernetes-apps/argocd
   when: argocd_enabled
+  only: argocd_install_url is undefined
+  gap:
+    id: fixed-url:argocd
+    what: this release fetches Argo CD from fixed URLs
+    fix: "set `argocd_enabled: false`, and install Argo CD as an addon"
+  ignore: ["https://raw.githubusercontent.com/argoproj/", "https://github.com/mikefarah/yq/"]
+- role: kubernetes-apps/argocd
+  when: argocd_enabled
+  only: argocd_install_url is defined
   manifest: "{{ argocd_install_url }}"
   checksum: "{{ argocd_install_checksum | default('') }}"
   ignore: ["{{ item.url }}"]
@@ -94,10 +144,35 @@
   images: ["{{ etcd_image_repo }}:{{ netcheck_etcd_image_tag }}"]
 - role: kubernetes-apps/external_provisioner/local_path_provisioner
   when: local_path_provisioner_enabled
+  only: local_path_provisioner_helper_image_repo is defined
   images: ["{{ local_path_provisioner_helper_image_repo }}:{{ local_path_provisioner_helper_image_tag }}"]
+- role: kubernetes-apps/external_provisioner/local_path_provisioner
+  when: local_path_provisioner_enabled
+  bare: "false"
+  images: [busybox]
+- role: kubernetes-apps/external_provisioner/local_path_provisioner
+  when: local_path_provisioner_enabled
+  only: local_path_provisioner_helper_image_repo is undefined
+  bare: "false"
+  implied: [busybox] # The provisioner's own default.
+- role: kubernetes-apps/metallb
+  when: metallb_enabled
+  bare: "false"
+  images:
+    - "metallb/controller:{{ metallb_version }}"
+    - "{{ metallb_controller_image_repo }}:{{ metallb_version }}"
+- role: kubernetes-apps/metallb
+  when: metallb_enabled
+  only: metallb_speaker_enabled | default(true)
+  bare: "false"
+  images:
+    - "metallb/speaker:{{ metallb_version }}"
+    - "{{ metallb_speaker_image_repo }}:{{ metallb_version }}"
 - role: kubernetes-apps/ingress_controller/ingress_nginx
   when: ingress_nginx_enabled and ingress_nginx_webhook_enabled
-  images: ["{{ ingress_nginx_kube_webhook_certgen_image_repo }}:{{ ingress_nginx_kube_webhook_certgen_image_tag }}"]
+  images:
+    - "{{ ingress_nginx_kube_webhook_certgen_image_repo }}:{{ ingress_nginx_kube_webhook_certgen_image_tag }}"
+    - "{{ ingress_nginx_kube_webhook_certgen_imae_repo }}:{{ ingress_nginx_kube_webhook_certgen_imae_tag }}"
 - role: kubernetes-apps/ingress_controller/ingress_nginx
   when: ingress_nginx_enabled and ingress_nginx_opentelemetry_enabled
   images: ["{{ ingress_nginx_opentelemetry_image_repo }}:{{ ingress_nginx_opentelemetry_image_tag }}"]
@@ -117,7 +192,7 @@
     id: git-clone:krew
     what: krew clones its index with git, which a site does not serve
     fix: set krew_default_index_uri to a clone inside the gap
-  ignore: ["https://krew.sigs.k8s.io/"]
+  ignore: ["https://krew.sigs.k8s.io/", "https://github.com/kubernetes-sigs/krew/releases/"] # It is given the archive.
 
 # NVIDIA. A host with no known OS may be any that has an installer.
 - role: &nvidia kubernetes-apps/container_engine_accelerator/nvidia_gpu
@@ -156,6 +231,7 @@
   images:
     - "{{ azure_csi_plugin_image_repo }}/azuredisk-csi:{{ azure_csi_plugin_image_tag }}"
     - "{{ azure_csi_image_repo }}/csi-attacher:{{ azure_csi_attacher_image_tag }}"
+    - "{{ azure_csi_image_repo }}/csi-cluster-driver-registrar:{{ azure_csi_cluster_registrar_image_tag }}"
     - "{{ azure_csi_image_repo }}/csi-node-driver-registrar:{{ azure_csi_node_registrar_image_tag }}"
     - "{{ azure_csi_image_repo }}/csi-provisioner:{{ azure_csi_provisioner_image_tag }}"
     - "{{ azure_csi_image_repo }}/csi-resizer:{{ azure_csi_resizer_image_tag }}"
@@ -179,6 +255,24 @@
     - "{{ csi_provisioner_image_repo }}:{{ csi_provisioner_image_tag }}"
     - "{{ csi_resizer_image_repo }}:{{ csi_resizer_image_tag }}"
     - "{{ csi_snapshotter_image_repo }}:{{ csi_snapshotter_image_tag }}"
+- role: kubernetes-apps/csi_driver/gcp_pd
+  when: gcp_pd_csi_enabled
+  bare: "false"
+  images:
+    - "{{ gcp_pd_csi_image_repo }}/csi-attacher:{{ gcp_pd_csi_attacher_image_tag }}"
+    - "{{ gcp_pd_csi_image_repo }}/csi-node-driver-registrar:{{ gcp_pd_csi_registrar_image_tag }}"
+    - "{{ gcp_pd_csi_image_repo }}/csi-provisioner:{{ gcp_pd_csi_provisioner_image_tag }}"
+    - "{{ gcp_pd_csi_image_repo }}/csi-resizer:{{ gcp_pd_csi_resizer_image_tag }}"
+    - "{{ gcp_pd_csi_image_repo }}/gcp-compute-persistent-disk-csi-driver:{{ gcp_pd_csi_driver_image_tag }}"
+- role: kubernetes-apps/csi_driver/upcloud
+  when: upcloud_csi_enabled
+  bare: "false"
+  images:
+    - k8s.gcr.io/sig-storage/csi-attacher:{{ upcloud_csi_attacher_image_tag }}
+    - k8s.gcr.io/sig-storage/csi-node-driver-registrar:{{ upcloud_csi_node_image_tag }}
+    - k8s.gcr.io/sig-storage/csi-provisioner:{{ upcloud_csi_provisioner_image_tag }}
+    - k8s.gcr.io/sig-storage/csi-resizer:{{ upcloud_csi_resizer_image_tag }}
+  ignore: ["https://api.upcloud.com/"]
 - role: kubernetes-apps/csi_driver/upcloud
   when: upcloud_csi_enabled
   images:
@@ -188,6 +282,15 @@
     - registry.k8s.io/sig-storage/csi-node-driver-registrar:{{ upcloud_csi_node_image_tag }}
     - registry.k8s.io/sig-storage/csi-provisioner:{{ upcloud_csi_provisioner_image_tag }}
     - registry.k8s.io/sig-storage/csi-resizer:{{ upcloud_csi_resizer_image_tag }}
+- role: kubernetes-apps/csi_driver/vsphere
+  when: vsphere_csi_enabled
+  bare: "false"
+  images:
+    - "{{ gcr_image_repo }}/k8scsi/csi-resizer:{{ vsphere_csi_resizer_tag }}"
+    - "{{ quay_image_repo }}/k8scsi/csi-attacher:{{ vsphere_csi_attacher_image_tag }}"
+    - "{{ quay_image_repo }}/k8scsi/csi-node-driver-registrar:{{ vsphere_csi_node_driver_registrar_image_tag }}"
+    - "{{ quay_image_repo }}/k8scsi/csi-provisioner:{{ vsphere_csi_provisioner_image_tag }}"
+    - "{{ quay_image_repo }}/k8scsi/livenessprobe:{{ vsphere_csi_liveness_probe_image_tag }}"
 - role: kubernetes-apps/csi_driver/vsphere
   when: vsphere_csi_enabled
   images:
@@ -298,6 +401,14 @@
   ignore: *rkt
 - role: network_plugin/calico
   ignore: ["{{ calico_upgrade_url }}", "https://github.com/projectcalico/calico-upgrade/"]
+
+# kubeadm's own image, and a switch that only looks like one.
+- role: kubernetes/node
+  ignore: ["{{ kube_proxy_image_repo }}:{{ kube_version }}"]
+- role: kubernetes/master
+  ignore: &hyperkube ["{{ kubeadm_use_hyperkube_image }}"]
+- role: download
+  ignore: *hyperkube
 
 # The download loop itself.
 - role: download
