@@ -21,7 +21,8 @@ import (
 const maxSize = 1 << 20
 
 // Read returns the enabled http and https sources of binary packages on the machine whose file
-// system starts at root, without credentials. A machine without apt has none.
+// system starts at root, without credentials, and without those that apt knows to be a vendor's.
+// A machine without apt has none.
 func Read(root string) ([]manifests.Repo, error) {
 	parts, _ := fs.Glob(os.DirFS(root), "etc/apt/sources.list.d/*") // the pattern is well-formed
 	var repos []manifests.Repo
@@ -32,6 +33,9 @@ func Read(root string) ([]manifests.Repo, error) {
 			problems = append(problems, err)
 		}
 		for _, repo := range found {
+			if isVendors(root, repo) {
+				continue
+			}
 			repo.URL = strings.TrimRight(secret.WithoutCredentials(firstMirror(root, repo.URL)), "/")
 			if strings.HasPrefix(repo.URL, "http://") || strings.HasPrefix(repo.URL, "https://") {
 				repos = merge(repos, repo)

@@ -1,8 +1,13 @@
 package aptsources
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -12,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 func machine(t *testing.T, files map[string]string) string {
@@ -82,6 +88,39 @@ func TestAVendorsStableIsNotDebians(t *testing.T) {
 	}))
 	require.NoError(t, err)
 	assert.Equal(t, []manifests.Repo{{URL: "https://mirror.example.org/debian", Suites: []string{"trixie"}, Components: []string{"main"}}}, Debian(sources, "debian-13"))
+}
+
+func TestAVendorIsToldFromDebianByTheOriginThatRealAptHasSeen(t *testing.T) {
+	need.Tool(t, "apt-get")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		origin, file, _ := strings.Cut(r.URL.Path[1:], "/")
+		switch path.Base(file) {
+		case "Release":
+			fmt.Fprintf(w, "Origin: %s\nCodename: bookworm\nDate: Sat, 10 Jun 2023 00:00:00 UTC\n", origin)
+			fmt.Fprintf(w, "SHA256:\n %x 0 main/binary-amd64/Packages\n", sha256.Sum256(nil))
+		case "Packages":
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	vendor := strings.Replace(server.URL, "://", "://me:secret@", 1) + "/Some_Vendor~1/"
+	root := machine(t, map[string]string{
+		"sources.list": fmt.Sprintf("deb [trusted=yes arch=amd64] %s bookworm main\n", vendor) +
+			fmt.Sprintf("deb [trusted=yes arch=amd64] %s/Debian bookworm main\n", server.URL),
+		"apt.conf": `Acquire::http::Proxy "DIRECT"; Debug::NoLocking "true";`,
+	})
+	require.NoError(t, os.MkdirAll(root+"/var/lib/apt/lists/partial", 0o755))
+	require.NoError(t, os.WriteFile(root+"/first.conf", fmt.Appendf(nil, "Dir %q;\n", root), 0o644))
+	update := exec.Command("apt-get", "update")
+	update.Env = append(os.Environ(), "APT_CONFIG="+root+"/first.conf")
+	output, err := update.CombinedOutput()
+	require.NoError(t, err, string(output))
+
+	sources, err := Read(root)
+	require.NoError(t, err)
+	want := manifests.Repo{URL: server.URL + "/Debian", Suites: []string{"trixie"}, Components: []string{"main"}}
+	assert.Equal(t, []manifests.Repo{want}, Debian(sources, "debian-13"))
 }
 
 func TestMachineWithoutApt(t *testing.T) {

@@ -79,7 +79,7 @@ func TestSeededClosuresSatisfyApt(t *testing.T) {
 	for i, name := range names {
 		c, err := u.resolve(needs(name), logGaps(t.Logf))
 		require.NoError(t, err)
-		closures[i], err = c.artifacts(b.Node)
+		closures[i], err = b.artifacts(t.Context(), c)
 		require.NoError(t, err)
 	}
 	dir := t.TempDir()

@@ -53,18 +53,19 @@ func (r *release) index(ctx context.Context, client *fetch.Client, name string) 
 	return "", missing
 }
 
-func unpackedKey(digest string) string { return "unpacked sha256:" + digest }
+func unpackedKey(digest string) string { return "unpacked " + digest }
 
 // download asks by hash where it can, as the file under the usual name changes when a mirror syncs.
 func (r *release) download(ctx context.Context, client *fetch.Client, name string) (manifests.Blob, error) {
 	digest := r.digests[name]
 	if r.get("Acquire-By-Hash") == "yes" {
-		byHash := r.url + "/" + path.Join(path.Dir(name), "by-hash/SHA256", digest)
-		if blob, err := client.File(ctx, byHash, "sha256:"+digest); err == nil {
+		algorithm, hex, _ := strings.Cut(digest, ":")
+		byHash := r.url + "/" + path.Join(path.Dir(name), "by-hash", strings.ToUpper(algorithm), hex)
+		if blob, err := client.File(ctx, byHash, digest); err == nil {
 			return blob, nil
 		}
 	}
-	blob, err := client.File(ctx, r.url+"/"+name, "sha256:"+digest)
+	blob, err := client.File(ctx, r.url+"/"+name, digest)
 	if _, ok := errors.AsType[*fetch.ChecksumError](err); ok {
 		err = fmt.Errorf("%w; if the mirror is in the middle of a sync, try again later", err)
 	}

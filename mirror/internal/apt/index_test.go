@@ -29,7 +29,9 @@ func carry(t *testing.T, cache *store.Store, arch string, lines ...string) []man
 	}
 	u := newUniverse(arch)
 	u.add(packages(lines...), suite{})
-	return must(must(u.resolve(needs(wanted...), logGaps(t.Logf))).artifacts(manifests.Node{OS: "debian-12", Arch: arch}))
+	var b buildHost
+	b.Node = manifests.Node{OS: "debian-12", Arch: arch}
+	return must(b.artifacts(t.Context(), must(u.resolve(needs(wanted...), logGaps(t.Logf)))))
 }
 
 func TestRealAptReadsTheRepository(t *testing.T) {

@@ -15,10 +15,11 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/distro"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
+	"github.com/spraycan/spraycan/mirror/internal/gaps"
 )
 
-// Lock pins the wanted packages and all that installing them takes. It downloads only indexes.
-// In the version of a "name=version", "*" stands for any text.
+// Lock pins the wanted packages and all that installing them takes. It downloads only indexes,
+// and packages for which they give no SHA-256. In the version of a "name=version", "*" stands for any text.
 func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]manifests.Artifact, error) {
 	return buildHost{request, client, "/"}.lock(ctx)
 }
@@ -40,7 +41,7 @@ func (b buildHost) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.artifacts(b.Node)
+	return b.artifacts(ctx, c)
 }
 
 // indexFile is a Packages file of a release.
@@ -64,6 +65,7 @@ func (b buildHost) universe(ctx context.Context) (*universe, error) {
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
+	b.checkSecuritySuite(files)
 	texts := make([]string, len(files))
 	err = fetch.Each(ctx, files, func(i int, file indexFile) (err error) {
 		texts[i], err = file.index(ctx, b.client, file.name)
@@ -78,6 +80,13 @@ func (b buildHost) universe(ctx context.Context) (*universe, error) {
 		u.add(texts[i], suite{repo: file.repo, notAutomatic: notAutomatic, official: file.isOfficial()})
 	}
 	return u, nil
+}
+
+// checkSecuritySuite reports a node that has its distribution's packages without their security updates.
+func (b buildHost) checkSecuritySuite(files []indexFile) {
+	if slices.ContainsFunc(files, indexFile.isOfficial) && !slices.ContainsFunc(files, indexFile.hasSecurityUpdates) {
+		b.client.Gaps.Add(gaps.NoSecuritySuite.About(b.Node.Platform()))
+	}
 }
 
 func (b buildHost) indexFiles(ctx context.Context, repo, first manifests.Repo) ([]indexFile, error) {
@@ -100,30 +109,43 @@ func (b buildHost) indexFiles(ctx context.Context, repo, first manifests.Repo) (
 	return slices.Concat(files...), err
 }
 
-func (c *closure) artifacts(node manifests.Node) ([]manifests.Artifact, error) {
-	var artifacts []manifests.Artifact
-	var problems []error
-	for _, d := range c.order {
-		file := d.stanza.get("Filename")
-		size, err := strconv.ParseInt(d.stanza.get("Size"), 10, 64)
-		blob := manifests.Blob{Digest: "sha256:" + strings.ToLower(d.stanza.get("SHA256")), Size: size}
-		if err != nil || file == "" || !blob.Valid() {
-			problems = append(problems,
-				fmt.Errorf("%s: the index of %s lacks its Filename, Size or SHA256, so it cannot be verified",
-					d, d.repo))
-		}
-		// Like apt, escape "+", which S3 reads as a space.
-		location := strings.ReplaceAll((&url.URL{Path: path.Clean("/" + file)}).EscapedPath(), "+", "%2B")
-		artifacts = append(artifacts, manifests.Artifact{
+func (b buildHost) artifacts(ctx context.Context, c *closure) ([]manifests.Artifact, error) {
+	artifacts := make([]manifests.Artifact, len(c.order))
+	err := fetch.Each(ctx, c.order, func(i int, d *deb) error {
+		blob, err := b.blob(ctx, d)
+		artifacts[i] = manifests.Artifact{
 			Need: manifests.Need{
-				Kind: manifests.KindPackage, Ref: d.repo + location, Platforms: []string{node.Platform()},
+				Kind: manifests.KindPackage, Ref: d.url(), Platforms: []string{b.Node.Platform()},
 				Origin: c.reasons[d].origin, Why: c.reasons[d].why,
 			},
 			// The copies let go of the index. A phased update would be held back on some nodes for ever.
 			Blob: blob, Name: strings.Clone(d.name), Version: strings.Clone(d.version),
 			Metadata: string(d.stanza.without("Phased-Update-Percentage")),
-		})
-	}
+		}
+		return err
+	})
 	slices.SortFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
-	return artifacts, errors.Join(problems...)
+	return artifacts, err
+}
+
+// blob returns a package's size and SHA-256. If the index has only its SHA-512, that takes a download.
+func (b buildHost) blob(ctx context.Context, d *deb) (manifests.Blob, error) {
+	size, err := strconv.ParseInt(d.stanza.get("Size"), 10, 64)
+	blob := manifests.Blob{Digest: "sha256:" + strings.ToLower(d.stanza.get("SHA256")), Size: size}
+	sha512 := strings.ToLower(d.stanza.get("SHA512"))
+	isListed := err == nil && d.stanza.get("Filename") != ""
+	switch {
+	case isListed && blob.Valid():
+		return blob, nil
+	case isListed && sha512 != "":
+		return b.client.File(ctx, d.url(), "sha512:"+sha512)
+	}
+	return blob, fmt.Errorf("%s: the index of %s lacks its Filename, Size or checksum (SHA256 or SHA512), "+
+		"so it cannot be verified", d, d.repo)
+}
+
+func (d *deb) url() string {
+	location := &url.URL{Path: path.Clean("/" + d.stanza.get("Filename"))}
+	// Like apt, escape "+", which S3 reads as a space.
+	return d.repo + strings.ReplaceAll(location.EscapedPath(), "+", "%2B")
 }

@@ -1,6 +1,8 @@
 package apt
 
 import (
+	"crypto/sha512"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/loopback"
 )
@@ -26,6 +29,50 @@ func TestLockPinsWhatTheIndexSays(t *testing.T) {
 	assert.Equal(t, manifests.Need{Kind: "package", Ref: a.url + "/pool/g%2B%2B_1%2Bb1.deb", Platforms: []string{"debian-12/amd64"}, Origin: "extra", Why: "extra.packages"}, got.Need)
 	assert.Contains(t, got.Metadata, "Version: 1+b1\nDescription: short\n long\n")
 	assert.Contains(t, got.Metadata, "SHA256: "+strings.TrimPrefix(got.Digest, "sha256:"))
+}
+
+func TestARepositoryWithSHA512Only(t *testing.T) {
+	a := newArchive(t)
+	content := []byte("the package")
+	index := fmt.Appendf(nil, "Package: a\nVersion: 1\nArchitecture: all\nFilename: ./a.deb\nSize: %d\nSHA512: %x\n",
+		len(content), sha512.Sum512(content))
+	release := fmt.Appendf(nil, "Acquire-By-Hash: yes\nSHA512:\n %x %d Packages\n", sha512.Sum512(index), len(index))
+	a.write("InRelease", must(must(testKey()).ClearSign(release)))
+	a.write(fmt.Sprintf("by-hash/SHA512/%x", sha512.Sum512(index)), index)
+	a.Node.Repos[0].Suites = []string{"./"}
+
+	a.write("a.deb", []byte("another one"))
+	_, err := a.want("a")
+	require.ErrorIs(t, err, fault.Mismatch)
+
+	a.write("a.deb", content)
+	artifacts, err := a.want("a")
+	require.NoError(t, err)
+	assert.Equal(t, store.Describe(content), artifacts[0].Blob)
+}
+
+func TestAHaltedUpdateComesOnlyByName(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("noble", "", "a 1", "b 1", "c 1", "d 1")
+	a.addSuite("noble-updates", "", "a 2; Phased-Update-Percentage: 0", "b 2; Phased-Update-Percentage: 10",
+		"c 2; Phased-Update-Percentage: 0", "d 2; Phased-Update-Percentage: 0")
+	a.addSuite("noble-security", "", "d 2")
+	assert.Equal(t, []string{"a 1", "b 2", "c 2", "d 2"}, locked(must(a.want("a", "b", "c=2", "d"))))
+}
+
+func TestADistributionWithoutItsSecuritySuiteIsAGap(t *testing.T) {
+	a := newArchive(t)
+	a.addSuite("bookworm", "Origin: Debian\n", "a 1")
+	must(a.want("a"))
+	assert.Equal(t, []string{"no-security-suite:debian-12/amd64"}, a.gapIDs())
+
+	a.addSuite("bookworm-security", "Origin: Debian\n", "a 2")
+	must(a.want("a"))
+	assert.Empty(t, a.gapIDs())
+
+	a.Node.Repos = nil
+	_, err := a.want("a")
+	assert.ErrorContains(t, err, "suites: [bookworm-security]")
 }
 
 func TestSuites(t *testing.T) {

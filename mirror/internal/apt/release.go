@@ -25,7 +25,7 @@ type release struct {
 	repo    string
 	url     string // of the directory that holds it
 	flat    bool
-	digests map[string]string // by path, in hex
+	digests map[string]string // by path, as "sha256:…" or "sha512:…"
 }
 
 func (b buildHost) release(
@@ -41,9 +41,11 @@ func (b buildHost) release(
 		return nil, err
 	}
 	r.stanza = stanza(signed)
-	for line := range strings.Lines(r.get("SHA256")) {
-		if words := strings.Fields(line); len(words) == 3 {
-			r.digests[words[2]] = strings.ToLower(words[0])
+	for _, algorithm := range []string{"SHA512", "SHA256"} { // the last wins, and names blobs in the cache
+		for line := range strings.Lines(r.get(algorithm)) {
+			if words := strings.Fields(line); len(words) == 3 {
+				r.digests[words[2]] = strings.ToLower(algorithm + ":" + words[0])
+			}
 		}
 	}
 	// Mirrors inside companies are often frozen on purpose, so age is a gap that can be waived.
@@ -98,6 +100,11 @@ func (r *release) isOfficial() bool {
 	return r.get("Origin") == "Debian" || r.get("Origin") == "Ubuntu"
 }
 
+// hasSecurityUpdates goes by the suite's name too, as a company's mirror may have a label of its own.
+func (r *release) hasSecurityUpdates() bool {
+	return r.get("Label") == "Debian-Security" || strings.HasSuffix(r.url, "-security")
+}
+
 // checkOS catches the suite of another release, such as "stable" after Debian has moved on.
 func (r *release) checkOS(node manifests.Node) error {
 	origin := r.get("Origin")
@@ -132,7 +139,8 @@ func (r *release) indexes(components []string, arch string) ([]string, error) {
 			paths = append(paths, shared)
 		}
 		if len(paths) == before {
-			return nil, fault.Usage.Errorf("%s lists no SHA-256 for %s; its components are %q and its architectures %q",
+			return nil, fault.Usage.Errorf(
+				"%s lists no SHA-256 or SHA-512 for %s; its components are %q and its architectures %q",
 				r.url, own, r.get("Components"), r.get("Architectures"))
 		}
 	}

@@ -64,9 +64,7 @@ func (b buildHost) defaultRepos() ([]manifests.Repo, error) {
 	sources, err := aptsources.Read(b.root)
 	repos := aptsources.Debian(sources, b.Node.OS)
 	if err == nil && len(repos) == 0 {
-		err = fault.Usage.Errorf("there is no default Debian mirror, and this machine's apt sources name none; "+
-			"give the node `repos: [{url: MIRROR, suites: [%s, %[1]s-updates], components: [main], key: FILE}]`",
-			codename)
+		err = fault.Usage.Errorf("%s", aptsources.NoMirror(system))
 	}
 	return repos, err
 }

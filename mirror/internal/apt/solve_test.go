@@ -26,7 +26,7 @@ func resolveAll(t *testing.T, index []string, wanted ...string) ([]manifests.Art
 	if err != nil {
 		return nil, err
 	}
-	return c.artifacts(manifests.Node{})
+	return buildHost{}.artifacts(t.Context(), c)
 }
 
 func TestClosure(t *testing.T) {

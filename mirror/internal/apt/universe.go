@@ -10,7 +10,7 @@ import (
 // suite is where a package comes from.
 type suite struct {
 	repo         string // the URL that Filename is relative to
-	notAutomatic bool   // apt takes it only when asked, as with backports
+	notAutomatic bool   // apt takes it only when asked, as with backports and halted updates
 	official     bool   // Debian's or Ubuntu's own
 }
 
@@ -69,9 +69,10 @@ func (u *universe) add(file string, from suite) {
 		if arch := s.get("Architecture"); d.name == "" || d.version == "" || arch != u.arch && arch != "all" {
 			continue
 		}
+		d.notAutomatic = d.notAutomatic || isHalted(s)
 		versions := u.versions[d.name]
 		if i := slices.IndexFunc(versions, func(other *deb) bool { return other.version == d.version }); i >= 0 {
-			versions[i].notAutomatic = versions[i].notAutomatic && from.notAutomatic
+			versions[i].notAutomatic = versions[i].notAutomatic && d.notAutomatic
 		} else {
 			versions = append(versions, d)
 			d.provides = parseRelations(s.get("Provides"), ",")
@@ -82,6 +83,12 @@ func (u *universe) add(file string, from suite) {
 		slices.SortFunc(versions, byPreference)
 		u.versions[d.name] = versions
 	}
+}
+
+// isHalted reports whether Ubuntu has stopped an update, as it does when one turns out to be harmful.
+func isHalted(s stanza) bool {
+	const field = "Phased-Update-Percentage"
+	return strings.Contains(string(s), field) && s.get(field) == "0"
 }
 
 // byPreference orders packages as apt would try them.

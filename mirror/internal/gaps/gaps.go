@@ -16,6 +16,7 @@ type Kind string
 const (
 	NoLength            Kind = "no-length"
 	ExpiredRepository   Kind = "expired-repository"
+	NoSecuritySuite     Kind = "no-security-suite"
 	UnsignedRepository  Kind = "unsigned-repository"
 	PackageMissing      Kind = "package-missing"
 	PackageConflict     Kind = "package-conflict"
@@ -36,6 +37,10 @@ var descriptions = map[Kind]struct{ what, fix string }{
 	ExpiredRepository: {
 		"the repository %s has expired, so it may lack security updates, and updated nodes may fail to install from it",
 		"use a mirror that is kept up to date",
+	},
+	NoSecuritySuite: {
+		"the repositories of %s lack its security updates, so a node that has those cannot install from the bundle",
+		"add the release's -security suite to the node's repos; if the nodes never got updates, accept this gap",
 	},
 	UnsignedRepository: {
 		"the repository %s has no repomd.xml.asc and comes over plain HTTP, so anyone on the way can hold back updates",
