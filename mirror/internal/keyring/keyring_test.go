@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"bytes"
+	"crypto"
 	"fmt"
 	"io"
 	"net/http"
@@ -73,20 +74,42 @@ func TestLoad(t *testing.T) {
 	}
 }
 
+// signAfter signs "index" some seconds after the key was made, whether or not the key has expired by then.
+func signAfter(t *testing.T, key *openpgp.Entity, seconds int64) []byte {
+	signature := &packet.Signature{
+		Version: 4, PubKeyAlgo: key.PrimaryKey.PubKeyAlgo, Hash: crypto.SHA256,
+		CreationTime: time.Unix(1e9+seconds, 0), IssuerKeyId: &key.PrimaryKey.KeyId,
+	}
+	digest, err := signature.PrepareSign(nil)
+	require.NoError(t, err)
+	digest.Write([]byte("index"))
+	require.NoError(t, signature.Sign(digest, key.PrivateKey, nil))
+	var encoded bytes.Buffer
+	require.NoError(t, signature.Serialize(&encoded))
+	return encoded.Bytes()
+}
+
 func TestOneGoodSignatureIsEnough(t *testing.T) {
 	good, expired, unknown := newKey(t, 0), newKey(t, 60), newKey(t, 0)
-	sign := func(key *openpgp.Entity) []byte {
-		var signature bytes.Buffer
-		require.NoError(t, openpgp.DetachSign(&signature, key, strings.NewReader("index"), longAgo(0)))
-		return signature.Bytes()
-	}
+	sign := func(key *openpgp.Entity) []byte { return signAfter(t, key, 100) }
 	keys := Keyring{expired, good}
 	assert.NoError(t, keys.Verify([]byte("index"), slices.Concat(sign(unknown), sign(expired), sign(good))))
 
 	err := keys.Verify([]byte("index"), slices.Concat(sign(unknown), sign(expired)))
-	assert.ErrorContains(t, err, unknown.PrimaryKey.KeyIdString()+" is not among the repository's keys; key "+expired.PrimaryKey.KeyIdString()+" has expired")
+	assert.ErrorContains(t, err, unknown.PrimaryKey.KeyIdString()+" is not among the repository's keys; key "+expired.PrimaryKey.KeyIdString()+" had expired")
 	assert.ErrorIs(t, keys.Verify([]byte("other"), sign(good)), fault.Mismatch)
 	assert.ErrorIs(t, keys.Verify([]byte("index"), nil), fault.Mismatch)
+}
+
+func TestAKeyIsJudgedAtTheTimeOfItsSignature(t *testing.T) {
+	key := newKey(t, 60)
+	inTime := signAfter(t, key, 59)
+	assert.NoError(t, Keyring{key}.Verify([]byte("index"), inTime))
+	assert.ErrorContains(t, Keyring{key}.Verify([]byte("other"), inTime), "signed other content")
+	assert.ErrorContains(t, Keyring{key}.Verify([]byte("index"), signAfter(t, key, 61)), "had expired")
+
+	require.NoError(t, key.RevokeKey(packet.KeyRetired, "", nil))
+	assert.ErrorContains(t, Keyring{key}.Verify([]byte("index"), inTime), "is revoked")
 }
 
 func TestOnlySignedTextIsReturned(t *testing.T) {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
@@ -52,9 +54,16 @@ func (k Keyring) verify(data []byte, signatures io.Reader) error {
 		if err == nil {
 			return nil
 		}
-		if issuer, ok := issuerOf(next); ok {
-			problems = append(problems, fmt.Sprintf("key %016X %s", issuer, explain(err)))
+		parsed, _ := next.Parse()
+		signature, ok := parsed.(*packet.Signature)
+		if !ok || signature.IssuerKeyId == nil {
+			continue
 		}
+		// The library reports an expired key only once the signature holds and the key is not revoked.
+		if errors.Is(err, pgperrors.ErrKeyExpired) && k.wasValid(signature) {
+			return nil
+		}
+		problems = append(problems, fmt.Sprintf("key %016X %s", *signature.IssuerKeyId, explain(err)))
 	}
 	if len(problems) == 0 {
 		return fault.Mismatch.Errorf("it has no readable OpenPGP signature")
@@ -62,12 +71,17 @@ func (k Keyring) verify(data []byte, signatures io.Reader) error {
 	return fault.Mismatch.Errorf("no good signature: %s", strings.Join(problems, "; "))
 }
 
-func issuerOf(opaque *packet.OpaquePacket) (uint64, bool) {
-	parsed, _ := opaque.Parse()
-	if signature, ok := parsed.(*packet.Signature); ok && signature.IssuerKeyId != nil {
-		return *signature.IssuerKeyId, true
+// wasValid reports whether a signature still lasts, and its key had not expired when it signed. A frozen
+// repository outlives its key.
+func (k Keyring) wasValid(signature *packet.Signature) bool {
+	signed := signature.CreationTime
+	hadNotExpired := func(key openpgp.Key) bool {
+		primary, _ := key.Entity.PrimarySelfSignature()
+		return !key.Entity.PrimaryKey.KeyExpired(primary, signed) &&
+			!key.PublicKey.KeyExpired(key.SelfSignature, signed)
 	}
-	return 0, false
+	keys := openpgp.EntityList(k).KeysById(*signature.IssuerKeyId)
+	return !signature.SigExpired(time.Now()) && slices.ContainsFunc(keys, hadNotExpired)
 }
 
 func explain(err error) string {
@@ -75,7 +89,7 @@ func explain(err error) string {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
 		return "is not among the repository's keys"
 	case errors.Is(err, pgperrors.ErrKeyExpired):
-		return "has expired"
+		return "had expired when it signed; get its present version from the repository's owner"
 	case errors.Is(err, pgperrors.ErrKeyRevoked):
 		return "is revoked"
 	case errors.Is(err, pgperrors.ErrSignatureExpired):

@@ -28,6 +28,7 @@ const (
 
 	tagDSAHeader, tagRSAHeader       = 267, 268   // signatures of the main header
 	tagRSAWhole, tagDSAWhole         = 1002, 1005 // signatures of the main header and the payload
+	tagOpenPGP                       = 278        // the signatures that rpm 6 makes
 	tagPayloadDigest, tagPayloadHash = 5092, 5093
 )
 
@@ -57,6 +58,10 @@ func verifyPackage(file io.Reader, keys keyring.Keyring) error {
 		return verifySignature(io.MultiReader(bytes.NewReader(main), file), signature, keys)
 	}
 	signature := signatures.binary(tagRSAHeader, tagDSAHeader)
+	if signature == nil && signatures.binary(tagOpenPGP) != nil {
+		return errors.New("its only signature is in the format of rpm 6, " +
+			"which spraycan and older nodes cannot check; have a compatible one added with `rpmsign --resign --rpmv4`")
+	}
 	if signature == nil {
 		return errors.New("it is not signed, so a node would refuse it; sign it with rpmsign")
 	}

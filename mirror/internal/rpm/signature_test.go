@@ -170,3 +170,15 @@ func TestVersion3Signatures(t *testing.T) {
 	assert.NoError(t, verifyPackage(bytes.NewReader(rebuilt), keys))
 	assert.ErrorIs(t, verifyPackage(bytes.NewReader(bytes.Replace(rebuilt, []byte("MIT"), []byte("GPL"), 1)), keys), errSignedOther)
 }
+
+// A package of format 6 has its signatures as a list of base64 strings, and no older tag unless it is asked for.
+func TestASignatureOfRPM6IsNotCalledAbsent(t *testing.T) {
+	const stringArray = 8
+	const signature = "iQGzBAABCAAd\x00\x00\x00\x00"
+	file := append(make([]byte, leadSize), headerMagic...)
+	for _, n := range []int{0, 1, len(signature), tagOpenPGP, stringArray, 0, 1} {
+		file = binary.BigEndian.AppendUint32(file, uint32(n))
+	}
+	file = slices.Concat(file, []byte(signature+headerMagic), make([]byte, 12))
+	assert.ErrorContains(t, verifyPackage(bytes.NewReader(file), nil), "rpmsign --resign --rpmv4")
+}
