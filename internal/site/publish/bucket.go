@@ -59,13 +59,22 @@ func newBucket(location string, plainHTTP bool, network http.RoundTripper) (*buc
 	if err != nil {
 		return nil, err
 	}
-	b.client, err = minio.New(base.Host, &minio.Options{
+	options := &minio.Options{
 		Creds: login, Secure: base.Scheme == "https", Transport: network,
-		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		Region: cmp.Or(s3utils.GetRegionFromURL(*base), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
 		// One more try saves the parts already sent. Beyond that, retry decides.
 		MaxRetries: 2,
-	})
-	return b, err
+	}
+	// For Amazon the library would make up a host of its own, which a firewall in the gap does not let through.
+	if s3utils.IsAmazonEndpoint(*base) && !s3utils.IsS3ExpressBucket(b.name) {
+		options.BucketLookup = minio.BucketLookupPath
+	}
+	b.client, err = minio.New(base.Host, options)
+	if err != nil {
+		return nil, err
+	}
+	b.client.SetS3EnableDualstack(strings.Contains(base.Host, ".dualstack."))
+	return b, nil
 }
 
 // awsLogin reads only keys. The library's own reader would also run programs and call Amazon.

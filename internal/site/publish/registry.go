@@ -58,7 +58,7 @@ func newRegistry(location string, plainHTTP bool, network http.RoundTripper) (*r
 	if base.Scheme == "http" {
 		options = append(options, name.Insecure)
 	}
-	r := &registry{base: base, network: fixedScheme{base, network}}
+	r := &registry{base: base, network: web.AllowOwnTokenService(base.Host, fixedScheme{base, network})}
 	r.host, err = name.NewRegistry(base.Host, options...)
 	if err != nil {
 		return nil, fmt.Errorf("--registry: %w", err)

@@ -77,8 +77,26 @@ func (c *Client) UseCertificate(rawURL, certFile, keyFile string) error {
 }
 
 // Mirror returns the place that upstreams gives for a URL or image name, by its longest prefix.
-// A prefix without a scheme covers both.
+// A prefix without a scheme covers both, and one with any name of Docker Hub covers the others.
 func (c *Client) Mirror(name string) (string, bool) {
+	names := []string{name}
+	host, path, _ := strings.Cut(strings.TrimPrefix(name, "https://"), "/")
+	if slices.Contains(dockerHubNames, host) {
+		for _, other := range dockerHubNames {
+			names = append(names, "https://"+other+"/"+path)
+		}
+	}
+	for _, candidate := range names {
+		if mirror, ok := c.longestPrefix(candidate); ok {
+			return mirror, true
+		}
+	}
+	return "", false
+}
+
+var dockerHubNames = []string{"docker.io", "index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}
+
+func (c *Client) longestPrefix(name string) (string, bool) {
 	var mirror, rest string
 	for from, to := range c.upstreams {
 		subject := name

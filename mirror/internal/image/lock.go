@@ -82,6 +82,9 @@ func (w *walk) manifest(
 		return w.index(ctx, data, depth)
 	case mediaType.IsIndex():
 		return fmt.Errorf("its indexes nest past the limit of %d", maxIndexDepth)
+	case mediaType.IsSchema1():
+		return errors.New("it exists only in Docker's schema 1, which current runtimes cannot pull; " +
+			"copy it to a registry of yours with `skopeo copy --format v2s2`, and name that under upstreams")
 	case !mediaType.IsImage():
 		return fmt.Errorf("its manifest has the type %q, which current runtimes cannot pull", mediaType)
 	}

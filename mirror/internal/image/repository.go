@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"mime"
 	"net/http"
 	"net/netip"
 	"strconv"
@@ -51,7 +52,8 @@ func (r *repository) login(ctx context.Context) (http.RoundTripper, error) {
 			return nil, err
 		}
 		scopes := []string{r.name.Scope(transport.PullScope)}
-		session, err := transport.NewWithContext(ctx, r.name.Registry, auth, r.mirrors, scopes)
+		network := web.AllowOwnTokenService(r.name.RegistryStr(), r.mirrors)
+		session, err := transport.NewWithContext(ctx, r.name.Registry, auth, network, scopes)
 		if err == nil {
 			r.session.Store(&session)
 		}
@@ -107,8 +109,9 @@ func (r *repository) manifest(ctx context.Context, tagOrDigest string) ([]byte, 
 	if err != nil {
 		return nil, "", err
 	}
-	label := types.MediaType(header.Get("Content-Type"))
-	if strings.HasPrefix(string(label), "text/html") {
+	contentType, _, _ := mime.ParseMediaType(header.Get("Content-Type")) // a manifest mostly states its own
+	label := types.MediaType(contentType)
+	if label == "text/html" {
 		return nil, "", fmt.Errorf("%s sent a web page, such as a proxy's login form, in place of a manifest",
 			r.name.RegistryStr())
 	}
