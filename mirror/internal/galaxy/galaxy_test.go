@@ -212,6 +212,26 @@ func TestServersAndLoginsComeFromAnsiblesSettings(t *testing.T) {
 	assert.Equal(t, []string{"e.f 1.0.0"}, b.lock("collections: [{name: e.f, source: '"+strings.Replace(private.URL, "://", "://me:secret@", 1)+"'}]"))
 }
 
+func TestAServiceAccountSignsInToAutomationHub(t *testing.T) {
+	b := newBuilder(t)
+	b.Authorization = "Bearer short-lived"
+	b.AddCollection("a.b", "1.0.0", nil)
+	sso := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		const want = "client_id=robot&client_secret=s%26cret&grant_type=client_credentials&scope=api.console"
+		if r.ParseForm() == nil && r.PostForm.Encode() == want {
+			fmt.Fprint(w, `{"access_token": "short-lived"}`)
+		}
+	}))
+	defer sso.Close()
+	const config = "[galaxy]\nserver_list = hub\n[galaxy_server.hub]\nurl = %s\nauth_url = %s\nclient_id = robot\n"
+	b.write("ansible.cfg", fmt.Sprintf(config, b.URL, sso.URL)+"client_secret = old\n")
+	_, err := b.try("collections: [a.b]")
+	assert.ErrorContains(t, err, "renew the client_secret")
+
+	t.Setenv("ANSIBLE_GALAXY_SERVER_HUB_CLIENT_SECRET", "s&cret")
+	assert.Equal(t, []string{"a.b 1.0.0"}, b.lock("collections: [a.b]"))
+}
+
 func TestTheLockKeepsUpstreamsNamesAndOutlivesItsChanges(t *testing.T) {
 	b := newBuilder(t)
 	b.AddCollection("a.b", "1.0.0", nil)

@@ -39,7 +39,7 @@ type server struct {
 	expires time.Time
 }
 
-type login struct{ token, username, password, authURL, clientID string }
+type login struct{ token, username, password, authURL, clientID, clientSecret string }
 
 // configuredServers reads ansible-galaxy's own settings, from its variables and from ansible.cfg.
 func configuredServers(client *fetch.Client, configFile string) ([]*server, error) {
@@ -68,6 +68,7 @@ func configuredServers(client *fetch.Client, configFile string) ([]*server, erro
 			login: login{
 				token: get("token"), username: get("username"), password: get("password"),
 				authURL: get("auth_url"), clientID: cmp.Or(get("client_id"), "cloud-services"),
+				clientSecret: get("client_secret"),
 			},
 		})
 	}
@@ -120,27 +121,41 @@ func (s *server) header(ctx context.Context, rawURL string) (http.Header, error)
 	switch username := cmp.Or(s.username, u.User.Username()); {
 	case username != "":
 		value = "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+cmp.Or(s.password, inURL)))
-	case s.token == "":
-		return nil, nil
-	case s.authURL == "":
-		value = "Token " + s.token
-	default:
+	case s.authURL != "" && (s.token != "" || s.clientSecret != ""):
 		value, err = s.signIn(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("signing in at %s: %w", secret.WithoutCredentials(s.authURL), err)
 		}
+	case s.token != "":
+		value = "Token " + s.token
+	default:
+		return nil, nil
 	}
 	return http.Header{"Authorization": {value}}, nil
 }
 
-// signIn trades the token for a short-lived one, as Automation Hub wants.
+// grant returns the form that asks for a short-lived token, and the setting that it rests on. As in ansible-core, a
+// service account's secret goes before a token.
+func (l login) grant() (form url.Values, setting string) {
+	if l.clientSecret == "" {
+		form = url.Values{"grant_type": {"refresh_token"}, "client_id": {l.clientID}, "refresh_token": {l.token}}
+		return form, "token"
+	}
+	form = url.Values{
+		"grant_type": {"client_credentials"}, "scope": {"api.console"},
+		"client_id": {l.clientID}, "client_secret": {l.clientSecret},
+	}
+	return form, "client_secret"
+}
+
+// signIn gets a short-lived token, as Automation Hub wants.
 func (s *server) signIn(ctx context.Context) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Now().Before(s.expires) {
 		return s.bearer, nil
 	}
-	form := url.Values{"grant_type": {"refresh_token"}, "client_id": {s.clientID}, "refresh_token": {s.token}}
+	form, setting := s.grant()
 	address := s.client.Locate(s.authURL)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
 	if err != nil {
@@ -159,7 +174,8 @@ func (s *server) signIn(ctx context.Context) (string, error) {
 	}
 	body, err := text.ReadAll(response.Body, 1<<20)
 	if err != nil || json.Unmarshal(body, &granted) != nil || granted.AccessToken == "" {
-		return "", fmt.Errorf("%s, and no access token; renew the token of galaxy server %q", response.Status, s.name)
+		return "", fmt.Errorf("%s, and no access token; renew the %s of galaxy server %q",
+			response.Status, setting, s.name)
 	}
 	s.bearer = "Bearer " + granted.AccessToken
 	s.expires = time.Now().Add(time.Minute)
