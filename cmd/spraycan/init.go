@@ -30,7 +30,7 @@ func (a *app) initCommand() *cobra.Command {
 	flags.StringVarP(&path, "file", "f", manifests.SpecFile, "the `spec` to write")
 	flags.StringVar(&draft.Name, "name", "prod", "the bundle's `name`")
 	flags.StringVar(&draft.Kubespray, "kubespray", setup.DefaultKubespray,
-		"a `tag` or commit, or a local directory or tarball")
+		"a `tag` or commit, or a directory, tarball or git URL")
 	flags.StringArrayVarP(&draft.Inventories, "inventory", "i", nil,
 		"a cluster's inventory, as a file or directory `path` (repeatable)")
 	flags.StringSliceVar(&draft.Systems, "os", nil,

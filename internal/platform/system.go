@@ -99,6 +99,11 @@ func NormalizeOS(os string) (string, error) {
 		return "", fmt.Errorf("os %q: the distributions are %s%s", os, strings.Join(known, ", "), hint)
 	}
 	distribution := distributions[found]
+	for _, release := range distribution.Releases {
+		if version == strings.ReplaceAll(release.Version, ".", "") { // as in ubuntu2404
+			version = release.Version
+		}
+	}
 	if distribution.Numbering == MinorRequired && version == major(version) {
 		example := distribution.Name + "-" + version + ".04"
 		return "", fmt.Errorf("os %q: give %s's whole version, such as %s", os, distribution.AnsibleName, example)

@@ -55,7 +55,7 @@ func (r refresher) revise(ctx context.Context, changes Changes) (revision, error
 		}
 	}
 	switch {
-	case isSource(changes.Kubespray):
+	case project.IsSource(changes.Kubespray):
 		rev, err = r.withSource(ctx, rev, changes.Kubespray)
 	case changes.Kubespray != "":
 		rev, err = r.withVersion(ctx, rev, changes.Kubespray)
@@ -114,26 +114,9 @@ func (r refresher) treeOf(ctx context.Context, spec *manifests.Spec) (tree *kube
 	return tree, err
 }
 
-// isSource tells a URL or a path from a tag or a branch, which may have slashes too.
-func isSource(release string) bool {
-	if strings.Contains(release, ":") || strings.HasPrefix(release, ".") || strings.HasPrefix(release, "/") {
-		return true
-	}
-	_, err := os.Stat(release)
-	return err == nil && !isVersion(release)
-}
-
-func isVersion(version string) bool {
-	_, known := versions.Distance(version, version)
-	return known
-}
-
 // withSource sets kubespray's source. If the spec has a version too, that becomes the source's own.
 func (r refresher) withSource(ctx context.Context, rev revision, source string) (revision, error) {
-	if !strings.Contains(source, ":") {
-		source = project.PathFromSpec(rev.File, source)
-	}
-	rev, err := rev.with("kubespray", "source", yamlfile.QuoteText(source))
+	rev, err := rev.with("kubespray", "source", yamlfile.QuoteText(project.SourceFromSpec(rev.File, source)))
 	if err != nil || rev.Kubespray.Version == "" {
 		return rev, err
 	}

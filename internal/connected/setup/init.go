@@ -42,8 +42,8 @@ func Init(path string, draft Draft, log *ui.Log) error {
 		return fmt.Errorf("%s exists; edit it, or name another file with -f", path)
 	}
 	spec := &manifests.Spec{Name: draft.Name, Kubespray: &manifests.Kubespray{Version: draft.Kubespray}}
-	if _, err := os.Stat(draft.Kubespray); err == nil {
-		spec.Kubespray = &manifests.Kubespray{Source: project.PathFromSpec(path, draft.Kubespray)}
+	if project.IsSource(draft.Kubespray) {
+		spec.Kubespray = &manifests.Kubespray{Source: project.SourceFromSpec(path, draft.Kubespray)}
 	}
 	for _, inventory := range draft.Inventories {
 		if _, err := os.Stat(inventory); err != nil {
@@ -76,7 +76,7 @@ func copyDebianSources(spec *manifests.Spec, log *ui.Log) {
 		if aptsources.Serves(node.System()) {
 			spec.Nodes[i].Repos = aptsources.Debian(sources, node.OS)
 			if len(spec.Nodes[i].Repos) == 0 {
-				log.Warnf("this machine has no Debian sources to copy; name a mirror under the repos of %s", node.OS)
+				log.Warnf("%s: %s", node.OS, aptsources.NoMirror(node.System()))
 			}
 		}
 	}
