@@ -17,6 +17,8 @@ type Release struct {
 	Name, Namespace string
 	Values          manifests.Vars
 	KubeVersion     string
+	// APIs are those that the cluster serves, such as "batch/v1/CronJob".
+	APIs []string
 	// Helm is the archive of a helm for this machine, for when PATH has none. Without a checksum,
 	// the one that is published beside it counts.
 	Helm manifests.File
@@ -34,7 +36,7 @@ func (m *Mirror) Render(ctx context.Context, release Release) ([]byte, error) {
 	if err == nil {
 		rendered, err = chart.Render(ctx, m.client.Cache, chart.Rendering{
 			Helm: helm, Archive: artifact.Blob, Release: release.Name, Namespace: release.Namespace,
-			KubeVersion: release.KubeVersion, Values: release.Values,
+			KubeVersion: release.KubeVersion, Values: release.Values, APIs: release.APIs,
 		})
 	}
 	if err != nil {

@@ -24,6 +24,8 @@ type Release struct {
 	Name, Namespace string
 	KubeVersion     string
 	Values          manifests.Vars
+	// APIs are all that the cluster serves, as from [BuiltinAPIs]. Without any, helm assumes its own list.
+	APIs []string
 }
 
 // Charts such as Cilium's refuse to render a ServiceMonitor unless the cluster is known to have the type.
@@ -31,19 +33,27 @@ const monitoringAPIs = "--api-versions=monitoring.coreos.com/v1," +
 	"monitoring.coreos.com/v1/ServiceMonitor,monitoring.coreos.com/v1/PodMonitor"
 
 // Render returns all that installing and then upgrading the chart in an archive applies, with its
-// hooks and CRDs and without its tests.
+// hooks and CRDs and without its tests. It uses no network.
 func (r Release) Render(ctx context.Context, program, archive string) ([]byte, error) {
 	home, err := os.MkdirTemp("", "spraycan-helm-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(home)
+	prepared := filepath.Join(home, "chart.tgz")
+	apis, err := r.prepare(archive, prepared)
+	if err != nil {
+		return nil, err
+	}
 	args := []string{"template", "--skip-tests", "--values=-", "--namespace=" + cmp.Or(r.Namespace, "default")}
 	args = append(args, monitoringAPIs)
+	for _, api := range apis {
+		args = append(args, "--api-versions="+api)
+	}
 	if r.KubeVersion != "" {
 		args = append(args, "--kube-version="+r.KubeVersion)
 	}
-	operands := []string{"--", cmp.Or(r.Name, "release"), archive}
+	operands := []string{"--", cmp.Or(r.Name, "release"), prepared}
 	install, err := r.run(ctx, program, home, slices.Concat(args, []string{"--include-crds"}, operands))
 	if err != nil {
 		return nil, err
@@ -51,6 +61,31 @@ func (r Release) Render(ctx context.Context, program, archive string) ([]byte, e
 	// Some charts render an upgrade only with the passwords that they look up in the cluster.
 	upgrade, _ := r.run(ctx, program, home, slices.Concat(args, []string{"--is-upgrade"}, operands))
 	return slices.Concat(install, []byte("\n---\n"), upgrade), ctx.Err()
+}
+
+// prepare copies a chart so that helm renders it as on the cluster, and fetches nothing.
+// It returns the APIs that the chart finds there.
+func (r Release) prepare(from, to string) (apis []string, err error) {
+	archive, err := os.ReadFile(from)
+	if err != nil {
+		return nil, err
+	}
+	knowsCluster := len(r.APIs) > 0
+	chart := &Chart{}
+	archive, err = editChart(archive, func(file chartFile) []byte {
+		chart.add(file)
+		if knowsCluster && file.isTemplate() {
+			return denyAbsentAPIs(file.content, r.APIs)
+		}
+		return withLocalSchema(file)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("its archive cannot be read: %w", err)
+	}
+	if knowsCluster {
+		apis = slices.Concat(r.APIs, chart.ownAPIs())
+	}
+	return apis, os.WriteFile(to, archive, 0o600)
 }
 
 // run runs helm, and keeps it from the user's plugins, settings and cluster.

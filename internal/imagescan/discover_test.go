@@ -1,6 +1,7 @@
 package imagescan
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -57,7 +58,7 @@ func TestRealAddonsGiveExactlyTheirImages(t *testing.T) {
 		assert.ElementsMatch(t, want, refsOf(imagesOfAddon(t, addon)), addon)
 	}
 	rook := imagesOfAddon(t, "rook-v1.20.6")
-	assert.Contains(t, rook, Image{"quay.io/ceph/ceph:v20.2.4", "CephCluster/rook-ceph", "spec.cephVersion.image"})
+	assert.Contains(t, rook, Image{Ref: "quay.io/ceph/ceph:v20.2.4", Document: "CephCluster/rook-ceph", Path: "spec.cephVersion.image"})
 	assert.ElementsMatch(t, inConfigMap, refsOf(slices.DeleteFunc(rook, func(i Image) bool { return !strings.HasPrefix(i.Document, "ConfigMap/") })))
 }
 
@@ -119,6 +120,48 @@ func TestLookalikesAreNoImages(t *testing.T) {
 	}
 }
 
+func TestWhatIsSwitchedOffOrHasNoTagIsUnused(t *testing.T) {
+	for body, reason := range map[string]string{
+		"spec: {gds: {enabled: false, repository: a.io/b, image: fs, version: '2'}}": switchedOff,
+		"spec: {gds: {enable: False, helper: {image: 'a.io/b:1'}}}":                  switchedOff,
+		`data: {c.yaml: "proxy:\n  disabled: true\n  image: a.io/b:1"}`:              switchedOff,
+		"spec: {vgpu: {enabled: true, repository: '', image: manager, version: ''}}": noTag,
+		"spec: {driver: {repository: a.io/b, image: driver}}":                        noTag,
+		"args: [--default-base-image=quay.io/a/b]":                                   noTag,
+		"spec: {baseImage: quay.io/a/b}":                                             noTag,
+	} {
+		found, err := Search([]byte("kind: Thing\n" + body))
+		require.NoError(t, err)
+		assert.Empty(t, found.Images, body)
+		if assert.Len(t, found.Unused, 1, body) {
+			assert.Equal(t, reason, found.Unused[0].Reason, body)
+		}
+	}
+	found, err := Images([]byte("data: {enabled: 'false', image: 'a.io/b:1'}\nspec: {image: 'a.io/c:1', tls: {enabled: false}}"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a.io/b:1", "a.io/c:1"}, refsOf(found))
+}
+
+func TestASecretGivesItsImagesAndNothingElse(t *testing.T) {
+	for key, value := range map[string]string{
+		"SIDECAR_IMAGE": "a.io/sidecar:1", "helper": "a.io/sidecar:1", "config.yaml": "pod:\n  image: a.io/sidecar:1\n  password: a.io/b:1.2",
+		"runner.toml": "token = \"a.io/b:1.2\"\nhelper_image = \"a.io/sidecar:1\"",
+		"password":    "a.io/b:1.2", "login": "team/admin:1.2", "image": "hunter2", "IMAGE": "a.io/b:hunter2", "key.der": "\x00\xff{[\n",
+	} {
+		encoded := base64.StdEncoding.EncodeToString([]byte(value))
+		for _, content := range []string{fmt.Sprintf("data: {%s: %s}", key, encoded), fmt.Sprintf("stringData: {%s: %q}", key, value)} {
+			found, err := Search([]byte("kind: Secret\n" + content))
+			require.NoError(t, err)
+			assert.Empty(t, found.Written())
+			if strings.Contains(value, "sidecar") {
+				assert.Equal(t, []string{"a.io/sidecar:1"}, refsOf(found.Images), content)
+			} else {
+				assert.Empty(t, slices.Concat(found.Images, found.Unused), content)
+			}
+		}
+	}
+}
+
 func TestListsAndSchemaDefaults(t *testing.T) {
 	found, err := Images([]byte("\ufeff" + strings.ReplaceAll(`{"apiVersion": "v1", "kind": "List", "items": [
 	{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"image": "a"}]}}]}
@@ -129,7 +172,8 @@ spec: {properties: {image: {default: "quay.io/a/b:v1"}}}
 `, "\n", "\r\n")))
 	require.NoError(t, err)
 	assert.Equal(t, []Image{
-		{"a", "Pod/a", "spec.containers[0].image"}, {"quay.io/a/b:v1", "CustomResourceDefinition/b", "spec.properties.image.default"},
+		{Ref: "a", Document: "Pod/a", Path: "spec.containers[0].image"},
+		{Ref: "quay.io/a/b:v1", Document: "CustomResourceDefinition/b", Path: "spec.properties.image.default"},
 	}, found)
 }
 

@@ -24,6 +24,8 @@ const (
 
 var (
 	imageName = regexp.MustCompile(`(?i)(images?|image[-_]?(name|ref)|(^|[-_])img)$|^RELATED_IMAGE`)
+	// baseName matches the name of an image to which a tag is added later.
+	baseName = regexp.MustCompile(`(?i)base[-_]?image=?$`)
 
 	word    = regexp.MustCompile("[^\\s\"'`,;=()\\[\\]]+=?|=")
 	comment = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
@@ -35,8 +37,9 @@ var (
 	dottedHost  = regexp.MustCompile(`^([^/]+\.[^/]+|localhost):\d+$`)
 	labelOrPort = regexp.MustCompile(
 		`^([^/]+\.)?kubernetes\.io/|:(NoSchedule|PreferNoSchedule|NoExecute)$|^[\d.]+(:\d+)?/\d+(:|$)`)
-	withHost   = regexp.MustCompile(`^([^/]+[.:][^/]+|localhost)/`)
-	versionTag = regexp.MustCompile(`^(v\d|\d+[.-]|(latest|stable|main|master)$)`)
+	withHost     = regexp.MustCompile(`^([^/]+[.:][^/]+|localhost)/`)
+	plainVersion = regexp.MustCompile(`^(v?\d+([.-]|$)|(latest|stable|main|master)$)`)
+	versionTag   = regexp.MustCompile(`^(v\d|\d+[.-]|(latest|stable|main|master)$)`)
 )
 
 func hintOf(name string) hint {
@@ -82,13 +85,25 @@ func isImage(value string, h hint) bool {
 	return withHost.MatchString(value) || hasPath && versionTag.MatchString(image.Tag)
 }
 
+// isPlainlyImage reports whether a find may be shown although it comes from a Secret: it has a
+// version, and either a name that says so or a registry.
+func isPlainlyImage(value, name string) bool {
+	image, err := layout.ParseImage(value)
+	hasVersion := err == nil && isPinned(value) && (image.Digest != "" || plainVersion.MatchString(image.Tag))
+	h := hintOf(name)
+	return hasVersion && h != sensitive && (h >= related || withHost.MatchString(value))
+}
+
 // scan looks at a string: an image, a document of its own, or words among which there are images.
 func (s *search) scan(value string, at *place) {
 	h := hintOf(at.name)
 	if at.embedded > 0 && !strings.HasPrefix(at.name, "-") { // Such settings often keep the registry apart.
 		h = min(h, named)
 	}
+	s.noteSetting(value, at)
 	switch {
+	case isImage(value, h) && !isPinned(value) && baseName.MatchString(at.name):
+		s.add(value, at.unusedAs(noTag))
 	case isImage(value, h):
 		s.add(value, at)
 	case h == sensitive:
@@ -131,7 +146,11 @@ func (s *search) scanWords(value string, at *place) {
 		h := general
 		previous := ""
 		for _, token := range word.FindAllString(line, -1) {
-			if isImage(token, h) {
+			switch {
+			case !isImage(token, h) || h == sensitive && at.inSecret:
+			case !isPinned(token) && baseName.MatchString(previous):
+				s.add(token, at.unusedAs(noTag))
+			default:
 				s.add(token, at)
 			}
 			if token == "=" {

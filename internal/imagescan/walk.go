@@ -2,6 +2,7 @@ package imagescan
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -22,6 +23,18 @@ func (m *mapping) text(key string) string {
 		return strings.TrimSpace(value.Value)
 	}
 	return ""
+}
+
+// switches are the keys, each with its value, that switch a section off.
+var switches = map[string]string{"enabled": "false", "enable": "false", "disabled": "true"}
+
+func (m *mapping) isSwitchedOff() bool {
+	for key, off := range switches {
+		if value := m.values[key]; value != nil && value.Tag == "!!bool" && strings.EqualFold(value.Value, off) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *search) mapping(node *yaml.Node) *mapping {
@@ -73,6 +86,8 @@ func (s *search) walk(node *yaml.Node, at *place) {
 	default:
 		if node.Tag == "!!str" && !at.inSchema {
 			s.scan(strings.TrimSpace(node.Value), at)
+		} else if node.Tag == "!!bool" {
+			s.noteSetting(node.Value, at)
 		}
 	}
 }
@@ -99,10 +114,15 @@ var imageless = []string{
 
 func (s *search) walkMapping(m *mapping, at *place) {
 	if kind := m.text("kind"); kind != "" && (at.document == "" || m.text("apiVersion") != "") {
-		if kind == "Secret" { // What it holds must not reach a plan.
+		at = s.enter(kind, m, at)
+		s.noteObject(kind, m, at)
+		if kind == "Secret" {
+			s.walkSecret(m, at)
 			return
 		}
-		at = s.enter(kind, m, at)
+	}
+	if m.isSwitchedOff() {
+		at = at.unusedAs(switchedOff)
 	}
 	taken := s.takeImage(m, at)
 	for _, key := range m.keys {
@@ -119,6 +139,21 @@ func (s *search) walkMapping(m *mapping, at *place) {
 			s.scanWords(key, at)
 		}
 		s.walk(m.values[key], valueAt)
+	}
+}
+
+// walkSecret searches the content of a Secret, where [search.add] takes only what is plainly an image.
+func (s *search) walkSecret(m *mapping, at *place) {
+	at.inSecret = true
+	if plain := m.values["stringData"]; plain != nil {
+		s.walk(plain, at.field("stringData"))
+	}
+	encoded := s.mapping(m.values["data"])
+	for _, key := range encoded.keys {
+		value, err := base64.StdEncoding.DecodeString(encoded.text(key))
+		if err == nil && s.spend(len(value), at.depth) {
+			s.scan(strings.TrimSpace(string(value)), at.field("data").field(key))
+		}
 	}
 }
 
@@ -157,8 +192,17 @@ func (s *search) takeImage(m *mapping, at *place) (taken []string) {
 			s.add(joined, at)
 			return keys
 		}
+		if m.hasPartialImage() && isImage(image, certain) {
+			s.add(image, at.field("image").unusedAs(noTag))
+			return []string{"image"}
+		}
 	}
 	return nil
+}
+
+// hasPartialImage reports whether the mapping's image is only the last part of a name.
+func (m *mapping) hasPartialImage() bool {
+	return m.values["repository"] != nil && !strings.ContainsAny(m.text("image"), "/:")
 }
 
 // nameParts are the keys that may hold a part of an image's name, in the order in which they are joined.
@@ -187,6 +231,10 @@ func joinParts(m *mapping, h hint) (image string, keys []string) {
 		tag = cmp.Or(tag, m.text("version"))
 	}
 	digest := m.text("digest")
+	if strings.HasPrefix(tag, "sha256:") {
+		digest = tag
+		tag = ""
+	}
 	isPinnedAlready := isPinned(m.text(keys[len(keys)-1]))
 	if tag == "" && digest == "" || isPinnedAlready {
 		return "", nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/addons"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/process"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
@@ -80,6 +81,10 @@ func (a *application) install(ctx context.Context, chart addons.Chart) error {
 		return err
 	}
 	archive, err := m.Site.Store().ReadAll(blob)
+	if err != nil {
+		return err
+	}
+	archive, err = helm.SelfContained(archive)
 	if err != nil {
 		return err
 	}

@@ -112,6 +112,9 @@ func (p *planner) findAddon(entry manifests.Addon) (fs.FS, error) {
 		return nil, fmt.Errorf("addon %q is not in the catalog (%s)%s", entry.Name, strings.Join(known, ", "),
 			cmp.Or(text.DidYouMean(entry.Name, known), "; write a directory as ./"+entry.Name))
 	}
+	if p.Locked {
+		return addons.EntryFor(p.Earlier, entry.Name)
+	}
 	return fs.Sub(addons.Catalog(), entry.Name)
 }
 

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/helm"
@@ -14,12 +12,8 @@ import (
 
 // imageValueGaps has a gap for each of the spec's values that changes an image which no manifest names.
 func imageValueGaps(a *addons.Addon, values manifests.Vars) (gaps gap.List) {
-	root, err := helm.ParseFile(values)
-	if err != nil {
-		return nil // Merging the values reports it.
-	}
 	for _, name := range a.ImageValues {
-		if !setsValue(root, strings.Split(name, ".")) {
+		if !helm.Sets(values, name) {
 			continue
 		}
 		gaps.Add(gap.Gap{
@@ -30,16 +24,4 @@ func imageValueGaps(a *addons.Addon, values manifests.Vars) (gaps gap.List) {
 		})
 	}
 	return gaps
-}
-
-func setsValue(node *yaml.Node, keys []string) bool {
-	if len(keys) == 0 {
-		return true
-	}
-	var children map[string]yaml.Node
-	if node.Decode(&children) != nil {
-		return false
-	}
-	child, ok := children[keys[0]]
-	return ok && setsValue(&child, keys[1:])
 }

@@ -41,10 +41,13 @@ func (p *planner) planClients(helm bool) {
 	}
 }
 
-// planHelm adds the helm with which the site renders kubespray's charts again.
+// planHelm adds the helm with which the site renders kubespray's charts again, and the user installs other charts.
 func (p *planner) planHelm() {
 	if p.lacksHelm() {
 		p.planClient(helmClient(), manifests.OriginRole, "the site checks kubespray's charts with helm")
+	}
+	if len(p.Spec.Extra.Charts) > 0 && !p.RebuildsEarlierPlan() && !p.carries(helmClient()) {
+		p.planClient(helmClient(), manifests.OriginExtra, "extra.charts are installed with helm")
 	}
 }
 

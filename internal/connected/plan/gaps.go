@@ -114,6 +114,7 @@ func (p *planner) addOverridesGaps(ctx context.Context, source fs.FS) {
 		return p.Mirror.Render(ctx, mirror.Release{
 			Chart: chart.Need, Helm: pinnedHelm(p.clusters),
 			Name: release.Name, Namespace: release.Namespace, Values: release.Values, KubeVersion: release.KubeVersion,
+			APIs: p.builtinAPIs(release.KubeVersion),
 		})
 	}
 	for i, inventories := range p.Inventories() {

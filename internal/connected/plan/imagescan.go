@@ -11,9 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror"
 )
@@ -36,7 +37,9 @@ type imageScan struct {
 	ignore   []string
 	replaced []string
 
-	found []imagescan.Image
+	// chart is nil for a manifest, and for a chart that could not be read.
+	chart *helm.Chart
+	found *imagescan.Findings
 	err   error
 }
 
@@ -91,17 +94,20 @@ func (p *planner) scanForImages(ctx context.Context) error {
 	group.SetLimit(parallelScans)
 	for _, scan := range p.scans {
 		group.Go(func() error {
-			scan.found, scan.err = p.search(ctx, scan)
+			scan.err = p.search(ctx, scan, nil)
 			return nil
 		})
 	}
 	_ = group.Wait() // each scan keeps its own error
+	p.renderWithCRDs(ctx)
+	p.addOperands()
 	var failures []error
 	for _, scan := range p.scans {
 		scan.err = p.Vault.MaskError(scan.err) // helm may quote a value.
 		switch {
 		case scan.err == nil:
 			p.addFound(scan)
+			p.checkSchema(scan)
 		case errors.Is(scan.err, mirror.ErrOffline):
 			p.plan.Gaps.Add(notCached(scan.need.Ref, scan.err))
 		case scan.need.Ref == "" && scan.need.Origin == manifests.OriginRole:
@@ -112,6 +118,7 @@ func (p *planner) scanForImages(ctx context.Context) error {
 			p.plan.Wants.Downloads = slices.DeleteFunc(p.plan.Wants.Downloads, hasRef(scan.need.Ref))
 		}
 	}
+	p.leaveOutUnused()
 	return errors.Join(failures...)
 }
 
@@ -139,78 +146,69 @@ func (p *planner) prepare(scan *imageScan) bool {
 	return true
 }
 
-func (p *planner) search(ctx context.Context, scan *imageScan) (found []imagescan.Image, err error) {
+// search fills in a scan's text and findings. apis are those that a chart finds beside the built-in ones.
+func (p *planner) search(ctx context.Context, scan *imageScan, apis []string) (err error) {
 	manifest := []byte(scan.text)
 	switch {
 	case scan.need.Kind == manifests.KindChart:
-		manifest, err = p.Mirror.Render(ctx, scan.release)
+		manifest, err = p.render(ctx, scan, apis)
 	case scan.need.Ref != "":
 		manifest, err = p.Mirror.Read(ctx, scan.need)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	scan.text = string(manifest)
-	found, err = imagescan.Images(manifest)
+	scan.found, err = imagescan.Search(manifest)
 	if err != nil {
-		return nil, fault.Usage.Errorf("%s: %s cannot be searched for images: %w", scan.need.Why, scan.name, err)
+		return fault.Usage.Errorf("%s: %s cannot be searched for images: %w", scan.need.Why, scan.name, err)
 	}
-	return found, nil
+	if scan.chart != nil {
+		scan.chart.AddListed(scan.found, manifest, scan.release.Values)
+	}
+	return nil
 }
 
-// addFound adds the images that a scan has found, but for those that are ignored or replaced.
-func (p *planner) addFound(scan *imageScan) {
-	for _, image := range scan.found {
-		need := manifests.Need{
-			Kind:      manifests.KindImage,
-			Ref:       image.Ref,
-			Platforms: scan.platforms,
-			Origin:    scan.need.Origin,
-			Why:       fmt.Sprintf("%s; in %s: %s", scan.need.Why, scan.name, image.Where()),
+// render renders a scan's chart. It reads the chart's files the first time, even if it does not render yet.
+func (p *planner) render(ctx context.Context, scan *imageScan, apis []string) ([]byte, error) {
+	if scan.chart == nil {
+		archive, err := p.Mirror.Read(ctx, scan.need)
+		if err != nil {
+			return nil, err
 		}
-		switch {
-		case ignores(scan.ignore, need):
-			p.leaveOutOnce(need, "ignored by "+scan.need.Why)
-		case scan.replaces(image.Ref):
-			p.leaveOutOnce(need, "replaced by "+scan.need.Why)
-		default:
-			p.plan.Wants.Downloads = append(p.plan.Wants.Downloads, need)
+		chart, err := helm.Inspect(archive)
+		if err != nil {
+			return nil, fmt.Errorf("chart %s: its archive cannot be read: %w", scan.need.Ref, err)
 		}
+		scan.chart = chart
 	}
+	release := scan.release
+	release.APIs = slices.Concat(p.builtinAPIs(release.KubeVersion), apis)
+	return p.Mirror.Render(ctx, release)
 }
 
-// replaces reports whether another image will run in place of this one. An image that the text
-// gives in parts, such as a repository and a tag, cannot be replaced.
-func (scan *imageScan) replaces(image string) bool {
-	listed := slices.ContainsFunc(scan.replaced, func(from string) bool { return sameImage(from, image) })
-	return listed && strings.Contains(scan.text, image)
-}
-
-func (p *planner) leaveOutOnce(need manifests.Need, reason string) {
-	if !slices.ContainsFunc(p.plan.LeftOut, func(known Omission) bool { return known.Ref == need.Ref }) {
-		p.plan.LeftOut = append(p.plan.LeftOut, Omission{need, reason})
+// builtinAPIs returns none for an earlier plan, whose charts were rendered without them.
+func (p *planner) builtinAPIs(kubeVersion string) []string {
+	if p.RebuildsEarlierPlan() {
+		return nil
 	}
+	return helm.BuiltinAPIs(kubeVersion)
 }
 
-func hasRef(ref string) func(manifests.Need) bool {
-	return func(need manifests.Need) bool { return need.Ref == ref }
-}
-
-// ignores reports whether a pattern matches the need. One without a tag stands for all tags and digests.
-func ignores(patterns []string, need manifests.Need) bool {
-	for _, pattern := range patterns {
-		for _, suffix := range []string{"", ":*", "@*"} {
-			exclusion := manifests.Exclusion{Ref: pattern + suffix}
-			if exclusion.Matches(need) {
-				return true
-			}
-		}
+// checkSchema tells of a chart whose schema is on the internet, unless it is spraycan that installs it.
+func (p *planner) checkSchema(scan *imageScan) {
+	if scan.chart == nil || !scan.chart.HasRemoteSchema {
+		return
 	}
-	return false
-}
-
-func sameImage(a, b string) bool {
-	first, firstErr := layout.ParseImage(a)
-	second, secondErr := layout.ParseImage(b)
-	return firstErr == nil && secondErr == nil && first.String() == second.String()
+	const what = "%s: helm fetches a part of the values.schema.json of %s, which fails inside the air gap"
+	switch scan.need.Origin {
+	case manifests.OriginExtra:
+		p.warnf(what+"; install it with --skip-schema-validation, or make it an addon", scan.need.Why, scan.name)
+	case manifests.OriginRole:
+		p.addRecentGap(gap.Gap{
+			ID:   "chart-schema:" + strings.TrimPrefix(scan.name, "chart "),
+			What: fmt.Sprintf(what, scan.need.Why, scan.name),
+			Fix:  "install the chart as an addon, or give kubespray a copy of it without that file",
+		})
+	}
 }

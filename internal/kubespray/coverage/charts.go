@@ -3,6 +3,7 @@ package coverage
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
@@ -31,14 +32,25 @@ func (b Bundle) ImagesOf(release kubespray.Release, plan *kubespray.Plan) ([]ima
 	if !held {
 		return nil, nil
 	}
-	rendered, err := b.Render(chart, helm.Release{
-		Name: release.Release, Namespace: release.Namespace, Values: release.Values,
-		KubeVersion: strings.TrimPrefix(plan.KubeVersion, "v"),
-	})
+	version := strings.TrimPrefix(plan.KubeVersion, "v")
+	wanted := helm.Release{
+		Name: release.Release, Namespace: release.Namespace, Values: release.Values, KubeVersion: version,
+	}
+	if !b.PredatesGaps() {
+		wanted.APIs = helm.BuiltinAPIs(version)
+	}
+	rendered, err := b.Render(chart, wanted)
 	if err != nil {
 		return nil, err
 	}
-	return imagescan.Images(rendered)
+	return b.imagesIn(rendered)
+}
+
+// imagesIn returns the images of a manifest, but for those that the bundle's plan could not find yet.
+func (b Bundle) imagesIn(manifest []byte) ([]imagescan.Image, error) {
+	images, err := imagescan.Images(manifest)
+	isNew := func(image imagescan.Image) bool { return image.Indirect && b.PredatesGaps() }
+	return slices.DeleteFunc(images, isNew), err
 }
 
 // NotRendered is the gap for a failure of [Bundle.ImagesOf].

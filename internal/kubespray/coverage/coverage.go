@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/helm"
-	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
@@ -134,7 +133,7 @@ func (c *checker) checkInside(manifest kubespray.Manifest) (err error) {
 			return fmt.Errorf("%s: %w", manifest.Name, err)
 		}
 	}
-	images, err := imagescan.Images(content)
+	images, err := c.imagesIn(content)
 	if err != nil && manifest.URL == "" { // Only Ansible can render it.
 		c.Gaps.Add(kubespray.NotSearched(manifest.Name, err.Error(), kubespray.ListByHand))
 		return nil

@@ -26,6 +26,7 @@ type Rendering struct {
 	Release, Namespace string
 	KubeVersion        string
 	Values             manifests.Vars
+	APIs               []string
 }
 
 // Render returns all that installing and then upgrading a chart applies, with its hooks and CRDs
@@ -35,6 +36,8 @@ func Render(ctx context.Context, cache *store.Store, r Rendering) ([]byte, error
 	if err != nil || about.Type == "library" {
 		return nil, err
 	}
-	release := helm.Release{Name: r.Release, Namespace: r.Namespace, KubeVersion: r.KubeVersion, Values: r.Values}
+	release := helm.Release{
+		Name: r.Release, Namespace: r.Namespace, KubeVersion: r.KubeVersion, Values: r.Values, APIs: r.APIs,
+	}
 	return release.Render(ctx, r.Helm, cache.Path(r.Archive.Digest))
 }
