@@ -89,7 +89,7 @@ func TestASiblingThatIsLeftOutIsAGapUnlessTheDistributionBrokeIt(t *testing.T) {
 		"Vendor": {"package-upgrade:debian-12/amd64:broken", "package-upgrade:debian-12/amd64:pinned-out"},
 	} {
 		a := newArchive(t)
-		a.addSuite("bookworm", "Origin: "+origin+"\n", "lib 1", "lib 2", "tool 1", "tool 2",
+		a.addSuite("bookworm-security", "Origin: "+origin+"\n", "lib 1", "lib 2", "tool 1", "tool 2",
 			"broken 2; Depends: lib (= 2), gone", "pinned-out 2; Depends: lib (= 2), tool (>= 2)")
 		_, err := a.want("lib", "tool=1")
 		require.NoError(t, err)
