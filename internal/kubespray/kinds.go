@@ -32,7 +32,8 @@ func (c *Cluster) HostKinds() ([]HostKind, error) {
 			keys[host] = append(keys[host], key)
 		}
 	}
-	others := slices.DeleteFunc(slices.Clone(c.play.Hosts), func(host string) bool { return host == c.firstControlPlane })
+	isFirst := func(host string) bool { return host == c.firstControlPlane }
+	others := slices.DeleteFunc(slices.Clone(c.play.Hosts), isFirst)
 	var kinds []HostKind
 	places := map[string]int{}
 	for _, host := range append([]string{c.firstControlPlane}, others...) {
@@ -83,10 +84,15 @@ func (c *Cluster) rolesOf(host string) []string {
 func (c *Cluster) Complete(hosts, candidates []string) []string {
 	hosts = slices.Clone(hosts)
 	groups := c.tree.groups
-	for _, role := range []string{groups.controlPlane, groups.node, etcdGroup} {
+	members := etcdGroup
+	runsEtcd := func(host string) bool { return slices.Contains(c.play.Groups(host), etcdGroup) }
+	if !slices.ContainsFunc(candidates, runsEtcd) {
+		members = groups.controlPlane // kubeadm runs etcd there.
+	}
+	for _, role := range []string{groups.controlPlane, groups.node, members} {
 		lacksRole := func(host string) bool { return !slices.Contains(c.play.Groups(host), role) }
 		count := len(slices.DeleteFunc(slices.Clone(hosts), lacksRole))
-		if count%2 == 1 || count > 0 && role != etcdGroup {
+		if count%2 == 1 || count > 0 && role != members {
 			continue
 		}
 		others := slices.DeleteFunc(slices.Clone(candidates), func(host string) bool {

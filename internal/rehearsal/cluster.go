@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (r *rehearsal) awaitPods(ctx context.Context) error {
 		case time.Since(changed) >= quietTime:
 			return err
 		case time.Since(began) >= longestWait:
-			r.verdict.NotShown = append(r.verdict.NotShown, "the pods that were still appearing after "+longestWait.String())
+			r.verdict.noteNotShown("the pods that were still appearing after %s", longestWait)
 			return nil
 		}
 		select {
@@ -69,9 +68,11 @@ func (r *rehearsal) pullImages(ctx context.Context) error {
 	policy := r.manifest.Lock.Policy
 	for _, name := range slices.Sorted(maps.Keys(r.census.images)) {
 		need := manifests.Need{Kind: manifests.KindImage, Ref: name}
-		excludes := func(e manifests.Exclusion) bool { return e.Matches(need) && (e.Arch == "" || e.Arch == r.census.arch) }
+		excludes := func(e manifests.Exclusion) bool {
+			return e.Matches(need) && (e.Arch == "" || e.Arch == r.census.arch)
+		}
 		if policy.IsExternal(need) || slices.ContainsFunc(policy.Exclude, excludes) {
-			r.verdict.NotShown = append(r.verdict.NotShown, name+", which the spec leaves out")
+			r.verdict.noteNotShown("%s, which the spec leaves out", name)
 			continue
 		}
 		if err := r.pull(ctx, name, r.census.images[name]); err != nil {
@@ -82,7 +83,8 @@ func (r *rehearsal) pullImages(ctx context.Context) error {
 }
 
 func (r *rehearsal) pull(ctx context.Context, name string, image podImage) error {
-	node := r.nodes[max(0, slices.IndexFunc(r.nodes, func(m *sandbox.Machine) bool { return m.Name == image.namedBy.Host }))]
+	hasPod := func(node *sandbox.Machine) bool { return node.Name == image.namedBy.Host }
+	node := r.nodes[max(0, slices.IndexFunc(r.nodes, hasPod))]
 	crictl, err := r.adaptation.Crictl(node.Name)
 	if err != nil {
 		return err
@@ -97,14 +99,16 @@ func (r *rehearsal) pull(ctx context.Context, name string, image podImage) error
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	r.unpulled[name] = fmt.Sprintf("%s cannot pull %s for %s: %s", node.Name, name, image.namedBy, lines[len(lines)-1])
+	r.unpulled = append(r.unpulled, failedPull{
+		time: time.Now(), machine: node.Name, image: name, cause: r.masker.mask(lines[len(lines)-1]),
+	})
 	return ctx.Err()
 }
 
 // smoke first removes the workloads that no container can run, as it wants all system pods ready.
 func (r *rehearsal) smoke(ctx context.Context) error {
 	if len(r.verdict.Failures) > 0 || len(r.unpulled) > 0 {
-		r.verdict.NotShown = append(r.verdict.NotShown, "smoke, which would only wait for what has failed")
+		r.verdict.noteNotShown("smoke, which would only wait for what has failed")
 		return nil
 	}
 	objects, err := r.workloads(ctx)
@@ -113,7 +117,7 @@ func (r *rehearsal) smoke(ctx context.Context) error {
 		if isSystem && r.adaptation.CannotRun(w.Metadata.Name) {
 			_, deleteErr := r.kubectl(ctx, "delete", "--namespace=kube-system", w.Kind, w.Metadata.Name)
 			err = errors.Join(err, deleteErr)
-			r.verdict.NotShown = append(r.verdict.NotShown, w.String()+" running; it was removed before smoke")
+			r.verdict.noteNotShown("%s running; it was removed before smoke", w)
 		}
 	}
 	if err != nil {

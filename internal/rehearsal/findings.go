@@ -24,10 +24,18 @@ type attempt struct {
 	port uint16
 }
 
+// failedPull is an image of a pod or a workload that a node could not pull.
+type failedPull struct {
+	time                  time.Time
+	machine, image, cause string
+}
+
 // evidence is all that was noted during a rehearsal.
 type evidence struct {
 	misses     []misses.Miss
 	attempts   []attempt
+	unpulled   []failedPull
+	lock       *manifests.Lock
 	transcript *transcript
 	census     *census
 	places     *containers.Places
@@ -37,6 +45,7 @@ type evidence struct {
 
 // judge adds the findings to a verdict, with their cure, and what was asked of the user's own network.
 func (e evidence) judge(v *Verdict) {
+	e.misses = slices.Concat(e.misses, e.judgePulls(v))
 	for _, miss := range e.misses {
 		asker, isNamed := e.census.namerOf(cmp.Or(miss.Of, miss.Ref))
 		if !isNamed {
@@ -50,13 +59,39 @@ func (e evidence) judge(v *Verdict) {
 	for _, a := range e.firstAttempts() {
 		finding := e.finding(a)
 		if e.places.Of(a.host) == containers.OwnNetwork {
-			v.NotShown = append(v.NotShown, fmt.Sprintf("%s of your own network, which %s asked for", finding.Ref, finding.Asker))
+			v.noteNotShown("%s of your own network, asked for by %s", finding.Ref, finding.Asker)
 			continue
 		}
 		v.Findings = append(v.Findings, finding)
 		cures.addOutside(a, e.transcript.at(a.time).lines)
 	}
 	v.Spec = cures.specLines()
+}
+
+// judgePulls explains the failed pulls that the site has no miss for, as Docker and CRI-O do not ask it for every
+// image. It returns a miss for each image that the bundle lacks.
+func (e evidence) judgePulls(v *Verdict) (lacking []misses.Miss) {
+	for _, pull := range e.unpulled {
+		isMissed := slices.ContainsFunc(e.misses, func(m misses.Miss) bool {
+			return isSameImage(pull.image, cmp.Or(m.Of, m.Ref))
+		})
+		isCarried := slices.ContainsFunc(e.lock.Find(manifests.KindImage), func(a manifests.Artifact) bool {
+			return isSameImage(pull.image, a.Ref)
+		})
+		switch {
+		case isMissed:
+		case isCarried:
+			output := fmt.Sprintf("%s cannot pull %s, which the bundle has: %s", pull.machine, pull.image, pull.cause)
+			v.Failures = append(v.Failures, Failure{Phase: podsPhase, Output: output})
+		case e.places.Of(registryHost(pull.image)) == containers.OwnNetwork:
+			v.noteNotShown("%s, which is in your own network", pull.image)
+		default:
+			lacking = append(lacking, misses.Miss{
+				Kind: manifests.KindImage, Ref: pull.image, Count: 1, Last: pull.time, Client: pull.machine,
+			})
+		}
+	}
+	return lacking
 }
 
 func (e evidence) finding(a attempt) Finding {
@@ -115,7 +150,8 @@ func (e evidence) missingPackages() (found []Finding) {
 		}
 		for _, match := range noPackage.FindAllStringSubmatch(strings.Join(k.lines, "\n"), -1) {
 			if !slices.ContainsFunc(found, func(f Finding) bool { return f.Ref == match[1] }) {
-				found = append(found, Finding{Kind: kindPackage, Ref: match[1], Asker: Asker{Host: k.failedOn, Task: k.name}})
+				asker := Asker{Host: k.failedOn, Task: k.name}
+				found = append(found, Finding{Kind: kindPackage, Ref: match[1], Asker: asker})
 			}
 		}
 	}
@@ -141,9 +177,9 @@ func (c *cures) addOutside(a attempt, output []string) {
 	}
 }
 
-const outsideAdvice = `# These hosts were asked directly, and not through the site. Carry what is needed of them, and have the playbook or
-# pod fetch it from spraycan_files_url or $SPRAYCAN_FILES_URL, or else switch the request off. Only for a host that is
-# inside your air gap, add its line:
+const outsideAdvice = `# These hosts were asked directly. Have the playbook or pod fetch from the site instead, at
+# spraycan_files_url or $SPRAYCAN_FILES_URL, or switch the request off.
+# Only for a host that is inside your air gap, add its line:
 # external:
 `
 

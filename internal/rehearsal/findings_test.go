@@ -22,8 +22,9 @@ import (
 
 const objects = `[
 {"kind": "Pod", "metadata": {"namespace": "shop", "name": "web"}, "status": {"podIP": "10.233.64.7"},
- "spec": {"nodeName": "worker1", "initContainers": [{"image": "busybox"}], "containers": [{"image": "shop.example/web:1"}],
-  "ephemeralContainers": [{"image": "shop.example/debug:1"}], "volumes": [{}, {"image": {"reference": "shop.example/data:1"}}]}},
+ "spec": {"nodeName": "worker1", "initContainers": [{"image": "busybox"}],
+  "containers": [{"image": "shop.example/web:1"}], "ephemeralContainers": [{"image": "shop.example/debug:1"}],
+  "volumes": [{}, {"image": {"reference": "shop.example/data:1"}}]}},
 {"kind": "CronJob", "metadata": {"namespace": "shop", "name": "backup"},
  "spec": {"jobTemplate": {"spec": {"template": {"spec": {"containers": [{"image": "shop.example/backup:1"}]}}}}}},
 {"kind": "DaemonSet", "metadata": {"namespace": "shop", "name": "windows"}, "spec": {"template": {"spec": {
@@ -78,9 +79,15 @@ func (e evidence) print(output string) time.Time {
 func TestEachFindingHasItsAskerAndItsCure(t *testing.T) {
 	e := newEvidence(t)
 	first := e.print("TASK [agent : Download] ****\n")
-	second := e.print("TASK [tool : Download] ***\nfatal: [cp1]: FAILED! => {\"url\": \"https://tools.example/v1/tool\"}\n")
-	e.print("TASK [Optional] ***\nfatal: [cp1]: FAILED! => {\"msg\": \"No package matching 'vim' is available\"}\n...ignoring\n")
-	e.print("TASK [Install] ***\nfatal: [cp1]: FAILED! => {\"msg\": \"No package matching 'nfs-common' is available\"}\n")
+	second := e.print(`TASK [tool : Download] ***
+fatal: [cp1]: FAILED! => {"url": "https://tools.example/v1/tool"}
+`)
+	e.print(`TASK [Optional] ***
+fatal: [cp1]: FAILED! => {"msg": "No package matching 'vim' is available"}
+...ignoring
+TASK [Install] ***
+fatal: [cp1]: FAILED! => {"msg": "No package matching 'nfs-common' is available"}
+`)
 	e.misses = []misses.Miss{
 		{Kind: manifests.KindFile, Ref: "https://dl.example/agent", First: first, Client: "192.0.2.4"},
 		{Kind: manifests.KindImage, Ref: "shop.example/backup:1", First: second, Client: "192.0.2.4"},
@@ -109,7 +116,8 @@ func TestEachFindingHasItsAskerAndItsCure(t *testing.T) {
 		}
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(v.Spec), &spec))
-	assert.Equal(t, "{[{https://dl.example/agent} {https://tools.example/v1/tool}] [shop.example/backup:1] [nfs-common]}",
+	assert.Equal(t,
+		"{[{https://dl.example/agent} {https://tools.example/v1/tool}] [shop.example/backup:1] [nfs-common]}",
 		fmt.Sprint(spec.Extra))
 }
 
@@ -137,10 +145,30 @@ func TestAFailureWithNoMissNamesItsTaskAndExits5(t *testing.T) {
 	e.print("PLAY RECAP ***\ncp1 : ok=1\nspraycan: ansible-playbook failed\n")
 	task, output := e.transcript.failure(0)
 	assert.Equal(t, "etcd : Start", task)
-	assert.Equal(t, "TASK [etcd : Start]\nfatal: [cp1]: FAILED! => {}", output)
+	assert.Equal(t, "TASK [etcd : Start]\nfatal: [cp1]: FAILED! => {}\nspraycan: ansible-playbook failed", output)
 
 	v := Verdict{Failures: []Failure{{Phase: "deploy", status: 5}}}
 	assert.Equal(t, 5, fault.ExitCode(v.err()))
 	v.Failures[0].status = 4
 	assert.Equal(t, 4, fault.ExitCode(v.err()), "the site's own refusal")
+}
+
+func TestAFailedPullIsNeverPassedOver(t *testing.T) {
+	e := newEvidence(t)
+	carried := manifests.Need{Kind: manifests.KindImage, Ref: "shop.example/data:1"}
+	e.lock = &manifests.Lock{Artifacts: []manifests.Artifact{{Need: carried}}}
+	e.misses = []misses.Miss{{Kind: manifests.KindImage, Ref: "shop.example/pinned@sha256:00"}}
+	for _, image := range []string{
+		"shop.example/pinned:1@sha256:00", "shop.example/web:1", "shop.example/data:1",
+		"harbor.plant.example:5000/app:1",
+	} {
+		e.unpulled = append(e.unpulled, failedPull{machine: "cp1", image: image, cause: "no space"})
+	}
+	var v Verdict
+	e.judge(&v)
+	require.Len(t, v.Findings, 2)
+	assert.Equal(t, Finding{"image", "shop.example/web:1", Asker{Host: "worker1", Pod: "pod shop/web"}}, v.Findings[1])
+	require.Len(t, v.Failures, 1)
+	assert.Equal(t, "cp1 cannot pull shop.example/data:1, which the bundle has: no space", v.Failures[0].Output)
+	assert.Equal(t, []string{"harbor.plant.example:5000/app:1, which is in your own network"}, v.NotShown)
 }

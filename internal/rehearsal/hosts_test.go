@@ -109,3 +109,10 @@ func TestHostsOfAnotherArchitectureAreRefused(t *testing.T) {
 	assert.ErrorIs(t, err, fault.Usage)
 	assert.ErrorContains(t, err, "rehearse on a host that is amd64")
 }
+
+func TestWithNoGroupForEtcdTheControlPlaneStaysOdd(t *testing.T) {
+	const hosts = "[kube_control_plane]\ncp[1:3]\n[kube_node]\ncp[1:3]\n[k8s_cluster]\ncp[1:3]\n"
+	s, err := selectHosts(clusterOf(t, hosts, "debian-13"), []string{"cp1", "cp3"}, "amd64")
+	require.NoError(t, err)
+	assert.Len(t, s.hosts, 3)
+}

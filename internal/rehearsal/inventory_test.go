@@ -63,10 +63,11 @@ func TestRealAnsibleReadsTheCopyWithOnlyTheSandboxsAddresses(t *testing.T) {
 	inventory, err := ansible.LoadInventory(nil, dir)
 	require.NoError(t, err)
 	hosts := []string{"cp1", "worker1"}
-	adaptation, err := containers.Adapt(cluster, hosts, containers.Sandbox{NameServer: netip.MustParseAddr("192.0.2.1")})
+	address := netip.MustParseAddr
+	adaptation, err := containers.Adapt(cluster, hosts, containers.Sandbox{NameServer: address("192.0.2.1")})
 	require.NoError(t, err)
 	require.NoError(t, adaptation.Relocate(containers.Location{
-		Addresses: map[string]netip.Addr{"cp1": netip.MustParseAddr("192.0.2.4"), "worker1": netip.MustParseAddr("192.0.2.5")},
+		Addresses: map[string]netip.Addr{"cp1": address("192.0.2.4"), "worker1": address("192.0.2.5")},
 		User:      "rehearsal", KeyFile: "/key", ProxyURL: "http://192.0.2.1:3128",
 	}))
 	copied, err := copyInventory(inventory, hosts, cluster.Stated(), adaptation)

@@ -106,7 +106,7 @@ func (r *rehearsal) hold(ctx context.Context) {
 	for _, machine := range append([]*sandbox.Machine{r.site}, r.nodes...) {
 		r.Log.Printf("  %s: %s", machine.Name, machine.ShellCommand())
 	}
-	r.Log.Printf("On the site, `spraycan env show %s` lists the logs, and this deploys again:\n  spraycan deploy %[1]s %s",
-		environment, strings.Join(r.runArguments, " "))
+	r.Log.Printf("On the site, `spraycan env show %s` lists the logs, and this deploys again:", environment)
+	r.Log.Printf("  spraycan deploy %s %s", environment, strings.Join(r.runArguments, " "))
 	<-ctx.Done()
 }

@@ -5,7 +5,6 @@ package rehearsal
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -62,9 +61,8 @@ type rehearsal struct {
 	createArguments, runArguments []string
 	installed, deployed           bool
 
-	census *census
-	// unpulled has the reason for each image that a node could not pull.
-	unpulled map[string]string
+	census   *census
+	unpulled []failedPull
 }
 
 // Run rehearses a bundle, and reports the verdict. Its error is a [fault.Missing] if something was missed.
@@ -104,9 +102,10 @@ func checkOptions(options Options) error {
 func newRehearsal(options Options, gap *sandbox.Gap, scratch string) *rehearsal {
 	r := &rehearsal{
 		Options: options, gap: gap, scratch: scratch, began: time.Now(),
-		blobs: store.New(scratch), census: newCensus(runtime.GOARCH), unpulled: map[string]string{},
+		blobs: store.New(scratch), census: newCensus(runtime.GOARCH),
 		verdict: &Verdict{
-			Until: options.Until, Findings: []Finding{}, Failures: []Failure{}, Pulled: []string{}, NotShown: []string{},
+			Until: options.Until, Findings: []Finding{}, Failures: []Failure{},
+			Pulled: []string{}, NotShown: []string{},
 		},
 	}
 	r.transcript = &transcript{
@@ -165,7 +164,7 @@ func (r *rehearsal) runPhases(ctx context.Context) error {
 		{"env create", always, []step{r.createEnvironment}},
 		{"deploy", always, []step{r.deploy}},
 		{"addons", hasAddons, []step{r.applyAddons}},
-		{"pods", isWhole, []step{r.awaitPods, r.pullImages}},
+		{podsPhase, isWhole, []step{r.awaitPods, r.pullImages}},
 		{"smoke", isWhole, []step{r.smoke}},
 	} {
 		if !phase.applies() {
@@ -199,6 +198,7 @@ func (r *rehearsal) runPhase(ctx context.Context, name string, steps []step) err
 func (r *rehearsal) conclude(ctx context.Context) (err error) {
 	e := evidence{
 		attempts: r.attempts(), transcript: r.transcript, census: r.census,
+		unpulled: r.unpulled, lock: r.manifest.Lock,
 		places:   containers.ReadPlaces(r.cluster, r.manifest.Lock.External),
 		machines: map[string]string{siteAddress.String(): siteName},
 	}
@@ -213,7 +213,6 @@ func (r *rehearsal) conclude(ctx context.Context) (err error) {
 		r.census.add(objects)
 	}
 	e.judge(r.verdict)
-	r.noteUnpulled(e.places)
 	r.noteUnreached()
 	r.masker.maskVerdict(r.verdict)
 	r.verdict.Passed = r.verdict.err() == nil
@@ -232,24 +231,10 @@ func (r *rehearsal) attempts() (all []attempt) {
 	return all
 }
 
-// noteUnpulled makes a failure of each pull that neither a miss nor a registry of the user's own explains.
-func (r *rehearsal) noteUnpulled(places *containers.Places) {
-	for _, name := range slices.Sorted(maps.Keys(r.unpulled)) {
-		isMissed := slices.ContainsFunc(r.verdict.Findings, func(f Finding) bool { return f.Ref == name })
-		switch {
-		case isMissed:
-		case places.Of(registryHost(name)) == containers.OwnNetwork:
-			r.verdict.NotShown = append(r.verdict.NotShown, name+", which is in your own network")
-		default:
-			r.verdict.Failures = append(r.verdict.Failures, Failure{Phase: "pods", Output: r.masker.mask(r.unpulled[name])})
-		}
-	}
-}
-
 func (r *rehearsal) noteUnreached() {
 	if r.Until != "" {
-		r.verdict.NotShown = append(r.verdict.NotShown, "all after the downloads: the cluster, its addons and their pods")
+		r.verdict.noteNotShown("all after the downloads: the cluster, its addons and their pods")
 	} else if len(r.verdict.Failures) > 0 && r.phase != "smoke" {
-		r.verdict.NotShown = append(r.verdict.NotShown, "all that comes after the failure")
+		r.verdict.noteNotShown("all that comes after the failure")
 	}
 }

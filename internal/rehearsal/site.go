@@ -65,7 +65,8 @@ func (r *rehearsal) fail(failure Failure) {
 func (r *rehearsal) ask(ctx context.Context, args ...string) ([]byte, error) {
 	output, err := r.spraycan(ctx, args...).Output()
 	if exit, hasRun := errors.AsType[*exec.ExitError](err); hasRun {
-		return nil, fmt.Errorf("spraycan %s, on the site: %s", args[0], r.masker.mask(string(bytes.TrimSpace(exit.Stderr))))
+		complaint := r.masker.mask(strings.TrimSpace(string(exit.Stderr)))
+		return nil, fmt.Errorf("spraycan %s, on the site: %s", args[0], complaint)
 	}
 	return output, err
 }

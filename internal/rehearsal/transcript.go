@@ -22,7 +22,7 @@ var (
 	ownStep    = regexp.MustCompile(`^(?:==> (.*)|(addon \S+: .*))$`)
 	failedLine = regexp.MustCompile(`^(?:fatal|failed): \[([^\] ]+)`)
 	// bookkeeping is what Ansible prints around results.
-	bookkeeping = regexp.MustCompile(`^(\s*|skipping: .*|FAILED - RETRYING.*|NO MORE HOSTS LEFT.*|\w+day \d\d \w+ \d{4} .*)$`)
+	bookkeeping = regexp.MustCompile(`^(\s*$|skipping: |FAILED - RETRYING|NO MORE HOSTS LEFT|\w+day \d\d \w+ \d{4} )`)
 )
 
 // task is one of Ansible's tasks, or another step of a command.
@@ -106,7 +106,8 @@ func (t *transcript) begin(phase string) int {
 
 // at returns the task that ran at a time.
 func (t *transcript) at(when time.Time) *task {
-	after, _ := slices.BinarySearchFunc(t.tasks, when, func(k *task, when time.Time) int { return k.start.Compare(when) })
+	byStart := func(k *task, when time.Time) int { return k.start.Compare(when) }
+	after, _ := slices.BinarySearchFunc(t.tasks, when, byStart)
 	return t.tasks[max(0, after-1)]
 }
 
@@ -121,7 +122,12 @@ func (t *transcript) failure(first int) (taskName, output string) {
 	}
 	last := t.tasks[len(t.tasks)-1]
 	if taskName == "" {
-		lines = last.lines
+		return "", strings.Join(last.lines, "\n")
+	}
+	// The command's own error also names what has failed beside the playbook, such as another addon.
+	at := slices.IndexFunc(last.lines, func(line string) bool { return strings.HasPrefix(line, "spraycan: ") })
+	if at >= 0 {
+		lines = append(lines, last.lines[at:]...)
 	}
 	return taskName, strings.Join(lines, "\n")
 }

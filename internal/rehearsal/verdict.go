@@ -82,6 +82,9 @@ type Failure struct {
 	status int
 }
 
+// podsPhase waits for pods, and pulls their images.
+const podsPhase = "pods"
+
 // Phase is a part of the rehearsal, with the time that it took.
 type Phase struct {
 	Name    string  `json:"name"`
@@ -165,4 +168,8 @@ func (v *Verdict) printFindings(b *strings.Builder) {
 	}
 	_ = table.Flush() // A builder takes everything.
 	fmt.Fprintf(b, "\nAdd to the spec:\n%s", v.Spec)
+}
+
+func (v *Verdict) noteNotShown(format string, args ...any) {
+	v.NotShown = append(v.NotShown, fmt.Sprintf(format, args...))
 }

@@ -123,18 +123,20 @@ func (c *census) addImage(name string, asker Asker, always bool) {
 	c.images[image.String()] = podImage{namedBy: cmp.Or(known.namedBy, asker), always: known.always || always}
 }
 
-// namerOf returns what names the image of a miss. A node asks for an image with a tag and a digest by its digest.
+// namerOf returns what names the image of a miss.
 func (c *census) namerOf(ref string) (Asker, bool) {
-	if image, found := c.images[ref]; found {
-		return image.namedBy, true
-	}
-	_, digest, hasDigest := strings.Cut(ref, "@")
 	for _, name := range slices.Sorted(maps.Keys(c.images)) {
-		if hasDigest && strings.HasSuffix(name, "@"+digest) {
+		if isSameImage(name, ref) {
 			return c.images[name].namedBy, true
 		}
 	}
 	return Asker{}, false
+}
+
+// isSameImage compares full names. A node asks for an image that has a tag and a digest by its digest alone.
+func isSameImage(name, other string) bool {
+	_, digest, hasDigest := strings.Cut(name, "@")
+	return name == other || hasDigest && strings.HasSuffix(other, "@"+digest)
 }
 
 // registryHost returns the host in an image's full name.
