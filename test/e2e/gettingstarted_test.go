@@ -43,6 +43,8 @@ var notRun = map[string]string{
 	`sudo usermod -aG spraycan-operators "$USER"`: "this host's accounts must not change",
 	"spraycan smoke prod":                         "there is no cluster",
 	"spraycan exec prod -- kubectl get nodes":     "there is no cluster, and kubectl is a stand-in",
+
+	"sudo spraycan rehearse prod.tar -i inventory/prod --pub spraycan.pub": "no cluster runs on stand-in programs",
 }
 
 // The packages and wheels are real, and the programs and images are stand-ins. The tree is the
