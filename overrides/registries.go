@@ -36,7 +36,7 @@ func (h *host) refuseIPv6(program string, registries ...Endpoint) {
 		}
 		cure := "name that server by a host name that the nodes resolve"
 		if e == h.Sites[0] {
-			cure = "give the site a host name that the nodes resolve, with `spraycan install BUNDLE --address NAME:PORT`"
+			cure = "give the site a host name that the nodes resolve: `spraycan install BUNDLE --address NAME:PORT`"
 		}
 		h.fail(fault.Usage.Errorf("%s cannot pull from %s, as it takes no IPv6 address in an image's name; %s",
 			program, e, cure))

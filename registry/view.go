@@ -48,6 +48,9 @@ func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 	v.sources = sourcesOf(bundles, v.name)
 	// A mirror whose URL has the registry in its path is sent ns as well.
 	first, rest, _ := strings.Cut(path, "/")
+	if ns == first+":443" { // It is the same registry, for which the overrides name the same mirror.
+		ns = first
+	}
 	if len(v.sources) == 0 && ns != "" && layout.RegistryPath(first) == layout.RegistryPath(ns) {
 		v.name = upstreamName(rest, ns)
 		v.sources = sourcesOf(bundles, v.name)
