@@ -14,7 +14,7 @@ const (
 	corednsVersion    = "1.8.4"
 	helmVersion       = "3.18.5"
 	crictlVersion     = "1.34.0"
-	nerdctlVersion    = "2.4.2"
+	defaultNerdctl    = "2.4.2"
 	kubeRouterVersion = "2.1.0"
 	autoscalerVersion = "1.11.0"
 )
@@ -64,10 +64,7 @@ func (l *lab) fileStandIns() []fileStandIn {
 			checksumVariable: "crictl_binary_checksum",
 			programs:         []source{fromGo("sigs.k8s.io/cri-tools/cmd/crictl", "v"+crictlVersion)},
 		},
-		{
-			checksumVariable: "nerdctl_archive_checksum",
-			programs:         []source{fromGo("github.com/containerd/nerdctl/v2/cmd/nerdctl", "v"+nerdctlVersion)},
-		},
+		{checksumVariable: "nerdctl_archive_checksum", programs: []source{nerdctlProgram}},
 	}
 	for _, version := range []string{olderKubernetes, newerKubernetes} {
 		for _, name := range []string{"kubeadm", "kubectl", "kubelet"} {

@@ -58,7 +58,7 @@ func (l *lab) standInVariables() string {
 		"coredns_version":       corednsVersion,
 		"helm_version":          helmVersion,
 		"crictl_version":        crictlVersion,
-		"nerdctl_version":       nerdctlVersion,
+		"nerdctl_version":       l.nerdctlVersion(),
 		"kube_router_version":   kubeRouterVersion,
 		"dnsautoscaler_version": autoscalerVersion,
 	}

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 
@@ -19,8 +20,8 @@ import (
 
 // options are the command's flags.
 type options struct {
-	kubespray, binary, state, bundleDir string
-	list, keep                          bool
+	kubespray, binary, state, bundleDir, nerdctl string
+	list, keep                                   bool
 }
 
 func main() {
@@ -66,10 +67,11 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.binary, "spraycan", "bin/spraycan", "the `binary` to test")
 	flag.StringVar(&o.state, "state", filepath.Join(cache, "spraycan-lab"), "the `directory` for what the lab makes")
 	flag.StringVar(&o.bundleDir, "bundle", "", "only build the bundle and inventory, in this new `directory`")
+	flag.StringVar(&o.nerdctl, "nerdctl", "", "another nerdctl `binary` for the nodes")
 	flag.BoolVar(&o.list, "list", false, "list the scenarios")
 	flag.BoolVar(&o.keep, "keep", false, "keep each cluster running after its scenarios, until Ctrl-C")
 	flag.Parse()
-	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir} {
+	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir, &o.nerdctl} {
 		if *path == "" {
 			continue
 		}
@@ -94,8 +96,9 @@ func checkHost(o options) error {
 	if o.kubespray == "" {
 		return errors.New("no kubespray: pass the directory of its releases with --kubespray")
 	}
+	programs := strings.Fields("apt-get debootstrap docker-registry go micromamba openssl ssh-keygen tar")
 	problems := []error{sandbox.Check()}
-	for _, program := range []string{"apt-get", "debootstrap", "go", "micromamba", "ssh-keygen", "tar"} {
+	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
 			problems = append(problems, fmt.Errorf("%s is not on PATH: install it", program))
 		}
