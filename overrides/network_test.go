@@ -134,3 +134,11 @@ func TestAnIPv6AddressIsRefusedWhereItNamesImages(t *testing.T) {
 		assert.NoError(t, err, "only the registry's address is in a name")
 	}
 }
+
+func TestChartsBehindALoginComeFromAnIPv6Site(t *testing.T) {
+	t.Parallel()
+	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{Vars: "kube_network_plugin: cilium"})
+	in.Sites = []Endpoint{closed("https://[fd00::5]:8443")}
+	assert.Equal(t, "--repository oci://[fd00::5]:8443/bundles/prod/2/helm.cilium.io/cilium",
+		overridden(t, in)("cilium_install_extra_flags"))
+}
