@@ -106,7 +106,7 @@ func TestDeployAppliesAddonsWithTheirPlaybooks(t *testing.T) {
 	c.up.AddFile("https://files.example.org/tool", []byte("a tool"))
 	c.Write("mine/addon.yaml", "name: mine\nfiles: https://files.example.org/tool\nplaybook: site.yml\nmanifests: map.yaml\n"+journalHooks)
 	c.Write("mine/map.yaml", kubeObject("v1", "ConfigMap", "name: mine", ""))
-	c.Write("mine/site.yml", "- {hosts: all, gather_facts: false, tasks: [get_url: {url: '{{ spraycan_files_url }}/files.example.org/tool', dest: '{{ goal }}'}]}\n")
+	c.Write("mine/site.yml", "- {hosts: k8s_cluster, gather_facts: false, tasks: [get_url: {url: '{{ spraycan_files_url }}/files.example.org/tool', dest: '{{ goal }}'}]}\n")
 	c.spec(miniSpec + "addons: [./mine]")
 	c.build("prod.tar")
 	c.Serve("prod.tar")

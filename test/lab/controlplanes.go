@@ -22,7 +22,7 @@ func siteAmongControlPlanes(l *lab) {
 	l.checkVersion(l.cluster.kubernetes)
 	require.Len(l, strings.Fields(l.kubectl("get", "pods", "--namespace=kube-system", "--output=name",
 		"--selector=component=kube-apiserver")), len(l.hosts))
-	members := l.site.sh("etcdctl.sh endpoint health --cluster")
+	members := l.site.sh("etcdctl.sh endpoint health --cluster 2>&1")
 	require.Equal(l, len(l.hosts), strings.Count(members, "is healthy"), members)
 	l.held("there are %d API servers and as many healthy members of etcd", len(l.hosts))
 

@@ -193,7 +193,8 @@ func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluste
 		},
 		Playbook: func(playbook, varsFile string) error {
 			args := append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)
-			return r.runPlay(ctx, play{purpose: "running an addon's playbook", playbook: playbook, args: args})
+			own := play{purpose: "running an addon's playbook", playbook: playbook, args: args, users: true}
+			return r.runPlay(ctx, own)
 		},
 	}
 }

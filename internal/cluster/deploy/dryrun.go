@@ -25,7 +25,7 @@ func (r *run) printCommands(ctx context.Context, console Console) error {
 	}
 	var commands []string
 	for _, p := range r.plays() {
-		command, err := r.ansiblePlaybook(p.playbook, p.args)
+		command, err := r.ansiblePlaybook(p)
 		if err != nil {
 			return err
 		}

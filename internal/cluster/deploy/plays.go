@@ -18,6 +18,8 @@ type play struct {
 	args              []string
 	// optional marks a play whose hosts may be down, and whose failure is only a warning.
 	optional bool
+	// users marks a playbook of the user's, which gets the groups and the bastion as under exec.
+	users bool
 }
 
 // plays returns the playbooks of a run, in order.
@@ -58,17 +60,22 @@ func (r *run) playbookVars() (args []string) {
 	return args
 }
 
-func (w *workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, error) {
+func (w *workspace) ansiblePlaybook(p play) (*exec.Cmd, error) {
+	sources := w.sources
+	if p.users {
+		sources = w.execInventories()
+	}
 	var words []string
-	for _, source := range w.sources {
+	for _, source := range sources {
 		words = append(words, "-i", source)
 	}
-	words = append(words, "-e", "@"+w.path("overrides.yml"), "-e", "@"+w.path("environment.yml"), "--become", playbook)
-	command, err := w.command("ansible-playbook", append(words, args...)...)
+	words = append(words, "-e", "@"+w.path("overrides.yml"), "-e", "@"+w.path("environment.yml"))
+	words = append(words, "--become", p.playbook)
+	command, err := w.command("ansible-playbook", append(words, p.args...)...)
 	if err != nil {
 		return nil, err
 	}
-	if filepath.Dir(playbook) == w.tree() {
+	if filepath.Dir(p.playbook) == w.tree() {
 		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
 		isKubeconfig := func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") }
 		command.Env = slices.DeleteFunc(command.Env, isKubeconfig)
@@ -78,7 +85,7 @@ func (w *workspace) ansiblePlaybook(playbook string, args []string) (*exec.Cmd, 
 
 // runPlay runs a playbook, which holds the environment's lock for as long as it lives.
 func (r *run) runPlay(ctx context.Context, p play) error {
-	command, err := r.ansiblePlaybook(p.playbook, p.args)
+	command, err := r.ansiblePlaybook(p)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (r *run) runPreflight(ctx context.Context) (preflight.Report, error) {
 		site.Hosts = r.cluster.Prerequisites()
 	}
 	report, err := preflight.Run(site, func(playbook string) error {
-		command, err := r.ansiblePlaybook(playbook, r.args.forAnyPlaybook())
+		command, err := r.ansiblePlaybook(play{playbook: playbook, args: r.args.forAnyPlaybook()})
 		if err != nil {
 			return err
 		}
