@@ -55,7 +55,10 @@ func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 		if err := dropVersionedPython(filepath.Join(dir, "bin"), python, version); err != nil {
 			return err
 		}
-		return c.installWheels(ctx, dir, wheels)
+		if err := c.installWheels(ctx, dir, wheels); err != nil {
+			return err
+		}
+		return addTemplateCache(filepath.Join(dir, "lib", "python"+version, "site-packages"))
 	}
 	return c.ensure(ctx, piece{kind: "virtualenv", inputs: inputs, marker: "bin/python", fill: fill})
 }
