@@ -22,7 +22,8 @@ const templatePlay = `
       assert: {that: "double | int == item * 2"}
       loop: [1, 2]
     - name: What Jinja works out while it compiles is not kept
-      assert: {that: "chance != chance"}
+      set_fact: {first: "{{ chance }}", second: "{{ chance }}"}
+    - assert: {that: "first != second"}
     - name: Other delimiters give other code
       assert: {that: "lookup('template', 'plain.j2') != lookup('template', 'other.j2')"}
     - name: A wrong template still fails
