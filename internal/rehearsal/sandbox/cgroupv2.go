@@ -77,7 +77,8 @@ func makeParent(s *slot, h hierarchy) error {
 // removes the cgroup, with all below it.
 func borrowScope(s *slot) (dir string, release func(), err error) {
 	unit := s.name() + "-" + rand.Text()[:8] // systemd may not have removed the slot's last scope yet
-	holder := exec.Command("systemd-run", "--quiet", "--scope", "--collect", "--property=Delegate=yes", "--unit="+unit,
+	holder := exec.Command("systemd-run", "--quiet", "--scope", "--collect", "--unit="+unit,
+		"--property=Delegate=yes", "--property=TasksMax=infinity", // the default can be below a cluster's threads
 		"sh", "-c", `for line in $(cat /proc/self/cgroup); do :; done; echo "$line"; read -r end`)
 	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	var complaint bytes.Buffer

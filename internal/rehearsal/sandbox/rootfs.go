@@ -113,24 +113,38 @@ func (r *rootFS) add(header *tar.Header, content io.Reader) error {
 		}
 		return errors.Join(r.Symlink(header.Linkname, name), r.Lchown(name, r.rootID, r.rootID))
 	case tar.TypeReg:
-		if err := r.write(name, content); err != nil {
-			return err
-		}
-		return errors.Join(r.setOwnerAndMode(name, header), r.Chtimes(name, header.ModTime, header.ModTime))
+		return r.write(name, header, content)
 	}
 	return nil
 }
 
-func (r *rootFS) write(name string, content io.Reader) error {
-	if err := r.makeRoom(name); err != nil {
-		return err
-	}
-	file, err := r.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// write uses the file's name only once, as each use takes two system calls for each directory above it.
+func (r *rootFS) write(name string, header *tar.Header, content io.Reader) error {
+	file, err := r.create(name)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
+	modified := syscall.NsecToTimeval(max(header.ModTime.Unix(), 0) * 1e9)
+	return errors.Join(err,
+		file.Chown(r.hostID(header.Uid), r.hostID(header.Gid)),
+		file.Chmod(header.FileInfo().Mode()),
+		syscall.Futimes(int(file.Fd()), []syscall.Timeval{modified, modified}),
+		file.Close(),
+	)
+}
+
+// create makes a new file, in place of what has that name.
+func (r *rootFS) create(name string) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := r.OpenFile(name, flags, 0o600)
+	if err == nil {
+		return file, nil
+	}
+	if err := r.makeRoom(name); err != nil {
+		return nil, err
+	}
+	return r.OpenFile(name, flags, 0o600)
 }
 
 // makeRoom makes the directory of name, and removes what has that name.

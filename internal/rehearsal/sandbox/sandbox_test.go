@@ -96,9 +96,18 @@ func TestMachines(t *testing.T) {
 	})
 
 	t.Run("its systemd can limit a service", func(t *testing.T) {
-		mustShell(t, node, "systemd-run --unit limited -p MemoryMax=64M -p Type=exec sleep 100")
-		assert.Equal(t, "67108864", mustShell(t, node,
-			`find /sys/fs/cgroup -regex '.*/limited.service/memory.\(max\|limit_in_bytes\)' -exec cat {} +`))
+		const limits = "-p MemoryMax=64M -p TasksMax=7 -p CPUQuota=20% -p AllowedCPUs=0"
+		mustShell(t, node, "systemd-run --unit limited -p Type=exec "+limits+" sleep 100")
+		want := map[string]string{"memory.limit_in_bytes": "67108864", "pids.max": "7", "cpu.cfs_quota_us": "20000"}
+		if isCgroupV2() {
+			want = map[string]string{
+				"memory.max": "67108864", "pids.max": "7", "cpu.max": "20000 100000", "cpuset.cpus": "0",
+			}
+		}
+		for file, value := range want {
+			read := "find /sys/fs/cgroup -path '*/limited.service/" + file + "' -exec cat {} +"
+			assert.Equal(t, value, mustShell(t, node, read), file)
+		}
 	})
 
 	t.Run("it reaches the gateway, and that is no attempt", func(t *testing.T) {
