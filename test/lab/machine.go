@@ -43,9 +43,7 @@ func (l *lab) bootCluster() {
 
 // boot starts a new machine, whose root can log in to all the others.
 func (l *lab) boot(name string) *machine {
-	cache := roots.Cache{Dir: filepath.Join(l.state, "roots")}
-	root, err := cache.Get(l.ctx, nodeOS, l.baseRoot(), l.log)
-	l.must(err)
+	root := l.containerRoot()
 	files := []sandbox.File{
 		{Path: "/root/.ssh/id_ed25519", Content: l.read(l.sshKey()), Mode: 0o600},
 		{Path: "/root/.ssh/authorized_keys", Content: l.read(l.sshKey() + ".pub"), Mode: 0o600},
@@ -53,7 +51,7 @@ func (l *lab) boot(name string) *machine {
 	for _, file := range l.adaptation.Files(name) {
 		files = append(files, sandbox.File{Path: file.Path, Content: []byte(file.Content), Mode: file.Mode})
 	}
-	booted, err := l.gap.Boot(l.ctx, sandbox.Spec{Name: name, Address: l.address(name), Root: root.Path, Files: files})
+	booted, err := l.gap.Boot(l.ctx, sandbox.Spec{Name: name, Address: l.address(name), Root: root, Files: files})
 	l.must(err)
 	if pods := l.adaptation.PodRange(name); pods.IsValid() {
 		l.must(l.gap.Route(pods, booted))
@@ -61,6 +59,13 @@ func (l *lab) boot(name string) *machine {
 	m := &machine{booted, l}
 	l.machines = append(l.machines, m)
 	return m
+}
+
+// containerRoot returns the tar of the root that containers have.
+func (l *lab) containerRoot() string {
+	root, err := roots.Cache{Dir: filepath.Join(l.state, "roots")}.Get(l.ctx, nodeOS, l.baseRoot(), l.log)
+	l.must(err)
+	return root.Path
 }
 
 // machine returns the machine of a name.

@@ -50,6 +50,8 @@ func scenarios() []scenario {
 		{"login", twoSites, siteLogin, "nodes log in, and the password shows nowhere"},
 		{"external", twoSites, externalRegistry, "an image comes from a registry inside the gap"},
 		{"same-tag", twoSites, sameTag, "a node gets its own bundle's image, though a later bundle has the tag"},
+
+		{"emulated", emulated, ownKernel, "in a virtual machine: rehearse on cgroup v2, and kube-proxy with IPVS"},
 	}
 }
 
