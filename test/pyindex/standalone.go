@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"crypto/sha256"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,14 +69,14 @@ func (x *Index) AddRealStandalone() {
 }
 
 // RealStandalone returns the python3.12 on PATH, without ensurepip, in python-build-standalone's
-// layout. The copy runs on this machine only, as it links to the original's shared libraries.
+// layout. It has the shared libraries that came with it, so conda's also runs in a container.
 func (x *Index) RealStandalone() []byte {
 	x.t.Helper()
 	const ask = `import os, sys, sysconfig; print(os.path.realpath(sys.executable), sysconfig.get_path("stdlib"), sep="\n")`
 	out, err := exec.Command(need.Tool(x.t, "python3.12"), "-c", ask).CombinedOutput()
 	require.NoError(x.t, err, "%s", out)
 	program, stdlib, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
-	dir := x.keep(fmt.Sprintf("standalone-%.6x", sha256.Sum256(out)), func(dir string) {
+	dir := x.keep(fmt.Sprintf("portable-%.6x", sha256.Sum256(out)), func(dir string) {
 		require.NoError(x.t, packPython(filepath.Join(dir, "python.tar.gz"), program, stdlib))
 	})
 	archive, err := os.ReadFile(filepath.Join(dir, "python.tar.gz"))
@@ -102,9 +103,11 @@ func packPython(path, program, stdlib string) error {
 	}
 	add("bin/python3.12", program)
 	link("bin/python3", "python3.12")
-	libraries, _ := filepath.Glob(filepath.Join(filepath.Dir(stdlib), "*.so*")) // the pattern is valid
-	for _, library := range libraries {
-		link("lib/"+filepath.Base(library), library)
+	modules, _ := filepath.Glob(filepath.Join(stdlib, "lib-dynload", "*.so")) // the pattern is valid
+	// Tk is large, and of no use to Ansible.
+	modules = slices.DeleteFunc(modules, func(module string) bool { return strings.Contains(module, "_tkinter") })
+	for _, library := range ownLibraries(filepath.Dir(stdlib), append(modules, program)) {
+		add("lib/"+filepath.Base(library), library)
 	}
 	err = fs.WalkDir(os.DirFS(stdlib), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -118,4 +121,24 @@ func packPython(path, program, stdlib string) error {
 		return nil
 	})
 	return errors.Join(append(problems, err, out.Close(), zipped.Close(), file.Close())...)
+}
+
+// ownLibraries returns the libraries in dir that these programs need, directly or not.
+func ownLibraries(dir string, programs []string) []string {
+	files := slices.Clone(programs)
+	for i := 0; i < len(files); i++ {
+		file, err := elf.Open(files[i])
+		if err != nil {
+			continue // as on macOS
+		}
+		names, _ := file.ImportedLibraries() // a static program has none
+		file.Close()
+		for _, name := range names {
+			library := filepath.Join(dir, name)
+			if _, err := os.Stat(library); err == nil && !slices.Contains(files, library) {
+				files = append(files, library)
+			}
+		}
+	}
+	return files[len(programs):]
 }
