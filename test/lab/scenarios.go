@@ -19,6 +19,7 @@ type scenario struct {
 func scenarios() []scenario {
 	return []scenario{
 		{"v2.29.1", v229, podTraffic, "a control plane and a worker, with traffic between their pods"},
+		{"nfd", v229, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"v2.30.0", v230, podTraffic, "the same"},
 		{"upgrade", v230, upgrade, "a delta to v2.31.0 and the next Kubernetes, while a workload answers"},
@@ -30,7 +31,6 @@ func scenarios() []scenario {
 		{"reboot", v231, rebootedSite, "the site serves the same after its host's reboot"},
 		{"pause", v231, removedPause, "a node pulls its pause image again, unaided"},
 		{"addon", v231, userAddon, "a user's DaemonSet runs from a second bundle, under its image's own name"},
-		{"nfd", v231, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"control-planes", threeControlPlanes, siteAmongControlPlanes, "three, with the site's host among them"},
 		{"preflight", threeControlPlanes, blindSpots, "a port that is the site's and a missing route are named"},
