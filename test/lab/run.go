@@ -143,6 +143,7 @@ test -e /etc/kubernetes/admin.conf || exit 0
 export KUBECONFIG=/etc/kubernetes/admin.conf
 kubectl --request-timeout=10s get nodes,pods --all-namespaces --output=wide
 kubectl --request-timeout=10s get events --all-namespaces --field-selector=type=Warning`
+	l.say("attempts to leave that no check has seen: %v", l.takeAttempts())
 	for _, m := range l.machines {
 		_ = try(func() { m.sh(script) }) // The log has its failure too.
 	}

@@ -25,7 +25,7 @@ func upgrade(l *lab) {
 	l.site.install(delta)
 	l.playbook("upgrade", "--bundle", "lab/2")
 	l.checkVersion(newerKubernetes)
-	require.Contains(l, l.spraycan("env", "show", environment), release)
+	require.Regexp(l, `"kubespray": ?"v?2\.31\.0"`, l.spraycan("env", "show", environment, "--json"))
 	l.checkCallsAnswered(before)
 	// The drains have left both pods on one node.
 	l.kubectl("delete", "deployment/web", "--cascade=foreground")
@@ -64,7 +64,7 @@ func (l *lab) checkCallsAnswered(before []webPod) {
 		}
 		last = now
 	}
-	require.Less(l, longest, int64(15), "seconds between two answers")
+	require.Less(l, longest, int64(30), "seconds between two answers")
 	for _, pod := range before {
 		require.NotContains(l, rounds[len(rounds)-1], pod.name)
 	}

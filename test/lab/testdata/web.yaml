@@ -11,7 +11,7 @@ spec:
     metadata:
       labels: {app: web}
     spec:
-      terminationGracePeriodSeconds: 10
+      terminationGracePeriodSeconds: 20
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -23,6 +23,8 @@ spec:
         - name: web
           image: quay.io/lab/web:1
           command: [sh, -c, "hostname >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
+          resources:
+            requests: {cpu: 100m}
           readinessProbe:
             httpGet: {port: 8080}
             timeoutSeconds: 5
