@@ -27,7 +27,10 @@ func (l *lab) bootCluster() {
 	gap, err := sandbox.Open(filepath.Join(l.state, "machines"))
 	l.must(err)
 	l.gap = gap
-	l.Cleanup(func() { l.must(gap.Close()) })
+	l.Cleanup(func() {
+		l.say("removing the machines")
+		l.must(gap.Close())
+	})
 	l.adapt()
 	for _, h := range l.hosts {
 		l.boot(h.name)

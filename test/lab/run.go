@@ -122,7 +122,9 @@ func (l *lab) measure(name string, steps func()) result {
 	if err != nil {
 		l.say("FAILED: %s: %v", name, err)
 		l.logState()
+		return r
 	}
+	l.say("passed: %s, in %s at a load of %s", name, r.took, r.load)
 	return r
 }
 
