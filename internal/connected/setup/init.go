@@ -60,6 +60,9 @@ func Init(path string, draft Draft, log *ui.Log) error {
 		return fault.Usage.Errorf("nothing was written:\n%w", err)
 	}
 	copyDebianSources(spec, log)
+	for _, advice := range adviseRepos(spec) {
+		log.Warnf("%s", advice)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -97,6 +100,9 @@ func (d Draft) addNodes(spec *manifests.Spec) error {
 			system = ""
 			spec.Waive = []manifests.Waiver{{Gap: "os-packages", Reason: "the nodes have their own package sources"}}
 		}
+		if err := checkSystem(system); system != "" && err != nil {
+			return err
+		}
 		spec.Nodes = append(spec.Nodes, manifests.Node{OS: system, Arch: arch})
 	}
 	return nil
@@ -112,7 +118,7 @@ func renderSpec(spec *manifests.Spec) []byte {
 		return "[" + strings.Join(quoted, ", ") + "]"
 	}
 	var out bytes.Buffer
-	functions := template.FuncMap{"quote": strconv.Quote, "list": list}
+	functions := template.FuncMap{"quote": strconv.Quote, "list": list, "reposExample": reposExample}
 	t := template.Must(template.New("spec").Funcs(functions).Parse(specTemplate))
 	if err := t.Execute(&out, spec); err != nil {
 		panic(err) // the template is ours, and tested
