@@ -45,8 +45,8 @@ type Addon struct {
 	Examples []manifests.File `yaml:"examples" json:"-"`
 	Charts   []Chart          `yaml:"charts" json:"charts,omitempty"`
 
-	Images []string `yaml:"images" json:"images,omitempty"`
-	Ignore []string `yaml:"ignore" json:"-"`
+	Images []manifests.Image `yaml:"images" json:"images,omitempty"`
+	Ignore []string          `yaml:"ignore" json:"-"`
 	// ImageValues are the charts' values, such as "global.hub", on which the names under Images depend.
 	ImageValues []string `yaml:"imageValues" json:"-"`
 	// Replace maps an image of the manifests and charts to the one to run instead.
@@ -54,7 +54,9 @@ type Addon struct {
 	// Unpublished are images that no registry has.
 	Unpublished []string         `yaml:"unpublished" json:"-"`
 	Files       []manifests.File `yaml:"files" json:"-"`
-	Packages    []string         `yaml:"packages" json:"packages,omitempty"`
+	// Packages are for all nodes, and Nodes has those for some.
+	Packages []manifests.Package `yaml:"packages" json:"packages,omitempty"`
+	Nodes    []Nodes             `yaml:"nodes" json:"nodes,omitempty"`
 
 	Playbook string `yaml:"playbook" json:"playbook,omitempty"`
 	Hooks    Hooks  `yaml:"hooks" json:"hooks"`

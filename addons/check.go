@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/layout"
@@ -43,8 +42,9 @@ func (l *loader) check(a *Addon) {
 	l.checkCharts(a.Charts)
 	l.checkImages(a)
 	for i := range a.Files {
-		l.checkDownload(item("files", i), &a.Files[i])
+		l.Report(item("files", i), a.Files[i].Normalize())
 	}
+	l.checkNodes(a)
 	if a.Playbook != "" {
 		l.checkPath("playbook", &a.Playbook)
 	}
@@ -56,13 +56,17 @@ func (l *loader) check(a *Addon) {
 
 func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
-func (l *loader) checkName(at, name string) {
+func (l *loader) checkName(at, name string) { l.Report(at, checkName(at, name)) }
+
+func checkName(key, name string) error {
 	if name == "" {
-		l.Reportf(at, "%s is required", at)
-	} else if !namePattern.MatchString(name) || len(name) > maxNameLength {
-		l.Reportf(at, "%s %q must be at most %d lower-case letters and digits, with single . or - between them",
-			at, name, maxNameLength)
+		return fmt.Errorf("%s is required", key)
 	}
+	if !namePattern.MatchString(name) || len(name) > maxNameLength {
+		return fmt.Errorf("%s %q must be at most %d lower-case letters and digits, with single . or - between them",
+			key, name, maxNameLength)
+	}
+	return nil
 }
 
 // checkPath gives a path its one spelling, and returns what is there, if anything.
@@ -81,21 +85,14 @@ func (l *loader) checkPath(at string, name *string) fs.FileInfo {
 	return info
 }
 
-func (l *loader) checkDownload(at string, file *manifests.File) {
-	l.Report(at, manifests.CheckURL(file.URL))
-	if file.Checksum != "" {
-		var err error
-		file.Checksum, err = manifests.NormalizeChecksum(file.Checksum)
-		l.Report(at+".checksum", err)
-	}
-}
-
 // checkManifests returns the entries with each directory replaced by its manifests.
 func (l *loader) checkManifests(key string, entries []manifests.File) (all []manifests.File) {
 	for i, entry := range entries {
 		at := item(key, i)
-		if strings.Contains(entry.URL, "://") || entry.Checksum != "" || entry.URL == "" {
-			l.checkDownload(at, &entry)
+		if entry.Path != "" {
+			l.Reportf(at, "write a manifest of the addon's directory as its path alone: %s", entry.Path)
+		} else if strings.Contains(entry.URL, "://") || entry.Checksum != "" || entry.URL == "" {
+			l.Report(at, cmp.Or(manifests.CheckURL(entry.URL), entry.Normalize()))
 		} else if info := l.checkPath(at, &entry.URL); info != nil && info.IsDir() {
 			all = append(all, l.manifestsIn(at, entry.URL)...)
 			continue
@@ -115,12 +112,11 @@ func (l *loader) checkCharts(charts []Chart) {
 		}
 		chart.Release = cmp.Or(chart.Release, chart.Name)
 		chart.Namespace = cmp.Or(chart.Namespace, "default")
-		l.checkName(at+".release", chart.Release)
-		l.checkName(at+".namespace", chart.Namespace)
-		isSameRelease := func(c Chart) bool { return c.Release == chart.Release && c.Namespace == chart.Namespace }
-		if slices.ContainsFunc(charts[:i], isSameRelease) {
-			l.Reportf(at, "two charts are both the release %s; give one another `release`", chart.Release)
+		if chart.Release != "" { // Else it is left to NameReleases.
+			l.checkName(at+".release", chart.Release)
+			l.Report(at, checkDistinct(charts[:i], *chart))
 		}
+		l.checkName(at+".namespace", chart.Namespace)
 		if chart.ValuesFile != "" && l.checkPath(at+".values", &chart.ValuesFile) != nil {
 			data, err := l.read(chart.ValuesFile)
 			if err := cmp.Or(err, yamlfile.Mapping(data)); err != nil {
@@ -137,7 +133,7 @@ func (l *loader) checkImages(a *Addon) {
 		l.Report(at, err)
 	}
 	for i, image := range a.Images {
-		check(item("images", i), image)
+		l.Report(item("images", i), image.Check())
 	}
 	for i, image := range a.Unpublished {
 		check(item("unpublished", i), image)

@@ -78,13 +78,19 @@ func (l *loader) read(name string) ([]byte, error) {
 	return text.Read(file, maxFileSize)
 }
 
-// shortForms lets a file be written as its URL alone, and a chart's values as a path or a mapping.
+// shortForms lets a file, an image or a package be written as one word, and a chart's values as a path or a mapping.
 func shortForms(node *yaml.Node, t reflect.Type, _ string) bool {
-	if t == reflect.TypeFor[manifests.File]() && node.Kind == yaml.ScalarNode {
+	switch isWord := node.Kind == yaml.ScalarNode; {
+	case isWord && t == reflect.TypeFor[manifests.File]():
 		yamlfile.BecomeValueOf("url", node)
-		return true
+	case isWord && t == reflect.TypeFor[manifests.Image]():
+		manifests.ExpandImage(node)
+	case isWord && t == reflect.TypeFor[manifests.Package]():
+		manifests.ExpandPackage(node)
+	default:
+		return t == reflect.TypeFor[manifests.Vars]() && node.Kind != yaml.SequenceNode
 	}
-	return t == reflect.TypeFor[manifests.Vars]() && node.Kind != yaml.SequenceNode
+	return true
 }
 
 // fillVersion puts the version in its places, with or without a "v" as the file has it.

@@ -40,10 +40,11 @@ func tablesOf(lock *manifests.Lock, paths map[string]manifests.Blob) (Tables, er
 }
 
 func (t Tables) addFile(file manifests.Artifact) error {
-	path, err := layout.FilePath(file.Ref)
+	reference, err := file.Parse()
 	if err != nil {
 		return err
 	}
+	path := reference.Key
 	if other, taken := t.Files[path]; taken && other != file.Blob {
 		return fmt.Errorf("%s and another URL with other content would both be served as /files/%s", file.Ref, path)
 	}

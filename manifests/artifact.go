@@ -38,6 +38,8 @@ type Need struct {
 	Platforms []string `json:"platforms,omitempty"`
 	Origin    Origin   `json:"origin"`
 	Why       string   `json:"why"`
+	// Local says that the bytes come from the builder's disk, whatever the ref looks like.
+	Local bool `json:"local,omitempty"`
 }
 
 // Compare orders needs by kind, ref and platforms.

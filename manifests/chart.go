@@ -28,6 +28,9 @@ type Chart struct {
 	Repo    string `yaml:"repo" json:"repo"`
 	Name    string `yaml:"name" json:"name"`
 	Version string `yaml:"version" json:"version"`
+	// Path, in place of those three, is a directory or an archive on the builder's disk. A plan reads the
+	// name and version there, and sets Repo to [LocalRepo].
+	Path string `yaml:"path" json:"-"`
 	// Values is the text of a values file.
 	Values Vars `yaml:"values" json:"values,omitempty"`
 	// ValuesFile is set instead when `values` names a file.
@@ -56,6 +59,9 @@ func (c Chart) IsOCI() bool { return strings.HasPrefix(c.Repo, ociScheme) }
 // Repository is the chart's name in a site's registry: the host and path of its repository, and
 // its name. What a registry does not allow in a name becomes "-".
 func (c Chart) Repository() string {
+	if c.Repo == LocalRepo {
+		c.Repo = "oci://localhost/charts"
+	}
 	u, err := url.Parse(c.Repo)
 	if err != nil {
 		return ""
@@ -82,8 +88,17 @@ func (c *Chart) Normalize() error {
 		c.Name = c.Repo[last+1:]
 		c.Repo = c.Repo[:last]
 	}
-	if c.Repo == "" || c.Name == "" || c.Version == "" {
-		return errors.New("a chart needs a repo, a name and a version")
+	dir, isFileURL := strings.CutPrefix(c.Repo, "file://")
+	switch {
+	case c.Path != "" && c.Repo != "":
+		return errors.New("a chart has either a path or a repo")
+	case c.Path != "":
+		return nil
+	case isFileURL || c.Repo == LocalRepo || strings.HasPrefix(dir, ".") || strings.HasPrefix(dir, "/"):
+		return fmt.Errorf("the chart repository %q is not an http, https or oci URL; "+
+			"write a chart on this machine as {path: DIRECTORY}", c.Repo)
+	case c.Repo == "" || c.Name == "" || c.Version == "":
+		return errors.New("a chart needs a repo, a name and a version, or else a path")
 	}
 	return c.check()
 }
@@ -95,7 +110,7 @@ func (c Chart) check() error {
 	case plain != c.Repo:
 		return fmt.Errorf("%s is written with credentials, which must not reach the lock; "+
 			"put them in .netrc or the Docker config", plain)
-	case !c.hasValidRepo():
+	case !c.hasValidRepo() && c.Repo != LocalRepo:
 		return fmt.Errorf("the chart repository %q is not an http, https or oci URL", c.Repo)
 	case !chartName.MatchString(c.Name):
 		return fmt.Errorf("%q is not the name of a chart; its path belongs in repo", c.Name)

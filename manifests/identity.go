@@ -34,6 +34,7 @@ func (l *Lock) asOlderVersionsRead() *Lock {
 	old := *l
 	old.Signatures = ""
 	old.Artifacts = edited(l.Artifacts, func(a *Artifact) {
+		a.Local = false
 		*a = Artifact{
 			Need: a.Need, Blob: a.Blob, Set: a.Set, Name: a.Name, Version: a.Version, Commit: a.Commit,
 			Metadata: a.Metadata, MediaType: a.MediaType,

@@ -9,6 +9,8 @@ type Node struct {
 	OS    string `yaml:"os" json:"os,omitempty"`
 	Arch  string `yaml:"arch" json:"arch"` // "amd64" or "arm64"
 	Repos []Repo `yaml:"repos" json:"-"`   // replace the distribution's defaults
+	// Packages are carried for this kind of node alone.
+	Packages []Package `yaml:"packages" json:"-"`
 }
 
 // Repo is an upstream apt or rpm repository. Its paths are relative to the spec.

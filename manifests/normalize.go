@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/platform"
 )
 
@@ -34,6 +33,7 @@ func (p *parser) normalize(spec *Spec) {
 	p.Report("name", checkName(spec.Name))
 	p.normalizeKubespray(spec)
 	p.normalizeNodes(spec.Nodes)
+	spec.Nodes = joinNodes(spec.Nodes)
 	p.rewrite("site.arch", &spec.Site.Arch, platform.NormalizeArch)
 	if python := spec.Controller.Python; python != "" && !pythonPattern.MatchString(python) {
 		p.Reportf("controller.python", "controller.python %q is neither a minor version, such as 3.12, "+
@@ -59,17 +59,12 @@ func (p *parser) normalize(spec *Spec) {
 
 func (p *parser) normalizeExtra(extra *Extra) {
 	for i := range extra.Files {
-		file := &extra.Files[i]
-		path := fmt.Sprintf("extra.files[%d]", i)
-		p.Report(path+".url", CheckURL(file.URL))
-		if file.Checksum != "" {
-			p.rewrite(path+".checksum", &file.Checksum, NormalizeChecksum)
-		}
+		p.Report(fmt.Sprintf("extra.files[%d]", i), extra.Files[i].Normalize())
 	}
 	for i, image := range extra.Images {
-		_, err := layout.ParseImage(image)
-		p.Report(fmt.Sprintf("extra.images[%d]", i), err)
+		p.Report(fmt.Sprintf("extra.images[%d]", i), image.Check())
 	}
+	p.checkPackages("extra.packages", extra.Packages)
 	for i := range extra.Charts {
 		p.Report(fmt.Sprintf("extra.charts[%d]", i), extra.Charts[i].Normalize())
 	}
@@ -110,12 +105,16 @@ func (p *parser) normalizeNodes(nodes []Node) {
 		if node.OS == "" && len(node.Repos) > 0 {
 			p.Reportf(path, "%s has repos but no os", path)
 		}
+		if node.OS == "" && len(node.Packages) > 0 {
+			p.Reportf(path, "%s has packages but no os", path)
+		}
+		p.checkPackages(path+".packages", node.Packages)
 		if node.OS != "" {
 			p.rewrite(path+".os", &node.OS, platform.NormalizeOS)
 		}
 		p.rewrite(path+".arch", &node.Arch, platform.NormalizeArch)
 		isRepeated := slices.ContainsFunc(nodes[:i], func(n Node) bool { return n.Platform() == node.Platform() })
-		if node.OS != "" && isRepeated {
+		if node.OS != "" && isRepeated && (len(node.Packages) == 0 || len(node.Repos) > 0) {
 			p.Reportf(path, "%s is listed twice; nodes names each kind of machine once", node.Platform())
 		}
 		for j, repo := range node.Repos {
@@ -153,7 +152,7 @@ func (p *parser) normalizePolicy(policy *Policy) {
 	for i := range policy.Accept {
 		acceptance := &policy.Accept[i]
 		path := fmt.Sprintf("accept[%d]", i)
-		if _, err := ParseChart(acceptance.Ref); err != nil {
+		if _, err := ParseChart(acceptance.Ref); err != nil && !strings.HasPrefix(acceptance.Ref, LocalPrefix) {
 			p.Report(path+".ref", CheckURL(acceptance.Ref))
 		}
 		p.rewrite(path+".checksum", &acceptance.Checksum, NormalizeChecksum)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -55,6 +56,9 @@ type parser struct{ yamlfile.StrictParser }
 // special checks the values that have no fixed shape, and rewrites the short forms that people type.
 func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 	switch {
+	case t == reflect.TypeFor[Spec]():
+		joinRepeated(node, func(key string) bool { return slices.Contains(repeatable, key) })
+		return false
 	case path == "vars":
 		p.checkVars(node)
 	case t == reflect.TypeFor[Vars]():
@@ -73,6 +77,10 @@ func (p *parser) special(node *yaml.Node, t reflect.Type, path string) bool {
 		p.Reportf(path, "images takes settings, such as {platforms: all}; images to carry go under extra.images")
 	case t == reflect.TypeFor[File]() && node.Kind == yaml.ScalarNode:
 		yamlfile.BecomeValueOf("url", node)
+	case t == reflect.TypeFor[Image]() && node.Kind == yaml.ScalarNode:
+		ExpandImage(node)
+	case t == reflect.TypeFor[Package]() && node.Kind == yaml.ScalarNode:
+		ExpandPackage(node)
 	case isPolicy(path) && secret.InURL(node.Value):
 		p.Reportf(path, "%s has credentials, which must not reach the lock; in exclude, write * for them",
 			secret.Redact(node.Value))

@@ -45,6 +45,9 @@ func (n Need) Reference() Reference {
 func plainReference(ref string) Reference { return Reference{Full: ref, Location: ref, Key: ref} }
 
 func parseFileRef(ref string) (Reference, error) {
+	if name, isLocal := strings.CutPrefix(ref, LocalPrefix); isLocal {
+		return Reference{Full: ref, Location: ref, Key: layout.LocalDir + "/" + name}, nil
+	}
 	path, err := layout.FilePath(ref)
 	return Reference{Full: ref, Location: ref, Key: path}, err
 }

@@ -88,8 +88,10 @@ func (d schemaDefinitions) mapping(t reflect.Type) *schema {
 		}
 	}
 	switch t {
-	case reflect.TypeFor[Addon](), reflect.TypeFor[File]():
+	case reflect.TypeFor[Addon](), reflect.TypeFor[File](), reflect.TypeFor[Image](), reflect.TypeFor[Package]():
 		s.Type = append([]string{"object"}, scalarTypes...)
+	case reflect.TypeFor[Chart]():
+		s.AnyOf = []*schema{{Required: []string{"repo", "version"}}, {Required: []string{"path"}}}
 	case reflect.TypeFor[Controller]():
 		s.Type = append(s.Type, "boolean", "string")
 		s.Pattern = switchSpelling

@@ -33,6 +33,7 @@ nodes:
   - os: debian-12
     arch: amd64
     repos: [{url: "https://example.org/debian", suites: [bookworm], components: [main], key: [a.gpg], client_cert: a.crt, client_key: a.key}]
+    packages: [nfs-common]
 site: {arch: arm64}
 controller: {python: "3.12", index: "https://example.org/simple"}
 galaxy: requirements.yml
@@ -42,10 +43,10 @@ images:
   signatures: false
   verify: [{ref: a, key: a.pub, identity: "", issuer: ""}]
 extra:
-  files: [{url: "https://example.org/a", checksum: "sha256:` + someHex + `"}]
-  images: [nginx:1.27]
-  charts: [{repo: "oci://example.org/charts", name: a, version: 1.2.3, values: a.yaml}]
-  packages: [nfs-common]
+  files: [{url: "https://example.org/a", path: a, checksum: "sha256:` + someHex + `"}]
+  images: [{name: "nginx:1.27", archive: nginx.tar}]
+  charts: [{repo: "oci://example.org/charts", name: a, version: 1.2.3, values: a.yaml, path: ""}]
+  packages: [{name: "", path: a.rpm, key: [a.asc]}]
   python: [kubernetes]
 upstreams: {}
 exclude: [{ref: a, arch: arm64, reason: unused}]

@@ -89,8 +89,9 @@ var specKeys = map[string]specKey{
 		pattern:  anyCase("((" + distributionNames() + `)[-_ ]?[0-9]+(\.[0-9]+)?)?`),
 		examples: []string{"debian-12", "ubuntu-24.04", "rocky-9", "alma-10"},
 	},
-	"Node.arch":  archKey("The default is amd64."),
-	"Node.repos": {about: "Replaces the distribution's package repositories."},
+	"Node.arch":     archKey("The default is amd64."),
+	"Node.repos":    {about: "Replaces the distribution's package repositories."},
+	"Node.packages": {about: "OS packages, or .deb and .rpm files, for this kind of node alone."},
 
 	"Repo.url":         {about: "The repository's base URL.", required: true},
 	"Repo.suites":      {about: "For apt: suites such as bookworm and bookworm-updates."},
@@ -112,10 +113,10 @@ var specKeys = map[string]specKey{
 	"Addon.version": {about: "The version to carry, in place of the addon's default."},
 	"Addon.values":  {about: "Helm values, as a mapping or a file. They travel in the bundle.", types: valuesTypes},
 
-	"Extra.files":    {about: "URLs, each alone or as {url, checksum}."},
-	"Extra.images":   {about: "Image references, carried for every architecture of the cluster."},
+	"Extra.files":    {about: "URLs, each alone or as {url, checksum}, and files on this machine as {path}."},
+	"Extra.images":   {about: "Image references or {archive}, carried for every architecture of the cluster."},
 	"Extra.charts":   {about: "Helm charts, with the images that they run."},
-	"Extra.packages": {about: "OS packages, for every node that has an os."},
+	"Extra.packages": {about: "OS packages, or .deb and .rpm files, for every node that has an os."},
 	"Extra.python":   {about: "Python requirements for the controller."},
 
 	"Images.platforms": {
@@ -137,15 +138,21 @@ var specKeys = map[string]specKey{
 	"Verification.identity": {about: "In place of a key, the subject of a Sigstore certificate. It may have *."},
 	"Verification.issuer":   {about: "The URL of the OIDC issuer that vouches for the identity."},
 
-	"File.url":      {about: "An http or https URL, without credentials.", required: true},
+	"Image.name":    {about: "A reference. Beside archive, it names the only image there, or picks one of several."},
+	"Image.archive": {about: "What docker save, podman save, BuildKit or skopeo wrote: a file or a directory."},
+
+	"Package.name": {about: "A package, as apt or dnf would be asked for it."},
+	"Package.path": {about: "A .deb or .rpm file. Its dependencies come from the node's repositories."},
+	"Package.key":  {about: "Files or URLs of the OpenPGP keys that sign an .rpm file."},
+
+	"File.url":      {about: "An http or https URL, without credentials. Beside path, it is only the file's name."},
+	"File.path":     {about: "A file on this machine. Without a url, it is served below /files/local/."},
 	"File.checksum": {about: "sha256: or sha512:, and the hex digits.", pattern: checksumSpelling},
 
-	"Chart.repo": {
-		about:    "The URL of an HTTP repository, or oci:// and the path that holds the chart.",
-		required: true,
-	},
+	"Chart.repo":    {about: "The URL of an HTTP repository, or oci:// and the path that holds the chart."},
+	"Chart.path":    {about: "A chart's directory or .tgz on this machine, in place of repo, name and version."},
 	"Chart.name":    {about: "The chart's name. An oci:// repo may end in it instead."},
-	"Chart.version": {about: "One exact version, such as 1.2.3.", required: true},
+	"Chart.version": {about: "One exact version, such as 1.2.3."},
 	"Chart.values": {
 		about: "The values that decide which images the chart runs, as a mapping or a file. " +
 			"They are not carried.",

@@ -68,11 +68,11 @@ type Controller struct {
 
 // Extra is what to carry besides kubespray's own needs.
 type Extra struct {
-	Files    []File   `yaml:"files"`
-	Images   []string `yaml:"images"`
-	Charts   []Chart  `yaml:"charts"`
-	Packages []string `yaml:"packages"`
-	Python   []string `yaml:"python"`
+	Files    []File    `yaml:"files"`
+	Images   []Image   `yaml:"images"`
+	Charts   []Chart   `yaml:"charts"`
+	Packages []Package `yaml:"packages"`
+	Python   []string  `yaml:"python"`
 }
 
 // AllPlatforms is a value of [Images.Platforms]. Among the platforms of an image's [Need], it
@@ -88,8 +88,10 @@ type Images struct {
 	Verify     []Verification `yaml:"verify"`
 }
 
-// File is a download. It may be written as just its URL.
+// File is a download, or a file on the builder's disk. It may be written as just its URL.
 type File struct {
 	URL      string `yaml:"url"`
 	Checksum string `yaml:"checksum"`
+	// Path, if set, has the bytes. A URL beside it only says where a site serves them.
+	Path string `yaml:"path" json:"-"`
 }

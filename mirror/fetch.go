@@ -63,8 +63,12 @@ func (m *Mirror) findMissing(artifacts []manifests.Artifact) ([]download, error)
 				missing = append(missing, part)
 			}
 		}
+		source := h.downloader()
+		if artifact.Local {
+			source = localDownloader{m}
+		}
 		if len(missing) > 0 {
-			downloads = append(downloads, download{&artifacts[i], h.downloader(), missing})
+			downloads = append(downloads, download{&artifacts[i], source, missing})
 		}
 	}
 	return downloads, nil
@@ -85,7 +89,7 @@ func (m *Mirror) downloadAll(ctx context.Context, downloads []download) error {
 	var steps []step
 	for i, d := range downloads {
 		partsPerStep := 1
-		if d.artifact.Kind.Info().Indivisible {
+		if d.artifact.Kind.Info().Indivisible || d.artifact.Local {
 			partsPerStep = len(d.missing)
 		}
 		chunks := slices.Collect(slices.Chunk(d.missing, partsPerStep))

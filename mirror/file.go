@@ -29,7 +29,7 @@ func (f fileFetcher) Fetch(ctx context.Context, artifact manifests.Artifact, _ [
 // hasNoChecksum reports whether only its format vouches for a file. An older spraycan pinned whatever a server
 // sent for such a file, so what a lock pins is checked like a new download.
 func hasNoChecksum(need manifests.Need) bool {
-	return need.Checksum == "" && need.Kind.Info().PlainFile
+	return need.Checksum == "" && need.Kind.Info().PlainFile && !need.Local
 }
 
 func isBadContent(err error) bool {

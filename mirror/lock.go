@@ -32,6 +32,8 @@ type Packages struct {
 	Optional []string
 	// Repos come on top of the node's own.
 	Repos []manifests.Repo
+	// Files answer the needs that are their requests.
+	Files []*PackageFile
 }
 
 // Lock pins everything, and adds it to lock. It goes on after a failure, and reports all of them.
@@ -118,6 +120,9 @@ func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifa
 	if h.fetcher == nil {
 		return manifests.Artifact{}, fmt.Errorf("%s: a %s cannot be pinned alone", need.Ref, need.Kind.Info().Noun)
 	}
+	if item := m.local.find(need); item != nil {
+		return m.pinLocal(ctx, item, need)
+	}
 	earlier, isPinned := m.earlier(need)
 	if isPinned && stillServes(earlier, need) {
 		earlier.Need = need
@@ -133,7 +138,7 @@ func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifa
 	}
 	artifact, err := h.fetcher.Pin(ctx, need, earlier)
 	if err != nil {
-		return artifact, err
+		return artifact, m.hintAtArchives(need, err)
 	}
 	return h.completed(ctx, artifact, false)
 }

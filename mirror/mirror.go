@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/internal/secret/localtree"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/store"
@@ -48,6 +49,9 @@ type Mirror struct {
 	handlers []handler
 
 	pinned map[artifactKey]manifests.Artifact
+	// local has what the spec and its addons take from this machine, and saved the images among that.
+	local localItems
+	saved map[layout.Image]*savedImage
 	// screen decides what travels from this machine.
 	screen *localtree.Screen
 	// obtained has, by artifactKey, the pinOnce of each file and chart that a plan looked inside.
@@ -76,8 +80,8 @@ func New(spec *manifests.Spec, options Options) (*Mirror, error) {
 	}
 	client.Gaps = options.Gaps
 	m := &Mirror{spec: spec, options: options, client: client, pinned: map[artifactKey]manifests.Artifact{}}
-	m.screen = &localtree.Screen{Spec: spec, Cache: options.Cache, Log: client.Log, Gaps: options.Gaps}
-	m.screen.Vault = options.Vault
+	m.screen = m.newScreen()
+	m.saved = map[layout.Image]*savedImage{}
 	if options.Earlier != nil {
 		for _, artifact := range options.Earlier.Artifacts {
 			m.pinned[artifactKey{artifact.Kind, artifact.Ref}] = artifact
@@ -93,6 +97,9 @@ func (m *Mirror) earlier(need manifests.Need) (manifests.Artifact, bool) {
 		return manifests.Artifact{}, false
 	}
 	artifact, ok := m.pinned[artifactKey{need.Kind, need.Ref}]
+	if artifact.Local || need.Local { // Upstream need not have what came from this machine.
+		return manifests.Artifact{}, false
+	}
 	return artifact, ok
 }
 

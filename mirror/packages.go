@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -27,11 +28,22 @@ type packageRepository struct {
 	index     func([]manifests.Artifact, *store.Store, bundle.IndexSigner) (map[string]manifests.Blob, error)
 	// carriesKeys says that the vendors' keys are part of the result.
 	carriesKeys bool
+
+	// magic begins a package's file, which readFile describes and searchFile looks through.
+	magic      string
+	readFile   func(context.Context, *distro.File, *io.SectionReader) error
+	searchFile func(context.Context, *io.SectionReader, secret.Installed) error
 }
 
 var packageRepositories = []packageRepository{
-	{packaging: platform.Apt, lock: apt.Lock, index: apt.Index},
-	{packaging: platform.RPM, lock: rpm.Lock, index: rpm.Index, carriesKeys: true},
+	{
+		packaging: platform.Apt, lock: apt.Lock, index: apt.Index,
+		magic: apt.Magic, readFile: apt.ReadFile, searchFile: apt.SearchFile,
+	},
+	{
+		packaging: platform.RPM, lock: rpm.Lock, index: rpm.Index, carriesKeys: true,
+		magic: rpm.Magic, readFile: rpm.ReadFile, searchFile: rpm.SearchFile,
+	},
 }
 
 // packageResolver handles OS packages. Each kind of node has a set, with a name like "apt/debian-12/amd64".
@@ -61,7 +73,14 @@ func (r packageResolver) set(repository packageRepository, p Packages) set {
 		}
 	}
 	request := distro.Request{Node: p.Node, Dir: dir, Wanted: p.Needs, Optional: p.Optional, Repos: p.Repos}
+	request.Files = p.wantedFiles()
+	var contents []string
+	for _, file := range request.Files {
+		contents = append(contents, fmt.Sprint(file.Digest, keyring.Identify("", file.Keys)))
+	}
+	settings = append(settings, slices.Sorted(slices.Values(contents))...)
 	return set{
+		files:    request.Files,
 		name:     string(repository.packaging) + "/" + p.Node.Platform(),
 		needs:    p.Needs,
 		settings: settings,

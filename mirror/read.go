@@ -33,7 +33,8 @@ func (m *Mirror) Read(ctx context.Context, need manifests.Need) ([]byte, error) 
 func (m *Mirror) obtain(ctx context.Context, need manifests.Need) (manifests.Artifact, error) {
 	cache := m.client.Cache
 	key := fmt.Sprint("pinned ", need.Kind, " ", need.Ref)
-	if m.options.Offline {
+	need.Local = m.IsLocal(need)
+	if m.options.Offline && !need.Local {
 		return m.recall(need, key)
 	}
 	first := pinOnce(sync.OnceValues(func() (manifests.Artifact, error) { return m.pin(ctx, need) }))

@@ -17,7 +17,9 @@ type set struct {
 	needs []manifests.Need
 	// settings are what else decides the result. Mirrors and credentials do not.
 	settings []string
-	resolve  func(context.Context, *fetch.Client) ([]manifests.Artifact, error)
+	// files are those of the builder's disk among the needs.
+	files   []*PackageFile
+	resolve func(context.Context, *fetch.Client) ([]manifests.Artifact, error)
 	// annotate, if set, writes into the lock what it has to say of the set besides its artifacts.
 	annotate func(*manifests.Lock)
 }
@@ -115,7 +117,7 @@ func (m *Mirror) resolveSet(ctx context.Context, s set) ([]manifests.Artifact, e
 		return inSets(m.options.Earlier.Artifacts, s.name), nil
 	}
 	if m.options.Frozen {
-		return nil, &NotPinnedError{Set: s.name, message: "the lock was made for another list"}
+		return nil, &NotPinnedError{Set: s.name, message: m.staleness(s)}
 	}
 	m.client.Log.Printf("resolving %s", s.name)
 	client, done := m.pinning(s.name)

@@ -3,6 +3,7 @@ package overrides
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
 	"github.com/spraycan/spraycan/internal/sorted"
@@ -18,6 +19,17 @@ func packagedNodes(lock *manifests.Lock) []manifests.Node {
 	})
 }
 
+// withUnsignedRPMs returns each OS that has a repository of the user's own unsigned files.
+func withUnsignedRPMs(lock *manifests.Lock) (systems []string) {
+	for artifact := range lock.All(manifests.KindPackage) {
+		if strings.HasPrefix(artifact.Ref, manifests.UnsignedPrefix) && len(artifact.Platforms) > 0 {
+			system, _, _ := strings.Cut(artifact.Platforms[0], "/")
+			systems = sorted.Set(append(systems, system))
+		}
+	}
+	return systems
+}
+
 // nodeRole sets the variables of the role spraycan_node.
 func (h *host) nodeRole() {
 	h.section = nodeSection
@@ -28,6 +40,9 @@ func (h *host) nodeRole() {
 	h.set("spraycan_bundle_url", h.bundleURL(h.ForPackages()[0]))
 	h.set("spraycan_ca", text(h.ForPackages()[0].CA))
 	h.set("spraycan_platforms", jinja.Strings(sorted.Set(platforms)))
+	if systems := withUnsignedRPMs(h.Lock); systems != nil {
+		h.set("spraycan_unsigned_rpms", jinja.Strings(systems))
+	}
 	h.set("spraycan_apt_key", text(string(h.AptKey)))
 	h.clients()
 	h.podRanges()

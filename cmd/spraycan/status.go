@@ -9,7 +9,6 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/site/misses"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -52,7 +51,7 @@ owner, it also stops the server from serving what is damaged, until an install h
 		case *asJSON:
 			return printJSON(a.out, status)
 		case *onlyMisses:
-			_, err := io.WriteString(a.out, misses.SpecLines(status.Misses))
+			_, err := io.WriteString(a.out, status.SpecLines)
 			return errors.Join(status.Failure, err)
 		}
 		return errors.Join(status.Failure, status.Print(a.out))

@@ -18,6 +18,8 @@ const (
 	BundlesDir = "bundles"
 	// FilesDir has upstream files by their [FilePath]. Each bundle has a FilesDir too.
 	FilesDir = "files"
+	// LocalDir, in FilesDir, has the files from the builder's disk that have no URL.
+	LocalDir = "local"
 )
 
 // The repositories of a bundle, below its [BundlePath]. AptDir and RPMDir have a directory for each OS.
@@ -37,6 +39,8 @@ const (
 	RPMKey  = RPMDir + "/" + KeyFile
 	// VendorKeysFile is in each RPM repository, and has the keys that sign its packages.
 	VendorKeysFile = "keys.asc"
+	// UnsignedDir is a repository inside an RPM repository, for the user's files that none of those keys signs.
+	UnsignedDir = "unsigned"
 
 	PyPIIndexDir       = PyPIDir + "/simple"
 	PyPIWheelsDir      = PyPIDir + "/wheels"

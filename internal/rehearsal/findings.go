@@ -41,6 +41,8 @@ type evidence struct {
 	places     *containers.Places
 	// machines has the name for each address.
 	machines map[string]string
+	// nodes are those of the bundle's spec.
+	nodes []manifests.Node
 }
 
 // judge adds the findings to a verdict, with their cure, and what was asked of the user's own network.
@@ -65,7 +67,7 @@ func (e evidence) judge(v *Verdict) {
 		v.Findings = append(v.Findings, finding)
 		cures.addOutside(a, e.transcript.at(a.time).lines)
 	}
-	v.Spec = cures.specLines()
+	v.Spec = cures.specLines(e.nodes)
 }
 
 // judgePulls explains the failed pulls that the site has no miss for, as Docker and CRI-O do not ask it for every
@@ -183,8 +185,8 @@ const outsideAdvice = `# These hosts were asked directly. Have the playbook or p
 # external:
 `
 
-func (c *cures) specLines() string {
-	lines := misses.SpecLines(c.misses)
+func (c *cures) specLines(nodes []manifests.Node) string {
+	lines := misses.SpecLines(c.misses, nodes)
 	if len(c.packages) > 0 {
 		if !slices.Contains(strings.Split(lines, "\n"), "extra:") {
 			lines += "extra:\n"

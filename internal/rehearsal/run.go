@@ -201,6 +201,7 @@ func (r *rehearsal) conclude(ctx context.Context) (err error) {
 		unpulled: r.unpulled, lock: r.manifest.Lock,
 		places:   containers.ReadPlaces(r.cluster, r.manifest.Lock.External),
 		machines: map[string]string{siteAddress.String(): siteName},
+		nodes:    r.manifest.Lock.Nodes,
 	}
 	for name, address := range r.addresses {
 		e.machines[address.String()] = name

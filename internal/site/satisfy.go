@@ -17,6 +17,15 @@ func (s *Site) Misses(since time.Time) ([]misses.Miss, error) {
 	return table.Open(bundles.Satisfy, since), err
 }
 
+// SpecLines returns the YAML that adds misses to the spec of the bundle that was installed last.
+func (s *Site) SpecLines(missed []misses.Miss) string {
+	var nodes []manifests.Node
+	if last, err := s.Find(""); err == nil {
+		nodes = last.Lock.Nodes
+	}
+	return misses.SpecLines(missed, nodes)
+}
+
 // Satisfy reports whether the bundles have what was missed.
 func (bs Bundles) Satisfy(miss misses.Miss) bool {
 	switch miss.Kind {

@@ -38,6 +38,8 @@ type Status struct {
 	// Holdings make the status a base for `build --since`.
 	Holdings *bundle.Holdings `json:"holdings,omitempty"`
 
+	// SpecLines add the misses to a spec.
+	SpecLines string `json:"-"`
 	// Failure is set unless the site is healthy, and gives the exit code.
 	Failure error `json:"-"`
 	// certificateFailure is the part of Failure that is not about content.
@@ -129,6 +131,9 @@ func (s *Site) Status(since time.Time) Status {
 	table, err := misses.Read(s.ServiceDir())
 	status.warn(err)
 	status.Misses = table.Open(bundles.Satisfy, since)
+	if len(status.Misses) > 0 {
+		status.SpecLines = s.SpecLines(status.Misses)
+	}
 	if table.IsFull() {
 		status.warn(misses.FullError(s.ServiceDir()))
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spraycan/spraycan/internal/layout"
-	"github.com/spraycan/spraycan/internal/site/misses"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
@@ -41,7 +40,7 @@ func (status *Status) Print(out io.Writer) error {
 		fmt.Fprint(table, "\nno misses\n")
 	} else {
 		fmt.Fprint(table, "\n# Misses. Any client can cause one, so read them before you add them to the spec.\n")
-		fmt.Fprint(table, misses.SpecLines(status.Misses))
+		fmt.Fprint(table, status.SpecLines)
 	}
 	return table.Flush()
 }

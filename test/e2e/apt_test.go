@@ -81,6 +81,9 @@ func TestRealAptInstallsKubesprayListFromTheSite(t *testing.T) {
 		recorded, _ := debian.KubesprayPackages(t)
 		require.Subset(t, planned, recorded)
 	}
+	p.Write("agent/DEBIAN/control", "Package: agent\nVersion: 1.0\nArchitecture: all\nDepends: jq\nMaintainer: us\nDescription: ours\n")
+	p.Expect(0, "sh", "-ec", "chmod -R 755 agent; dpkg-deb --build agent")
+	p.Write("spraycan.yaml", p.Read("spraycan.yaml")+"\nextra: {packages: [agent.deb]}\n")
 	p.buildFrom(archive)
 	assert.False(t, slices.ContainsFunc(p.lock().Artifacts, func(a manifests.Artifact) bool { return strings.Contains(a.Version, "99.0.0") }))
 	site := p.Serve(p.Path("prod.tar"))
@@ -93,7 +96,8 @@ func TestRealAptInstallsKubesprayListFromTheSite(t *testing.T) {
 	p.Write("node/etc/apt/apt.conf.d/site", `Acquire::https::CaInfo "/etc/apt/site.crt"; Dpkg::Use-Pty "false";`+"\n")
 
 	assert.Empty(t, p.shell(0, "apt-get update --error-on=any 2>&1 >/dev/null"))
-	p.shell(0, "apt-get install -y --no-remove "+strings.Join(planned, " "))
+	p.shell(0, "apt-get install -y --no-remove "+strings.Join(planned, " ")+" agent=1.0")
+	p.shell(0, "jq --version")
 	assert.Empty(t, p.shell(0, "dpkg --audit"))
 	p.shell(0, "python3 -c 'import apt, ssl'")
 	assert.Equal(t, pinned, p.shell(0, `dpkg-query -Wf '${Package} ${Version}\n' containerd.io docker-ce`))

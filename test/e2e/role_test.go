@@ -141,7 +141,7 @@ func TestNodeRole(t *testing.T) {
 	n.Write("node/proc/7/stat", "")
 	assert.Contains(t, n.lockedRole(), "dnf is still locked after 0 s (metadata already locked by 7)")
 	n.shell(0, "rm -r /proc/7")
-	assert.Contains(t, n.role(), "changed=1")
+	assert.Contains(t, n.role(), "changed=2")
 	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
 	assert.Equal(t, "6-1\n", n.shell(0, "ls /opt/modules"))
 	assert.Equal(t, 2, n.restarts(), "the CAs have not changed")
@@ -152,7 +152,7 @@ func TestNodeRole(t *testing.T) {
 	n.Run("overrides", "-i", "hosts.ini", "--dir", "run")
 	n.shell(0, "rpm -e --allmatches app gpg-pubkey; rm -r /var/cache/dnf")
 	n.role()
-	assert.Contains(t, n.shell(0, "dnf -y install app; rpm -qa"), "app-1-1")
+	assert.Regexp(t, `app .* spraycan (?s:.*)Complete!(?s:.*)ours-1-1`, n.shell(0, "dnf -y install ours; rpm -qa"))
 
 	assert.Contains(t, n.role("-e", "spraycan_state=absent"), "changed=1")
 	n.shell(1, fetch)
@@ -175,8 +175,11 @@ func (n chrootNode) installRockyBundle(t *testing.T) {
 	for _, version := range []string{"6-1", "6-2"} {
 		packages = append(packages, rpmrepo.Package{Name: "kernel-modules-extra", Version: version, Files: []string{"/opt/modules/" + version}})
 	}
-	upstream := serveDir(t, rpmrepo.Build(t, packages...).Dir)
-	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))
+	repo := rpmrepo.Build(t, append(packages, rpmrepo.Package{Name: "ours", Requires: []string{"app"}})...)
+	upstream := serveDir(t, repo.Dir)
+	n.Expect(0, "cp", repo.Path("x86_64/ours-1-1.x86_64.rpm"), "ours.rpm")
+	n.Expect(0, "rpmsign", "--delsign", "-D", "_gpg_name none", "ours.rpm")
+	n.spec(miniSpec + fmt.Sprintf("extra: {packages: [app, ours.rpm]}\nnodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]", upstream.URL))
 	n.build("rocky.tar")
 	n.Run("install", "rocky.tar", "--no-start")
 }

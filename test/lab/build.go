@@ -140,6 +140,7 @@ func (l *lab) servePlan(file, spec string) {
 		Artifacts []struct {
 			Kind          manifests.Kind
 			Ref, Checksum string
+			Local         bool
 		}
 	}
 	l.must(json.Unmarshal([]byte(l.builder("plan", "--json", "-f", file)), &plan))
@@ -151,7 +152,7 @@ func (l *lab) servePlan(file, spec string) {
 	for _, artifact := range plan.Artifacts {
 		path, known := files[artifact.Checksum]
 		switch {
-		case l.served[artifact.Ref]:
+		case l.served[artifact.Ref] || artifact.Local:
 		case artifact.Kind == manifests.KindImage:
 			l.serveImage(artifact.Ref, l.imageFor(artifact.Ref))
 		case known:
@@ -200,7 +201,7 @@ func (l *lab) prefetchPackages(lockFile string) {
 	l.must(err)
 	var urls []string
 	for _, artifact := range lock.Artifacts {
-		if filepath.Ext(artifact.Ref) == ".deb" {
+		if filepath.Ext(artifact.Ref) == ".deb" && !artifact.Local {
 			urls = append(urls, artifact.Ref)
 		}
 	}

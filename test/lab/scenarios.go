@@ -32,6 +32,8 @@ func scenarios() []scenario {
 		{"pause", v231, removedPause, "a node pulls its pause image again, unaided"},
 		{"addon", v231, userAddon, "a user's DaemonSet runs from a second bundle, under its image's own name"},
 
+		{"own-files", ownFiles, ownApplication, "an archive, a chart and a .deb run as an addon; a delta updates them"},
+
 		{"control-planes", threeControlPlanes, siteAmongControlPlanes, "three, with the site's host among them"},
 		{"preflight", threeControlPlanes, blindSpots, "a port that is the site's and a missing route are named"},
 		{"site-host-down", threeControlPlanes, siteHostReboots, "the cluster outlives it, and the site comes back"},

@@ -86,6 +86,12 @@
 //	add-chart REPO CHART         serve a repository of that one chart
 //	push-chart FILE              have helm push an archive to oci://example.org/charts
 //
+// What is on the builder's disk (local_test.go):
+//
+//	image-dir DIR PLATFORM ARG...  write an OCI layout of an image with no name; an ARG is the
+//	                             directory of a layer, or a variable as NAME=VALUE
+//	deb FILE NAME VERSION ARCH [DEPENDENCY...]  build a package, with any files below BASE.root
+//
 // The site (site_test.go):
 //
 //	install BUNDLE FLAG...       install with $PUB, at an address where nothing answers

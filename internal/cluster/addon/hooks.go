@@ -110,9 +110,9 @@ func writePackagesPlaybook(dir string) (string, error) {
 
 // nodeSteps install the addon's packages and run its playbook, through Ansible.
 func (a *application) nodeSteps() (steps []step) {
-	packages := text.Printable(strings.Join(a.Packages, ", "))
+	packages := text.Printable(strings.Join(packageNames(&a.Addon), ", "))
 	switch cluster := a.m.Cluster; {
-	case len(a.Packages) == 0:
+	case packages == "":
 	case cluster != nil && cluster.Playbook == nil:
 		title := "leave the nodes' packages to you, as there is no inventory: " + packages
 		steps = append(steps, step{title, func(context.Context) error { return nil }})
@@ -136,14 +136,7 @@ func (a *application) installPackages(context.Context) error {
 
 // play runs a playbook with the addon's variables.
 func (a *application) play(playbook string) error {
-	literal := func(s string) *yaml.Node {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Style: yaml.DoubleQuotedStyle, Value: s}
-	}
-	packages := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, name := range a.Packages {
-		packages.Content = append(packages.Content, literal(name))
-	}
-	vars := map[string]*yaml.Node{"spraycan_addon_packages": packages}
+	vars := packageVariables(&a.Addon)
 	for name, value := range a.variables() {
 		vars[strings.ToLower(name)] = literal(value)
 	}

@@ -101,7 +101,7 @@ func (m *Manager) inputs(a *unpacked, renamed bool) string {
 	if renamed || m.facts.docker {
 		fmt.Fprintln(hash, m.imagePrefix())
 	}
-	if a.Playbook != "" || len(a.Packages) > 0 {
+	if a.Playbook != "" || len(a.AllPackages()) > 0 {
 		fmt.Fprintln(hash, m.facts.nodes)
 	}
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))

@@ -10,7 +10,6 @@ import (
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/site"
-	"github.com/spraycan/spraycan/internal/site/misses"
 )
 
 // record runs work as an entry of the environment's history, with a log.
@@ -36,7 +35,7 @@ func missesSince(s *site.Site, since time.Time) error {
 		return err
 	}
 	return fmt.Errorf("during this run the site was asked for what it lacks; "+
-		"add this to the spec, and build again:\n%s", strings.TrimSpace(misses.SpecLines(missed)))
+		"add this to the spec, and build again:\n%s", strings.TrimSpace(s.SpecLines(missed)))
 }
 
 // recordStart saves that nodes may reach the run's versions, and depend on its bundle, from now on.

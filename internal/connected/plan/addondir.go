@@ -44,21 +44,22 @@ func statedName(source fs.FS) string {
 }
 
 // selectAddon decides which files of an addon travel. Hooks may read any file of it.
-func (p *planner) selectAddon(where string, source fs.FS) (*localtree.Selection, error) {
+func (p *planner) selectAddon(entry manifests.Addon, source fs.FS) (*localtree.Selection, error) {
 	dir := ""
-	if (manifests.Addon{Name: where}).IsDir() {
-		dir = p.Spec.Path(where)
+	if entry.IsDir() {
+		dir = p.Spec.Path(entry.Name)
 	}
 	return localtree.Select(source, dir, localtree.Rules{
 		Uses: belongsInAddon, Scripted: true, MaxFileSize: imagescan.MaxSize,
-		Needs: func(name string) bool { return name == addons.File },
-		Own:   localtree.OwnFiles(p.Spec, p.Cache.Dir(), p.Vault),
+		Elsewhere: addons.TravelsApart(source, entry.Version),
+		Needs:     func(name string) bool { return name == addons.File },
+		Own:       localtree.OwnFiles(p.Spec, p.Cache.Dir(), p.Vault),
 	})
 }
 
 // stage copies an addon's directory to dir, without what stays behind. A secret in the rest is a gap.
-func (p *planner) stage(where string, source fs.FS, dir string) error {
-	selection, err := p.selectAddon(where, source)
+func (p *planner) stage(entry manifests.Addon, source fs.FS, dir string) error {
+	selection, err := p.selectAddon(entry, source)
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (p *planner) stage(where string, source fs.FS, dir string) error {
 	gaps, err := selection.Gaps(addonSubject(name))
 	p.plan.Gaps.Add(gaps...)
 	err = errors.Join(err, checkStaged(dir))
-	notes := selection.Notes(where)
+	notes := selection.Notes(entry.Name)
 	if _, isPinned := p.pinnedAddon(name); isPinned && err == nil {
 		p.addonNotes = append(p.addonNotes, addonNotes{name, notes})
 		return nil

@@ -94,7 +94,7 @@ func (p *planner) stageWhole(name string, staged fs.FS, dir string) (localtree.P
 		if err != nil || statedName(source) != name {
 			continue
 		}
-		selection, err := p.selectAddon(entry.Name, source)
+		selection, err := p.selectAddon(entry, source)
 		if err != nil {
 			return localtree.Pin{}, err
 		}

@@ -48,9 +48,27 @@ func isSearched(a *addons.Addon, dir fs.FS, name string) bool {
 	if slices.ContainsFunc(listed, isManifest) || slices.ContainsFunc(a.Charts, isValues) {
 		return true
 	}
+	// The directory may itself be a chart, or hold the dependencies of one.
+	hasOwnChart := slices.ContainsFunc(a.Charts, func(c addons.Chart) bool { return c.Path != "" })
+	if hasOwnChart && name != a.Playbook && isPartOfChart(dir, name) {
+		return true
+	}
 	// A kustomization may well rename the images of the YAML below it.
 	isYAML := strings.HasSuffix(name, "ml")
 	return len(a.Kustomize) > 0 && isYAML && name != a.Playbook && isBelowKustomization(dir, name)
+}
+
+var chartPart = regexp.MustCompile(`^(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|(templates|charts|crds)/.*)$`)
+
+func isPartOfChart(dir fs.FS, name string) bool {
+	for top := name; top != "."; {
+		top = path.Dir(top)
+		_, err := fs.Stat(dir, path.Join(top, "Chart.yaml"))
+		if err == nil && chartPart.MatchString(strings.TrimPrefix(name, top+"/")) {
+			return true
+		}
+	}
+	return false
 }
 
 func isBelowKustomization(dir fs.FS, name string) bool {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/spraycan/spraycan/addons"
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/helm"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/text"
@@ -36,11 +35,13 @@ func (p *planner) planAddons(ctx context.Context) error {
 	var all []*addons.Addon
 	var problems []error
 	dirs := map[*addons.Addon]string{}
+	homes := map[*addons.Addon]home{}
 	for i, entry := range p.Spec.Addons {
 		dir := filepath.Join(scratch, fmt.Sprint(i))
 		a, err := p.loadAddon(entry, dir)
 		all = append(all, a)
 		dirs[a] = dir
+		homes[a] = home(p.Spec.Path(entry.Name))
 		problems = append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {
@@ -57,7 +58,7 @@ func (p *planner) planAddons(ctx context.Context) error {
 		return err
 	}
 	for _, a := range all {
-		if err := p.planAddon(ctx, a, dirs[a]); err != nil {
+		if err := p.planAddon(ctx, a, homes[a], dirs[a]); err != nil {
 			problems = append(problems, fmt.Errorf("addon %s: %w", a.Name, err))
 		}
 	}
@@ -71,7 +72,7 @@ func (p *planner) loadAddon(entry manifests.Addon, dir string) (*addons.Addon, e
 	if err != nil {
 		return nil, err
 	}
-	if err := p.stage(entry.Name, source, dir); err != nil {
+	if err := p.stage(entry, source, dir); err != nil {
 		return nil, fmt.Errorf("addon %s: %w", entry.Name, err)
 	}
 	a, err := addons.Load(os.DirFS(dir), entry.Name, entry.Version)
@@ -119,17 +120,11 @@ func (p *planner) findAddon(entry manifests.Addon) (fs.FS, error) {
 }
 
 // planAddon adds what one addon needs, and packs its directory.
-func (p *planner) planAddon(ctx context.Context, a *addons.Addon, dir string) error {
-	c := contentsOf(a)
-	if len(a.Packages) > 0 && !slices.ContainsFunc(p.Spec.Nodes, func(n manifests.Node) bool { return n.OS != "" }) {
-		p.plan.Gaps.Add(gap.Gap{
-			ID: "addon-packages:" + a.Name,
-			What: fmt.Sprintf("addon %s needs %s on the nodes, which is not carried: no entry of nodes has an os",
-				a.Name, strings.Join(a.Packages, ", ")),
-			Fix: "give the spec's nodes an os, such as `nodes: [{os: ubuntu-24.04}]`",
-		})
-		a.Packages = nil
+func (p *planner) planAddon(ctx context.Context, a *addons.Addon, origin home, dir string) error {
+	if err := p.openInAddon(ctx, origin, a); err != nil {
+		return fault.Usage.Wrap(err)
 	}
+	c := contentsOf(a)
 	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(addons.SettledFile)), 0o755); err != nil {
 		return err
 	}
@@ -183,16 +178,15 @@ func readManifest(path string) ([]byte, error) {
 	return data, err
 }
 
-// contentsOf returns what an addon asks for, but for its manifests.
+// contentsOf returns what an addon asks for, but for its manifests and packages.
 func contentsOf(a *addons.Addon) contents {
 	c := contents{
 		origin:   manifests.OriginAddon,
 		why:      "addon " + a.Name,
 		ignore:   a.Ignore,
 		replaced: slices.Sorted(maps.Keys(a.Replace)),
-		images:   slices.Concat(a.Images, a.Unpublished),
+		images:   slices.Concat(imageNames(a.Images), a.Unpublished),
 		files:    a.Files,
-		packages: a.Packages,
 	}
 	for _, image := range c.replaced {
 		c.images = append(c.images, a.Replace[image])

@@ -19,7 +19,7 @@ func imageValueGaps(a *addons.Addon, values manifests.Vars) (gaps gap.List) {
 		gaps.Add(gap.Gap{
 			ID: "addon-values:" + a.Name + ":" + name,
 			What: fmt.Sprintf("the values of addon %s set %s, so it may run another image than %s, which is planned",
-				a.Name, name, strings.Join(a.Images, ", ")),
+				a.Name, name, strings.Join(imageNames(a.Images), ", ")),
 			Fix: "remove that value; or add the image that it runs under extra.images, and accept this gap",
 		})
 	}

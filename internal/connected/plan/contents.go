@@ -24,9 +24,8 @@ type contents struct {
 	// replaced are the images, each with its one tag, in whose place others run.
 	replaced []string
 
-	images   []string
-	files    []manifests.File
-	packages []string
+	images []string
+	files  []manifests.File
 }
 
 // include adds contents to the plan, for every cluster planned so far and all their architectures.
@@ -49,13 +48,6 @@ func (p *planner) include(c contents) {
 	for _, manifest := range c.manifests {
 		if manifest.URL != "" {
 			add(manifests.Need{Kind: manifests.KindFile, Ref: manifest.URL})
-		}
-	}
-	for _, node := range p.Spec.Nodes {
-		for _, name := range c.packages {
-			if node.OS != "" {
-				p.addPackage(node, name, c.origin, c.why, false)
-			}
 		}
 	}
 	p.queueScans(c, platforms, p.plan.KubeVersions)

@@ -108,6 +108,7 @@ func (p *planner) scanForImages(ctx context.Context) error {
 		case scan.err == nil:
 			p.addFound(scan)
 			p.checkSchema(scan)
+		case errors.Is(scan.err, mirror.ErrWithheld):
 		case errors.Is(scan.err, mirror.ErrOffline):
 			p.plan.Gaps.Add(notCached(scan.need.Ref, scan.err))
 		case scan.need.Ref == "" && scan.need.Origin == manifests.OriginRole:

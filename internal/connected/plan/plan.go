@@ -90,7 +90,7 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(p.planAddons(ctx), p.planExtras()); err != nil {
+	if err := errors.Join(p.planAddons(ctx), p.planExtras(ctx)); err != nil {
 		return nil, err
 	}
 	p.planHelm()
@@ -102,6 +102,9 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 	failures := p.scanForImages(ctx)
 	if err := p.applyPolicy(); err != nil {
 		return nil, errors.Join(failures, fault.Usage.Wrap(err))
+	}
+	if err := p.checkLocal(ctx); err != nil {
+		return nil, errors.Join(failures, err)
 	}
 	requests, err := p.Mirror.Requests(p.plan.Wants)
 	if err != nil {
@@ -121,20 +124,23 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 	return p.plan, failures
 }
 
-func (p *planner) planExtras() error {
+func (p *planner) planExtras(ctx context.Context) error {
+	dir := home(p.Spec.Dir)
 	extra := p.Spec.Extra
 	var charts []kubespray.Release
-	var problems []error
-	for _, chart := range extra.Charts {
-		var err error
+	files, filesErr := p.openFiles(dir, extra.Files)
+	images, imagesErr := p.openImages(ctx, dir, extra.Images)
+	problems := []error{filesErr, imagesErr, p.planSpecPackages(ctx)}
+	for _, entry := range extra.Charts {
+		chart, err := p.openChart(dir, entry)
+		problems = append(problems, err)
 		chart.Values, err = p.values(chart.Values, chart.ValuesFile)
 		charts = append(charts, kubespray.Release{Chart: chart})
 		problems = append(problems, err)
 	}
-	p.include(contents{origin: manifests.OriginExtra, why: "extra.files", files: extra.Files})
-	p.include(contents{origin: manifests.OriginExtra, why: "extra.images", images: extra.Images})
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.files", files: files})
+	p.include(contents{origin: manifests.OriginExtra, why: "extra.images", images: imageNames(images)})
 	p.include(contents{origin: manifests.OriginExtra, why: "extra.charts", charts: charts})
-	p.include(contents{origin: manifests.OriginExtra, why: "extra.packages", packages: extra.Packages})
 	return errors.Join(problems...)
 }
 

@@ -123,6 +123,9 @@ func (r row) Title() string {
 
 // hostOf returns the host in an artifact's original name, which a spec's upstreams may have stood in for.
 func hostOf(a manifests.Artifact) string {
+	if a.Local {
+		return fromBuilder
+	}
 	if registry := a.Reference().Registry; registry != "" {
 		return registry
 	}

@@ -44,7 +44,11 @@ func identify(a manifests.Artifact) purl {
 
 func imageURL(a manifests.Artifact) (purl, bool) {
 	image, err := a.Parse()
-	return ociURL(image.Name, image.Version, a.Digest), err == nil
+	p := ociURL(image.Name, image.Version, a.Digest)
+	if a.Local { // No registry has it.
+		delete(p.qualifiers, "repository_url")
+	}
+	return p, err == nil
 }
 
 func wheelURL(a manifests.Artifact) (purl, bool) {
@@ -69,13 +73,17 @@ func chartURL(a manifests.Artifact) (purl, bool) {
 		return ociURL(repository, strings.ReplaceAll(a.Version, "+", "_"), a.Parts[0].Digest), true
 	}
 	qualifiers := map[string]string{"repository_url": chart.Repo, "checksum": a.Digest}
+	if a.Local {
+		delete(qualifiers, "repository_url")
+	}
 	return purl{"generic", "", chart.Name, a.Version, qualifiers}, true
 }
 
 // packageURL identifies a deb or an rpm. It names the source package as "upstream",
 // under which distributions publish advisories.
 func packageURL(a manifests.Artifact) (purl, bool) {
-	if len(a.Platforms) == 0 || downloadURL(a) == "" { // Signing keys and modules' metadata are no packages.
+	// Signing keys and modules' metadata are no packages.
+	if len(a.Platforms) == 0 || downloadURL(a) == "" && !a.Local {
 		return purl{}, false
 	}
 	os, _, _ := strings.Cut(a.Platforms[0], "/")
@@ -121,7 +129,7 @@ func gitHubURL(a manifests.Artifact) (purl, bool) {
 	if match == nil {
 		match = rawOnGitHub.FindStringSubmatch(a.Ref)
 	}
-	if match == nil {
+	if match == nil || a.Local {
 		return purl{}, false
 	}
 	tag, _ := url.PathUnescape(cmp.Or(match[3:]...)) // A malformed one counts as none.
@@ -153,6 +161,9 @@ func nameOf(a manifests.Artifact) string {
 }
 
 func fileName(address string) string {
+	if name, isLocal := strings.CutPrefix(address, manifests.LocalPrefix); isLocal {
+		return name
+	}
 	u, err := url.Parse(address)
 	if err != nil {
 		return address
@@ -162,6 +173,9 @@ func fileName(address string) string {
 
 // downloadURL is empty unless the artifact's ref is a URL to get it from.
 func downloadURL(a manifests.Artifact) string {
+	if a.Local {
+		return ""
+	}
 	u, err := url.Parse(a.Ref)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || a.Reference().Name != "" || a.Commit != "" {
 		return ""

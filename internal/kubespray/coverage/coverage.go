@@ -34,7 +34,7 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
 		ID: layout.BundleID(bundle.Name, bundle.Sequence), Missing: []Shortfall{},
 		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()),
-		Plan: plan, carried: map[string]bool{},
+		Plan: plan, carried: map[string]bool{}, nodes: bundle.Nodes,
 	}}
 	for _, artifact := range bundle.Artifacts {
 		for _, name := range servedAs(artifact) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -22,6 +23,10 @@ func (c *checker) checkPackages(node kubespray.NodePackages) {
 			versions[name] = append(versions[name], artifact.Version)
 		}
 	}
+	cure := addToPackages
+	if slices.ContainsFunc(node.Repositories, func(r kubespray.Repository) bool { return !c.hasPackagesOf(r) }) {
+		cure = notInSpec // Only the inventory brings that repository into a plan.
+	}
 	for _, request := range node.Packages {
 		ref := node.Node.Packaging().Request(request.Name, request.Version)
 		need := manifests.Need{
@@ -33,16 +38,22 @@ func (c *checker) checkPackages(node kubespray.NodePackages) {
 		}
 		fits := func(version string) bool { return satisfies(version, request.Version) }
 		if !slices.ContainsFunc(versions[request.Name], fits) {
-			c.Add(need, Absent+" for "+Problem(platform))
+			c.add(need, Absent+" for "+Problem(platform), cure)
 		}
 	}
+}
+
+func (c *checker) hasPackagesOf(repository kubespray.Repository) bool {
+	return slices.ContainsFunc(c.Artifacts, func(a manifests.Artifact) bool {
+		return a.Kind == manifests.KindPackage && layout.Under(a.Ref, repository.URL)
+	})
 }
 
 var (
 	debProvides = regexp.MustCompile(`(?m)^Provides:(.*)`)
 	debName     = regexp.MustCompile(`(?:^|,)\s*([^\s,(:]+)`)
 	rpmProvides = regexp.MustCompile(`(?s)<rpm:provides>.*?</rpm:provides>`)
-	rpmName     = regexp.MustCompile(`\bname="([^"]+)"`)
+	rpmName     = regexp.MustCompile(`\bname=["']([^"']+)`)
 	epoch       = regexp.MustCompile(`^\d+:`)
 )
 

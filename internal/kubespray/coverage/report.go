@@ -37,6 +37,7 @@ type fix int
 const (
 	addToExtra fix = iota
 	addToNodes
+	addToPackages
 	notInSpec
 )
 
@@ -57,6 +58,8 @@ type Report struct {
 
 	// carried tells, for the key of each need, whether the spec has it carried.
 	carried map[string]bool
+	// nodes are those of the bundle's spec.
+	nodes []manifests.Node
 }
 
 // Lists reports whether the cluster needs something from the bundle.
@@ -136,7 +139,7 @@ func (r *Report) Details() string {
 	if lines := r.SpecLines(); lines != "" {
 		out.WriteString("\n# Add this inventory to the spec's inventories, " +
 			"which also brings the images inside a new chart or manifest.\n" +
-			"# Or add these lines to the spec:\n" + lines)
+			"# Or add these lines at the end of the spec:\n" + lines)
 	}
 	return out.String()
 }
@@ -145,16 +148,24 @@ func (r *Report) Details() string {
 func (r *Report) SpecLines() string {
 	var nodes []string
 	lists := map[manifests.Kind][]string{}
+	packages := map[string][]string{}
 	for _, missing := range r.Missing {
 		switch missing.fix {
 		case notInSpec:
 		case addToNodes:
 			for _, platform := range missing.Platforms {
-				nodes = append(nodes, "  - {arch: "+strings.TrimPrefix(platform, "linux/")+"}\n")
+				for _, item := range manifests.NodeItems(r.nodes, strings.TrimPrefix(platform, "linux/")) {
+					nodes = append(nodes, "  - "+item+"\n")
+				}
 			}
+		case addToPackages:
+			packages[missing.Platforms[0]] = append(packages[missing.Platforms[0]], missing.Ref)
 		case addToExtra:
 			lists[missing.Kind] = append(lists[missing.Kind], "    - "+missing.ExtraItem()+"\n")
 		}
+	}
+	for platform, requests := range packages {
+		nodes = append(nodes, "  - "+manifests.PackagesItem(platform, sorted.Set(requests))+"\n")
 	}
 	extra := ""
 	for _, info := range manifests.Kinds() {

@@ -31,6 +31,8 @@ type Screen struct {
 // Tree is a directory to pack.
 type Tree struct {
 	Dir string
+	// Files, if set, is how Dir is read.
+	Files fs.FS
 	// Unpacked is set for a scratch directory, about which git knows nothing.
 	Unpacked bool
 	Subject  Subject
@@ -50,7 +52,10 @@ func (s *Screen) Filter(tree Tree) (keep fileio.TarFilter, asPinned bool, err er
 	if tree.Unpacked {
 		checkout = ""
 	}
-	selection, err := Select(os.DirFS(tree.Dir), checkout, tree.Rules)
+	if tree.Files == nil {
+		tree.Files = os.DirFS(tree.Dir)
+	}
+	selection, err := Select(tree.Files, checkout, tree.Rules)
 	if err != nil {
 		return nil, false, err
 	}

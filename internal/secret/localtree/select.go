@@ -30,6 +30,8 @@ type Rules struct {
 	OnDemand func(top string) bool
 	// Needs accepts the files that are surely used, whether or not another file names them. It may be nil.
 	Needs func(name string) bool
+	// Elsewhere accepts the names that travel in another way, and are passed over in silence. It may be nil.
+	Elsewhere func(name string) bool
 	// Scripted is set where scripts may read any file, so that a private key is never just left out.
 	Scripted bool
 	// MaxFileSize, unless it is 0, is the size past which a used file is refused.
@@ -126,6 +128,7 @@ func skip(entry fs.DirEntry) error {
 func (s *Selection) admit(name string, entry fs.DirEntry, uses fileio.TarFilter, heedIgnore bool) bool {
 	switch {
 	case litter.MatchString(entry.Name()) || entry.IsDir() && exists(s.files, path.Join(name, "pyvenv.cfg")):
+	case s.rules.Elsewhere != nil && s.rules.Elsewhere(name):
 	case s.rules.Own.has(entry) || isOutput(s.files, name, entry):
 		s.leftOut = append(s.leftOut, omission{name, ownFile})
 	case !uses(s.files, name, entry):

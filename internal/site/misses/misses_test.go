@@ -100,10 +100,10 @@ func TestSpecLinesKeepAnyTextAsText(t *testing.T) {
 		lines := SpecLines([]Miss{
 			{Kind: manifests.KindFile, Ref: text, Client: text}, {Kind: manifests.KindImage, Ref: text},
 			{Kind: KindPath, Ref: text}, {Kind: manifests.KindImage, Platform: text, Of: text},
-		})
+		}, nil)
 		var parsed map[string]manifests.Extra
 		require.NoError(t, yaml.Unmarshal([]byte(lines), &parsed))
-		require.Equal(t, map[string]manifests.Extra{"extra": {Files: []manifests.File{{URL: text}}, Images: []string{text}}}, parsed)
+		require.Equal(t, map[string]manifests.Extra{"extra": {Files: []manifests.File{{URL: text}}, Images: []manifests.Image{{Name: text}}}}, parsed)
 		require.Regexp(t, `^[ -~\n]*$`, lines)
 	})
 }

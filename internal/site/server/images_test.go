@@ -94,7 +94,7 @@ func TestSkopeoPullsASparseIndex(t *testing.T) {
 	out, err := pull("arm64", "registry.k8s.io/pause:3.10")
 	require.Error(t, err, out)
 	assert.Equal(t, []string{"registry.k8s.io/pause:3.10 for linux/arm64"}, s.missed())
-	assert.Contains(t, misses.SpecLines(s.site.Status(time.Time{}).Misses), "nodes:\n  - {arch: arm64}\n")
+	assert.Contains(t, s.site.Status(time.Time{}).SpecLines, "nodes:\n  - {arch: amd64}\n  - {arch: arm64}\n")
 
 	s.install(bundletest.Spec{Sequence: 2, Images: []bundletest.Image{{Ref: "registry.k8s.io/pause:3.10", Content: "one", Carried: []string{"amd64", "arm64"}}}})
 	out, err = pull("arm64", "bundles/prod/1/registry.k8s.io/pause:3.10")

@@ -75,6 +75,7 @@ func (b buildHost) universe(ctx context.Context) (*universe, error) {
 		return nil, err
 	}
 	u := newUniverse(b.Node.Arch)
+	u.addFiles(b.Files)
 	for i, file := range files {
 		notAutomatic := file.get("NotAutomatic") == "yes"
 		u.add(texts[i], suite{repo: file.repo, notAutomatic: notAutomatic, official: file.isOfficial()})
@@ -116,7 +117,7 @@ func (b buildHost) artifacts(ctx context.Context, c *closure) ([]manifests.Artif
 		artifacts[i] = manifests.Artifact{
 			Need: manifests.Need{
 				Kind: manifests.KindPackage, Ref: d.url(), Platforms: []string{b.Node.Platform()},
-				Origin: c.reasons[d].origin, Why: c.reasons[d].why,
+				Origin: c.reasons[d].origin, Why: c.reasons[d].why, Local: d.isLocal,
 			},
 			// The copies let go of the index. A phased update would be held back on some nodes for ever.
 			Blob: blob, Name: strings.Clone(d.name), Version: strings.Clone(d.version),
@@ -145,6 +146,9 @@ func (b buildHost) blob(ctx context.Context, d *deb) (manifests.Blob, error) {
 }
 
 func (d *deb) url() string {
+	if d.isLocal {
+		return manifests.LocalPrefix + d.stanza.get("Filename")
+	}
 	location := &url.URL{Path: path.Clean("/" + d.stanza.get("Filename"))}
 	// Like apt, escape "+", which S3 reads as a space.
 	return d.repo + strings.ReplaceAll(location.EscapedPath(), "+", "%2B")

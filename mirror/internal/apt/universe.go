@@ -12,6 +12,7 @@ type suite struct {
 	repo         string // the URL that Filename is relative to
 	notAutomatic bool   // apt takes it only when asked, as with backports and halted updates
 	official     bool   // Debian's or Ubuntu's own
+	isLocal      bool   // from the builder's disk
 }
 
 // deb is one version of a package.
@@ -53,6 +54,7 @@ type universe struct {
 	arch      string
 	versions  map[string][]*deb // the preferred one first
 	providers map[string][]*deb
+	replaced  map[string]bool        // the names of the packages from the builder's disk
 	ties      func() map[*deb][]*deb // for use once all files are added
 }
 
@@ -70,6 +72,9 @@ func (u *universe) add(file string, from suite) {
 			continue
 		}
 		d.notAutomatic = d.notAutomatic || isHalted(s)
+		if u.replaced[d.name] {
+			continue
+		}
 		versions := u.versions[d.name]
 		if i := slices.IndexFunc(versions, func(other *deb) bool { return other.version == d.version }); i >= 0 {
 			versions[i].notAutomatic = versions[i].notAutomatic && d.notAutomatic

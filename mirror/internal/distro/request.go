@@ -21,6 +21,8 @@ type Request struct {
 	Optional []string
 	// Repos are used besides the node's own or its distribution's.
 	Repos []manifests.Repo
+	// Files answer those of Wanted that are their requests.
+	Files []*File
 }
 
 // Report tells of a gap about packages of one kind of node.

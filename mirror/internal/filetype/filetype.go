@@ -81,6 +81,10 @@ func Check(ctx context.Context, rawURL string, content *io.SectionReader) (whole
 			return false, err
 		}
 	}
+	return checkFormat(ctx, name, head, content)
+}
+
+func checkFormat(ctx context.Context, name, head string, content *io.SectionReader) (whole bool, err error) {
 	format, found := formatOf(name, head)
 	if !found {
 		return false, nil

@@ -54,6 +54,9 @@ func download(ctx context.Context, client *fetch.Client, address, hash, sum stri
 
 // pin returns a package's URL and bytes. It downloads only what signed metadata does not pin by SHA-256.
 func (p *pkg) pin(ctx context.Context) (address string, blob manifests.Blob, err error) {
+	if p.repo.file != nil {
+		return p.repo.url, p.repo.file.Blob, nil
+	}
 	address, err = p.repo.resolve(p.base, p.location)
 	if err != nil {
 		return "", blob, err

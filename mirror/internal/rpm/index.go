@@ -53,10 +53,12 @@ func (w *indexWriter) write() error {
 	artifacts := w.All()
 	slices.SortStableFunc(artifacts, func(a, b manifests.Artifact) int { return a.Compare(b.Need) })
 	var keys, modules strings.Builder
-	var files []manifests.Artifact
+	var files, unsigned []manifests.Artifact
 	for i, artifact := range artifacts {
 		switch {
-		case strings.HasPrefix(artifact.Ref, "http"):
+		case isUnsigned(artifact):
+			unsigned = append(unsigned, artifact)
+		case artifact.Local || strings.HasPrefix(artifact.Ref, "http"):
 			files = append(files, artifact)
 		case i > 0 && artifact.Ref == artifacts[i-1].Ref: // each architecture has brought it
 		case strings.HasPrefix(artifact.Ref, refKey):
@@ -65,12 +67,21 @@ func (w *indexWriter) write() error {
 			modules.WriteString(artifact.Metadata)
 		}
 	}
+	if len(files) == 0 { // Nodes import this file, so it has to hold some key.
+		own, err := w.signer.Public()
+		if err != nil {
+			return err
+		}
+		keys.Write(own)
+	}
 	packages, err := w.addPackages(files, keys.String())
 	if err != nil {
 		return err
 	}
+	unsignedPackages, err := w.writeUnsigned(unsigned, keys.String())
 	err = errors.Join(
-		w.checkShared(packages),
+		err,
+		w.checkShared(slices.Concat(packages, unsignedPackages)),
 		w.Put(layout.VendorKeysFile, []byte(keys.String())),
 		w.addLists(packages),
 	)
@@ -78,6 +89,17 @@ func (w *indexWriter) write() error {
 		err = errors.Join(err, w.addIndex("modules", "yaml", modules.String()))
 	}
 	return errors.Join(err, w.sign())
+}
+
+// writeUnsigned writes the repository whose packages only its signed index vouches for, if there are any.
+// They are kept apart so that nodes still check the signature of every other package.
+func (w *indexWriter) writeUnsigned(files []manifests.Artifact, armoredKeys string) ([]*pkg, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	below := &indexWriter{Repository: w.Below(layout.UnsignedDir), cache: w.cache, signer: w.signer}
+	packages, err := below.addPackages(files, armoredKeys)
+	return packages, errors.Join(err, below.addLists(packages), below.sign())
 }
 
 func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string) ([]*pkg, error) {
@@ -102,7 +124,7 @@ func (w *indexWriter) addPackages(files []manifests.Artifact, armoredKeys string
 		packages = append(packages, p)
 		served[p.location] = true
 		w.Serve(p.location, file.Blob)
-		if w.cache.Has(file.Blob) {
+		if w.cache.Has(file.Blob) && !isUnsigned(file) {
 			problems = append(problems, verifyCached(w.cache, file.Blob, file.Ref, keys))
 		}
 	}

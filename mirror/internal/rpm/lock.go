@@ -39,9 +39,9 @@ func lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]
 	if err != nil {
 		return nil, err
 	}
-	var packages []*pkg
-	for _, repo := range repos {
-		packages = append(packages, repo.packages...)
+	packages, err := withFiles(ctx, client, request, repos)
+	if err != nil {
+		return nil, err
 	}
 	if err := addNamedFiles(ctx, repos, unlistedPaths(packages, request.Wanted)); err != nil {
 		return nil, err
@@ -131,6 +131,7 @@ func pinAll(ctx context.Context, found *closure, modules *streams) ([]manifests.
 	err := fetch.Each(ctx, found.order, func(i int, p *pkg) error {
 		address, blob, err := p.pin(ctx)
 		need := manifests.Need{Ref: address, Origin: found.carried[p].origin, Why: found.carried[p].why}
+		need.Local = p.repo.file != nil
 		artifacts[i] = manifests.Artifact{
 			Need: need, Blob: blob, Name: p.name, Version: p.evr.String(),
 			Metadata: p.servedAs(blob).primaryXML(),

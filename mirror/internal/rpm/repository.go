@@ -58,6 +58,8 @@ type repository struct {
 	index  repomd
 	// isDefault is set for one of the distribution's own.
 	isDefault bool
+	// file is set if the repository only stands for one file of the builder's disk.
+	file *distro.File
 
 	packages []*pkg
 	modules  []*module

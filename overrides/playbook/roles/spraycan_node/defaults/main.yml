@@ -22,6 +22,9 @@ spraycan_rpm_keys: {}
 # What the bundle has packages for, such as debian-12/amd64. Any other node keeps its package sources.
 spraycan_platforms: []
 
+# Each OS, such as rocky-9, for which the bundle has a repository of the user's own unsigned RPMs.
+spraycan_unsigned_rpms: []
+
 # The armored OpenPGP key that signs the bundle's apt repositories.
 spraycan_apt_key: ""
 

@@ -248,10 +248,17 @@ collect_dnf() {
 	count=$((count + 1))
 	ca=${pem:+$(ca_file)}
 	repositories="$repositories $url$bundle/rpm/$system/"
+	unsigned="$unsigned $url$bundle/rpm/$system/unsigned/"
+}
+
+# dnf_section NAME URLS GPGCHECK prints one repository.
+dnf_section() {
+	printf '%s\n' "[$1]" "name=$1" "baseurl=${2# }" enabled=1 "gpgcheck=$3" repo_gpgcheck=1 "gpgkey=$keys" \
+		skip_if_unavailable=0 proxy=_none_ "$options"
 }
 
 own_dnf() {
-	count=0 repositories='' ca='' keys="$SPRAYCAN_BUNDLE_URL/rpm/key.asc $SPRAYCAN_BUNDLE_URL/rpm/$system/keys.asc"
+	count=0 repositories='' unsigned='' ca='' keys="$SPRAYCAN_BUNDLE_URL/rpm/key.asc $SPRAYCAN_BUNDLE_URL/rpm/$system/keys.asc"
 	each_endpoint dnf collect_dnf
 	options=${ca:+sslcacert=$ca}
 	if [ $count -gt 1 ]; then
@@ -270,16 +277,15 @@ own_dnf() {
 password=\$spraycan_password
 $options"
 	fi
-	own /etc/yum.repos.d/spraycan.repo "[spraycan]
-name=spraycan
-baseurl=${repositories# }
-enabled=1
-gpgcheck=1
-repo_gpgcheck=1
-gpgkey=$keys
-skip_if_unavailable=0
-proxy=_none_
-$options"
+	sections=$(dnf_section spraycan "$repositories" 1)
+	# The user's own unsigned files are apart. The signed index has their checksums.
+	case " ${SPRAYCAN_UNSIGNED_RPMS:-} " in *" $system "*)
+		sections="$sections
+
+$(dnf_section spraycan-unsigned "$unsigned" 0)"
+		;;
+	esac
+	own /etc/yum.repos.d/spraycan.repo "$sections"
 	set_aside /etc/yum.repos.d/*.repo
 	# This plugin would write redhat.repo again.
 	plugin=/etc/dnf/plugins/subscription-manager.conf

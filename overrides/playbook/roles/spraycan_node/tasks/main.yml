@@ -19,6 +19,7 @@
     SPRAYCAN_BUNDLE_URL: "{{ spraycan_bundle_url }}"
     SPRAYCAN_ENDPOINTS: "{{ spraycan_endpoint_lines }}"
     SPRAYCAN_PLATFORMS: "{{ spraycan_platforms | join(' ') }}"
+    SPRAYCAN_UNSIGNED_RPMS: "{{ spraycan_unsigned_rpms | join(' ') }}"
     SPRAYCAN_APT_KEY: "{{ spraycan_apt_key | trim }}"
     SPRAYCAN_RPM_KEYS: "{% for system, keys in spraycan_rpm_keys.items() %}{{ system }}:{{ keys | b64encode }} {% endfor %}"
     SPRAYCAN_KEEP_SOURCES: "{{ spraycan_keep_sources | join('/') }}"
