@@ -146,7 +146,7 @@ func FuzzReader(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw, body []byte) {
 		sum := sha256.Sum256(raw)
-		signature, err := key.sign(sum[:])
+		signature, err := key.sign(nil, sum[:])
 		require.NoError(t, err)
 		var data bytes.Buffer
 		require.NoError(t, writeEntry(&data, manifestName, int64(len(raw)), copying(bytes.NewReader(raw))))

@@ -11,98 +11,51 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
+	"io"
+	"sync"
 
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/signing"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-const maxKeySize = 1 << 20
-
-// Key is a key file: an ECDSA P-256 key that signs bundles, and an OpenPGP key that signs the
-// repository indexes inside them.
+// Key has an ECDSA P-256 key that signs bundles, and an OpenPGP key that signs the repository indexes inside them.
 type Key struct {
-	signer  *ecdsa.PrivateKey
-	indexes *signing.PGPKey
+	// Either private signs, or the shell command does.
+	private *ecdsa.PrivateKey
+	command string
+	public  PublicKey
+	indexes IndexSigner
 }
 
 // GenerateKey makes a new key.
 func GenerateKey() (*Key, error) {
-	signer, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
 	indexes, err := signing.GeneratePGPKey()
-	return &Key{signer, indexes}, err
+	return newKey(private, indexes), err
 }
 
-// LoadKey reads a key file. If that has a passphrase, it takes $SPRAYCAN_PASSPHRASE, or else asks
-// on the terminal.
-func LoadKey(path string) (*Key, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fault.Usage.Errorf("signing key: %w", err)
-	}
-	defer file.Close()
-	data, err := text.ReadAll(file, maxKeySize)
-	if err != nil {
-		return nil, fault.Usage.Errorf("signing key %s: %w", path, err)
-	}
-	data, err = signing.Unseal(path, data)
-	if err != nil {
-		return nil, fault.Usage.Wrap(err)
-	}
-	key, err := parseKey(data)
-	if err != nil {
-		return nil, fault.Usage.Errorf("%s is not a signing key from `spraycan keygen`: %w", path, err)
-	}
-	return key, nil
+func newKey(private *ecdsa.PrivateKey, indexes IndexSigner) *Key {
+	der, _ := x509.MarshalPKIXPublicKey(&private.PublicKey) // P-256 always encodes
+	return &Key{private: private, public: PublicKey{&private.PublicKey, der}, indexes: indexes}
 }
 
-func parseKey(data []byte) (*Key, error) {
-	der, rest, err := decodePEM(data, "PRIVATE KEY")
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := x509.ParsePKCS8PrivateKey(der)
-	signer, ok := parsed.(*ecdsa.PrivateKey)
-	if err != nil || !ok || signer.Curve != elliptic.P256() {
-		return nil, errors.New("it is not ECDSA P-256")
-	}
-	indexes, err := signing.ParsePGPKey(rest)
-	if err != nil {
-		return nil, fmt.Errorf("its OpenPGP part: %w", err)
-	}
-	return &Key{signer, indexes}, nil
-}
-
-func decodePEM(data []byte, blockType string) (der, rest []byte, err error) {
-	block, rest := pem.Decode(data)
+func decodePEM(data []byte, blockType string) (der []byte, err error) {
+	block, _ := pem.Decode(data)
 	if block == nil {
-		return nil, nil, errors.New("it holds no PEM block")
+		return nil, errors.New("it holds no PEM block")
 	}
 	if block.Type != blockType {
-		return nil, nil, fmt.Errorf("it holds a %s, not a %s", block.Type, blockType)
+		return nil, fmt.Errorf("it holds a %s, not a %s", block.Type, blockType)
 	}
-	return block.Bytes, rest, nil
-}
-
-// Marshal returns the key's file, without a passphrase.
-func (k *Key) Marshal() ([]byte, error) {
-	der, err := x509.MarshalPKCS8PrivateKey(k.signer)
-	if err != nil {
-		return nil, err
-	}
-	indexes, err := k.indexes.Private()
-	return append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), indexes...), err
+	return block.Bytes, nil
 }
 
 // Public returns the key that verifies this one's bundles.
-func (k *Key) Public() PublicKey {
-	der, _ := x509.MarshalPKIXPublicKey(&k.signer.PublicKey) // P-256 always encodes
-	return PublicKey{&k.signer.PublicKey, der}
-}
+func (k *Key) Public() PublicKey { return k.public }
 
 // IndexSigner signs repository indexes with OpenPGP. All its results are armored.
 type IndexSigner interface {
@@ -114,8 +67,45 @@ type IndexSigner interface {
 // Indexes returns the key that signs repository indexes.
 func (k *Key) Indexes() IndexSigner { return k.indexes }
 
-// sign takes a SHA-256. It is deterministic (RFC 6979), because it is given no source of randomness.
-func (k *Key) sign(sum []byte) ([]byte, error) { return k.signer.Sign(nil, sum, crypto.SHA256) }
+// lazyIndexSigner makes its key when it is first used, as that takes a second and only OS packages need it.
+type lazyIndexSigner func() (*signing.PGPKey, error)
+
+func onDemand(makeKey func() (*signing.PGPKey, error)) lazyIndexSigner {
+	return sync.OnceValues(makeKey)
+}
+
+func (l lazyIndexSigner) Public() ([]byte, error) {
+	key, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return key.Public()
+}
+
+func (l lazyIndexSigner) Sign(data []byte) ([]byte, error) {
+	key, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return key.Sign(data)
+}
+
+func (l lazyIndexSigner) ClearSign(text []byte) ([]byte, error) {
+	key, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return key.ClearSign(text)
+}
+
+// sign signs a message, whose SHA-256 is sum. A private key is given no source of randomness, so that its
+// signatures are deterministic (RFC 6979).
+func (k *Key) sign(message func(io.Writer) error, sum []byte) ([]byte, error) {
+	if k.private == nil {
+		return k.signExternally(message, sum)
+	}
+	return k.private.Sign(nil, sum, crypto.SHA256)
+}
 
 // PublicKey verifies bundles.
 type PublicKey struct {
@@ -129,7 +119,7 @@ func LoadPublicKey(path string) (PublicKey, error) {
 	if err != nil {
 		return PublicKey{}, fault.Usage.Errorf("public key: %w", err)
 	}
-	der, _, err := decodePEM(data, "PUBLIC KEY")
+	der, err := decodePEM(data, "PUBLIC KEY")
 	if err != nil {
 		return PublicKey{}, fault.Usage.Errorf("%s is not a public key such as spraycan.pub: %w", path, err)
 	}

@@ -35,6 +35,8 @@ type Manifest struct {
 	Sequence int    `json:"sequence"`
 	// Spraycan is the version of the program that made the bundle.
 	Spraycan string `json:"spraycan"`
+	// SignedBy is the fingerprint of the key, as the bundle claims it. It is empty before v0.3.0.
+	SignedBy string `json:"signedBy,omitempty"`
 	// Base is set in a delta, whose lock and tables are complete and whose entries are not.
 	Base *Base           `json:"base,omitempty"`
 	Lock *manifests.Lock `json:"lock"`

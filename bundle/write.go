@@ -31,13 +31,14 @@ type Contents struct {
 	Progress func(size int64) io.Writer
 }
 
-// Write packs and signs a bundle. The same contents and key give the same bytes.
+// Write packs and signs a bundle. The same contents and key give the same bytes, unless the key is external.
 func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Manifest, error) {
 	cache := store.New(contents.Cache)
 	m, err := describe(ctx, contents, cache)
 	if err != nil {
 		return nil, err
 	}
+	m.SignedBy = key.Public().Fingerprint()
 	file, err := fileOf(m)
 	if err != nil {
 		return nil, err
@@ -55,7 +56,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	if err != nil {
 		return nil, err
 	}
-	signature, err := key.sign(sum)
+	signature, err := key.sign(file.write, sum)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,8 @@ func (s imageSignatures) search(
 	}
 	if len(omissions) > 0 && s.m.spec.Images.CarriesSignatures() {
 		client, done := s.m.pinning(pinned.Ref)
-		client.Gaps.Add(gaps.Signatures.About(pinned.Reference().Registry, pinned.Ref+": "+strings.Join(omissions, ", ")))
+		details := pinned.Ref + ": " + strings.Join(omissions, ", ")
+		client.Gaps.Add(gaps.Signatures.About(pinned.Reference().Registry, details))
 		done()
 	}
 	if len(signers) == 0 {

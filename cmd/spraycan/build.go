@@ -31,20 +31,25 @@ If anything fails, every failure is listed and no bundle is written.
 With --since the bundle is a delta: it leaves out what the base has, and carries a changed file as a
 patch where that saves a fifth.
 
+With --signer a shell command signs, so the key can stay in a token or a KMS. The command gets the text
+to sign as its input, and that text's SHA-256 in the file $SPRAYCAN_DIGEST_FILE. It prints the signature.
+
 Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and logins from
 .netrc and the Docker config.`,
 		Example: `  spraycan build --key spraycan.key -o prod.tar
   spraycan build --key spraycan.key -o prod-2.tar --since prod.tar
   spraycan build --key spraycan.key -o /media/usb/prod.tar --split 4GiB
+  spraycan build --signer 'openssl dgst -sha256 -sign corp.key' --pub corp.pub -o prod.tar
   spraycan build --locked --key spraycan.key -o prod.tar --installer bin/spraycan-linux-arm64`,
-		Args: cobra.NoArgs,
+		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return target.Check() }),
 
 		Annotations: traits(safeToKill, frugal, readsInventory),
 	}
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)
 	flags := command.Flags()
-	flags.StringVar(&target.Key, "key", "", "the signing key's `file`")
+	flags.StringVar(&target.Key, "key", "", "the signing key's `file`: from keygen, or a P-256 key of openssl or cosign")
+	signerFlags(flags, &target.Signing, "")
 	flags.StringVarP(&target.Output, "output", "o", "", "the `file` to write")
 	flags.StringVar(&target.Installer, "installer", "",
 		"the spraycan `binary` for the site, if that is another platform")
@@ -57,7 +62,6 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	splitFlag(flags, &target,
 		"write OUT.001, OUT.002 and so on, none larger than this `size`, such as 4GiB or 700MB")
 	flags.BoolVar(&options.Locked, "locked", false, "fail if the lock is missing or out of date")
-	_ = command.MarkFlagRequired("key")
 	_ = command.MarkFlagRequired("output")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		proj, err := project.Open(*options)
@@ -75,6 +79,14 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 		return err
 	}
 	return command
+}
+
+// signerFlags adds the flags for a key that stays elsewhere. Their help begins with when.
+func signerFlags(flags *pflag.FlagSet, signing *build.Signing, when string) {
+	flags.StringVar(&signing.Signer, "signer", "", when+"a shell `command` that signs, in place of --key")
+	flags.StringVar(&signing.Pub, "pub", "", "with --signer, the `file` of its public key")
+	flags.StringVar(&signing.IndexKey, "index-key", "",
+		"with --signer, a key `file` that signs the package indexes (default: a new key for each build)")
 }
 
 func splitFlag(flags *pflag.FlagSet, target *build.Target, usage string) {

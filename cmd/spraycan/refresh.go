@@ -51,10 +51,13 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 		if !*steps {
 			return refuseStepFlags(forSteps)
 		}
-		if !changes.DryRun && (target.Key == "" || target.Output == "") {
+		if changes.DryRun {
+			return nil
+		}
+		if target.Key == "" && target.Signer == "" || target.Output == "" {
 			return errors.New("--steps needs --key and -o, or --dry-run")
 		}
-		return nil
+		return target.Check()
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		proj, err := project.Open(*options)
@@ -89,6 +92,7 @@ is a bundle for each such upgrade, each a delta on the one before.`,
 func stepFlags(target *build.Target) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("steps", pflag.ContinueOnError)
 	flags.StringVar(&target.Key, "key", "", "with --steps, the signing key's `file`")
+	signerFlags(flags, &target.Signing, "with --steps, ")
 	flags.StringVarP(&target.Output, "output", "o", "", "with --steps, the `directory` for the bundles")
 	flags.StringVar(&target.Since, "since", "",
 		"with --steps, the lock or bundle `file` that the cluster runs (default the present lock)")

@@ -3,6 +3,8 @@ package signing
 import (
 	"bytes"
 	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"io"
@@ -13,13 +15,15 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
+const rsaBits = 3072
+
 // PGPDate is the time on every key, signature and index. It is fixed so that builds repeat, and long
 // past so that a node with a slow clock accepts it.
 func PGPDate() time.Time { return time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
 func config() *packet.Config {
 	return &packet.Config{
-		Algorithm: packet.PubKeyAlgoRSA, RSABits: 3072, DefaultHash: crypto.SHA256, Time: PGPDate,
+		Algorithm: packet.PubKeyAlgoRSA, RSABits: rsaBits, DefaultHash: crypto.SHA256, Time: PGPDate,
 		NonDeterministicSignaturesViaNotation: new(false),
 	}
 }
@@ -29,12 +33,19 @@ type PGPKey struct{ entity *openpgp.Entity }
 
 // GeneratePGPKey makes a key that never expires.
 func GeneratePGPKey() (*PGPKey, error) {
-	entity, err := openpgp.NewEntity("spraycan repository key", "", "", config())
+	key, err := rsa.GenerateKey(rand.Reader, rsaBits)
 	if err != nil {
 		return nil, err
 	}
-	entity.Subkeys = nil // only for encryption
-	return &PGPKey{entity}, nil
+	return newPGPKey(key)
+}
+
+func newPGPKey(key *rsa.PrivateKey) (*PGPKey, error) {
+	primary := packet.NewSignerPrivateKey(PGPDate(), key)
+	entity := &openpgp.Entity{
+		PrimaryKey: &primary.PublicKey, PrivateKey: primary, Identities: map[string]*openpgp.Identity{},
+	}
+	return &PGPKey{entity}, entity.AddUserId("spraycan repository key", "", "", config())
 }
 
 // ParsePGPKey reads the armored private key in data.

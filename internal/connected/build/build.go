@@ -27,7 +27,7 @@ type builder struct {
 
 // Target says what to sign a bundle with, and where it goes.
 type Target struct {
-	Key    string
+	Signing
 	Output string
 	// Installer is the spraycan binary for the site. Empty stands for this one, or one beside it.
 	Installer string
@@ -54,7 +54,7 @@ type Built struct {
 // Bundle locks what is not locked yet, fetches, packs and signs. If anything fails, the output
 // is left as it was.
 func Bundle(ctx context.Context, proj *project.Project, target Target) (*Built, error) {
-	key, err := bundle.LoadKey(target.Key)
+	key, err := target.LoadKey()
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func (r refresher) steps(ctx context.Context, changes Changes, target build.Targ
 	var key *bundle.Key
 	if !changes.DryRun {
 		var keyErr error
-		key, keyErr = bundle.LoadKey(target.Key)
+		key, keyErr = target.LoadKey()
 		if err := errors.Join(keyErr, checkDirectory(target.Output)); err != nil {
 			return nil, fault.Usage.Wrap(err)
 		}

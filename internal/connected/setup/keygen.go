@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/signing"
 )
@@ -55,6 +56,10 @@ func ChangePassphrase(path string, remove bool) error {
 	key, err := bundle.LoadKey(path)
 	if err != nil {
 		return err
+	}
+	if !key.IsFromKeygen() {
+		return fault.Usage.Errorf("%s is not from `spraycan keygen`, and its own program could no longer read it; "+
+			"change its passphrase with that program", path)
 	}
 	phrase, err := choosePassphrase(!remove, signing.Next)
 	if err != nil {

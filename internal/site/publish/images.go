@@ -108,7 +108,8 @@ func (r *registry) gather(j *job) []*repository {
 				repo.blobs[digest] = blobs[digest]
 			}
 			for digest, mediaType := range carried.Manifests {
-				repo.manifests[digest] = manifests.Part{Blob: blobs[digest], MediaType: mediaType, Attached: attached[digest]}
+				part := manifests.Part{Blob: blobs[digest], MediaType: mediaType, Attached: attached[digest]}
+				repo.manifests[digest] = part
 			}
 			for tag, digest := range carried.Tags {
 				if attached[digest] && attachment.IsList(tag) {

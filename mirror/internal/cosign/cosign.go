@@ -131,7 +131,8 @@ func explain(output string) error {
 	switch {
 	case strings.Contains(cause, "unknown flag"):
 		return fmt.Errorf("this cosign is too old for the image's signatures; install cosign 3 (%s)", cause)
-	case strings.Contains(output, "Could not fetch trusted_root.json") || strings.Contains(cause, "updating local metadata"):
+	case strings.Contains(output, "Could not fetch trusted_root.json"),
+		strings.Contains(cause, "updating local metadata"):
 		return fmt.Errorf("cosign could not get Sigstore's roots of trust; "+
 			"check its network with `cosign initialize` (%s)", cause)
 	}
