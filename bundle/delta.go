@@ -48,6 +48,8 @@ type Holdings struct {
 	Blobs map[string]int64 `json:"blobs"`
 	// Files are those blobs that may have a later version, which a patch could be made for.
 	Files []File `json:"files"`
+	// Licenses has those that artifacts state, by digest.
+	Licenses map[string][]string `json:"licenses,omitempty"`
 }
 
 // File is a blob that goes by a name. Besides an artifact's, its Kind may be "addon" or "index".
@@ -74,6 +76,12 @@ func (h *Holdings) Add(m *Manifest, present func(manifests.Blob) bool) {
 	if h.Blobs == nil {
 		h.Blobs = map[string]int64{}
 		h.Locks = map[string]string{}
+		h.Licenses = map[string][]string{}
+	}
+	for _, artifact := range m.Lock.Artifacts {
+		if artifact.Licenses != nil {
+			h.Licenses[artifact.Digest] = artifact.Licenses
+		}
 	}
 	h.Bundles = append(h.Bundles, m.ID())
 	h.Locks[m.ID()] = m.Lock.Digest()

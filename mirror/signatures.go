@@ -100,6 +100,7 @@ func (m *Mirror) signatureState() string {
 }
 
 // checkVerifications reads the keys of images.verify, and warns of each entry that applies to no image.
+// It refuses an image from the builder's disk to which one applies.
 func (m *Mirror) checkVerifications(needs []manifests.Need) error {
 	for _, verification := range m.spec.Images.Verify {
 		applies := func(need manifests.Need) bool {
@@ -111,5 +112,14 @@ func (m *Mirror) checkVerifications(needs []manifests.Need) error {
 		}
 	}
 	_, err := cosign.SignersOf(m.spec, m.spec.Images.Verify)
-	return err
+	problems := []error{err}
+	for _, need := range needs {
+		verifications := m.spec.Images.Verifications(need)
+		if need.Kind == manifests.KindImage && need.Local && len(verifications) > 0 {
+			problems = append(problems, fault.Mismatch.Errorf("%s comes from this disk and so has no signature, "+
+				"which images.verify asks of %q; narrow that ref, or take the image from its registry",
+				need.Ref, verifications[0].Ref))
+		}
+	}
+	return errors.Join(problems...)
 }

@@ -48,7 +48,8 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	options := a.projectFlags(command)
 	asJSON := jsonFlag(command)
 	flags := command.Flags()
-	flags.StringVar(&target.Key, "key", "", "the signing key's `file`: from keygen, or a P-256 key of openssl or cosign")
+	flags.StringVar(&target.Key, "key", "",
+		"the signing key's `file`: from keygen, or a P-256 key of openssl or cosign")
 	signerFlags(flags, &target.Signing, "")
 	flags.StringVarP(&target.Output, "output", "o", "", "the `file` to write")
 	flags.StringVar(&target.Installer, "installer", "",

@@ -97,6 +97,9 @@ func (b *builder) run(ctx context.Context) (*Built, error) {
 	if err := errors.Join(lockErr, fetchErr); err != nil {
 		return nil, err
 	}
+	if err := b.noteLicenses(ctx, lock); err != nil {
+		return nil, err
+	}
 	contents, err := b.contents(ctx, lock)
 	if err != nil {
 		return nil, err

@@ -104,6 +104,7 @@ func setSequence(proj *project.Project, lock *manifests.Lock) (*manifests.Lock, 
 	}
 	lock.Sequence = earlier.Sequence
 	lock.Installer = earlier.Installer
+	keepLicenses(earlier, lock)
 	unchanged := lock.Equal(earlier)
 	switch {
 	case proj.Locked && !unchanged:

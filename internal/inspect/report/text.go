@@ -43,6 +43,8 @@ func (t *Transfer) writeSummary(out table) {
 	out.row("bundle", fmt.Sprintf("%s, %s, made by spraycan %s", t.Describe(), text.Size(t.storedSize()), t.Spraycan))
 	if t.Signer != "" {
 		out.row("signed by", t.Signer)
+	} else if t.SignedBy != "" {
+		out.row("claims key", t.SignedBy+", which only --pub checks")
 	}
 	out.row("holds", ui.CountKinds(t.Lock).String())
 	if t.Lock.Kubespray != "" {

@@ -85,9 +85,7 @@ func componentOf(a manifests.Artifact) cdx.Component {
 	if sum, ok := strings.CutPrefix(a.Checksum, "sha512:"); ok && a.Kind.Info().PlainFile {
 		*c.Hashes = append(*c.Hashes, cdx.Hash{Algorithm: cdx.HashAlgoSHA512, Value: sum})
 	}
-	if license := rpmField(a, "rpm:license"); id.kind == "rpm" && license != "" {
-		c.Licenses = &cdx.Licenses{{License: &cdx.License{Name: license}}} // Older packages' are no SPDX expressions.
-	}
+	c.Licenses = licensesOf(a)
 	if address := cmp.Or(downloadURL(a), id.qualifiers["repository_url"]); address != "" {
 		c.ExternalReferences = &[]cdx.ExternalReference{{Type: cdx.ERTypeDistribution, URL: withScheme(address)}}
 	} else if address := repositoryURL(a); address != "" {
@@ -102,8 +100,27 @@ func componentOf(a manifests.Artifact) cdx.Component {
 	for _, platform := range a.Platforms {
 		properties = append(properties, property("platform", platform))
 	}
+	if signer := a.Signer.String(); signer != "" {
+		properties = append(properties, property("signer", signer))
+	}
 	c.Properties = &properties
 	return c
+}
+
+// licensesOf gives each license by name, as many are no SPDX expressions.
+func licensesOf(a manifests.Artifact) *cdx.Licenses {
+	names := a.Licenses
+	if ofRPM := rpmField(a, "rpm:license"); a.Kind == manifests.KindPackage && ofRPM != "" {
+		names = []string{ofRPM}
+	}
+	var licenses cdx.Licenses
+	for _, name := range names {
+		licenses = append(licenses, cdx.LicenseChoice{License: &cdx.License{Name: name}})
+	}
+	if licenses == nil {
+		return nil
+	}
+	return &licenses
 }
 
 func withScheme(address string) string {

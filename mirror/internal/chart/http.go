@@ -50,7 +50,8 @@ func (p *Puller) fromIndex(ctx context.Context, chart manifests.Chart, checksum 
 		return manifests.Artifact{}, err
 	}
 	stated := strings.TrimPrefix(strings.ToLower(listed.Digest), "sha256:")
-	if checksum == "" && stated != "" {
+	inIndex := checksum == "" && stated != ""
+	if inIndex {
 		if !sha256Hex.MatchString(stated) {
 			return manifests.Artifact{}, fmt.Errorf("the index gives the digest %q, which is no SHA-256", listed.Digest)
 		}
@@ -61,7 +62,7 @@ func (p *Puller) fromIndex(ctx context.Context, chart manifests.Chart, checksum 
 		return manifests.Artifact{}, err
 	}
 	parts, err := wrapAsOCI(p.client.Cache, archive)
-	return manifests.Artifact{Blob: archive, Version: listed.Version, Parts: parts}, err
+	return manifests.Artifact{Blob: archive, Version: listed.Version, Parts: parts, InIndex: inIndex}, err
 }
 
 // readIndex downloads a repository's index, once in a run.
