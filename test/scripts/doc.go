@@ -178,6 +178,13 @@
 //	cilium-release LINE...       release v2.31.0 with Cilium, whose chart's values can add images
 //	build-with-helm              build-with-stand-ins, with a helm that leaves the file ran
 //
+// Signatures (signatures_test.go):
+//
+//	registry-with-api VAR        start a registry that has the referrers API, and set a variable to its address
+//	docker-registry VAR          the same for Debian's registry, which lacks that API
+//	push-image REF               push an index to such a registry, and set $DIGEST
+//	cosign-sign FORMAT KEY ARG...  real cosign signs, as a tag or as a bundle, with no transparency log
+//
 // Real Ansible (ansible_test.go):
 //
 //	evaluate EXPRESSION FLAG...  write show/HOST.json for each host, with the tree and overrides in run/

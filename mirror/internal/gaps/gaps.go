@@ -71,7 +71,7 @@ var descriptions = map[Kind]struct{ what, fix string }{
 		"build it with `ansible-galaxy collection build` and name that archive, or use `build_ignore`",
 	},
 	Signatures: {
-		"images of %s may travel without some of their signatures, so a cluster that checks those may refuse their pods",
+		"images of %s may lack some of their signatures, so a cluster that checks those may refuse their pods",
 		"if the registry refused, have it allow your login the referrers API and the tags sha256-*; " +
 			"if no cluster checks signatures, set `images: {signatures: false}`",
 	},
