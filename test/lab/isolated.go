@@ -16,33 +16,41 @@ const (
 	approver   = "kubelet-csr-approver"
 )
 
-// isolated has all that may stand between a node and its site: no name server, a dead proxy and a login.
-// Its images come from a published registry.
+// isolated has all that may stand between a node and its images. Its nodes have no name server and a dead proxy.
+// It is deployed while the first of its two sites is down, and one image is in a registry inside the gap.
 var isolated = &cluster{
 	name: "isolated", release: "v2.30.0", kubernetes: olderKubernetes, hosts: twoHosts(),
-	inventory: "http_proxy: " + deadProxy + "\nhttps_proxy: " + deadProxy + "\nkubelet_csr_approver_enabled: true\n",
-	spec:      "extra: {packages: [systemd-resolved]}\n",
-	leave:     []string{"kube_resolv_conf"},
+	inventory: `
+http_proxy: ` + deadProxy + `
+https_proxy: ` + deadProxy + `
+additional_no_proxy: ` + registryName + `
+kubelet_csr_approver_enabled: true
+dnsautoscaler_image_repo: ` + externalImage,
+	spec:  "external: [" + registryName + "]\nextra: {packages: [systemd-resolved]}\n",
+	leave: []string{"kube_resolv_conf"},
 	beforeBuild: func(l *lab) {
 		const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + approver + "}}"
 		chart := upstream.Chart(approver, "1.1.0", map[string]string{"templates/map.yaml": configMap})
 		l.upstream.AddChart("https://postfinance.github.io/"+approver, approver, "1.1.0", chart)
 	},
 	deploy: func(l *lab) {
-		for _, h := range l.hosts {
-			l.machine(h.name).sh(": >/etc/resolv.conf")
-		}
-		l.installSite()
-		l.site.requireLogin()
-		l.startRegistry()
-		l.publish("k8s")
-		l.createEnvironment("--registry", registryName+"/k8s,ca="+registryCA)
-		// The node role gives apt the site, which has systemd-resolved.
-		l.spraycan("exec", environment, "--", "sh", "-ec", `cd "$SPRAYCAN_KIT"
-ansible-playbook -e @overrides.yml --limit worker1 nodes.yml`)
-		l.machine("worker1").sh(useResolvedStub)
-		l.deploy()
+		mirror := l.installTwoSites()
+		l.fillExternalRegistry()
+		l.createEnvironment("--mirror", mirror)
+		l.removeNameServers()
+		l.withSiteDown(l.deploy)
 	},
+}
+
+// removeNameServers leaves cp1 an empty resolv.conf, and worker1 a stub with nothing behind it.
+func (l *lab) removeNameServers() {
+	for _, h := range l.hosts {
+		l.machine(h.name).sh(": >/etc/resolv.conf")
+	}
+	// The node role gives apt the site, which has systemd-resolved.
+	l.spraycan("exec", environment, "--", "sh", "-ec",
+		`cd "$SPRAYCAN_KIT"; ansible-playbook -e @overrides.yml --limit worker1 nodes.yml`)
+	l.machine("worker1").sh(useResolvedStub)
 }
 
 // useResolvedStub sets a node's resolver up as Ubuntu does.
@@ -93,7 +101,7 @@ func pastDeadProxy(l *lab) {
 	m.sh("! curl --silent --proxy " + deadProxy + " https://" + l.site.siteAddress() + "/healthz")
 	variables := m.sh(`tr '\0' '\n' </proc/$(systemctl show --value --property=MainPID containerd)/environ`)
 	require.Contains(l, variables, "HTTPS_PROXY="+deadProxy)
-	require.Regexp(l, `(?m)^NO_PROXY=\S*,`+l.site.Address.String()+","+registryName+",", variables)
+	require.Regexp(l, `(?m)^NO_PROXY=\S*,`+l.site.Address.String()+",", variables)
 	l.checkPullsNewImage("with a dead proxy in containerd's environment,")
 	l.kubectl("get", "configmap", "--namespace=kube-system", approver)
 	l.held("helm has installed the chart %s past the proxy", approver)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"time"
-
 	"github.com/stretchr/testify/require"
 )
 
@@ -29,7 +27,7 @@ func siteLogin(l *lab) {
 	m := l.machine("cp1")
 	const status = "curl --silent --output /dev/null --write-out '%{http_code}' https://"
 	for _, site := range []*machine{l.site, l.machine(secondSite)} {
-		l.eventually(time.Minute, func() { require.Equal(l, "401", m.sh(status+site.siteAddress()+"/v2/")) })
+		require.Equal(l, "401", m.sh(status+site.siteAddress()+"/v2/"))
 	}
 	l.runPod(l.spareImage(), m.Name, "true")
 	l.held("both sites refuse a client with no login, and the kubelet pulls a new image")

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/manifests"
 )
 
 const (
@@ -20,32 +23,30 @@ const (
 	externalImage = registryName + "/inside/" + autoscaler
 )
 
-// twoSites is deployed while the first of its sites is down. Both ask for a login. The second also has a later
-// bundle with another CoreDNS, and one image is in a registry inside the gap.
-var twoSites = &cluster{
-	name: "two-sites", release: "v2.31.0", kubernetes: newerKubernetes, hosts: []host{controlPlane("cp1")},
-	inventory: "dnsautoscaler_image_repo: " + externalImage + "\n",
-	spec:      "external: [" + registryName + "]\n",
-	deploy: func(l *lab) {
-		l.installSite()
-		second := l.boot(secondSite)
-		second.installSite()
-		l.site.requireLogin()
-		second.requireLogin()
-		l.serveImage(corednsImage, l.makeImage(busybox("not-coredns")))
-		l.buildImageBundle("other", corednsImage)
-		second.install("other.tar")
+// installTwoSites returns the second site, as --mirror takes it. Both ask for a login, and the second also
+// has a later bundle with another CoreDNS.
+func (l *lab) installTwoSites() string {
+	second := l.boot(secondSite)
+	for _, site := range []*machine{l.site, second} {
+		site.installSite()
+		site.requireLogin()
+	}
+	l.serveImage(corednsImage, l.makeImage(busybox("not-coredns")))
+	l.buildImageBundle("other", corednsImage)
+	second.install("other.tar")
+	l.site.write("/root/site2.crt", second.run("cat", siteDir+"/ca.crt"))
+	return second.siteAddress() + ",ca=site2.crt,user=nodes,password-file=password.txt"
+}
 
-		l.startRegistry()
-		l.buildImageBundle("inside", autoscaler+":v"+autoscalerVersion)
-		l.site.upload(l.path("inside.tar"), "/root/inside.tar")
-		l.publish("inside", "inside.tar", "--pub", publicKey)
-		l.machine("cp1").upload(l.path("registry.crt"), "/usr/local/share/ca-certificates/registry.crt")
-
-		l.site.write("/root/site2.crt", second.run("cat", siteDir+"/ca.crt"))
-		l.createEnvironment("--mirror", second.siteAddress()+",ca=site2.crt,user=nodes,password-file=password.txt")
-		l.withSiteDown(l.deploy)
-	},
+// fillExternalRegistry starts a registry that the nodes trust, with externalImage in it.
+func (l *lab) fillExternalRegistry() {
+	l.startRegistry()
+	l.buildImageBundle("inside", autoscaler+":v"+autoscalerVersion)
+	l.site.upload(l.path("inside.tar"), "/root/inside.tar")
+	l.publish("inside", "inside.tar", "--pub", publicKey)
+	for _, h := range l.hosts {
+		l.machine(h.name).upload(l.path("registry.crt"), "/usr/local/share/ca-certificates/registry.crt")
+	}
 }
 
 func (l *lab) buildImageBundle(name, image string) {
@@ -55,7 +56,10 @@ func (l *lab) buildImageBundle(name, image string) {
 // withSiteDown stops the first site's server for some steps.
 func (l *lab) withSiteDown(steps func()) {
 	l.site.sh("systemctl stop spraycan")
-	defer l.site.sh("systemctl start spraycan")
+	defer func() {
+		l.site.sh("systemctl start spraycan")
+		l.eventually(time.Minute, func() { l.site.sh(": </dev/tcp/127.0.0.1/8443") })
+	}()
 	steps()
 	l.site.sh("! systemctl is-active spraycan")
 }
@@ -86,9 +90,9 @@ func (l *lab) publish(prefix string, args ...string) {
 	l.site.run(append(append(publish, registryName+"/"+prefix), args...)...)
 }
 
-// checkRegistrySent requires that the registry's log has a node's download of a layer of a repository.
-func (l *lab) checkRegistrySent(m *machine, repository string) {
-	line := "^" + m.Address.String() + ` .*"GET /v2/` + repository + `/blobs/[^"]*" 200 `
+// checkRegistrySent requires that the registry's log has answered a node's request for a path below /v2/.
+func (l *lab) checkRegistrySent(m *machine, path string) {
+	line := "^" + m.Address.String() + ` .* /v2/` + path + `[^"]*" 200 `
 	l.site.run("grep", "--max-count=1", line, registryLog)
 }
 
@@ -123,8 +127,12 @@ func firstSiteDown(l *lab) {
 }
 
 func externalRegistry(l *lab) {
-	require.NotContains(l, string(l.read(l.path("spraycan.lock"))), "ref: "+externalImage)
-	l.checkRegistrySent(l.machine("cp1"), strings.TrimPrefix(externalImage, registryName+"/"))
+	lock, err := manifests.LoadLock(l.path(manifests.LockFile))
+	l.must(err)
+	for _, artifact := range lock.Artifacts {
+		require.NotContains(l, artifact.Ref, path.Base(externalImage))
+	}
+	l.checkRegistrySent(l.machine("cp1"), strings.TrimPrefix(externalImage, registryName+"/")+"/blobs/")
 	const deployment = "deployment/dns-autoscaler"
 	l.kubectl("rollout", "status", "--namespace=kube-system", deployment, "--timeout=3m")
 	require.Contains(l, l.kubectl("get", "--namespace=kube-system", deployment, "--output=wide"), externalImage)
@@ -145,14 +153,20 @@ func sameTag(l *lab) {
 	l.held("the node has its own bundle's %s, %.19s, and not the later bundle's %.19s", corednsImage, own, other)
 }
 
+// publishedRegistry moves the running cluster to a registry. The download role runs before the one that writes
+// hosts.toml, as in an upgrade, so only the node role can have told nerdctl.
 func publishedRegistry(l *lab) {
-	for _, h := range l.hosts {
-		m := l.machine(h.name)
-		images := strings.Fields(m.sh(`ctr --namespace k8s.io images list -q | grep / | sed 's/[:@].*//' | sort -u`))
-		require.NotEmpty(l, images)
-		for _, image := range images {
-			l.checkRegistrySent(m, "k8s/"+image)
-		}
-		l.held("the registry's log has the pull of each of the %d images on %s", len(images), m.Name)
+	l.publish("k8s")
+	l.spraycan("env", "update", environment, "--registry", registryName+"/k8s,ca="+registryCA)
+	l.playbook("deploy", "--", "--tags=download", "-e", `{"download_always_pull": true}`)
+	m := l.machine("cp1")
+	for _, image := range []string{"pause", "kube-apiserver", "kube-proxy", "coredns/coredns"} {
+		l.checkRegistrySent(m, "k8s/registry.k8s.io/"+image+"/manifests/")
 	}
+	l.held("the registry's log has kubespray's pulls")
+	image := l.spareImage()
+	l.runPod(image, m.Name, "true")
+	repository, _, _ := strings.Cut(image, ":")
+	l.checkRegistrySent(m, "k8s/"+repository+"/blobs/")
+	l.held("the kubelet pulls %s from the registry, with its content", image)
 }

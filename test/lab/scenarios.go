@@ -43,15 +43,14 @@ func scenarios() []scenario {
 		{"spegel", separateEtcd, spegelAddon, "the catalog's Spegel gives a node an image while the site is stopped"},
 		{"reset", separateEtcd, resetAndDeploy, "no trace of cluster or site is left, and a second deploy works"},
 
-		{"no-name-server", isolated, noNameServer, "CoreDNS works with an empty resolv.conf, and behind a stub"},
-		{"published-registry", isolated, publishedRegistry, "every image comes from a registry that publish filled"},
+		{"first-site-down", isolated, firstSiteDown, "the second site serves the deployment and the kubelet"},
+		{"login", isolated, siteLogin, "nodes log in, and the password shows nowhere"},
+		{"external", isolated, externalRegistry, "an image comes from a registry inside the gap"},
+		{"same-tag", isolated, sameTag, "a node gets its own bundle's image, though a later bundle has the tag"},
 		{"dead-proxy", isolated, pastDeadProxy, "containerd and helm pass over the inventory's proxy"},
+		{"no-name-server", isolated, noNameServer, "CoreDNS works with an empty resolv.conf, and behind a stub"},
+		{"published-registry", isolated, publishedRegistry, "a running cluster moves to a published registry"},
 		{"restore", isolated, restoreNodes, "no login or dead name server is left, and a second deploy works"},
-
-		{"first-site-down", twoSites, firstSiteDown, "the second site serves the deployment and the kubelet"},
-		{"login", twoSites, siteLogin, "nodes log in, and the password shows nowhere"},
-		{"external", twoSites, externalRegistry, "an image comes from a registry inside the gap"},
-		{"same-tag", twoSites, sameTag, "a node gets its own bundle's image, though a later bundle has the tag"},
 
 		{"emulated", emulated, ownKernel, "in a virtual machine: rehearse on cgroup v2, and kube-proxy with IPVS"},
 	}
