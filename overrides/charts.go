@@ -23,6 +23,9 @@ func (g *generator) chartOnSite(chart manifests.Chart) manifests.Chart {
 		return manifests.Chart{Repo: repo, Name: chart.Name, Version: chart.Version}
 	}
 	name := g.imageOnSite(chart.Repository())
+	if repository, moved := strings.CutPrefix(name, g.imagePrefix()); moved {
+		name = g.ImagePrefix(g.forChartImages(), g.bundleID()) + repository
+	}
 	return manifests.Chart{Repo: "oci://" + path.Dir(name), Name: path.Base(name), Version: chart.Version}
 }
 
@@ -38,9 +41,9 @@ func (h *host) charts() {
 			}
 			continue
 		}
-		if h.chartsAreImages() && h.ForImages()[0].plainHTTP() {
+		if h.chartsAreImages() && h.forChartImages().plainHTTP() {
 			h.refuseLogin(h.ForFiles(), "the chart "+release.Name+" then has to come from a registry with TLS, "+
-				"which "+h.ForImages()[0].URL+" lacks")
+				"which "+h.forChartImages().URL+" lacks")
 		}
 		h.renameChartImages(release)
 		switch path.Base(release.Role) {

@@ -66,13 +66,11 @@ func (h *host) usersOf(e Endpoint) (uses []string) {
 				e, h.ForPackages()[0])
 		}
 	}
-	if e == h.ForImages()[0] && e.hasLogin() {
-		if h.uses("docker") {
-			uses = append(uses, "docker")
-		}
-		if h.chartsAreImages() && len(h.report.Plan.Charts) > 0 {
-			uses = append(uses, "helm")
-		}
+	if e.hasLogin() && e == h.ForImages()[0] && h.uses("docker") {
+		uses = append(uses, "docker")
+	}
+	if e.hasLogin() && e == h.forChartImages() && h.chartsAreImages() && len(h.report.Plan.Charts) > 0 {
+		uses = append(uses, "helm")
 	}
 	return uses
 }

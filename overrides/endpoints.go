@@ -49,6 +49,14 @@ func (e Endpoints) ForPackages() []Endpoint { return e.orSites(e.Packages) }
 // ForFiles is only one, as kubespray has one URL for a download.
 func (e Endpoints) ForFiles() Endpoint { return e.orSites(e.Files)[0] }
 
+// forChartImages is the registry for charts. helm has no mirrors either, so among sites it is that of the files.
+func (e Endpoints) forChartImages() Endpoint {
+	if slices.Contains(e.ForImages(), e.ForFiles()) {
+		return e.ForFiles()
+	}
+	return e.ForImages()[0]
+}
+
 // All has each endpoint once, the site first.
 func (e Endpoints) All() (all []Endpoint) {
 	for _, endpoint := range slices.Concat(e.Sites, e.ForImages(), e.ForPackages(), e.orSites(e.Files)) {

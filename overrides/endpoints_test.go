@@ -103,3 +103,13 @@ func TestWhatCannotLogInIsRefusedByName(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestChartsBehindALoginFollowTheFilesToTheSiteThatIsUp(t *testing.T) {
+	t.Parallel()
+	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{Vars: "kube_network_plugin: cilium"})
+	in.Sites = []Endpoint{closed(siteURL), closed(mirrorURL)}
+	in.Files = &in.Sites[1]
+	value := overridden(t, in)
+	assert.Equal(t, "--repository oci://10.0.0.6:8443/bundles/prod/2/helm.cilium.io/cilium", value("cilium_install_extra_flags"))
+	assert.Equal(t, "[[], ['helm']]", value("spraycan_endpoints | map(attribute='uses') | list"))
+}
