@@ -5,6 +5,8 @@ export RAPID_SEED ?= 1
 PREFIX ?= /usr/local
 BUILD := go build -buildvcs=false -ldflags='-s -w'
 
+PYTHON_FILES = $(shell git ls-files '*.py' ':!*/testdata/*')
+
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 MAINTAINER ?= The spraycan project <spraycan@localhost>
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
@@ -53,15 +55,18 @@ dist-check: dist
 demo: build $(if $(filter Linux,$(shell uname)),,installers)
 	@go run ./test/demo bin/spraycan
 
-# The longest package starts first, and its tests often wait for other programs.
+# The longest package starts first, and its tests often wait for other programs. `make lint` runs go vet.
 test:
-	go test -timeout 30m -parallel 4 ./test/e2e ./test/scripts ./...
+	go test -vet=off -timeout 30m -parallel 4 ./test/e2e ./test/scripts ./...
 
 # A cached finding names its file by the whole path, so checkouts cannot share the linter's cache.
 lint:
 	go vet ./...
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run
 	git grep -IlzE '^#!/.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
+	ruff check --no-cache --line-length 120 --extend-select ANN0,ANN2,B,I $(PYTHON_FILES)
+	ruff format --no-cache --line-length 120 --check $(PYTHON_FILES)
+	mypy --strict --cache-dir .cache/mypy $(PYTHON_FILES)
 
 bench: build
 	go run ./test/bench $(BENCHFLAGS)

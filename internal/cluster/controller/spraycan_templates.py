@@ -45,7 +45,7 @@ def can_be_kept(environment: Environment, tree: nodes.Template) -> bool:
             call.as_const(context)
         except nodes.Impossible:
             continue
-        except Exception:  # The compiler reports it.
+        except Exception:  # noqa: BLE001 - the compiler reports it
             return False
         return False
     return True
