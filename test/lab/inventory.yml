@@ -7,11 +7,13 @@ kube_network_plugin: kube-router
 enable_nodelocaldns: false
 
 # Several labs may share few processors. A control plane is then too slow for its usual leases and deadlines.
-kube_controller_manager_leader_elect_lease_duration: 90s
-kube_controller_manager_leader_elect_renew_deadline: 80s
-kube_scheduler_leader_elect_lease_duration: 90s
-kube_scheduler_leader_elect_renew_deadline: 80s
+kube_controller_manager_leader_elect_lease_duration: 40s
+kube_controller_manager_leader_elect_renew_deadline: 35s
+kube_scheduler_leader_elect_lease_duration: 40s
+kube_scheduler_leader_elect_renew_deadline: 35s
 kube_controller_node_monitor_grace_period: 3m
 kubeadm_init_timeout: 900s
 kubeadm_join_timeout: 600s
+# A join waits for the controller manager, which after a restart waits for its old lease.
+discovery_timeout: 300s
 control_plane_health_retries: 200
