@@ -93,7 +93,7 @@ func TestABadSpecNamesTheLineAndTheCause(t *testing.T) {
 	}
 	for lines, want := range map[string]string{
 		"inventory: [a]":                                                       `:2: unknown key "inventory" in the spec; did you mean "inventories"?`,
-		"nodes:\n- os: debian-12\n  arhc: arm64":                               `:4: unknown key "arhc" in nodes[0] (arch, os, repos); did you mean "arch"?`,
+		"nodes:\n- os: debian-12\n  arhc: arm64":                               `:4: unknown key "arhc" in nodes[0] (arch, os, packages, repos); did you mean "arch"?`,
 		"nodes: [{arch: sparc}]":                                               `:2: arch "sparc"`,
 		"nodes: [{os: ubuntu-24}]":                                             "ubuntu-24.04",
 		"nodes: [{os: rocky-9}, {os: Rocky9}]":                                 "listed twice",

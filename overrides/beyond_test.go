@@ -130,7 +130,7 @@ func TestAMissingPackageIsNamed(t *testing.T) {
 	_, err := Generate(in)
 	require.ErrorIs(t, err, fault.Missing)
 	assert.ErrorContains(t, err, "package timed is not in the bundle for debian-12/amd64 (ntp_enabled)")
-	assert.ErrorContains(t, err, "extra:\n  packages:\n    - \"timed\"")
+	assert.ErrorContains(t, err, "nodes:\n  - {os: debian-12, arch: amd64, packages: [")
 
 	for platform, metadata := range map[string]string{
 		"debian-12/amd64": "Package: other\nProvides: a (= 1), timed\n",

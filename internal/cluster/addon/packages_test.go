@@ -39,7 +39,7 @@ func TestEachKindOfNodeGetsItsPackages(t *testing.T) {
 	command := exec.Command(need.Tool(t, "ansible-playbook"), "-v", "--tags=choose", playbook,
 		"-i", write("hosts.ini", "[k8s_cluster]\nu\nr\nd\n"), "-e", "@"+write("vars.yml", string(vars)))
 	command.Env = append(os.Environ(), "ANSIBLE_SSH_EXECUTABLE=false", "ANSIBLE_HOME="+dir, "LC_ALL=C.UTF-8",
-		"ANSIBLE_CACHE_PLUGIN=jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir)
+		"ANSIBLE_GATHERING=explicit", "ANSIBLE_CACHE_PLUGIN=jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir)
 	out, _ := command.CombinedOutput()
 	assert.Contains(t, string(out), `ok: [u] => {"ansible_facts": {"spraycan_own_packages": ["nfs-common"]}`)
 	assert.Contains(t, string(out), `ok: [r] => {"ansible_facts": {"spraycan_own_packages": ["nfs-utils", "{{ text }}"]}`)

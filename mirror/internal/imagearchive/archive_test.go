@@ -187,7 +187,7 @@ func TestEveryDockerGivesTheSameImageForEver(t *testing.T) {
 		artifact, err := carry(t, cache, files.tar(), "app:1", "linux/amd64")
 		require.NoError(t, err)
 		judge(t, cache, artifact)
-		assert.Equal(t, "sha256:fc221db5596ecb6c6eeb5841a593a64cbb0ed0ec8ecd672a903897c98f57af01", artifact.Digest, "locks pin this")
+		assert.Equal(t, "sha256:57fafc1621eb4afd23feae6006c69c89188f580ed8b2e537184611843fed651c", artifact.Digest, "locks pin this")
 	}
 }
 

@@ -49,6 +49,7 @@ func isClassicDocker(f files, manifest []byte) bool {
 }
 
 // readDocker reads a docker archive, which has no manifests that a registry could serve.
+// Its images get OCI's, as skopeo reads no other from the layout in a bundle.
 func readDocker(f files, manifest []byte) ([]entry, error) {
 	var saved []savedImage
 	if err := json.Unmarshal(manifest, &saved); err != nil {
@@ -74,7 +75,7 @@ func readDocker(f files, manifest []byte) ([]entry, error) {
 }
 
 func (s savedImage) read(f files) (*Image, error) {
-	image := &Image{descriptor: oci.Descriptor{MediaType: string(types.DockerManifestSchema2)}, files: f}
+	image := &Image{descriptor: oci.Descriptor{MediaType: oci.MediaTypeImageManifest}, files: f}
 	data, err := f.document(s.Config)
 	if err != nil {
 		return nil, err
@@ -83,13 +84,13 @@ func (s savedImage) read(f files) (*Image, error) {
 		return nil, otherContent(s.Config)
 	}
 	for _, name := range s.Layers {
-		l := layer{descriptor: oci.Descriptor{MediaType: string(types.DockerLayer)}, file: name}
+		l := layer{descriptor: oci.Descriptor{MediaType: oci.MediaTypeImageLayerGzip}, file: name}
 		if err := f(name, l.keepIfGzip); err != nil {
 			return nil, err
 		}
 		image.layers = append(image.layers, l)
 	}
-	return image, image.setConfig(string(types.DockerConfigJSON), data)
+	return image, image.setConfig(oci.MediaTypeImageConfig, data)
 }
 
 // keepIfGzip gives a layer the digest of its file, if that can be served as it is.

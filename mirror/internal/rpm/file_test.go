@@ -27,7 +27,7 @@ func sectionOf(data []byte) *io.SectionReader {
 func TestAFileIsReadAsCreaterepoReadsIt(t *testing.T) {
 	repo := rpmrepo.Build(t, rpmrepo.Package{
 		Name: "agent", Version: "2:1.0~rc1-3.el9", Provides: []string{"api = 2", "mta"},
-		Requires: []string{"lib >= 1:2-3", "/bin/sh", "(a or (b if c))"}, RequiresPre: []string{"setup"},
+		Requires: []string{"lib >= 1:2-3", "/bin/sh", "(a and (b if c))"}, RequiresPre: []string{"setup"},
 		Conflicts: []string{"other < 2"}, Obsoletes: []string{"old <= 1"}, Recommends: []string{"weak > 1"},
 		Files: []string{"/etc/agent.conf", "/usr/bin/agent"},
 	})
