@@ -57,19 +57,28 @@ func (l *lab) conda(packages ...string) string {
 }
 
 // fromGo is a program that is built from its module.
-func fromGo(pkg, version string, linkerFlags ...string) source {
-	return func(l *lab) string { return filepath.Join(l.goModule(pkg, version, linkerFlags), path.Base(pkg)) }
+func fromGo(pkg, version string) source { return goProgram{pkg: pkg, version: version}.build }
+
+type goProgram struct {
+	pkg, version string
+	linkerFlags  string
+	// nested is a module of the same repository and version, which the program's own finds by its path.
+	nested string
 }
 
-// goModule returns a module that requires a program's own, and holds the built program. `go install`
-// would refuse a module that has replace directives.
-func (l *lab) goModule(pkg, version string, linkerFlags []string) string {
-	return l.once("go-"+path.Base(pkg)+"-"+version, func(dir string) {
+// build makes the program in a module that requires the program's own. `go install` would refuse a
+// module that has replace directives.
+func (p goProgram) build(l *lab) string {
+	name := path.Base(p.pkg)
+	dir := l.once("go-"+name+"-"+p.version, func(dir string) {
 		l.run("go", "-C", dir, "mod", "init", "lab")
-		l.run("go", "-C", dir, "get", "-tool", pkg+"@"+version)
-		flags := "-ldflags=-s -w " + strings.Join(linkerFlags, " ")
-		l.run("env", "CGO_ENABLED=0", "go", "-C", dir, "build", flags, "-o", path.Base(pkg), pkg)
+		if p.nested != "" {
+			l.run("go", "-C", dir, "mod", "edit", "-replace="+p.nested+"="+p.nested+"@"+p.version)
+		}
+		l.run("go", "-C", dir, "get", "-tool", p.pkg+"@"+p.version)
+		l.run("env", "CGO_ENABLED=0", "go", "-C", dir, "build", "-ldflags=-s -w "+p.linkerFlags, "-o", name, p.pkg)
 	})
+	return filepath.Join(dir, name)
 }
 
 // goSource returns the directory of the module that a program of fromGo is built from.

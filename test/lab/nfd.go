@@ -13,8 +13,11 @@ const nfdVersion = "0.19.0"
 // nfdProgram is built as NFD's Dockerfile builds it.
 func nfdProgram(name string) source {
 	const module = "sigs.k8s.io/node-feature-discovery"
-	return fromGo(module+"/cmd/"+name, "v"+nfdVersion,
-		"-X "+module+"/pkg/version.version=v"+nfdVersion, "-X "+module+"/pkg/utils/hostpath.pathPrefix=/host-")
+	return goProgram{
+		pkg: module + "/cmd/" + name, version: "v" + nfdVersion, nested: module + "/api/nfd",
+		linkerFlags: "-X " + module + "/pkg/version.version=v" + nfdVersion +
+			" -X " + module + "/pkg/utils/hostpath.pathPrefix=/host-",
+	}.build
 }
 
 func nfdImage() imageStandIn {

@@ -19,10 +19,10 @@ type scenario struct {
 func scenarios() []scenario {
 	return []scenario{
 		{"v2.29.1", v229, podTraffic, "a control plane and a worker, with traffic between their pods"},
-		{"nfd", v229, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"v2.30.0", v230, podTraffic, "the same"},
 		{"upgrade", v230, upgrade, "a delta to v2.31.0 and the next Kubernetes, while a workload answers"},
+		{"nfd", v230, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"v2.31.0", v231, podTraffic, "the same"},
 		{"sources", v231, sources, "Ansible, Python, packages and images are the bundle's"},
