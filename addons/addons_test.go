@@ -57,7 +57,7 @@ func TestLoadNamesTheLineOfEachProblem(t *testing.T) {
 func TestEveryCatalogEntryLoadsAtAnyVersion(t *testing.T) {
 	names, err := fs.Glob(Catalog(), "*")
 	require.NoError(t, err)
-	require.Equal(t, []string{"cmk", "istio", "multus", "nfd", "ovn4nfv", "rook", "spegel", "virtlet"}, names)
+	require.Equal(t, []string{"cmk", "gpu-operator", "istio", "multus", "nfd", "ovn4nfv", "rook", "spegel", "virtlet"}, names)
 	for _, name := range names {
 		dir, err := fs.Sub(Catalog(), name)
 		require.NoError(t, err)
@@ -67,6 +67,7 @@ func TestEveryCatalogEntryLoadsAtAnyVersion(t *testing.T) {
 		other, err := Load(dir, name, "9.9.9")
 		require.NoError(t, err)
 		other.DefaultVersion = ""
+		other.Assert = nil // A condition may name the version from which it holds.
 		assert.NotContains(t, fmt.Sprint(other), pinned.Version)
 	}
 }
@@ -100,7 +101,7 @@ func TestARangeComparesAsManyNumbersAsItStates(t *testing.T) {
 				"": have == bound, "=": have == bound, "==": have == bound, "<": have < bound, "<=": have <= bound, ">": have > bound, ">=": have >= bound,
 			}[operator]
 		}
-		require.Equal(t, want, Range(written).Allows(fmt.Sprintf("%s1.%d.%d%s", pick("", "v"), minor, patch, pick("", "+k3s1"))), written)
+		require.Equal(t, want, Range(written).Allows(fmt.Sprintf("%s1.%d.%d%s", pick("", "v"), minor, patch, pick("", "+k3s1", "-gke.1"))), written)
 	})
 }
 

@@ -19,7 +19,7 @@ func EntryFor(lock *manifests.Lock, name string) (fs.FS, error) {
 	for _, release := range []struct {
 		name        string
 		isLockSoOld bool
-	}{{"v0.1.0", lock.PredatesGaps()}, {"v0.2.0", lock.PredatesGaps()}} {
+	}{{"v0.1.0", lock.PredatesGaps()}, {"v0.2.0", lock.PredatesPlanner()}} {
 		dir := path.Join("earlier", release.name, name)
 		if _, err := fs.Stat(earlier, dir); err == nil && release.isLockSoOld {
 			return fs.Sub(earlier, dir)

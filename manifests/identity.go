@@ -33,6 +33,7 @@ func (l *Lock) HasDigest(recorded string) bool {
 func (l *Lock) asOlderVersionsRead() *Lock {
 	old := *l
 	old.Signatures = ""
+	old.Planner = 0
 	old.Artifacts = edited(l.Artifacts, func(a *Artifact) {
 		a.Local = false
 		*a = Artifact{
@@ -68,6 +69,7 @@ func (l *Lock) withoutReasons() *Lock {
 	bare.Gaps = nil
 	bare.Vars = withoutComments(l.Vars)
 	bare.Signatures = ""
+	bare.Planner = 0
 	bare.Artifacts = edited(l.Artifacts, func(a *Artifact) {
 		a.Why = ""
 		a.Licenses = nil

@@ -16,6 +16,9 @@ import (
 // LockFormat is the version of the lock format that this package writes.
 const LockFormat = 1
 
+// PlannerVersion grows when the same spec comes to need other artifacts, so that a lock can be built by its own rules.
+const PlannerVersion = 1
+
 const maxLockSize = 128 << 20
 
 // Lock pins everything that a spec asks for. It has no date and no local path, so the same
@@ -39,6 +42,8 @@ type Lock struct {
 	Installer string `json:"installer,omitempty"`
 	// Signatures is a note too: [SignaturesCarried], [SignaturesOff], or empty in a lock that predates them.
 	Signatures string `json:"signatures,omitempty"`
+	// Planner is a note too: the [PlannerVersion] whose rules chose the artifacts, or 0 before v0.3.0.
+	Planner int `json:"planner,omitempty"`
 	// Sets has, for each group of artifacts that is resolved as a whole (one platform's packages,
 	// the wheels), a digest of what was asked for. While that holds, the group does not move.
 	Sets map[string]string `json:"sets,omitempty"`
@@ -47,6 +52,9 @@ type Lock struct {
 	Gaps      map[string][]string `json:"gaps,omitempty"`
 	Artifacts []Artifact          `json:"artifacts"`
 }
+
+// PredatesPlanner reports whether the lock's artifacts were chosen before v0.3.0.
+func (l *Lock) PredatesPlanner() bool { return l.Planner == 0 }
 
 // Find returns the artifacts of one kind.
 func (l *Lock) Find(kind Kind) []Artifact { return slices.AppendSeq(l.Artifacts[:0:0], l.All(kind)) }

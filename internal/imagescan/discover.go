@@ -7,6 +7,7 @@ package imagescan
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,9 +24,10 @@ import (
 const MaxSize = 64 << 20
 
 const (
-	maxDepth     = 256
-	maxEmbedding = 4
-	maxExpansion = 16 // what aliases may multiply the text by
+	maxDepth      = 256
+	maxEmbedding  = 4
+	maxNameLength = 253 // of any key that Kubernetes allows
+	maxExpansion  = 16  // what aliases may multiply the text by
 )
 
 var errTooLarge = fmt.Errorf("past the limit of %d levels, or of %d times its size with aliases expanded",
@@ -37,7 +39,7 @@ type Image struct {
 	Ref string
 	// Document is like "Deployment/web", and Path like "spec.template.spec.containers[0].image".
 	Document, Path string
-	// Indirect marks one that comes from a Secret, a chart's own list or the table of operators.
+	// Indirect marks one that comes from a Secret, a chart's own list, the table of operators, or values side by side.
 	// A lock from before v0.3.0 has none of these.
 	Indirect bool
 	// Reason says why an unused image does not run.
@@ -63,8 +65,12 @@ type Findings struct {
 	resources []resource
 	// settings are the values of the options that the table names.
 	settings map[string]string
+	// apisWithImages are the kinds of its objects that name an image, spelled as in APIs.
+	apisWithImages map[string]bool
 	// createsWorkloads is set if it has a role that may create Deployments or their like.
 	createsWorkloads bool
+	// createsPods is set if it may create pods or jobs, or anything at all, as many programs may.
+	createsPods bool
 }
 
 // AddUnused notes an image that does not run, with the reason.
@@ -110,10 +116,13 @@ func Search(manifest []byte) (*Findings, error) {
 	}
 	s := &search{budget: maxExpansion*len(manifest) + 1<<20}
 	s.settings = map[string]string{}
+	s.apisWithImages = map[string]bool{}
 	err = eachDocument(manifest, func(root *yaml.Node) { s.walk(root, &place{}) })
 	if s.budget < 0 {
 		return &Findings{}, errTooLarge
 	}
+	tagged := s.taggedNames()
+	s.dropUntagged(func(image Image) bool { return tagged[Name(image.Ref)] })
 	return &s.Findings, err
 }
 
@@ -147,6 +156,12 @@ type place struct {
 	embedded int
 	inSchema bool
 	inSecret bool
+	// isJoined marks an image that was put together from values side by side.
+	isJoined bool
+	// registry and tag are those of the nearest sections around it that state one for an image.
+	registry, tag string
+	// api is the apiVersion and kind of the document.
+	api string
 	// unused is the reason why no image from here runs, if there is one.
 	unused string
 }
@@ -166,15 +181,17 @@ func (p *place) item(i int) *place { return p.below(fmt.Sprintf("[%d]", i), p.na
 
 // The reasons why an image that a manifest names does not run.
 const (
-	switchedOff = "its section is switched off"
-	notStarted  = "the operator does not start it with these settings"
-	renamed     = "the operator adds to its name"
-	noTag       = "it is only a part of a name, with no tag"
+	switchedOff  = "its section is switched off"
+	notStarted   = "the operator does not start it with these settings"
+	renamed      = "the operator adds to its name"
+	inExample    = "it is in an example"
+	noRepository = "its section names no repository"
+	noTag        = "it is only a part of a name, with no tag"
 )
 
 func (p *place) unusedAs(reason string) *place {
 	unused := *p
-	unused.unused = reason
+	unused.unused = cmp.Or(p.unused, reason)
 	return &unused
 }
 
@@ -206,10 +223,11 @@ func (s *search) add(ref string, at *place) {
 	}
 	path := at.path()
 	s.spend(len(path), at.depth)
-	image := Image{Ref: ref, Document: at.document, Path: path, Indirect: at.inSecret}
+	image := Image{Ref: ref, Document: at.document, Path: path, Indirect: at.inSecret || at.isJoined}
 	if at.unused != "" {
 		s.AddUnused(image, at.unused)
 	} else {
 		s.Images = append(s.Images, image)
+		s.apisWithImages[at.api] = true
 	}
 }

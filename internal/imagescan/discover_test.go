@@ -88,6 +88,10 @@ func TestImagesAreFoundWhereverTheyAreKept(t *testing.T) {
 		`data: {c.json: '{"sidecar": {"image": "a/b", "tag": "v1"}}'}`:                          "a/b:v1 at data.c.json.sidecar",
 		`data: {c.toml: "[a]\nsandbox_image = \"pause:3\""}`:                                    "pause:3 at data.c.toml",
 		`data: {t: "{{ if .A }}\n- image: busybox:1.28\n{{ end }}"}`:                            "busybox:1.28 at data.t",
+		"data: {scan.repository: a.io/team/scan, scan.tag: '0.7'}":                              "a.io/team/scan:0.7 at data.scan.repository",
+		"env: [{name: INIT_IMAGE_REPOSITORY, value: a/b}, {name: INIT_VERSION, value: v1}]":     "a/b:v1 at env.INIT_IMAGE_REPOSITORY",
+		"args: [--db-image=db, --db-image-registry=a.io, --db-image-tag=2]":                     "a.io/db:2 at args.--db-image",
+		"data: {RELATED_IMAGE_DB_NAME: db, RELATED_IMAGE_DB: 'db:11.8'}":                        "db:11.8 at data.RELATED_IMAGE_DB",
 		"x: &x {image: a}\nspec: {containers: [{<<: *x, name: b}]}":                             "a at spec.containers[0].image",
 	} {
 		found, err := Images([]byte("kind: Thing\nmetadata: {name: it}\n" + body))
@@ -112,6 +116,7 @@ func TestLookalikesAreNoImages(t *testing.T) {
 		"spec: {containers: [{image: auto}, {image: null}], source: {repository: 'https://example.org/a.git', tag: v1}}",
 		`data: {values: '{"pilot": {"image": "pilot"}}', pod: "containers:\n- image: '{{ .Image }}'"}`,
 		"kind: CustomResourceDefinition\nspec: {properties: {image: {type: string, example: 'a/b:v1', enum: ['a/b:v1']}, containers: {image: a}}}",
+		"data: {chart.repository: charts.example.org/a/b, chart.version: 1.0.0, gitRepo: team/app, gitTag: v1, imageRegistry: a.io, imageTag: v1}",
 		"---\n# nothing\n---\n",
 	} {
 		found, err := Images([]byte(manifest))
@@ -122,13 +127,15 @@ func TestLookalikesAreNoImages(t *testing.T) {
 
 func TestWhatIsSwitchedOffOrHasNoTagIsUnused(t *testing.T) {
 	for body, reason := range map[string]string{
-		"spec: {gds: {enabled: false, repository: a.io/b, image: fs, version: '2'}}": switchedOff,
-		"spec: {gds: {enable: False, helper: {image: 'a.io/b:1'}}}":                  switchedOff,
-		`data: {c.yaml: "proxy:\n  disabled: true\n  image: a.io/b:1"}`:              switchedOff,
-		"spec: {vgpu: {enabled: true, repository: '', image: manager, version: ''}}": noTag,
-		"spec: {driver: {repository: a.io/b, image: driver}}":                        noTag,
-		"args: [--default-base-image=quay.io/a/b]":                                   noTag,
-		"spec: {baseImage: quay.io/a/b}":                                             noTag,
+		"spec: {gds: {enabled: false, repository: a.io/b, image: fs, version: '2'}}":   switchedOff,
+		"spec: {gds: {enable: False, helper: {image: 'a.io/b:1'}}}":                    switchedOff,
+		`data: {c.yaml: "proxy:\n  disabled: true\n  image: a.io/b:1"}`:                switchedOff,
+		"spec: {vgpu: {enabled: true, repository: '', image: manager, version: ''}}":   noRepository,
+		"env: [{name: A, value: b}, {name: DB_IMAGE_REPOSITORY, value: a.io/team/db}]": noTag,
+		"spec: {driver: {repository: a.io/b, image: driver}}":                          noTag,
+		"args: [--default-base-image=quay.io/a/b]":                                     noTag,
+		`data: {pod.yaml.example: "containers: [{image: 'a.io/b:1'}]"}`:                inExample,
+		"spec: {baseImage: quay.io/a/b}":                                               noTag,
 	} {
 		found, err := Search([]byte("kind: Thing\n" + body))
 		require.NoError(t, err)
@@ -140,6 +147,13 @@ func TestWhatIsSwitchedOffOrHasNoTagIsUnused(t *testing.T) {
 	found, err := Images([]byte("data: {enabled: 'false', image: 'a.io/b:1'}\nspec: {image: 'a.io/c:1', tls: {enabled: false}}"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a.io/b:1", "a.io/c:1"}, refsOf(found))
+}
+
+func TestSectionsInheritARegistryAndATag(t *testing.T) {
+	found, err := Search([]byte(`data: {images.yaml: "{base: a.io/team, parts: {loader: {image: noble, tag: v9, match: [{image: el9}]}}}"}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a.io/team/el9:v9", "a.io/team/noble:v9"}, refsOf(found.Images))
+	assert.Equal(t, []string{"noble:v9"}, refsOf(found.Written()))
 }
 
 func TestASecretGivesItsImagesAndNothingElse(t *testing.T) {

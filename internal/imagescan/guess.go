@@ -25,7 +25,7 @@ const (
 var (
 	imageName = regexp.MustCompile(`(?i)(images?|image[-_]?(name|ref)|(^|[-_])img)$|^RELATED_IMAGE`)
 	// baseName matches the name of an image to which a tag is added later.
-	baseName = regexp.MustCompile(`(?i)base[-_]?image=?$`)
+	baseName = regexp.MustCompile(`((?i:(^|[-_.])base[-_]?image)|BaseImage)=?$`)
 
 	word    = regexp.MustCompile("[^\\s\"'`,;=()\\[\\]]+=?|=")
 	comment = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
@@ -44,7 +44,7 @@ var (
 
 func hintOf(name string) hint {
 	switch {
-	case len(name) > 253: // longer than any key that Kubernetes allows
+	case len(name) > maxNameLength:
 		return unrelated
 	case imageName.MatchString(name):
 		return certain

@@ -27,7 +27,11 @@ func (s *search) noteObject(kind string, m *mapping, at *place) {
 	case kind == "CustomResourceDefinition":
 		s.noteAPIs(s.mapping(m.values["spec"]))
 	case kind == "Role" || kind == "ClusterRole":
-		s.createsWorkloads = s.createsWorkloads || slices.ContainsFunc(s.items(m.values["rules"]), s.allowsWorkloads)
+		for _, rule := range s.items(m.values["rules"]) {
+			s.noteRule(s.mapping(rule))
+		}
+	case kind == "ClusterRoleBinding":
+		s.createsPods = s.createsPods || s.textAt(m, "roleRef.name") == "cluster-admin"
 	case table().kinds[qualified]:
 		fields := map[string]string{}
 		for name := range table().fields {
@@ -78,14 +82,18 @@ func (s *search) noteAPIs(spec *mapping) {
 	}
 }
 
-// allowsWorkloads reports whether a rule of a role names a kind of workload, and lets it be created.
-func (s *search) allowsWorkloads(rule *yaml.Node) bool {
-	m := s.mapping(rule)
+// noteRule notes whether a rule of a role lets a program start containers.
+func (s *search) noteRule(m *mapping) {
 	has := func(key string, wanted ...string) bool {
 		isWanted := func(item *yaml.Node) bool { return slices.Contains(wanted, resolved(item).Value) }
 		return slices.ContainsFunc(s.items(m.values[key]), isWanted)
 	}
-	return has("resources", "deployments", "statefulsets", "daemonsets") && has("verbs", "create", "*")
+	if !has("verbs", "create", "*") {
+		return
+	}
+	isCore := has("apiGroups", "", "apps", "batch", "*")
+	s.createsWorkloads = s.createsWorkloads || has("resources", "deployments", "statefulsets", "daemonsets")
+	s.createsPods = s.createsPods || isCore && has("resources", "pods", "jobs", "*")
 }
 
 // noteSetting notes the value of a key, variable or flag that changes an operator's images.

@@ -3,7 +3,6 @@ package imagescan
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 type Unknown struct {
 	// Operator is the name of its row, or that of its image if it has no row.
 	Operator string
-	// Pattern is like "quay.io/calico/node:<calico>". It is empty for an operator that has no row.
+	// Pattern is like "quay.io/calico/node:<calico>". It is empty if nothing is known.
 	Pattern string
 	// In is where the operator or its object was found.
 	In *Findings
@@ -25,9 +24,7 @@ type Unknown struct {
 // cluster, and returns those that it cannot name. systems are those of the nodes, such as "ubuntu-24.04".
 func AddOperands(all []*Findings, systems []string) (unknown []Unknown) {
 	for _, f := range all {
-		if name := f.unlistedOperator(); name != "" {
-			unknown = append(unknown, Unknown{Operator: name, In: f})
-		}
+		unknown = append(unknown, f.unlisted(all)...)
 	}
 	for _, row := range table().operators {
 		for _, installed := range row.installations(all) {
@@ -39,36 +36,6 @@ func AddOperands(all []*Findings, systems []string) (unknown []Unknown) {
 		}
 	}
 	return unknown
-}
-
-var containerPath = regexp.MustCompile(`(?i)containers\[\d+\]\.image$`)
-
-func (i Image) isContainer() bool { return containerPath.MatchString(i.Path) }
-
-// unlistedOperator returns the name of a program that may create workloads, if the findings name
-// no image for those and the table lacks it.
-func (f *Findings) unlistedOperator() (name string) {
-	var own []Image
-	for _, image := range f.Images {
-		if image.isContainer() {
-			own = append(own, image)
-		}
-	}
-	if !f.createsWorkloads || len(own) == 0 {
-		return ""
-	}
-	for _, image := range f.Images {
-		isListed := slices.ContainsFunc(table().operators, func(o operator) bool { return o.runsAs(image) })
-		if isListed || !slices.ContainsFunc(own, func(other Image) bool { return other.Ref == image.Ref }) {
-			return ""
-		}
-	}
-	likeliest := slices.IndexFunc(own, func(image Image) bool { return strings.Contains(image.Ref, "operator") })
-	parsed, err := layout.ParseImage(own[max(likeliest, 0)].Ref)
-	if err != nil {
-		return "" // The plan reports it.
-	}
-	return parsed.Name()
 }
 
 func (o operator) runsAs(image Image) bool {
@@ -154,7 +121,8 @@ func (rule operand) replacedIn(object subject) (images []Image) {
 	}
 	for _, image := range slices.Concat(object.in.Images, object.in.Unused) {
 		isOn := image.Reason == "" || image.Reason == renamed
-		if isOn && image.Document == object.document && slices.Contains(rule.Replaces, image.Path) {
+		section := strings.TrimSuffix(image.Path, ".image")
+		if isOn && image.Document == object.document && slices.Contains(rule.Replaces, section) {
 			image.Reason = ""
 			images = append(images, image)
 		}

@@ -40,6 +40,7 @@ func operands(t *testing.T, systems []string, charts ...string) (images, unknown
 func TestOperatorsBringTheirOperands(t *testing.T) {
 	const elastic, postgres, calico = "docker.elastic.co/", "ghcr.io/cloudnative-pg/", "operator.tigera.io/v1"
 	const workloads = "{kind: ClusterRole, rules: [{resources: [deployments], verbs: [get, create]}]}\n---\n"
+	const admin = "{kind: ClusterRoleBinding, roleRef: {name: cluster-admin}}"
 	eck := pod(elastic+"eck/eck-operator:3.5.0", "")
 	search := object("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", "version: 9.1.0")
 	small := "kubeletVolumePluginPath: None, flexVolumePath: None, cni: {type: AmazonVPC}"
@@ -91,6 +92,22 @@ func TestOperatorsBringTheirOperands(t *testing.T) {
 		"one that names its operand": {
 			charts: []string{pod("a.io/db-operator:1", "args: [--db-image=a.io/db:1]") + workloads},
 			images: []string{"a.io/db:1"},
+		},
+		"one whose objects name its operand": {
+			charts: []string{
+				pod("a.io/db-operator:1", "") + workloads + "{kind: CustomResourceDefinition, spec: {group: a.io, version: v1, names: {kind: DB}}}",
+				object("a.io/v1", "DB", "image: 'a.io/db:1'"),
+			},
+			images: []string{"a.io/db:1"},
+		},
+		"one that adds the tags": {
+			charts: []string{workloads + pod("a.io/db-operator:1",
+				"env: [{name: DB_IMAGE, value: db}, {name: DB_REPO_URL, value: a.io/team}, {name: AGENT_IMAGE, value: a.io/agent}]")},
+			unknown: []string{"a.io/db-operator a.io/team/db:<tag>", "a.io/db-operator a.io/agent:<tag>"},
+		},
+		"one that may do anything, and a backup tool that may too": {
+			charts:  []string{pod("a.io/db-operator:1", "") + admin, pod("a.io/backup:1", "") + admin},
+			unknown: []string{"a.io/db-operator"},
 		},
 		"one that only reads workloads": {
 			charts: []string{pod("a.io/db-operator:1", "") + strings.Replace(workloads, "create", "list", 1)},

@@ -165,12 +165,64 @@
         - spec.ccManager
       unless: {spec.sandboxWorkloads.enabled: "true"}
 
+- name: grafana-operator
+  source: grafana/grafana-operator controllers/config/operator_constants.go
+  image: .*/grafana-operator
+  operands:
+    - kinds: [Grafana.grafana.integreatly.org]
+      assumed: true
+      unless: {spec.version: ".*[:/@].*", spec.external: .+}
+      images: ["docker.io/grafana/grafana:{spec.version|grafana}"]
+  versions:
+    5.17.0 5.17.1 5.18.0: {grafana: 11.3.0}
+    5.19.0 5.19.1 5.19.2 5.19.3 5.19.4 5.20.0: {grafana: 12.1.0}
+    5.21.0 5.21.1 5.21.2 5.21.3 5.21.4: {grafana: 12.3.0}
+    5.22.0: {grafana: 12.3.3}
+    5.22.1 5.22.2: {grafana: 12.4.1}
+    5.23.0 5.24.0: {grafana: 13.0.1}
+
 - name: istio
   source: istio/istio manifests/charts/istio-control/istio-discovery/files/injection-template.yaml
   image: .*/istio(-release|\.io/release)?/pilot
   operands:
     - assumed: true
       images: ["{prefix}/proxyv2:{tag}"]
+
+- name: kiali
+  source: kiali/helm-charts kiali-operator/crds/crds.yaml
+  image: .*/kiali-operator
+  operands:
+    - kinds: [Kiali.kiali.io]
+      assumed: true
+      unless: {spec.version: v.*, spec.deployment.image_version: operator_version|lastrelease}
+      images: ["{spec.deployment.image_name|'quay.io/kiali/kiali'}:{spec.deployment.image_version|tag}"]
+    - kinds: [Kiali.kiali.io]
+      when: {spec.deployment.image_version: operator_version}
+      images: ["{spec.deployment.image_name|'quay.io/kiali/kiali'}:{tag}"]
+    - kinds: [Kiali.kiali.io]
+      when: {spec.version: v.*}
+      images: ["quay.io/kiali/kiali:{release}"]
+    - kinds: [Kiali.kiali.io]
+      when: {spec.deployment.image_version: lastrelease}
+      images: ["quay.io/kiali/kiali:{release}"]
+
+- name: minio
+  source: minio/operator pkg/apis/minio.min.io/v2/constants.go pkg/resources/statefulsets/minio-sidecar.go
+  image: .*/minio/operator
+  settings: [OPERATOR_SIDECAR_IMAGE]
+  operands:
+    - kinds: [Tenant.minio.min.io]
+      assumed: true
+      unless: {OPERATOR_SIDECAR_IMAGE: .+}
+      images: ["quay.io/minio/operator-sidecar:{sidecar}"]
+    - kinds: [Tenant.minio.min.io]
+      assumed: true
+      unless: {spec.image: .+}
+      images: ["minio/minio:{minio}"]
+  versions:
+    7.0.0: {sidecar: v7.0.0, minio: "RELEASE.2024-11-07T00-52-20Z"}
+    7.0.1: {sidecar: v7.0.1, minio: "RELEASE.2025-03-12T18-04-18Z"}
+    7.1.0 7.1.1: {sidecar: v7.0.1, minio: "RELEASE.2025-04-08T15-41-24Z"}
 
 - name: opentelemetry-operator
   source: open-telemetry/opentelemetry-operator internal/config/config.go

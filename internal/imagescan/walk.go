@@ -94,9 +94,17 @@ func (s *search) walk(node *yaml.Node, at *place) {
 
 // walkList searches a list. An item after a flag, such as --image, stands under that flag's name.
 func (s *search) walkList(items []*yaml.Node, at *place) {
+	values := make([]namedValue, len(items))
+	for i, item := range items {
+		values[i] = s.namedValue(item, at)
+	}
+	partial := s.joinSiblings(values, at)
 	flag := ""
 	for i, item := range items {
 		itemAt := at.item(i)
+		if partial[values[i].name] {
+			itemAt = itemAt.unusedAs(renamed)
+		}
 		itemAt.name = cmp.Or(flag, itemAt.name)
 		s.walk(item, itemAt)
 		flag = resolved(item).Value
@@ -124,12 +132,23 @@ func (s *search) walkMapping(m *mapping, at *place) {
 	if m.isSwitchedOff() {
 		at = at.unusedAs(switchedOff)
 	}
+	at = m.inherit(at)
 	taken := s.takeImage(m, at)
+	var partial map[string]bool
+	if len(taken) == 0 {
+		partial = s.joinSiblings(m.namedValues(), at)
+	}
 	for _, key := range m.keys {
 		if slices.Contains(taken, key) || slices.Contains(imageless, key) && at.name != "data" {
 			continue
 		}
 		valueAt := at.field(key)
+		if strings.HasSuffix(key, ".example") || strings.HasSuffix(key, ".sample") {
+			valueAt = valueAt.unusedAs(inExample)
+		}
+		if partial[key] {
+			valueAt = valueAt.unusedAs(renamed)
+		}
 		if key == "value" {
 			valueAt.name = cmp.Or(m.text("name"), key)
 		} else if at.name == "images" && m.values[key].Kind == yaml.ScalarNode {
@@ -164,6 +183,7 @@ func (s *search) enter(kind string, m *mapping, at *place) *place {
 	if at.document == "" || at.name == "items" && at.embedded == 0 {
 		name := s.mapping(m.values["metadata"]).text("name")
 		inside.parent = nil
+		inside.api = m.text("apiVersion") + "/" + kind
 		inside.document = strings.TrimSuffix(kind+"/"+name, "/")
 	}
 	return &inside
@@ -188,12 +208,22 @@ func (s *search) takeImage(m *mapping, at *place) (taken []string) {
 		s.add(m.text("reference"), at.field("reference"))
 		return []string{"reference"}
 	default:
+		if ref := m.belowRegistry(at); ref != "" {
+			joinedAt := *at
+			joinedAt.isJoined = true
+			s.add(ref, &joinedAt)
+			at = at.unusedAs(renamed)
+		}
 		if joined, keys := joinParts(m, hintOf(at.name)); joined != "" {
 			s.add(joined, at)
 			return keys
 		}
 		if m.hasPartialImage() && isImage(image, certain) {
-			s.add(image, at.field("image").unusedAs(noTag))
+			reason := noTag
+			if m.text("repository") == "" {
+				reason = noRepository
+			}
+			s.add(image, at.field("image").unusedAs(reason))
 			return []string{"image"}
 		}
 	}

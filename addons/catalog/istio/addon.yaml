@@ -1,17 +1,17 @@
 name: istio
-version: 1.30.3
+version: 1.31.0
 description: The control plane of the Istio service mesh, for sidecars
 kubernetes: ">=1.32"
 assert:
   - that: container_manager != 'docker'
     otherwise: the sidecar's image is named only when a pod starts, too late to be renamed for Docker; use containerd or CRI-O
 charts:
-  - repo: https://istio-release.storage.googleapis.com/charts
+  - repo: https://blob.istio.io/istio-release/charts
     name: base
     version: ${version}
     release: istio-base
     namespace: istio-system
-  - repo: https://istio-release.storage.googleapis.com/charts
+  - repo: https://blob.istio.io/istio-release/charts
     name: istiod
     version: ${version}
     namespace: istio-system

@@ -1,5 +1,5 @@
 name: spegel
-version: 0.7.4
+version: 0.8.1
 description: Nodes pull images from each other first, and from the site only what none of them has
 assert:
   - that: container_manager == 'containerd'
@@ -10,7 +10,7 @@ assert:
   - that: >-
       '${version}' is version('0.8.1', '<') or
       (containerd_version | default('2.2.0')) is version('2.2.0', '>=') and kube_version is version('1.34.0', '>=')
-    otherwise: from 0.8.1 it needs containerd 2.2 and Kubernetes 1.34; raise those, or use the catalog's version
+    otherwise: from 0.8.1 it needs containerd 2.2 and Kubernetes 1.34; raise those, or list the addon as `spegel@0.7.4`
 charts:
   - repo: oci://ghcr.io/spegel-org/helm-charts
     name: spegel

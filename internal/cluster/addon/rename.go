@@ -29,6 +29,8 @@ type renamer struct {
 	// Waive is the lock's, and is nil for one that predates gaps.
 	Waive []manifests.Waiver
 	Force bool
+	// WrittenOnly is set for a lock whose plan had only the images that manifests spell out.
+	WrittenOnly bool
 }
 
 func (m *Manager) imagePrefix() string {
@@ -51,7 +53,8 @@ func (m *Manager) renamerFor(a *unpacked, onSite bool) renamer {
 		replaced[fullName(from)] = to
 	}
 	maps.Copy(table, replaced)
-	return renamer{Addon: a.Name, Names: table, Waive: m.Bundle.Lock.Waive, Force: m.Force}
+	lock := m.Bundle.Lock
+	return renamer{Addon: a.Name, Names: table, Waive: lock.Waive, Force: m.Force, WrittenOnly: lock.PredatesPlanner()}
 }
 
 // fullName returns an image's name with its registry and tag, and "" for what is no image.
@@ -77,6 +80,9 @@ func (r renamer) apply(manifest []byte, log *ui.Log) ([]byte, error) {
 	}
 	var gaps gap.List
 	for _, image := range r.Names.leftIn(manifest) {
+		if image.Indirect && r.WrittenOnly {
+			continue
+		}
 		gaps.Add(gap.Gap{
 			ID:   "addon-rename:" + r.Addon + ":" + fullName(image.Ref),
 			What: fmt.Sprintf("%s names %s in a way that cannot be changed", image.Where(), image.Ref),
@@ -135,10 +141,11 @@ func (r renames) inParts(manifest []byte, image string) []byte {
 
 var tagOrDigest = regexp.MustCompile(`[:@][^/]*$`)
 
-// leftIn returns the images of a manifest that have yet to be renamed.
+// leftIn returns the images of a manifest, and of its operators, that have yet to be renamed.
 func (r renames) leftIn(manifest []byte) []imagescan.Image {
-	images, _ := imagescan.Images(manifest) // kubectl reports what is no YAML.
-	return slices.DeleteFunc(images, func(image imagescan.Image) bool {
+	found, _ := imagescan.Search(manifest) // kubectl reports what is no YAML.
+	imagescan.AddOperands([]*imagescan.Findings{found}, nil)
+	return slices.DeleteFunc(found.Images, func(image imagescan.Image) bool {
 		renamed, ok := r[fullName(image.Ref)]
 		return !ok || renamed == image.Ref
 	})

@@ -66,6 +66,7 @@ func planLock(ctx context.Context, proj *project.Project) (*manifests.Lock, *pla
 		Format:    manifests.LockFormat,
 		Name:      spec.Name,
 		Sequence:  1,
+		Planner:   manifests.PlannerVersion,
 		Vars:      spec.Vars,
 		Nodes:     spec.Nodes,
 		Site:      spec.Site,
@@ -113,6 +114,7 @@ func setSequence(proj *project.Project, lock *manifests.Lock) (*manifests.Lock, 
 		*lock = *earlier
 	case unchanged: // A reason that this spraycan words differently is no cause to touch the file.
 		lock.Artifacts = earlier.Artifacts
+		lock.Planner = earlier.Planner
 	default:
 		lock.Sequence++
 	}

@@ -91,6 +91,9 @@ func (p *planner) placesOnPurpose(need manifests.Need) bool {
 // addOverridesGaps makes the coverage check of a build ahead, on a lock that pins nothing yet.
 func (p *planner) addOverridesGaps(ctx context.Context, source fs.FS) {
 	lock := &manifests.Lock{Name: p.Spec.Name, Vars: p.Spec.Vars, Nodes: p.Spec.Nodes, Policy: p.Spec.Policy}
+	if !p.RebuildsEarlierPlan() {
+		lock.Planner = manifests.PlannerVersion
+	}
 	charts := map[manifests.Blob]manifests.Need{}
 	for _, need := range p.plan.Artifacts {
 		blob := manifests.Blob{Digest: need.Ref} // It only has to differ from the others.
@@ -114,7 +117,7 @@ func (p *planner) addOverridesGaps(ctx context.Context, source fs.FS) {
 		return p.Mirror.Render(ctx, mirror.Release{
 			Chart: chart.Need, Helm: pinnedHelm(p.clusters),
 			Name: release.Name, Namespace: release.Namespace, Values: release.Values, KubeVersion: release.KubeVersion,
-			APIs: p.builtinAPIs(release.KubeVersion),
+			APIs: release.APIs,
 		})
 	}
 	for i, inventories := range p.Inventories() {

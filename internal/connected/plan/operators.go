@@ -41,7 +41,8 @@ func (p *planner) addOperands() {
 func (p *planner) lists(unknown imagescan.Unknown, scan *imageScan) bool {
 	name := imagescan.Name(unknown.Pattern)
 	return slices.ContainsFunc(p.plan.Wants.Downloads, func(need manifests.Need) bool {
-		if need.Kind != manifests.KindImage || need.Origin != manifests.OriginAddon && need.Origin != manifests.OriginExtra {
+		isUsers := need.Origin == manifests.OriginAddon || need.Origin == manifests.OriginExtra
+		if need.Kind != manifests.KindImage || !isUsers {
 			return false
 		}
 		if name == "" || strings.Contains(name, "<") {

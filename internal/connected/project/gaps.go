@@ -11,7 +11,7 @@ func (p *Project) RebuildsOldLock() bool { return p.Locked && p.Earlier.Predates
 
 // RebuildsEarlierPlan reports whether this is `build --locked` of a lock from before v0.3.0.
 // The rules of its time decide what it needs, and a gap that came later only warns.
-func (p *Project) RebuildsEarlierPlan() bool { return p.Locked && p.Earlier.PredatesGaps() }
+func (p *Project) RebuildsEarlierPlan() bool { return p.Locked && p.Earlier.PredatesPlanner() }
 
 // CheckGaps returns, as one error, the gaps that stop a lock or a build.
 func (p *Project) CheckGaps(gaps gap.List) error {

@@ -36,7 +36,7 @@ func (b Bundle) ImagesOf(release kubespray.Release, plan *kubespray.Plan) ([]ima
 	wanted := helm.Release{
 		Name: release.Release, Namespace: release.Namespace, Values: release.Values, KubeVersion: version,
 	}
-	if !b.PredatesGaps() {
+	if !b.PredatesPlanner() {
 		wanted.APIs = helm.BuiltinAPIs(version)
 	}
 	rendered, err := b.Render(chart, wanted)
@@ -49,7 +49,7 @@ func (b Bundle) ImagesOf(release kubespray.Release, plan *kubespray.Plan) ([]ima
 // imagesIn returns the images of a manifest, but for those that the bundle's plan could not find yet.
 func (b Bundle) imagesIn(manifest []byte) ([]imagescan.Image, error) {
 	images, err := imagescan.Images(manifest)
-	isNew := func(image imagescan.Image) bool { return image.Indirect && b.PredatesGaps() }
+	isNew := func(image imagescan.Image) bool { return image.Indirect && b.PredatesPlanner() }
 	return slices.DeleteFunc(images, isNew), err
 }
 
