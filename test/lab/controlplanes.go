@@ -8,23 +8,27 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// threeControlPlanes has the site on its first host, to which kubespray delegates the most.
+// threeControlPlanes has the site on its first host, to which kubespray delegates the most, and etcd on
+// a host of its own. Spegel needs its containerd.
 var threeControlPlanes = &cluster{
 	name: "control-planes", release: "v2.31.0", kubernetes: newerKubernetes, siteHost: "cp1",
 	hosts: []host{
-		{name: "cp1", groups: controlPlane("cp1").groups, vars: "ansible_connection=local"},
-		controlPlane("cp2"), controlPlane("cp3"),
+		{name: "cp1", groups: []string{controlPlaneGroup, nodeGroup}, vars: "ansible_connection=local"},
+		{name: "cp2", groups: []string{controlPlaneGroup, nodeGroup}},
+		{name: "cp3", groups: []string{controlPlaneGroup, nodeGroup}},
+		{name: "etcd1", groups: []string{etcdGroup}},
 	},
+	inventory: "containerd_version: " + newerContainerd + "\n",
+	files:     []fileStandIn{newerContainerdStandIn()},
+	images:    []imageStandIn{spegelImage()},
 }
 
 // siteAmongControlPlanes checks the cluster, and that the site has outlived kubespray's work on its host.
 func siteAmongControlPlanes(l *lab) {
 	l.checkVersion(l.cluster.kubernetes)
-	require.Len(l, strings.Fields(l.kubectl("get", "pods", "--namespace=kube-system", "--output=name",
-		"--selector=component=kube-apiserver")), len(l.hosts))
-	members := l.site.sh("etcdctl.sh endpoint health --cluster 2>&1")
-	require.Equal(l, len(l.hosts), strings.Count(members, "is healthy"), members)
-	l.held("there are %d API servers and as many healthy members of etcd", len(l.hosts))
+	servers := l.kubectl("get", "endpointslice", "kubernetes", "--output=jsonpath={.endpoints[*].addresses[*]}")
+	require.Len(l, strings.Fields(servers), 3)
+	l.held("the API servers are %s", servers)
 
 	service := l.site.sh("systemctl show --property=ActiveState,NRestarts,User spraycan")
 	require.ElementsMatch(l, []string{"ActiveState=active", "NRestarts=0", "User=spraycan"}, strings.Fields(service))

@@ -35,13 +35,12 @@ func scenarios() []scenario {
 		{"own-files", ownFiles, ownApplication, "an archive, a chart and a .deb run as an addon; a delta updates them"},
 
 		{"control-planes", threeControlPlanes, siteAmongControlPlanes, "three, with the site's host among them"},
+		{"etcd", threeControlPlanes, etcdApart, "a host for etcd that is no node"},
+		{"spegel", threeControlPlanes, spegelAddon, "Spegel gives a node an image while the site is stopped"},
 		{"preflight", threeControlPlanes, blindSpots, "a port that is the site's and a missing route are named"},
+		{"scale", threeControlPlanes, scale, "a worker joins that the inventory did not have at the build"},
 		{"site-host-down", threeControlPlanes, siteHostReboots, "the cluster outlives it, and the site comes back"},
-
-		{"etcd", separateEtcd, etcdApart, "a host for etcd that is no node"},
-		{"scale", separateEtcd, scale, "a worker joins that the inventory did not have at the build"},
-		{"spegel", separateEtcd, spegelAddon, "the catalog's Spegel gives a node an image while the site is stopped"},
-		{"reset", separateEtcd, resetAndDeploy, "no trace of cluster or site is left, and a second deploy works"},
+		{"reset", threeControlPlanes, resetAndDeploy, "no trace of the cluster is left, and a second deploy works"},
 
 		{"first-site-down", isolated, firstSiteDown, "the second site serves the deployment and the kubelet"},
 		{"login", isolated, siteLogin, "nodes log in, and the password shows nowhere"},

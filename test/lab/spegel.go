@@ -42,7 +42,7 @@ extra: {files: ['%s']}
 
 // spegelAddon runs the catalog's entry, with the chart and the program of Spegel's own module.
 func spegelAddon(l *lab) {
-	m := l.addWorker()
+	m := l.machine("cp3")
 	const listMirrors = "cd /etc/containerd/certs.d; sha256sum */hosts.toml"
 	mirrors := m.sh(listMirrors)
 	dir := l.goSource(spegelProgram()) + "/charts/spegel"
@@ -53,7 +53,7 @@ func spegelAddon(l *lab) {
 	l.spraycan("addon", "apply", environment, "--bundle", "spegel")
 
 	image := l.spareImage()
-	l.runPod(image, "cp1", "true")
+	l.runPod(image, "cp2", "true")
 	l.held("with Spegel in place, a node gets from the site an image that no node has")
 	l.pullFromPeer(m, image)
 
