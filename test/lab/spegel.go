@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// spegelVersion is newer than the catalog's, which the Go module proxy lacks.
+	// spegelVersion is the catalog's.
 	spegelVersion = "0.8.1"
 	spegelPort    = 30020
 	// newerContainerd is kubespray v2.31.0's. Debian's is too old for Spegel.
