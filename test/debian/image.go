@@ -3,11 +3,9 @@ package debian
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 )
 
 // imageHost is the mirror that Image's apt names. It does not exist, so the image is the same whatever port the
@@ -57,25 +55,4 @@ func (a *Archive) imageFiles() map[string]string {
 		"etc/dpkg/dpkg.cfg.d/docker-apt-speedup": "force-unsafe-io\n",
 		"etc/apt/sources.list.d/debian.list":     fmt.Sprintf("deb http://%s %s main\n", imageHost, a.Suites[0]),
 	}
-}
-
-var printedURI = regexp.MustCompile(`(?m)^'(\S+)'`)
-
-// FetchInstall fetches packages with all that they depend on, which is much faster than a request for each.
-func (a *Archive) FetchInstall(packages ...string) error {
-	var printed string
-	err := a.locked("apt", func() (err error) {
-		args := []string{"install", "--print-uris", "--no-install-recommends", "--target-release", a.Suites[0]}
-		printed, err = a.apt.Get(append(args, packages...)...)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	var urls []string
-	for _, match := range printedURI.FindAllStringSubmatch(printed, -1) {
-		path, _ := url.PathUnescape(match[1]) // apt has escaped it.
-		urls = append(urls, path)
-	}
-	return a.Fetch(urls...)
 }

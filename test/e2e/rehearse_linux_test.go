@@ -40,6 +40,7 @@ const rehearsedPlay = `
         grep -q 'Commandline: .*python3' /var/log/apt/history.log
       when: reach is undefined
     - when: reach is defined
+      tags: reach
       ignore_errors: true
       block:
         - name: Fetch a plugin
@@ -65,6 +66,9 @@ func newRehearsed(t *testing.T) *rehearsed {
 	r := &rehearsed{project: newMiniProject(t)}
 	r.Write("kubespray/cluster.yml", r.Read("kubespray/cluster.yml")+rehearsedPlay)
 	r.Write("inventory/group_vars/all.yml", "local_release_dir: /srv/releases\n")
+	// As kubespray's own does. Without these two, SSH would take most of the time.
+	r.Write("kubespray/ansible.cfg", r.Read("kubespray/ansible.cfg")+
+		"  -o ControlMaster=auto -o ControlPersist=30m\npipelining = true\n")
 	r.Write("kubespray/roles/system_packages/vars/main.yml", "pkgs: {python3-apt: []}\n")
 	port := r.listenAsTheRealHosts()
 	r.Write("inventory/hosts.ini", fmt.Sprintf(`[kube_control_plane]
@@ -120,7 +124,6 @@ func (r *rehearsed) serveBaseImage(archive *debian.Archive) {
 	require.NoError(r.T, err)
 	r.image = strings.TrimPrefix(r.up.URL, "http://") + "/" + reference
 	r.UseProxy(archive.URL)
-	require.NoError(r.T, archive.FetchInstall("systemd-sysv", "dbus", "openssh-server", "sudo", "iproute2", "kmod"))
 	require.NoError(r.T, os.Mkdir(r.Path("state"), 0o700))
 	require.NoError(r.T, os.Symlink(need.Downloads(r.T, "roots"), r.Path("state/roots")))
 }
@@ -137,7 +140,7 @@ func (r *rehearsed) start(name, phase string, flags ...string) (*background, foo
 	run.start()
 	for !strings.Contains(run.log(), " "+phase+"\n") {
 		require.NotEmpty(r.T, startOf(run.Process.Pid), "it has ended:\n%s%s", run.log(), r.Read(name+".out"))
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(100 * time.Millisecond)
 	}
 	f := takeFootprint(run.Process.Pid)
 	require.NotEmpty(r.T, f.inodes, "no cgroup was found")
@@ -182,7 +185,7 @@ func TestRehearsal(t *testing.T) {
 	assert.Equal(t, before, readHostState(t))
 
 	t.Log("the next cleans up after it, and after itself on Ctrl-C")
-	run, interrupted := r.start("interrupted", "env create")
+	run, interrupted := r.start("interrupted", "install")
 	require.NoError(t, run.Process.Signal(syscall.SIGINT))
 	assert.Empty(t, r.wait(run, 1), "there is no verdict")
 	r.assertNothingIsLeft(before, killed)
@@ -197,7 +200,7 @@ func TestRehearsal(t *testing.T) {
 	r.assertNothingIsLeft(before, passed)
 
 	t.Log("a verdict names each miss, who asked and the cure")
-	run, missed := r.start("missed", "deploy", "--json", "--", "-e", "reach=example.org")
+	run, missed := r.start("missed", "deploy", "--json", "--", "--tags", "reach", "-e", "reach=example.org")
 	assertVerdictOfMisses(t, r.wait(run, 4))
 	r.assertNothingIsLeft(before, missed)
 }
