@@ -47,11 +47,12 @@ func (a *Archive) Image() (string, error) {
 }
 
 func (a *Archive) imageFiles() map[string]string {
+	const anyDate = `Acquire::Check-Valid-Until "false"; Acquire::Check-Date "false";` + "\n"
 	return map[string]string{
 		".dockerenv":                             "",
 		"usr/sbin/policy-rc.d":                   "#!/bin/sh\nexit 101\n",
 		"etc/apt/apt.conf.d/docker-clean":        `Dir::Cache::pkgcache ""; Dir::Cache::srcpkgcache "";` + "\n",
-		"etc/apt/apt.conf.d/copy":                `Acquire::Check-Valid-Until "false"; Acquire::Check-Date "false";` + "\n",
+		"etc/apt/apt.conf.d/copy":                anyDate,
 		"etc/dpkg/dpkg.cfg.d/docker-apt-speedup": "force-unsafe-io\n",
 		"etc/apt/sources.list.d/debian.list":     fmt.Sprintf("deb http://%s %s main\n", imageHost, a.Suites[0]),
 	}

@@ -115,7 +115,7 @@ func (vm *virtualMachine) qemuArguments() []string {
 		processor = "-accel kvm -cpu host"
 	}
 	// With fixed addresses, code that QEMU has translated for one process serves the next.
-	const kernel = "root=/dev/vda rw quiet console=ttyS0 net.ifnames=0 " +
+	const kernel = "root=/dev/vda rw quiet systemd.show_status=yes console=ttyS0 net.ifnames=0 " +
 		"norandmaps nokaslr mitigations=off init_on_alloc=0 audit=0 nowatchdog"
 	devices := " -machine q35 -smp 2 -m 6G -nodefaults -display none -serial stdio -kernel vmlinuz -initrd initrd" +
 		" -device virtio-rng-pci -drive if=virtio,cache=unsafe,format=raw,file=disk" +
