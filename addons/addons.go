@@ -54,6 +54,8 @@ type Addon struct {
 	// Unpublished are images that no registry has.
 	Unpublished []string         `yaml:"unpublished" json:"-"`
 	Files       []manifests.File `yaml:"files" json:"-"`
+	// LocalFiles, which a plan sets, are the refs of the Files that come from the builder's disk.
+	LocalFiles []string `yaml:"-" json:"localFiles,omitempty"`
 	// Packages are for all nodes, and Nodes has those for some.
 	Packages []manifests.Package `yaml:"packages" json:"packages,omitempty"`
 	Nodes    []Nodes             `yaml:"nodes" json:"nodes,omitempty"`

@@ -94,6 +94,10 @@ func (m *Manager) inputs(a *unpacked, renamed bool) string {
 		blob, _ := m.artifact(manifests.KindFile, manifest.URL) // A file of the directory is in its digest.
 		fmt.Fprintln(hash, blob.Digest)
 	}
+	for _, ref := range a.LocalFiles {
+		blob, _ := m.artifact(manifests.KindFile, ref) // The spec may exclude it.
+		fmt.Fprintln(hash, blob.Digest)
+	}
 	for _, chart := range a.Charts {
 		blob, _ := m.artifact(manifests.KindChart, chart.Ref()) // Applying reports one that is missing.
 		fmt.Fprintln(hash, blob.Digest)

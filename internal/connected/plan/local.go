@@ -85,6 +85,11 @@ func (p *planner) openInAddon(ctx context.Context, dir home, a *addons.Addon) er
 	files, filesErr := p.openFiles(dir, a.Files)
 	a.Images = images
 	a.Files = files
+	for _, file := range files {
+		if file.Path != "" {
+			a.LocalFiles = append(a.LocalFiles, file.URL)
+		}
+	}
 	problems := []error{imagesErr, filesErr}
 	for i := range a.Charts {
 		chart, err := p.openChart(dir, a.Charts[i].Chart)
