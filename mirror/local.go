@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -70,12 +71,15 @@ func (m *Mirror) CheckLocal(ctx context.Context, needs []manifests.Need) error {
 }
 
 // pinLocal pins what an item is now. A frozen lock has to have just that.
-func (m *Mirror) pinLocal(ctx context.Context, item *localItem, need manifests.Need) (manifests.Artifact, error) {
+func (m *Mirror) pinLocal(
+	ctx context.Context, h handler, item *localItem, need manifests.Need,
+) (manifests.Artifact, error) {
 	artifact, err := item.store(ctx, need)
 	if err != nil {
 		return manifests.Artifact{}, aboutLocal(item.path, err)
 	}
 	artifact.Need = need
+	artifact.Local = true
 	earlier, isPinned := m.pinned[artifactKey{need.Kind, need.Ref}]
 	switch {
 	case m.options.Frozen && (!isPinned || need.Kind.Info().PerPlatform && !stillServes(earlier, need)):
@@ -86,7 +90,12 @@ func (m *Mirror) pinLocal(ctx context.Context, item *localItem, need manifests.N
 		m.client.Log.Warnf("%s has changed and keeps its tag, so a node that has the old image goes on running it; "+
 			"give it a new tag, or set imagePullPolicy: Always", need.Ref)
 	}
-	return artifact, nil
+	// A signer was found among the attachments, so it holds while those that travel are the same.
+	hasSameSignatures := !m.spec.Images.CarriesSignatures() || slices.Equal(earlier.Parts, artifact.Parts)
+	if earlier.Blob == artifact.Blob && hasSameSignatures {
+		artifact.Signer = earlier.Signer
+	}
+	return h.completed(ctx, artifact, false)
 }
 
 func changedLocally(path, ref string) string {

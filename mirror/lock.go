@@ -121,7 +121,7 @@ func (m *Mirror) pin(ctx context.Context, need manifests.Need) (manifests.Artifa
 		return manifests.Artifact{}, fmt.Errorf("%s: a %s cannot be pinned alone", need.Ref, need.Kind.Info().Noun)
 	}
 	if item := m.local.find(need); item != nil {
-		return m.pinLocal(ctx, item, need)
+		return m.pinLocal(ctx, h, item, need)
 	}
 	earlier, isPinned := m.earlier(need)
 	if isPinned && stillServes(earlier, need) {

@@ -22,6 +22,7 @@ type imageSignatures struct {
 
 // complete gives a pinned image the attachments and the signer that the spec asks for.
 // One that is kept from the earlier lock needs neither upstream nor cosign, unless the spec asks for more now.
+// One from the builder's disk has brought its attachments.
 func (s imageSignatures) complete(
 	ctx context.Context, pinned manifests.Artifact, isKept bool,
 ) (manifests.Artifact, error) {
@@ -34,13 +35,15 @@ func (s imageSignatures) complete(
 	}
 	carries := s.m.spec.Images.CarriesSignatures()
 	mustVerify := len(signers) > 0 && pinned.Signer == manifests.Signer{}
-	mustSearch := mustVerify || carries && (!isKept || s.m.catchesUpOnSignatures())
+	mustSearch := mustVerify || carries && !pinned.Local && (!isKept || s.m.catchesUpOnSignatures())
 	switch {
 	case mustSearch && s.m.options.Frozen:
 		return pinned, signaturesNotPinned(pinned.Need, mustVerify)
+	case mustSearch && pinned.Local:
+		pinned.Signer, err = cosign.Verify(ctx, s.puller, pinned, signers)
 	case mustSearch:
 		pinned, err = s.search(ctx, pinned, signers)
-	case carries:
+	case carries && !pinned.Local:
 		s.m.reportRecorded(pinned.Ref)
 	}
 	if !carries {
@@ -100,7 +103,6 @@ func (m *Mirror) signatureState() string {
 }
 
 // checkVerifications reads the keys of images.verify, and warns of each entry that applies to no image.
-// It refuses an image from the builder's disk to which one applies.
 func (m *Mirror) checkVerifications(needs []manifests.Need) error {
 	for _, verification := range m.spec.Images.Verify {
 		applies := func(need manifests.Need) bool {
@@ -112,14 +114,5 @@ func (m *Mirror) checkVerifications(needs []manifests.Need) error {
 		}
 	}
 	_, err := cosign.SignersOf(m.spec, m.spec.Images.Verify)
-	problems := []error{err}
-	for _, need := range needs {
-		verifications := m.spec.Images.Verifications(need)
-		if need.Kind == manifests.KindImage && need.Local && len(verifications) > 0 {
-			problems = append(problems, fault.Mismatch.Errorf("%s comes from this disk and so has no signature, "+
-				"which images.verify asks of %q; narrow that ref, or take the image from its registry",
-				need.Ref, verifications[0].Ref))
-		}
-	}
-	return errors.Join(problems...)
+	return err
 }

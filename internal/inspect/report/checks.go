@@ -57,7 +57,7 @@ var checksByKind = map[manifests.Kind]func(manifests.Artifact) (check, bool){
 
 // CheckOf tells how an item was verified. It claims only what the lock shows.
 func (v *view) CheckOf(item manifests.Artifact) check {
-	if item.Local || hostOf(item) == fromBuilder {
+	if hostOf(item) == fromBuilder && item.Signer == (manifests.Signer{}) {
 		return byBuilder
 	}
 	if slices.ContainsFunc(v.Lock.Accept, func(a manifests.Acceptance) bool { return a.Ref == item.Ref }) {

@@ -24,6 +24,7 @@ func TestNoItemPassesForBetterVerifiedThanItWas(t *testing.T) {
 		{bySignature, artifact{Need: need{Kind: "image", Ref: "nginx:1"}, Signer: manifests.Signer{Key: sum}}},
 		{byTag, artifact{Need: need{Kind: "image", Ref: "nginx:1"}, Parts: []manifests.Part{{Attached: true, Manifest: true}}}},
 		{byBuilder, artifact{Need: need{Kind: "image", Ref: "corp.example/a:1", Local: true}}},
+		{bySignature, artifact{Need: need{Kind: "image", Ref: "a:1", Local: true}, Signer: manifests.Signer{Key: sum}}},
 		{byChecksum, artifact{Need: need{Kind: "file", Ref: url, Checksum: sum}}},
 		{byAccepted, artifact{Need: need{Kind: "file", Ref: url + "2", Checksum: sum}}},
 		{byDownload, artifact{Need: need{Kind: "file", Ref: url}}},

@@ -58,6 +58,11 @@ func Verify(
 		}
 	}
 	wanted := strings.Join(names, " or ")
+	if verdicts == nil && pinned.Local {
+		return manifests.Signer{}, fault.Mismatch.Errorf("%s comes from this disk with no signature, "+
+			"and images.verify asks for one by %s; save it with `cosign save`, or narrow that entry's ref",
+			pinned.Ref, wanted)
+	}
 	if verdicts == nil {
 		return manifests.Signer{}, fault.Mismatch.Errorf("%s has no signature, and images.verify asks for one by %s; "+
 			"have it signed, or narrow that entry's ref", pinned.Ref, wanted)

@@ -13,6 +13,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/spraycan/spraycan/bundle/attachment"
+	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
 
@@ -49,12 +50,12 @@ func (p *Puller) Attach(
 				"`images: {signatures: false}` in the spec none are", repository.explain(image.Ref, err))
 		}
 	}
-	image.Parts = withAttached(image.Parts, s.parts)
+	image.Parts = WithAttached(image.Parts, s.parts)
 	return image, s.omissions, nil
 }
 
-// withAttached returns an image's own parts, and then those of its attachments in a fixed order.
-func withAttached(own, attached []manifests.Part) []manifests.Part {
+// WithAttached returns an image's own parts, and then those of its attachments in a fixed order.
+func WithAttached(own, attached []manifests.Part) []manifests.Part {
 	attached = slices.DeleteFunc(attached, func(part manifests.Part) bool {
 		isOwn := slices.ContainsFunc(own, func(other manifests.Part) bool { return other.Blob == part.Blob })
 		return isOwn && part.Tag == ""
@@ -163,12 +164,18 @@ func (s *search) addList(subject string, referrers []oci.Descriptor) error {
 	if len(list) > maxListSize {
 		return omit("a list of referrers is past the limit of 4 MiB")
 	}
-	blob, err := s.puller.client.Cache.PutBytes(list)
-	s.parts = append(s.parts, manifests.Part{
+	part, err := StoreList(s.puller.client.Cache, subject, list)
+	s.parts = append(s.parts, part)
+	return err
+}
+
+// StoreList puts the list of a manifest's referrers into the cache, and returns it as a part.
+func StoreList(cache *store.Store, subject string, list []byte) (manifests.Part, error) {
+	blob, err := cache.PutBytes(list)
+	return manifests.Part{
 		Blob: blob, MediaType: oci.MediaTypeImageIndex, Manifest: true,
 		Attached: true, Tag: attachment.FallbackTag(subject), Content: string(list),
-	})
-	return err
+	}, err
 }
 
 // attachedManifest is the manifest or index of an attachment.

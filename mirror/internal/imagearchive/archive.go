@@ -35,6 +35,9 @@ type Image struct {
 	files  files
 	config config
 	layers []layer
+
+	// attachments are all those of its archive.
+	attachments []attached
 }
 
 // Digest is that of the image's manifest or index, and empty if the archive has none that is kept.
@@ -50,11 +53,11 @@ type entry struct {
 // Open returns the images of an archive by their names. A name other than "" is that of its only image,
 // or picks one of several. Scratch is a directory with room for the archive, unpacked.
 func Open(ctx context.Context, location, name, scratch string) (map[string][]*Image, error) {
-	f, err := openFiles(ctx, location, scratch)
+	f, blobs, err := openFiles(ctx, location, scratch)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readEntries(f)
+	entries, err := readEntries(f, blobs)
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +92,11 @@ func unnamed(e entry) error {
 
 // readEntries tells the formats apart. An archive that has both a docker manifest.json and an OCI index is
 // read by its index, which keeps digests and platforms, unless its layers have to be compressed anyway.
-func readEntries(f files) ([]entry, error) {
+func readEntries(f files, blobs []string) ([]entry, error) {
 	hasIndex := f.has(oci.ImageIndexFile)
 	if !f.has(dockerManifestFile) {
 		if hasIndex {
-			return readLayout(f)
+			return readLayout(f, blobs)
 		}
 		return nil, fmt.Errorf("it has neither %s nor %s, so it holds no image, as `docker export` writes none; %s",
 			dockerManifestFile, oci.ImageIndexFile, howToSave)
@@ -105,7 +108,7 @@ func readEntries(f files) ([]entry, error) {
 	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
 		return readDirectory(f, data)
 	case hasIndex && !isClassicDocker(f, data):
-		return readLayout(f)
+		return readLayout(f, blobs)
 	}
 	return readDocker(f, data)
 }
@@ -147,8 +150,10 @@ func Join(images []*Image) (*Image, error) {
 	if !slices.ContainsFunc(images, func(other *Image) bool { return !other.sameAs(images[0]) }) {
 		return images[0], nil
 	}
+	index := &Image{descriptor: oci.Descriptor{MediaType: oci.MediaTypeImageIndex}}
 	byPlatform := map[string]*Image{}
 	for _, image := range images {
+		index.attachments = append(index.attachments, image.attachments...)
 		for _, manifest := range image.manifests() {
 			platform := manifest.platform() + "/" + manifest.variant()
 			other := byPlatform[platform]
@@ -161,7 +166,6 @@ func Join(images []*Image) (*Image, error) {
 			}
 		}
 	}
-	index := &Image{descriptor: oci.Descriptor{MediaType: oci.MediaTypeImageIndex}}
 	for _, platform := range slices.Sorted(maps.Keys(byPlatform)) {
 		index.children = append(index.children, byPlatform[platform])
 	}

@@ -330,3 +330,37 @@ func TestDamageIsRefusedOrChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAttachmentsOfALayoutTravelWithTheirSubject(t *testing.T) {
+	files := tree{}
+	referrer := func(subject oci.Descriptor) oci.Descriptor {
+		manifest := oci.Manifest{MediaType: oci.MediaTypeImageManifest, ArtifactType: "a/b", Subject: &subject}
+		manifest.SchemaVersion = 2
+		manifest.Config = files.blob(oci.MediaTypeEmptyJSON, "{}")
+		manifest.Layers = []oci.Descriptor{files.blob("a/b", "about "+subject.Digest.String())}
+		return files.blob(manifest.MediaType, encode(manifest))
+	}
+	app, other := files.manifest("amd64", "app"), files.manifest("amd64", "other")
+	sbom := referrer(app)
+	ofSBOM := referrer(sbom)
+	tag := "sha256-" + app.Digest.Encoded()
+	signature := files.manifest("", "signature")
+	list := files.blob(oci.MediaTypeImageIndex, indexOf(sbom))
+	files["index.json"] = indexOf(named(app, "app:1"), named(other, "app:2"), referrer(other), sbom,
+		named(signature, "app:"+tag+".sig"), named(list, "app:"+tag))
+	images, err := open(t, files.tar(), "")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"app:1", "app:2"}, slices.Sorted(maps.Keys(images)))
+
+	artifact, err := carry(t, store.New(t.TempDir()), files.tar(), "app:1", "linux/amd64")
+	require.NoError(t, err)
+	tags := map[digest.Digest]string{}
+	for _, part := range artifact.Attachments() {
+		tags[digest.Digest(part.Digest)] = part.Tag
+	}
+	assert.Equal(t, map[digest.Digest]string{signature.Digest: tag + ".sig", sbom.Digest: "", ofSBOM.Digest: ""}, tags)
+
+	delete(files, blobFile(digest.FromString("about "+sbom.Digest.String())))
+	_, err = carry(t, store.New(t.TempDir()), files.tar(), "app:1", "linux/amd64")
+	assert.ErrorContains(t, err, "it lacks its file")
+}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/internal/text"
@@ -22,6 +24,7 @@ const (
 	maxLinks        = 8
 	maxDocumentSize = 16 << 20
 	tarBlock        = 512
+	blobsDir        = "blobs/sha256"
 )
 
 // files passes use the content of a file of an archive. For one that is not there, it returns fs.ErrNotExist.
@@ -60,15 +63,16 @@ func cutOrDamaged(cause error) error {
 	return fmt.Errorf("it is cut or damaged (%w); copy or save it again", cause)
 }
 
-// openFiles opens a directory or a tar. It unpacks a compressed tar to a file in scratch that has no name,
-// and so goes away with the process.
-func openFiles(ctx context.Context, location, scratch string) (files, error) {
+// openFiles opens a directory or a tar, and lists the files of an OCI layout's blobs there.
+// It unpacks a compressed tar to a file in scratch that has no name, and so goes away with the process.
+func openFiles(ctx context.Context, location, scratch string) (f files, blobs []string, err error) {
 	if info, err := os.Stat(location); err == nil && info.IsDir() {
-		return dirFiles(location), nil
+		blobs, _ = fs.Glob(os.DirFS(location), blobsDir+"/*") // The pattern is well-formed.
+		return dirFiles(location), blobs, nil
 	}
 	file, err := os.OpenFile(location, local.ReadOnly, 0)
 	if err != nil {
-		return nil, local.WithoutPath(err)
+		return nil, nil, local.WithoutPath(err)
 	}
 	content, err := local.Content(file)
 	if err == nil {
@@ -80,9 +84,11 @@ func openFiles(ctx context.Context, location, scratch string) (files, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, err
+		return nil, nil, err
 	}
-	return tarFiles(content)
+	entries, err := listTar(content)
+	isOther := func(name string) bool { return path.Dir(name) != blobsDir }
+	return tarFiles(content, entries), slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), isOther), err
 }
 
 func unpack(ctx context.Context, packed *io.SectionReader, scratch string) (*io.SectionReader, error) {
@@ -137,11 +143,7 @@ type tarEntry struct {
 	target       string
 }
 
-func tarFiles(content *io.SectionReader) (files, error) {
-	entries, err := listTar(content)
-	if err != nil {
-		return nil, err
-	}
+func tarFiles(content *io.SectionReader, entries map[string]tarEntry) files {
 	return func(name string, use func(*io.SectionReader) error) error {
 		if !filepath.IsLocal(name) {
 			return leadsOutside(name)
@@ -156,7 +158,7 @@ func tarFiles(content *io.SectionReader) (files, error) {
 			return absentError(name)
 		}
 		return use(io.NewSectionReader(content, entry.offset, entry.size))
-	}, nil
+	}
 }
 
 // listTar reads only the headers of a tar.

@@ -33,8 +33,13 @@ type blobReader struct {
 	count int
 }
 
-// readLayout reads an OCI image layout.
-func readLayout(f files) ([]entry, error) {
+func layoutReader(f files) *blobReader {
+	place := func(d digest.Digest, _ bool) string { return path.Join(blobsDir, d.Encoded()) }
+	return &blobReader{files: f, place: place}
+}
+
+// readLayout reads an OCI image layout, whose blobs are these files.
+func readLayout(f files, blobs []string) ([]entry, error) {
 	var index oci.Index
 	data, err := f.document(oci.ImageIndexFile)
 	if err != nil {
@@ -43,15 +48,18 @@ func readLayout(f files) ([]entry, error) {
 	if err := json.Unmarshal(data, &index); err != nil {
 		return nil, cutOrDamaged(fmt.Errorf("%s: %w", oci.ImageIndexFile, err))
 	}
-	r := &blobReader{files: f, place: func(d digest.Digest, _ bool) string {
-		return path.Join(oci.ImageBlobsDir, d.Algorithm().String(), d.Encoded())
-	}}
+	if len(index.Manifests) > maxManifests {
+		return nil, fmt.Errorf("it is past the limit of %d manifests", maxManifests)
+	}
+	r := layoutReader(f)
+	images, attachments := separate(f, index, blobs)
 	var entries []entry
-	for _, descriptor := range index.Manifests {
+	for _, descriptor := range images {
 		image, err := r.read(descriptor, 0)
 		if err != nil {
 			return nil, err
 		}
+		image.attachments = attachments
 		e := entry{Image: image, name: descriptor.Annotations[nameAnnotation]}
 		label := descriptor.Annotations[oci.AnnotationRefName]
 		if strings.ContainsAny(label, "/:") {

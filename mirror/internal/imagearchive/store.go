@@ -19,6 +19,7 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/mirror/internal/fetch"
 	"github.com/spraycan/spraycan/mirror/internal/filetype"
+	upstream "github.com/spraycan/spraycan/mirror/internal/image"
 	"github.com/spraycan/spraycan/mirror/internal/local"
 )
 
@@ -90,12 +91,18 @@ func (l layer) secrets(ctx context.Context, f files, cache *store.Store) (secret
 	})
 }
 
-// Store puts the image into the cache, and returns all of its artifact but the need.
+// Store puts the image and its attachments into the cache, and returns all of its artifact but the need.
 func (i *Image) Store(ctx context.Context, cache *store.Store) (manifests.Artifact, error) {
 	w := &writer{cache: cache}
 	top, err := w.store(ctx, i)
 	slices.SortFunc(w.parts, func(a, b manifests.Part) int { return strings.Compare(a.Digest, b.Digest) })
-	return manifests.Artifact{Blob: blobOf(top), MediaType: top.MediaType, Parts: slices.Compact(w.parts)}, err
+	artifact := manifests.Artifact{Blob: blobOf(top), MediaType: top.MediaType, Parts: slices.Compact(w.parts)}
+	if err != nil {
+		return artifact, err
+	}
+	attachments, err := storeAttachments(ctx, cache, artifact, i.attachments)
+	artifact.Parts = upstream.WithAttached(artifact.Parts, attachments)
+	return artifact, err
 }
 
 func blobOf(descriptor oci.Descriptor) manifests.Blob {
@@ -121,6 +128,9 @@ func (w *writer) put(mediaType string, data []byte) (oci.Descriptor, error) {
 // store returns the descriptor of a manifest or index. Locks pin the digests of those that are written here,
 // so the same archive must give the same bytes for ever.
 func (w *writer) store(ctx context.Context, image *Image) (oci.Descriptor, error) {
+	if image.absence != nil {
+		return oci.Descriptor{}, image.absence
+	}
 	storeParts := w.storeManifestParts
 	if image.isIndex() {
 		storeParts = w.storeChildren
