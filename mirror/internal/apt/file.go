@@ -84,24 +84,35 @@ func SearchFile(ctx context.Context, content *io.SectionReader, found secret.Ins
 	})
 }
 
-// unpackMember passes use the member of a .deb whose name begins so.
 func unpackMember(ctx context.Context, content *io.SectionReader, name string, use func(io.Reader) error) error {
+	member, err := Member(content, name)
+	if err != nil {
+		return err
+	}
+	return filetype.Unpack(ctx, member, use)
+}
+
+// Member returns the member of a .deb whose name begins so.
+func Member(content *io.SectionReader, name string) (*io.SectionReader, error) {
+	magic := make([]byte, len(Magic))
+	if _, err := content.ReadAt(magic, 0); err != nil || string(magic) != Magic {
+		return nil, errors.New("it is no .deb")
+	}
 	header := make([]byte, 60)
-	for offset := int64(len(Magic)); ctx.Err() == nil; {
+	for offset := int64(len(Magic)); ; {
 		if _, err := content.ReadAt(header, offset); err != nil {
-			return fmt.Errorf("it ends before its %s", name)
+			return nil, fmt.Errorf("it ends before its %s", name)
 		}
 		offset += int64(len(header))
 		size, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
 		if err != nil || size < 0 || offset+size > content.Size() {
-			return io.ErrUnexpectedEOF
+			return nil, io.ErrUnexpectedEOF
 		}
 		if strings.HasPrefix(string(header), name) {
-			return filetype.Unpack(ctx, io.NewSectionReader(content, offset, size), use)
+			return io.NewSectionReader(content, offset, size), nil
 		}
 		offset += size + size%2
 	}
-	return ctx.Err()
 }
 
 // addFiles adds the packages from the builder's disk. It goes before any index is added.

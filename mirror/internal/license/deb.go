@@ -7,17 +7,12 @@ import (
 	"io"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/apt"
 	"github.com/spraycan/spraycan/mirror/internal/filetype"
-)
-
-const (
-	arMagic      = "!<arch>\n"
-	arHeaderSize = 60
 )
 
 var (
@@ -30,8 +25,8 @@ var (
 
 // readDeb reads the field that vendors put into the control file, or else the copyright file.
 func readDeb(ctx context.Context, artifact manifests.Artifact, content *io.SectionReader) Statement {
-	data := dataMember(content)
-	if data == nil {
+	data, err := apt.Member(content, "data.tar")
+	if err != nil {
 		return Statement{}
 	}
 	statement := stating(captures(licenseField, artifact.Metadata)...)
@@ -43,29 +38,6 @@ func readDeb(ctx context.Context, artifact manifests.Artifact, content *io.Secti
 		return errFound
 	})
 	return statement
-}
-
-// dataMember returns the archive of a package's files, or nil if the content is no package.
-func dataMember(content *io.SectionReader) *io.SectionReader {
-	magic := make([]byte, len(arMagic))
-	if _, err := content.ReadAt(magic, 0); err != nil || string(magic) != arMagic {
-		return nil
-	}
-	header := make([]byte, arHeaderSize)
-	for offset := int64(len(arMagic)); ; {
-		if _, err := content.ReadAt(header, offset); err != nil {
-			return nil
-		}
-		size, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
-		if err != nil || size < 0 {
-			return nil
-		}
-		offset += arHeaderSize
-		if strings.HasPrefix(string(header), "data.tar") {
-			return io.NewSectionReader(content, offset, size)
-		}
-		offset += size + size%2
-	}
 }
 
 // findCopyright reads the copyright file in a package's directory of documents, which may be a link to another's.
