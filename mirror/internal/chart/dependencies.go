@@ -83,10 +83,11 @@ type parent struct {
 
 // vendored returns the charts under charts/. Git often ignores them, and helm uses them all the same.
 func (c parent) vendored() ([]*Local, error) {
-	entries, err := c.files.ReadDir(subchartsDir)
-	if errors.Is(err, fs.ErrNotExist) && len(entries) == 0 || c.files.rules.ignores(subchartsDir, true) {
+	_, err := os.Lstat(filepath.Join(c.Path, subchartsDir))
+	if errors.Is(err, fs.ErrNotExist) || c.files.rules.ignores(subchartsDir, true) {
 		return nil, nil
 	}
+	entries, err := c.files.ReadDir(subchartsDir)
 	var charts []*Local
 	for _, entry := range entries {
 		name := entry.Name()
