@@ -15,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/imagescan"
 	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror/internal/chart"
 )
 
 // Read returns a file that a plan looks inside. [Mirror.Lock] then pins those very bytes.
@@ -23,8 +24,12 @@ func (m *Mirror) Read(ctx context.Context, need manifests.Need) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	if artifact.Size > imagescan.MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %s", need.Ref, text.Size(imagescan.MaxSize))
+	var limit int64 = imagescan.MaxSize
+	if need.Kind == manifests.KindChart {
+		limit = chart.MaxArchiveSize
+	}
+	if artifact.Size > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %s", need.Ref, text.Size(limit))
 	}
 	return m.client.Cache.ReadAll(artifact.Blob)
 }

@@ -121,8 +121,7 @@ func Search(manifest []byte) (*Findings, error) {
 	if s.budget < 0 {
 		return &Findings{}, errTooLarge
 	}
-	tagged := s.taggedNames()
-	s.dropUntagged(func(image Image) bool { return tagged[Name(image.Ref)] })
+	s.dropPartsOfTagged()
 	return &s.Findings, err
 }
 

@@ -149,6 +149,19 @@ func TestWhatIsSwitchedOffOrHasNoTagIsUnused(t *testing.T) {
 	assert.Equal(t, []string{"a.io/b:1", "a.io/c:1"}, refsOf(found))
 }
 
+func TestATagInAnotherObjectHidesNoImage(t *testing.T) {
+	found, err := Images([]byte("kind: A\nspec: {helperImage: busybox}\n---\nkind: B\nspec: {initImage: 'busybox:1.36'}"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"busybox", "busybox:1.36"}, refsOf(found))
+}
+
+func TestAnEarlierLockHasNoBareWordOfEmbeddedSettings(t *testing.T) {
+	found, err := Search([]byte(`data: {c.yaml: "driver: {repository: a.io/b, image: driver}"}`))
+	require.NoError(t, err)
+	assert.Len(t, found.Unused, 1)
+	assert.Empty(t, found.Written())
+}
+
 func TestSectionsInheritARegistryAndATag(t *testing.T) {
 	found, err := Search([]byte(`data: {images.yaml: "{base: a.io/team, parts: {loader: {image: noble, tag: v9, match: [{image: el9}]}}}"}`))
 	require.NoError(t, err)

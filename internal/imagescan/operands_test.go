@@ -105,6 +105,21 @@ func TestOperatorsBringTheirOperands(t *testing.T) {
 				"env: [{name: DB_IMAGE, value: db}, {name: DB_REPO_URL, value: a.io/team}, {name: AGENT_IMAGE, value: a.io/agent}]")},
 			unknown: []string{"a.io/db-operator a.io/team/db:<tag>", "a.io/db-operator a.io/agent:<tag>"},
 		},
+		"an object that leaves the tag to an operator in another chart": {
+			charts: []string{
+				pod("a.io/db-operator:1", "args: [--helper-image=a.io/helper:1]") + workloads,
+				object("a.io/v1", "DB", "version: v8, store: {baseImage: team/store}"),
+			},
+			images:  []string{"a.io/helper:1"},
+			unknown: []string{"DB team/store:<tag>"},
+		},
+		"such an object of a kind in the table": {
+			charts: []string{
+				pod("a.io/prometheus-operator:v0.93.0", ""),
+				object("monitoring.coreos.com/v1", "Prometheus", "baseImage: a.io/prometheus"),
+			},
+			images: []string{"a.io/prometheus:v3.13.1"},
+		},
 		"one that may do anything, and a backup tool that may too": {
 			charts:  []string{pod("a.io/db-operator:1", "") + admin, pod("a.io/backup:1", "") + admin},
 			unknown: []string{"a.io/db-operator"},

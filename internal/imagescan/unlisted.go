@@ -1,11 +1,13 @@
 package imagescan
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/layout"
+	"github.com/spraycan/spraycan/internal/text"
 )
 
 var (
@@ -31,6 +33,19 @@ func (f *Findings) dropUntagged(isPartial func(Image) bool) {
 	f.Images = kept
 }
 
+// dropPartsOfTagged marks as unused the names without a tag that the same object also has with one.
+// In another object such a name stands for the tag "latest".
+func (f *Findings) dropPartsOfTagged() {
+	type mention struct{ document, name string }
+	tagged := map[mention]bool{}
+	for _, image := range f.Images {
+		if isPinned(image.Ref) && !image.isContainer() {
+			tagged[mention{image.Document, Name(image.Ref)}] = true
+		}
+	}
+	f.dropUntagged(func(image Image) bool { return tagged[mention{image.Document, Name(image.Ref)}] })
+}
+
 // taggedNames returns the last part of the name of each image that has a tag or a digest, and is no container's.
 func (f *Findings) taggedNames() map[string]bool {
 	names := map[string]bool{}
@@ -46,8 +61,11 @@ func (f *Findings) taggedNames() map[string]bool {
 // without a tag, or all of them, if it may create workloads and neither it nor its objects name any.
 func (f *Findings) unlisted(all []*Findings) (unknown []Unknown) {
 	operator, own := f.program()
-	if operator == "" {
+	if own == nil {
 		return nil
+	}
+	if operator == "" {
+		return f.untaggedInObjects()
 	}
 	startsOthers := f.createsWorkloads || f.createsPods && strings.Contains(operator, "operator")
 	if startsOthers {
@@ -67,8 +85,28 @@ func (f *Findings) unlisted(all []*Findings) (unknown []Unknown) {
 	return []Unknown{{Operator: operator, In: f}}
 }
 
+// untaggedInObjects returns the names that objects leave to an operator elsewhere to complete, if the table
+// lacks their kind. The kind stands for that operator.
+func (f *Findings) untaggedInObjects() (unknown []Unknown) {
+	known := f.taggedNames()
+	inTable := map[string]bool{}
+	for _, r := range f.resources {
+		inTable[r.document] = true
+	}
+	for _, image := range f.Unused {
+		if image.Reason != noTag || image.Indirect || inTable[image.Document] || known[Name(image.Ref)] {
+			continue
+		}
+		known[Name(image.Ref)] = true
+		kind, _, _ := strings.Cut(image.Document, "/")
+		operator := text.Printable(cmp.Or(kind, image.Ref))
+		unknown = append(unknown, Unknown{Operator: operator, Pattern: image.Ref + ":<tag>", In: f})
+	}
+	return unknown
+}
+
 // program returns the name of the image that is most likely the operator, and the images of all containers.
-// The name is empty if there is none, or if the table has one of them.
+// The name is empty if there is none. If the table has one of them, own is nil too.
 func (f *Findings) program() (name string, own map[string]bool) {
 	own = map[string]bool{}
 	for _, image := range f.Images {

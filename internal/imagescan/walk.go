@@ -223,7 +223,9 @@ func (s *search) takeImage(m *mapping, at *place) (taken []string) {
 			if m.text("repository") == "" {
 				reason = noRepository
 			}
-			s.add(image, at.field("image").unusedAs(reason))
+			partAt := at.field("image").unusedAs(reason)
+			partAt.isJoined = at.embedded > 0 // There one word is an image only beside its repository.
+			s.add(image, partAt)
 			return []string{"image"}
 		}
 	}

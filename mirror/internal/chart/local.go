@@ -85,7 +85,7 @@ func (c *Local) readDescription() ([]byte, error) {
 		if err := filetype.CheckNoPointer(content); err != nil {
 			return err
 		}
-		c.archive, err = text.ReadAll(content, maxArchiveSize)
+		c.archive, err = text.ReadAll(content, MaxArchiveSize)
 		return err
 	})
 	if err != nil {
@@ -214,7 +214,7 @@ func (p *Packer) addDirectory(ctx context.Context, chart *Local, top string, sub
 			return nil
 		}
 		return local.Read(filepath.Join(chart.Path, name), func(content *io.SectionReader) error {
-			data, err := io.ReadAll(io.LimitReader(content, maxArchiveSize+1))
+			data, err := io.ReadAll(io.LimitReader(content, MaxArchiveSize+1))
 			return errors.Join(err, p.add(path.Join(top, name), data))
 		})
 	})
@@ -227,7 +227,7 @@ func (p *Packer) addDirectory(ctx context.Context, chart *Local, top string, sub
 func (p *Packer) add(name string, data []byte) error {
 	p.files[name] = data
 	p.size += len(data)
-	if p.size > maxArchiveSize {
+	if p.size > MaxArchiveSize {
 		return fmt.Errorf("%w, at %s; list what helm does not need in .helmignore", errTooLarge, name)
 	}
 	return nil

@@ -18,11 +18,12 @@ import (
 )
 
 const (
-	maxArchiveSize  = 100 << 20 // helm's own limit, packed or not
+	// MaxArchiveSize is helm's own limit for a chart, packed or not.
+	MaxArchiveSize  = 100 << 20
 	maxMetadataSize = 1 << 20
 )
 
-var errTooLarge = fmt.Errorf("its archive is past the limit of %s, packed or unpacked", text.Size(maxArchiveSize))
+var errTooLarge = fmt.Errorf("its archive is past the limit of %s, packed or unpacked", text.Size(MaxArchiveSize))
 
 // metadata is the part of Chart.yaml that clients show and choose by.
 type metadata struct {
@@ -36,7 +37,7 @@ type metadata struct {
 }
 
 func readMetadata(cache *store.Store, archive manifests.Blob) (about metadata, err error) {
-	if archive.Size > maxArchiveSize {
+	if archive.Size > MaxArchiveSize {
 		return about, errTooLarge
 	}
 	data, err := cache.ReadAll(archive)
@@ -65,7 +66,7 @@ func chartFile(archive []byte) (content []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	limited := &io.LimitedReader{R: unpacked, N: maxArchiveSize}
+	limited := &io.LimitedReader{R: unpacked, N: MaxArchiveSize}
 	files := tar.NewReader(limited)
 	for {
 		header, err := files.Next()
