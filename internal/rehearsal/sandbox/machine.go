@@ -182,7 +182,10 @@ func (m *Machine) nsenterArguments() ([]string, error) {
 	if m.running == nil || !m.running.runsSystemd() {
 		return []string{"--target", "none"}, fmt.Errorf("machine %s is not running", m.Name)
 	}
-	return []string{"--target", strconv.Itoa(m.running.pid()), "-U", "-m", "-p", "-n", "-u", "-i", "-C"}, nil
+	// In one step, nsenter would show the machine a process that has the host's root, before it changed its user.
+	pid := strconv.Itoa(m.running.pid())
+	asMachinesRoot := []string{"--target", pid, "--user", "--", "/proc/self/exe"}
+	return append(asMachinesRoot, "--target", pid, "-m", "-p", "-n", "-u", "-i", "-C"), nil
 }
 
 // WriteFile writes a file in the running machine, and makes its directory.
