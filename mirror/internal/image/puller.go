@@ -105,7 +105,8 @@ func (p *Puller) Fetch(ctx context.Context, image manifests.Artifact, missing []
 		err := p.FetchPart(ctx, image.Ref, part)
 		if part.Attached && errors.Is(err, fetch.ErrNotFound) {
 			return fmt.Errorf("%w; that is a part of its signatures, which change when it is signed again; "+
-				"run `spraycan refresh`, or give --seed a bundle that has it", err)
+				"run `spraycan refresh`, or give --seed a bundle that has it; "+
+				"if a new lock fails too, the registry has lost it, so set `images: {signatures: false}`", err)
 		}
 		if err != nil {
 			return err
