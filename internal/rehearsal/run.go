@@ -121,30 +121,36 @@ func (r *rehearsal) progress(line string) {
 }
 
 func (r *rehearsal) run(ctx context.Context) error {
-	if err := r.runPhases(ctx); !errors.Is(err, errFailed) && err != nil {
-		return err
+	err := r.runPhases(ctx)
+	if err == nil || errors.Is(err, errFailed) {
+		err = r.conclude(ctx)
 	}
-	if err := errors.Join(ctx.Err(), r.conclude(ctx)); err != nil {
+	if ctx.Err() != nil {
+		return finalError{errInterrupted}
+	}
+	if err != nil {
 		return err
 	}
 	r.progress("done")
 	if err := r.Report(r.verdict); err != nil {
 		return err
 	}
-	err := r.verdict.err()
+	err = r.verdict.err()
 	if r.Keep {
 		r.hold(ctx)
 	}
 	if r.Keep && err != nil {
-		return keptError{err}
+		return finalError{err}
 	}
 	return err
 }
 
-// keptError keeps a verdict's exit status, although Ctrl-C has ended the command.
-type keptError struct{ error }
+var errInterrupted = errors.New("interrupted, so there is no verdict; the next rehearsal starts from the beginning")
 
-func (e keptError) Unwrap() error { return &process.ExitError{Status: fault.ExitCode(e.error)} }
+// finalError keeps its message and its exit status, although Ctrl-C has ended the command.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return &process.ExitError{Status: fault.ExitCode(e.error)} }
 
 type step func(context.Context) error
 

@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -145,7 +146,10 @@ func (v *Verdict) printSettings(b *strings.Builder) {
 	var notShown []string
 	b.WriteString("\nChanged for the rehearsal:\n")
 	for _, s := range v.Settings {
-		fmt.Fprintf(b, "  - %s\n      because %s\n", strings.Join(s.Variables, ", "), s.Why)
+		fmt.Fprintf(b, "  - because %s:\n", s.Why)
+		for names := range slices.Chunk(s.Variables, 3) {
+			fmt.Fprintf(b, "      %s\n", strings.Join(names, " "))
+		}
 		if s.NotShown != "" {
 			notShown = append(notShown, s.NotShown)
 		}
