@@ -21,6 +21,7 @@ import (
 // options are the command's flags.
 type options struct {
 	kubespray, binary, state, bundleDir, nerdctl string
+	ciliumChart                                  string
 	list, keep                                   bool
 }
 
@@ -68,10 +69,11 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.state, "state", filepath.Join(cache, "spraycan-lab"), "the `directory` for what the lab makes")
 	flag.StringVar(&o.bundleDir, "bundle", "", "only build the bundle and inventory, in this new `directory`")
 	flag.StringVar(&o.nerdctl, "nerdctl", "", "another nerdctl `binary` for the nodes")
+	flag.StringVar(&o.ciliumChart, "cilium-chart", "", "the `archive` of Cilium's chart, for the scenario rehearse")
 	flag.BoolVar(&o.list, "list", false, "list the scenarios")
 	flag.BoolVar(&o.keep, "keep", false, "keep each cluster running after its scenarios, until Ctrl-C")
 	flag.Parse()
-	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir, &o.nerdctl} {
+	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir, &o.nerdctl, &o.ciliumChart} {
 		if *path == "" {
 			continue
 		}

@@ -34,6 +34,10 @@ func scenarios() []scenario {
 
 		{"own-files", ownFiles, ownApplication, "an archive, a chart and a .deb run as an addon; a delta updates them"},
 
+		{"rehearse", cilium, rehearseHiddenNeeds, "rehearse finds and cures what check cannot; Cilium's chart"},
+		{"downloads", oneHost, rehearseDownloads, "rehearse --until downloads"},
+		{"calico", calico, rehearseCalico, "rehearse applies Calico, and pulls all its images"},
+
 		{"control-planes", threeControlPlanes, siteAmongControlPlanes, "three, with the site's host among them"},
 		{"etcd", threeControlPlanes, etcdApart, "a host for etcd that is no node"},
 		{"spegel", threeControlPlanes, spegelAddon, "Spegel gives a node an image while the site is stopped"},
