@@ -95,7 +95,7 @@ func TestPackagesReachTheClustersNodesAsKubesprayDoes(t *testing.T) {
 	require.NoError(t, os.WriteFile(inventory, []byte("bastion ansible_host=door ansible_user=jump\n[kube-master]\nold\n[kube_node]\nnew\n[etcd]\nstore\n"+
 		"[k8s_cluster]\n[k8s_cluster:vars]\nansible_user=ops\n"), 0o600))
 	command := exec.Command(need.Tool(t, "ansible-playbook"), "-i", inventory, playbook)
-	command.Env = append(os.Environ(), "ANSIBLE_SSH_EXECUTABLE="+ssh, "ANSIBLE_HOME="+dir, "LC_ALL=C.UTF-8")
+	command.Env = append(os.Environ(), "ANSIBLE_SSH_EXECUTABLE="+ssh, "ANSIBLE_GATHERING=explicit", "ANSIBLE_HOME="+dir, "LC_ALL=C.UTF-8")
 	out, _ := command.CombinedOutput() // No host answers.
 	words, err := os.ReadFile(ssh + ".words")
 	require.NoError(t, err, string(out))
@@ -103,4 +103,5 @@ func TestPackagesReachTheClustersNodesAsKubesprayDoes(t *testing.T) {
 		assert.Regexp(t, `(?s)User="ops".*ProxyCommand=.*-l jump\s+door.* `+host+" ", string(words))
 	}
 	assert.NotContains(t, string(words), " store ")
+	assert.Regexp(t, `CA and package sources\] \*+\s+fatal: .*UNREACHABLE`, string(out), "the sources are set up first")
 }

@@ -11,8 +11,8 @@
 - name: Install an addon's packages
   hosts: k8s_cluster
   roles:
-    # Only for its variables, which lead through a bastion.
-    - {role: spraycan_node, when: false}
+    # After `env update`, the nodes' package sources still name the bundle of their last run.
+    - spraycan_node
   tasks:
     - name: Gather this node's system and architecture
       ansible.builtin.setup:
