@@ -54,7 +54,7 @@ func TestStockNamesWhatAnEndpointLacks(t *testing.T) {
 	}))
 	defer server.Close()
 	three := manifests.Blob{Size: 3}
-	b := &bundle.Manifest{Name: "prod", Sequence: 1, Tables: bundle.Tables{
+	b := &bundle.Manifest{Name: "prod", Sequence: 1, Lock: &manifests.Lock{}, Tables: bundle.Tables{
 		Files: map[string]manifests.Blob{"example.org/a b": three, "example.org/cut": three},
 		Paths: map[string]manifests.Blob{"apt/key.asc": three, "charts/index.yaml": three},
 		Images: map[string]bundle.Repository{
