@@ -23,6 +23,11 @@ const (
 // containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
 func (h *host) containerd() {
 	h.section = imagesSection
+	// The TOML parser of containerd 1 refuses brackets in a table's name, and with them the whole hosts.toml.
+	version, _ := h.Text("containerd_version") // The plan reports a version that cannot be read.
+	if strings.HasPrefix(strings.TrimPrefix(version, "v"), "1.") {
+		h.refuseIPv6("containerd "+version, h.ForImages()...)
+	}
 	own := map[string]*jinja.Dict{}
 	inside := registriesOf(h.Lock.External)
 	prefixes := append(registriesOf(h.images), anyRegistry)

@@ -135,6 +135,18 @@ func TestAnIPv6AddressIsRefusedWhereItNamesImages(t *testing.T) {
 	}
 }
 
+func TestAnIPv6AddressIsRefusedForContainerd1(t *testing.T) {
+	t.Parallel()
+	generate := func(version string) error {
+		in := inputFor(t, tinyTree(""), manifests.Lock{Vars: manifests.Vars("containerd_version: " + version)})
+		in.Sites = []Endpoint{{URL: "https://[fd00::5]:8443"}}
+		_, err := Generate(in)
+		return err
+	}
+	assert.ErrorContains(t, generate("1.7.24"), "containerd 1.7.24 cannot pull from")
+	assert.NoError(t, generate("2.0.5"))
+}
+
 func TestChartsBehindALoginComeFromAnIPv6Site(t *testing.T) {
 	t.Parallel()
 	in := inputFor(t, release(t, "v2.31.0"), manifests.Lock{Vars: "kube_network_plugin: cilium"})

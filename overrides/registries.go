@@ -28,7 +28,7 @@ func (g *generator) isPublic(location string) bool {
 	return known && !g.isExternal(withoutScheme(location))
 }
 
-// refuseIPv6 notes a failure for a program that needs a registry's address as a part of an image's name.
+// refuseIPv6 notes a failure for a program that can pull from no IPv6 address.
 func (h *host) refuseIPv6(program string, registries ...Endpoint) {
 	for _, e := range registries {
 		if !e.isIPv6() {
@@ -38,7 +38,7 @@ func (h *host) refuseIPv6(program string, registries ...Endpoint) {
 		if e == h.Sites[0] {
 			cure = "give the site a host name that the nodes resolve: `spraycan install BUNDLE --address NAME:PORT`"
 		}
-		h.fail(fault.Usage.Errorf("%s cannot pull from %s, as it takes no IPv6 address in an image's name; %s",
+		h.fail(fault.Usage.Errorf("%s cannot pull from %s, as it takes no IPv6 address for a registry; %s",
 			program, e, cure))
 	}
 }

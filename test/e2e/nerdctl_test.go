@@ -59,10 +59,10 @@ func TestNerdctlFindsEachRegistrysOwnEntry(t *testing.T) {
 	digest := p.locked(pause).Digest
 	p.install("prod.tar")
 
-	second := harness.New(t) // Its address shows IPv6 too.
-	second.Run("install", p.Path("prod.tar"), "--pub", p.Pub, "--address", "[::1]:8443", "--no-start")
+	second := harness.New(t)
+	second.Run("install", p.Path("prod.tar"), "--pub", p.Pub, "--address", "127.0.0.3:8444", "--no-start")
 	p.Run("overrides", "-i", "hosts.ini", "--dir", "plain")
-	p.Run("overrides", "-i", "hosts.ini", "--dir", "mirrored", "--mirror", "https://[::1]:8443,ca="+second.Path("site/ca.crt"))
+	p.Run("overrides", "-i", "hosts.ini", "--dir", "mirrored", "--mirror", "https://127.0.0.3:8444,ca="+second.Path("site/ca.crt"))
 	p.Run("overrides", "-i", "hosts.ini", "--dir", "published", "--registry", "https://127.0.0.2/k8s")
 	writeHostsFiles(p, "plain", "mirrored", "published")
 
