@@ -33,7 +33,7 @@ const runsBalancer = inCluster + " and (not " + onControlPlane +
 // withDefaultBindAddress completes a condition with the address that the tree takes to mean all
 // addresses, which is "::" since v2.28 and "0.0.0.0" before.
 func (t *Target) withDefaultBindAddress(condition string) string {
-	var address jinja.Value = ""
+	address := jinja.Value("")
 	if v := t.cluster.tree.definition("kube_apiserver_bind_address"); v != nil {
 		address = v.Value
 	}

@@ -168,7 +168,7 @@ func (v *Verdict) printFindings(b *strings.Builder) {
 	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MISSING\tWHAT\tASKED FOR BY")
 	for _, f := range v.Findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", f.Kind, text.Printable(f.Ref), text.Printable(f.Asker.String()))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", f.Kind, text.Printable(f.Ref), text.Printable(f.String()))
 	}
 	_ = table.Flush() // A builder takes everything.
 	fmt.Fprintf(b, "\nAdd to the spec:\n%s", v.Spec)

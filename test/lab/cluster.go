@@ -47,13 +47,13 @@ const (
 )
 
 // controlPlane returns a host that also runs etcd and pods.
-func controlPlane(name string) host {
-	return host{name: name, groups: []string{controlPlaneGroup, etcdGroup, nodeGroup}}
+func controlPlane() host {
+	return host{name: "cp1", groups: []string{controlPlaneGroup, etcdGroup, nodeGroup}}
 }
 
 func worker(name string) host { return host{name: name, groups: []string{nodeGroup}} }
 
-func twoHosts() []host { return []host{controlPlane("cp1"), worker("worker1")} }
+func twoHosts() []host { return []host{controlPlane(), worker("worker1")} }
 
 // The clusters with nothing special about them.
 var (

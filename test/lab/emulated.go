@@ -22,7 +22,7 @@ kube_resolv_conf: /etc/resolv.conf.original
 
 // emulated has one host, which its scenario turns into a virtual machine and deploys.
 var emulated = &cluster{
-	name: "emulated", release: "v2.31.0", kubernetes: newerKubernetes, hosts: []host{controlPlane("cp1")},
+	name: "emulated", release: "v2.31.0", kubernetes: newerKubernetes, hosts: []host{controlPlane()},
 	inventory: emulatedInventory,
 	beforeBuild: func(l *lab) {
 		for _, program := range []string{qemu, "mkfs.ext4"} {

@@ -19,8 +19,8 @@ func TestScenariosOfOneClusterShareItInTheOrderOfTheTable(t *testing.T) {
 	}
 	assert.Equal(t, [][]string{{"v2.30.0", "upgrade"}, {"pause"}}, names)
 
-	_, err = choose(scenarios(), []string{"upgarde"})
-	assert.ErrorContains(t, err, `no scenario "upgarde"`)
+	_, err = choose(scenarios(), []string{"upgrades"})
+	assert.ErrorContains(t, err, `no scenario "upgrades"`)
 }
 
 func TestEachScenarioHasANameOfItsOwn(t *testing.T) {

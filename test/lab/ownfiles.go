@@ -15,7 +15,7 @@ import (
 
 // ownFiles has an addon whose image, chart and package are all on the builder's disk.
 var ownFiles = &cluster{
-	name: "own-files", release: "v2.31.0", kubernetes: newerKubernetes, hosts: []host{controlPlane("cp1")},
+	name: "own-files", release: "v2.31.0", kubernetes: newerKubernetes, hosts: []host{controlPlane()},
 	spec:        "addons: [./shop]\n",
 	beforeBuild: func(l *lab) { l.writeShop("1.0") },
 }

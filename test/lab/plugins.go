@@ -75,7 +75,7 @@ func rehearseCalico(l *lab) {
 // cilium has the real chart, whose digests no stand-in has, and two addons that need more than they say.
 var cilium = &cluster{
 	name: "cilium", release: "v2.31.0", kubernetes: newerKubernetes, bundleOnly: true,
-	hosts: []host{controlPlane("cp1")},
+	hosts: []host{controlPlane()},
 	spec:  "addons: [./shop, ./agent]\n",
 	inventory: `kube_network_plugin: cilium
 enable_nodelocaldns: true

@@ -68,7 +68,7 @@ func (l *lab) writeRehearseFiles() {
 
 var oneHost = &cluster{
 	name: "one-host", release: "v2.31.0", kubernetes: newerKubernetes, bundleOnly: true,
-	hosts: []host{controlPlane("cp1")}, inventory: "enable_nodelocaldns: true\n", images: []imageStandIn{busybox("*")},
+	hosts: []host{controlPlane()}, inventory: "enable_nodelocaldns: true\n", images: []imageStandIn{busybox("*")},
 }
 
 func rehearseDownloads(l *lab) {
@@ -94,7 +94,7 @@ func rehearseHiddenNeeds(l *lab) {
 	verdict := l.rehearse(int(fault.Missing))
 	askers := map[string]string{}
 	for _, finding := range verdict.Findings {
-		askers[finding.Ref] = finding.Asker.String()
+		askers[finding.Ref] = finding.String()
 	}
 	require.Len(l, askers, 3, "%v", askers)
 	require.Equal(l, "pod shop/worker", askers[image])

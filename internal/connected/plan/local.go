@@ -43,11 +43,11 @@ func (p *planner) openImages(ctx context.Context, dir home, entries []manifests.
 
 // checkNoLayout refuses an image's name that is meant as the path of an OCI directory.
 func checkNoLayout(dir home, name string) error {
-	if _, err := os.Stat(filepath.Join(dir.path(name), "oci-layout")); err != nil {
-		return nil
+	if _, err := os.Stat(filepath.Join(dir.path(name), "oci-layout")); err == nil {
+		return fault.Usage.Errorf("%s is a directory with an image; write it as {archive: %[1]q}, "+
+			"or give a tag if the image of a registry is meant", name)
 	}
-	return fault.Usage.Errorf("%s is a directory with an image; write it as {archive: %[1]q}, "+
-		"or give a tag if the image of a registry is meant", name)
+	return nil
 }
 
 func imageNames(images []manifests.Image) (names []string) {

@@ -77,7 +77,7 @@ func (v *view) CheckOf(item manifests.Artifact) check {
 	return byDownload
 }
 
-func checkOfImage(image manifests.Artifact) (check, bool) {
+func checkOfImage(image manifests.Artifact) (check, bool) { //nolint:unparam // the form of checksByKind
 	switch {
 	case image.Signer != manifests.Signer{}:
 		return bySignature, true
