@@ -173,13 +173,17 @@ func TestANewBundleAndAddressNeedNoRestart(t *testing.T) {
 func TestRoutineProbesAreNoMisses(t *testing.T) {
 	s, digest := serve(t, repositories()), strings.Repeat("a", 64)
 	for _, path := range []string{
-		"/favicon.ico", "/v1/_ping", "/v2/a/b/referrers/sha256:" + digest, "/v2/a/b/manifests/sha256-" + digest + ".sig",
+		"/favicon.ico", "/v1/_ping", "/v2/a/b/manifests/sha256-" + digest + ".sig",
 		"/v2/a/b/manifests/sha256-" + digest, "/v2/a/b/blobs/sha256:" + digest,
 		"/bundles/prod/1/apt/debian-12/./Packages.xz", "/bundles/prod/1/apt/debian-12/./en.gz", "/bundles/prod/1/apt/debian-12/Release",
 		"/bundles/prod/1/apt/debian-12/i18n/Translation-en", "/bundles/prod/1/pypi/simple/pip/", "/bundles/prod/1/rpm/rocky-9/treeinfo",
 	} {
 		assert.Equal(t, http.StatusNotFound, s.get(path).code, path)
 	}
+	// A 404 would tell the client that the site has no referrers API.
+	referrers := s.get("/v2/a/b/referrers/sha256:" + digest)
+	assert.Equal(t, http.StatusOK, referrers.code)
+	assert.Contains(t, referrers.body, `"manifests":[]`)
 	assert.Empty(t, s.missed())
 }
 
