@@ -24,14 +24,7 @@ type machine struct {
 // bootCluster opens the gap, and boots the hosts and the site.
 func (l *lab) bootCluster() {
 	began := time.Now()
-	gap, err := sandbox.Open(filepath.Join(l.state, "machines"))
-	l.must(err)
-	l.gap = gap
-	l.Cleanup(func() {
-		l.say("removing the machines")
-		l.must(gap.Close())
-	})
-	l.adapt()
+	l.openGap()
 	for _, h := range l.hosts {
 		l.boot(h.name)
 	}
@@ -44,9 +37,19 @@ func (l *lab) bootCluster() {
 	l.held("%d machines are up in %s, with no Python, ping or CA certificates", len(l.machines), since(began))
 }
 
+func (l *lab) openGap() {
+	gap, err := sandbox.Open(filepath.Join(l.state, "machines"))
+	l.must(err)
+	l.gap = gap
+	l.Cleanup(func() {
+		l.say("removing the machines")
+		l.must(gap.Close())
+	})
+	l.adapt()
+}
+
 // boot starts a new machine, whose root can log in to all the others.
 func (l *lab) boot(name string) *machine {
-	root := l.containerRoot()
 	files := []sandbox.File{
 		{Path: "/root/.ssh/id_ed25519", Content: l.read(l.sshKey()), Mode: 0o600},
 		{Path: "/root/.ssh/authorized_keys", Content: l.read(l.sshKey() + ".pub"), Mode: 0o600},
@@ -54,6 +57,10 @@ func (l *lab) boot(name string) *machine {
 	for _, file := range l.adaptation.Files(name) {
 		files = append(files, sandbox.File{Path: file.Path, Content: []byte(file.Content), Mode: file.Mode})
 	}
+	return l.bootRoot(name, l.containerRoot(), files)
+}
+
+func (l *lab) bootRoot(name, root string, files []sandbox.File) *machine {
 	booted, err := l.gap.Boot(l.ctx, sandbox.Spec{Name: name, Address: l.address(name), Root: root, Files: files})
 	l.must(err)
 	if pods := l.adaptation.PodRange(name); pods.IsValid() {

@@ -22,7 +22,7 @@ import (
 type options struct {
 	kubespray, binary, state, bundleDir, nerdctl string
 	ciliumChart                                  string
-	list, keep                                   bool
+	list, keep, reuse                            bool
 }
 
 func main() {
@@ -72,6 +72,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.ciliumChart, "cilium-chart", "", "the `archive` of Cilium's chart, for the scenario rehearse")
 	flag.BoolVar(&o.list, "list", false, "list the scenarios")
 	flag.BoolVar(&o.keep, "keep", false, "keep each cluster running after its scenarios, until Ctrl-C")
+	flag.BoolVar(&o.reuse, "reuse", false, "save each cluster once it is deployed, and boot that copy in later runs")
 	flag.Parse()
 	for _, path := range []*string{&o.kubespray, &o.binary, &o.state, &o.bundleDir, &o.nerdctl, &o.ciliumChart} {
 		if *path == "" {

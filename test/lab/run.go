@@ -93,9 +93,19 @@ func (l *lab) runGroup(group []scenario) []result {
 
 func (l *lab) setUp() {
 	l.buildClusterBundle()
-	if l.cluster.bundleOnly {
-		return
+	switch {
+	case l.cluster.bundleOnly:
+	case l.reuse && l.isSaved():
+		l.bootSavedCluster()
+	case l.reuse:
+		l.deployCluster()
+		l.saveCluster()
+	default:
+		l.deployCluster()
 	}
+}
+
+func (l *lab) deployCluster() {
 	l.bootCluster()
 	if l.cluster.deploy != nil {
 		l.cluster.deploy(l)

@@ -55,6 +55,8 @@ func scenarios() []scenario {
 		{"published-registry", isolated, publishedRegistry, "a running cluster moves to a published registry"},
 		{"restore", isolated, restoreNodes, "no login or dead name server is left, and a second deploy works"},
 
+		{"long-lived", longLived, podTraffic, "three control planes with etcd, and a worker"},
+
 		{"emulated", emulated, ownKernel, "in a virtual machine: rehearse on cgroup v2, and kube-proxy with IPVS"},
 	}
 }
