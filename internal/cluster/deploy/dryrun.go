@@ -3,13 +3,13 @@ package deploy
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/process"
-	"github.com/spraycan/spraycan/internal/ui"
 )
 
 const (
@@ -18,9 +18,13 @@ const (
 	indent    = "  "
 )
 
-// printCommands prints the commands of a run. It writes the files that they name, and touches no node.
+// printCommands prints the commands of a run. It writes the files that they name, and changes no node.
 func (r *run) printCommands(ctx context.Context, console Console) error {
-	if err := r.refreshForPlaybook(ctx, ui.NewLog(console.Err)); err != nil {
+	r.journal = newJournal(Console{In: console.In, Out: console.Err, Err: console.Err, Vault: console.Vault}, io.Discard)
+	if err := r.refreshForPlaybook(ctx, r.log); err != nil {
+		return err
+	}
+	if err := r.runBefore(ctx); err != nil {
 		return err
 	}
 	var commands []string

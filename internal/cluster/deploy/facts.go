@@ -1,10 +1,12 @@
 package deploy
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
 )
@@ -12,15 +14,31 @@ import (
 // withinLimit returns a test of whether a host is within the --limit. None is within a limit that
 // cannot be read, such as @FILE.
 func (r *run) withinLimit() func(host string) bool {
-	limits := r.args.limits()
-	if len(limits) == 0 {
+	if len(r.args.limits()) == 0 {
 		return func(string) bool { return true }
 	}
-	var hosts []string
-	if inventory, err := ansible.LoadInventory(r.vault, r.sources...); err == nil {
-		hosts, _ = inventory.Match(limits[len(limits)-1]) // Ansible takes the last, and reports a bad one.
-	}
+	hosts, _ := r.limitedHosts() // Ansible reports a bad limit.
 	return func(host string) bool { return slices.Contains(hosts, host) }
+}
+
+// limitedHosts returns the inventory's hosts that are within the --limit. It fails if there are none.
+func (r *run) limitedHosts() ([]string, error) {
+	inventory, err := ansible.LoadInventory(r.vault, r.sources...)
+	if err != nil {
+		return nil, err
+	}
+	if r.cluster != nil {
+		addDerivedGroups(inventory, r.cluster.Hosts())
+	}
+	limit := "all"
+	if limits := r.args.limits(); len(limits) > 0 {
+		limit = limits[len(limits)-1] // Ansible takes the last.
+	}
+	hosts, err := inventory.Match(limit)
+	if err == nil && len(hosts) == 0 {
+		err = fmt.Errorf("--limit %s matches no host of %s; name hosts or groups, and no @FILE", limit, r.env.Name)
+	}
+	return hosts, fault.Usage.Wrap(err)
 }
 
 // gathersFactsOf returns a test of whether the run is sure to gather a host's facts.
@@ -51,4 +69,18 @@ func (r *run) factPlays() []play {
 	args := append(r.args.forAnyPlaybook(), "--skip-tags="+kubespray.BootstrapTags)
 	args = append(args, "--limit="+strings.Join(unknown, ","))
 	return []play{{purpose: "gathering the facts that --limit needs", playbook: playbook, args: args, optional: true}}
+}
+
+// addDerivedGroups puts hosts into the groups that the playbooks fill, which a --limit may name.
+func addDerivedGroups(inventory *ansible.Inventory, hosts []kubespray.Host) {
+	members := map[string][]string{}
+	for _, host := range hosts {
+		for _, group := range host.Groups {
+			members[group] = append(members[group], host.Name)
+		}
+	}
+	for group, names := range members {
+		listed := inventory.Members(group)
+		inventory.Add(group, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(listed, name) })...)
+	}
 }

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -20,6 +21,22 @@ type play struct {
 	optional bool
 	// users marks a playbook of the user's, which gets the groups and the bastion as under exec.
 	users bool
+	// onNodes marks a playbook from outside kubespray's tree that, like those inside, gets no KUBECONFIG.
+	onNodes bool
+	// env has more variables for Ansible.
+	env []string
+	// quiet shows Ansible's output only if it fails.
+	quiet bool
+	// impatient gives up soon on a host that is down.
+	impatient bool
+}
+
+func (r *run) nodesPlay() play {
+	return play{
+		purpose:  "giving the nodes the site's CA and packages",
+		playbook: r.path("nodes.yml"),
+		args:     r.args.forAnyPlaybook(),
+	}
 }
 
 // plays returns the playbooks of a run, in order.
@@ -32,11 +49,7 @@ func (r *run) plays() []play {
 	if r.args.onlyList() {
 		return []play{main}
 	}
-	nodes := play{
-		purpose:  "giving the nodes the site's CA and packages",
-		playbook: r.path("nodes.yml"),
-		args:     r.args.forAnyPlaybook(),
-	}
+	nodes := r.nodesPlay()
 	plays := slices.Concat([]play{nodes}, r.factPlays(), []play{main})
 	if r.RestoreNodes {
 		plays = append(plays, play{
@@ -75,7 +88,8 @@ func (w *workspace) ansiblePlaybook(p play) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	if filepath.Dir(p.playbook) == w.tree() {
+	command.Env = append(command.Env, p.env...)
+	if filepath.Dir(p.playbook) == w.tree() || p.onNodes {
 		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
 		isKubeconfig := func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") }
 		command.Env = slices.DeleteFunc(command.Env, isKubeconfig)
@@ -91,13 +105,19 @@ func (r *run) runPlay(ctx context.Context, p play) error {
 	}
 	r.step("%s", p.purpose)
 	command.ExtraFiles = []*os.File{r.env.LockFile()}
-	if p.optional {
+	if p.optional || p.impatient {
 		command.Env = append(command.Env, r.impatientSSH()...)
 	}
-	err = r.runAnsible(ctx, command, r.Out)
+	var held bytes.Buffer
+	out := r.Out
+	if p.quiet {
+		out = &held
+	}
+	err = r.runAnsible(ctx, command, out)
 	if err == nil {
 		return nil
 	}
+	_, _ = held.WriteTo(r.Err) // A journal never fails.
 	if p.optional {
 		r.log.Warnf("%s: %v; kubespray stops by itself if it needs what is missing", p.purpose, err)
 		return nil

@@ -39,6 +39,8 @@ type Options struct {
 	RestoreNodes bool
 	// ForceVersion lets a cluster go back, or skip a minor version.
 	ForceVersion bool
+	// Before is done after preflight and before any node is changed, also in a dry run. An error stops the run.
+	Before []Work
 }
 
 // run is one playbook command in progress.
@@ -97,6 +99,7 @@ func (r *run) perform(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		r.prepare,
 		r.checkNodes,
+		r.runBefore,
 		r.recordStart,
 		r.runPlaybooks,
 		r.recordCompletion,
@@ -110,12 +113,25 @@ func (r *run) perform(ctx context.Context) error {
 			return err
 		}
 	}
-	r.step("%s of %s is done, after %s", r.Playbook.Command, r.env.Name, time.Since(began).Round(time.Second))
+	r.conclude(began)
 	return nil
+}
+
+func (r *run) conclude(began time.Time) {
+	r.step("%s of %s is done, after %s", r.Playbook.Command, r.env.Name, time.Since(began).Round(time.Second))
 }
 
 // confirm asks before a destructive playbook, unless the user has passed --yes.
 func (r *run) confirm(ctx context.Context, console Console) error {
+	nodes := "the nodes"
+	if r.Node != "" {
+		nodes = "node " + text.Printable(r.Node)
+	}
+	return r.ask(ctx, console, fmt.Sprintf("This removes %s, from %s of %s.", r.Playbook.Destroys, nodes, r.env.Name))
+}
+
+// ask shows a warning, and has the user type the environment's name.
+func (r *run) ask(ctx context.Context, console Console, warning string) error {
 	// An operator may have exchanged two environments, so root has to see the inventory first.
 	if notice := r.env.TakeNotice(); notice != "" {
 		return fault.Usage.Errorf("%s\nno node has been changed; check that this is the inventory of %s, "+
@@ -124,12 +140,7 @@ func (r *run) confirm(ctx context.Context, console Console) error {
 	if r.Confirmed {
 		return nil
 	}
-	nodes := "the nodes"
-	if r.Node != "" {
-		nodes = "node " + text.Printable(r.Node)
-	}
-	fmt.Fprintf(console.Err, "This removes %s, from %s of %s.\nType the environment's name to go on: ",
-		r.Playbook.Destroys, nodes, r.env.Name)
+	fmt.Fprintf(console.Err, "%s\nType the environment's name to go on: ", warning)
 	answer, _ := process.Await(ctx, func() (string, error) { // No answer is a no.
 		return bufio.NewReader(console.In).ReadString('\n')
 	})
@@ -144,6 +155,12 @@ func (r *run) confirm(ctx context.Context, console Console) error {
 }
 
 func (r *run) prepare(ctx context.Context) error {
+	r.announce()
+	return r.refreshForPlaybook(ctx, r.log)
+}
+
+// announce begins the log of a run, with what each run warns of.
+func (r *run) announce() {
 	r.step("%s of %s, from bundle %s", r.Playbook.Command, r.env.Name, r.bundle.ID())
 	if pending := r.env.Upgrading; pending != "" && pending != r.bundle.ID() {
 		r.log.Warnf("the upgrade to %s is not finished, so some nodes may be ahead of this bundle; "+
@@ -152,19 +169,33 @@ func (r *run) prepare(ctx context.Context) error {
 	if warning := site.ExpiryWarning(r.env.Site().OwnCertificateExpires(), time.Now()); warning != "" {
 		r.log.Warnf("%s", warning)
 	}
-	return r.refreshForPlaybook(ctx, r.log)
+}
+
+// refreshOrReuse refreshes the workspace. A run that installs nothing fetches no file or image, so it
+// makes do with the last overrides: the inventory may be ahead of the pin after a failed upgrade.
+func (r *run) refreshOrReuse(ctx context.Context, log *ui.Log) error {
+	err := r.refresh(ctx, log)
+	if r.Playbook.Installs() || !errors.Is(err, fault.Missing) || !exists(r.path("overrides.yml")) {
+		return err
+	}
+	log.Warnf("bundle %s does not cover the inventory, so the %s uses the overrides of the last run",
+		r.bundle.ID(), r.Playbook.Command)
+	if err := r.reopen(ctx, log); err != nil {
+		return err
+	}
+	planned, err := r.extraVars.addTo(r.bundle)
+	if err != nil {
+		return err
+	}
+	if r.readCluster(r.clusterInput(planned)) != nil { // A reset can do without.
+		r.cluster = nil
+	}
+	return nil
 }
 
 // refreshForPlaybook refreshes the workspace, and makes every check that needs no node.
 func (r *run) refreshForPlaybook(ctx context.Context, log *ui.Log) error {
-	err := r.refresh(ctx, log)
-	// Such a playbook fetches no file or image, and the inventory may be ahead of the pin after a failed upgrade.
-	if !r.Playbook.Installs() && errors.Is(err, fault.Missing) && exists(r.path("overrides.yml")) {
-		log.Warnf("bundle %s does not cover the inventory, so the %s uses the overrides of the last run",
-			r.bundle.ID(), r.Playbook.Command)
-		err = r.reopen(ctx, log)
-	}
-	if err != nil {
+	if err := r.refreshOrReuse(ctx, log); err != nil {
 		return err
 	}
 	if !exists(filepath.Join(r.tree(), r.Playbook.File)) {

@@ -1,7 +1,7 @@
 // Package deploy runs kubespray for an environment, and any other program with the same tools.
 //
-// [Create] makes an environment, [Run] changes its cluster with one of [kubespray.Playbooks], and
-// [Exec] runs a program of the user's choice.
+// [Create] makes an environment, [Run] changes its cluster with one of [kubespray.Playbooks], [Do] with
+// playbooks of spraycan's own, and [Exec] runs a program of the user's choice.
 package deploy
 
 import (
@@ -171,8 +171,7 @@ func (w *workspace) refresh(ctx context.Context, log *ui.Log) error {
 	if err := w.carryCredentials(); err != nil {
 		return err
 	}
-	in := kubespray.Input{Inventories: inventories, Vault: w.vault, Vars: planned.Lock.Vars, Nodes: planned.Lock.Nodes}
-	if err := w.readCluster(in); err != nil {
+	if err := w.readCluster(w.clusterInput(planned)); err != nil {
 		return err
 	}
 	first := w.cluster.FirstTarget()
@@ -185,6 +184,15 @@ func (w *workspace) carryCredentials() error {
 		kits = append(kits, w.env.KitDir(id))
 	}
 	return workdir.CarryCredentials(w.path(), kits)
+}
+
+func (w *workspace) clusterInput(planned *site.Bundle) kubespray.Input {
+	return kubespray.Input{
+		Inventories: append(w.env.Inventories(), w.moreInventories...),
+		Vault:       w.vault,
+		Vars:        planned.Lock.Vars,
+		Nodes:       planned.Lock.Nodes,
+	}
 }
 
 func (w *workspace) readCluster(in kubespray.Input) error {
