@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spraycan/spraycan/internal/cluster/certs"
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/kubespray"
@@ -81,7 +82,7 @@ func (a *app) clusterCommands() []*cobra.Command {
 	for _, playbook := range kubespray.Playbooks() {
 		commands = append(commands, a.playbookCommand(playbook))
 	}
-	return append(commands, a.smokeCommand(), a.addonCommand(), a.execCommand())
+	return append(commands, a.smokeCommand(), a.certsCommand(), a.etcdCommand(), a.addonCommand(), a.execCommand())
 }
 
 func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
@@ -116,7 +117,11 @@ func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.
 	flags := command.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
 	flags.BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
+	if playbook.Change == kubespray.UpgradesCluster {
+		options.Before = append(options.Before, snapshotFirst(command))
+	}
 	if playbook.Installs() {
+		options.After = append(options.After, certs.NoteAfterRun)
 		command.Long += versionCheckHelp
 		flags.BoolVar(&options.ForceVersion, "force-version", false,
 			"go on even if the cluster would go back or skip a minor version, which can destroy it")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spraycan/spraycan/internal/cluster/deploy"
+	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/site"
 )
 
@@ -17,9 +18,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show the site's bundles, and what nodes requested and the site lacks",
 		Long: `Shows the site's bundles, whether its server answers, and what nodes requested and the site lacks.
 With --json it also lists the content that the site holds, so that "build --since" can make a delta
-with exactly what is lacking.
+with exactly what is lacking. It warns from 60 days before a cluster's first certificate expires.
 
-It exits 3 if content is damaged, 4 if content is only missing, and 1 if a certificate has expired.
+It exits 3 if content is damaged, 4 if it is only missing, and 1 if the site's certificate has expired.
 With --json it exits 0 and sets "healthy" to false, as a repair begins with that output.
 
 --verify reads all content, and the playbooks and programs that environments run. Run as the site's
@@ -40,6 +41,7 @@ owner, it also stops the server from serving what is damaged, until an install h
 	return onSite(command, func(ctx context.Context, s *site.Site, _ []string) error {
 		status, err := s.Inspect(ctx, site.InspectOptions{
 			MaxAge: *age, Verify: *verify, VerifyMore: deploy.VerifyWorkspaces, Holdings: *asJSON,
+			Clusters: environment.Expiries(s),
 		})
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (s *Site) makeLayout() error {
 	var problems []error
 	for name, mode := range map[string]fs.FileMode{
 		blobsDir: 0o755, binDir: 0o755, trustDir: 0o755, missesDir: 0o755,
-		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755,
+		tlsDir: 0o700, environmentsDir: 0o700, toolsDir: 0o755, expiryDir: 0o755,
 	} {
 		_, err := fileio.MakeDirs(s.path(name), mode)
 		problems = append(problems, err)
@@ -46,7 +46,7 @@ func (s *Site) makeLayout() error {
 }
 
 // Share gives the service its misses, lets it read its certificate, and gives the operators the
-// environments and tools. All else stays root's.
+// environments, their dates and the tools. All else stays root's.
 func (s *Site) Share(owners Owners) error {
 	const unchanged = -1
 	var problems []error
@@ -59,6 +59,7 @@ func (s *Site) Share(owners Owners) error {
 		{tlsDir, unchanged, owners.ServiceGroup, tlsMode},
 		{environmentsDir, unchanged, owners.OperatorsGroup, 0o770 | fs.ModeSetgid | fs.ModeSticky},
 		{toolsDir, unchanged, owners.OperatorsGroup, 0o775 | fs.ModeSetgid},
+		{expiryDir, unchanged, owners.OperatorsGroup, 0o775 | fs.ModeSetgid},
 	} {
 		path := s.path(grant.name)
 		problems = append(problems, os.Chown(path, grant.user, grant.group), os.Chmod(path, grant.mode))

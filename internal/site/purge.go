@@ -24,7 +24,7 @@ const rootToolsDir = "tools-root"
 // ownNames tells, for each directory that only spraycan writes, whether it makes a name there.
 var ownNames = map[string]func(name string) bool{
 	".": anyOf(stateFile, lockFile, prunedFile, ca.CAFile, ca.KeyFile, ca.OwnCAFile, binDir, path.Dir(blobsDir),
-		trustDir, stagingDir, tlsDir, missesDir, reserveDir, environmentsDir, toolsDir, rootToolsDir),
+		trustDir, stagingDir, tlsDir, missesDir, reserveDir, environmentsDir, toolsDir, rootToolsDir, expiryDir),
 	binDir:             anyOf(binaryFile),
 	path.Dir(blobsDir): anyOf(blobsDir),
 	blobsDir:           isBlobName,
@@ -32,6 +32,7 @@ var ownNames = map[string]func(name string) bool{
 	tlsDir:             anyOf(ca.ServerFile, ca.OwnFile, hashesFile),
 	reserveDir:         anyOf(stateFile, prunedFile),
 	missesDir:          isServiceFile,
+	expiryDir:          isExpiryFile,
 }
 
 // anyOf matches the last element of each path.

@@ -31,6 +31,8 @@ type Status struct {
 	FreeSpace          int64          `json:"freeSpace"`
 	Bundles            []BundleStatus `json:"bundles"`
 	Misses             []misses.Miss  `json:"misses"`
+	// Clusters has the first certificate to expire of each environment, where that is known.
+	Clusters []ClusterExpiry `json:"clusters,omitempty"`
 	// Healthy is unset if something keeps nodes from getting what the site should have.
 	Healthy bool `json:"healthy"`
 	// Warnings has those causes, and then advice.
@@ -73,6 +75,8 @@ type InspectOptions struct {
 	// Holdings reads the blobs that have changed, and lists what the site holds. A repair begins with
 	// that list, so the status then has the cause of its Failure among its Warnings too.
 	Holdings bool
+	// Clusters are the dates of the environments that the caller could read.
+	Clusters []ClusterExpiry
 }
 
 // Inspect is [Site.Status] with the findings of a deeper look. It fails only if ctx ends.
@@ -108,6 +112,7 @@ func (s *Site) Inspect(ctx context.Context, options InspectOptions) (Status, err
 	if options.Holdings {
 		status.warn(status.Failure)
 	}
+	s.addClusters(&status, options.Clusters)
 	return status, nil
 }
 

@@ -31,6 +31,10 @@ func (status *Status) Print(out io.Writer) error {
 	if !status.CertificateExpires.IsZero() {
 		fmt.Fprintf(table, "certificate\tvalid until %s\n", status.CertificateExpires.Format(time.DateOnly))
 	}
+	for _, cluster := range status.Clusters {
+		fmt.Fprintf(table, "cluster\t%s, with certificates valid until %s\n",
+			text.Printable(cluster.Environment), cluster.Expires.Format(time.DateOnly))
+	}
 	fmt.Fprint(table, "\nBUNDLE\tKUBESPRAY\tARTIFACTS\tSIZE\tINSTALLED\n")
 	for _, b := range status.Bundles {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", layout.BundleID(b.Name, b.Sequence), cmp.Or(b.Kubespray, "-"),

@@ -8,9 +8,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -46,6 +48,9 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 
 // Size writes a number of bytes for people: "1.5 MiB".
 func Size(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Days writes the whole days of a duration for people: "59 days".
+func Days(d time.Duration) string { return english.Plural(int(d.Hours()/24), "day", "") }
 
 // Printable returns s as it is, or quoted if it has characters that a terminal would act on.
 func Printable(s string) string {

@@ -142,11 +142,15 @@ func (s *Session) PrepareNodes(ctx context.Context, hosts ...string) error {
 }
 
 // runBefore does the work that other packages put before a playbook command.
-func (r *run) runBefore(ctx context.Context) error {
+func (r *run) runBefore(ctx context.Context) error { return r.runWorks(ctx, r.Before) }
+
+func (r *run) runAfter(ctx context.Context) error { return r.runWorks(ctx, r.After) }
+
+func (r *run) runWorks(ctx context.Context, works []Work) error {
 	if r.args.changeNothing() {
 		return nil
 	}
-	for _, work := range r.Before {
+	for _, work := range works {
 		if err := work(ctx, &Session{r}); err != nil {
 			return err
 		}

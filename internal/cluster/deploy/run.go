@@ -41,6 +41,8 @@ type Options struct {
 	ForceVersion bool
 	// Before is done after preflight and before any node is changed, also in a dry run. An error stops the run.
 	Before []Work
+	// After is done once the playbooks have succeeded, and before the addons.
+	After []Work
 }
 
 // run is one playbook command in progress.
@@ -104,6 +106,7 @@ func (r *run) perform(ctx context.Context) error {
 		r.runPlaybooks,
 		r.recordCompletion,
 		r.movePin,
+		r.runAfter,
 		r.applyAddons,
 	} {
 		if err := ctx.Err(); err != nil {
@@ -167,6 +170,9 @@ func (r *run) announce() {
 			"finish it with `spraycan upgrade %s --bundle %[1]s`", pending, r.env.Name)
 	}
 	if warning := site.ExpiryWarning(r.env.Site().OwnCertificateExpires(), time.Now()); warning != "" {
+		r.log.Warnf("%s", warning)
+	}
+	if warning := r.env.ExpiryWarning(time.Now()); warning != "" {
 		r.log.Warnf("%s", warning)
 	}
 }

@@ -48,6 +48,8 @@ type Environment struct {
 	Admin   int       `json:"admin,omitempty"`
 	Created time.Time `json:"created"`
 	Runs    []Run     `json:"runs"`
+	// Certificates has, by host, what was last read of their dates.
+	Certificates map[string]HostExpiry `json:"certificates,omitempty"`
 
 	site *site.Site
 	lock *os.File
@@ -190,6 +192,9 @@ func (e *Environment) CredentialsDir() string { return e.Path("credentials") }
 
 // LoginsDir has a copy of the login of each of the Endpoints.
 func (e *Environment) LoginsDir() string { return e.Path(loginsDir) }
+
+// SnapshotsDir holds snapshots of etcd, which not even the site's other operators can read.
+func (e *Environment) SnapshotsDir() string { return e.Path("snapshots") }
 
 // FactsDir is Ansible's fact cache.
 func (e *Environment) FactsDir() string { return e.Path("facts") }

@@ -67,6 +67,7 @@ func (e *Environment) Unlock() {
 	if e.lock == nil {
 		return
 	}
+	_ = e.PublishExpiry() // `spraycan certs` says why this fails.
 	e.share(e.Path())
 	fileio.Unlock(e.lock)
 	e.lock = nil

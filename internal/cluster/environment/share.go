@@ -58,6 +58,9 @@ func (e *Environment) shareToWrite(path string, info fs.FileInfo, group int) err
 	if !info.IsDir() && strings.HasPrefix(path, e.Path(inventoryName)) {
 		return nil
 	}
+	if strings.HasPrefix(path, e.SnapshotsDir()+"/") {
+		return nil
+	}
 	// Ansible makes files elsewhere and moves them in, so they come with their maker's own group.
 	if err := setGroup(path, info, group); err != nil {
 		return err

@@ -17,6 +17,7 @@ type metrics struct {
 
 func newMetrics(s *Server) *metrics {
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(clusterCollector{s})
 	with := promauto.With(registry)
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "spraycan_bundles", Help: "Bundles that are served."},
 		func() float64 { return float64(len(s.current().bundles)) })
