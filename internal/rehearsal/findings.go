@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -41,6 +42,8 @@ type evidence struct {
 	places     *containers.Places
 	// machines has the name for each address.
 	machines map[string]string
+	// systems has the OS of each host.
+	systems map[string]string
 	// nodes are those of the bundle's spec.
 	nodes []manifests.Node
 }
@@ -57,7 +60,10 @@ func (e evidence) judge(v *Verdict) {
 	}
 	packages := e.missingPackages()
 	v.Findings = append(v.Findings, packages...)
-	cures := cures{misses: slices.Clone(e.misses), packages: packages}
+	cures := cures{misses: slices.Clone(e.misses), packages: map[string][]string{}}
+	for _, p := range packages {
+		cures.addPackage(p.Ref, e.systems[p.Host], e.census.arch)
+	}
 	for _, a := range e.firstAttempts() {
 		finding := e.finding(a)
 		if e.places.Of(a.host) == containers.OwnNetwork {
@@ -162,9 +168,16 @@ func (e evidence) missingPackages() (found []Finding) {
 
 // cures gathers what a spec needs.
 type cures struct {
-	misses   []misses.Miss
-	packages []Finding
+	misses []misses.Miss
+	// packages are by the platform that lacks them, as another system may have another name for them.
+	packages map[string][]string
 	outside  []string
+}
+
+// addPackage notes a package. Where the spec names no OS for the host, the user has to.
+func (c *cures) addPackage(name, system, arch string) {
+	platform := cmp.Or(system, "YOUR-OS") + "/" + arch
+	c.packages[platform] = append(c.packages[platform], name)
 }
 
 // addOutside notes a host outside, and the files of it that the output of a failed task names.
@@ -188,13 +201,10 @@ const outsideAdvice = `# These hosts were asked directly. Have the playbook or p
 func (c *cures) specLines(nodes []manifests.Node) string {
 	lines := misses.SpecLines(c.misses, nodes)
 	if len(c.packages) > 0 {
-		if !slices.Contains(strings.Split(lines, "\n"), "extra:") {
-			lines += "extra:\n"
-		}
-		lines += "  packages:\n"
-		for _, p := range c.packages {
-			lines += fmt.Sprintf("    - %q\n", p.Ref)
-		}
+		lines += "nodes:\n"
+	}
+	for _, platform := range slices.Sorted(maps.Keys(c.packages)) {
+		lines += "  - " + manifests.PackagesItem(platform, c.packages[platform]) + "\n"
 	}
 	if len(c.outside) > 0 {
 		lines += outsideAdvice

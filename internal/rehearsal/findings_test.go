@@ -62,6 +62,7 @@ containerd_registry_auth: [{registry: "harbor.plant.example:5000"}, {registry: r
 		census: takeCensus(t), places: containers.ReadPlaces(cluster, []string{"files.plant.example/pub"}),
 		transcript: &transcript{onPlay: func(string) {}, onTask: func(string) {}},
 		machines:   map[string]string{"192.0.2.4": "cp1"},
+		systems:    map[string]string{"cp1": "debian-13"},
 	}
 	e.transcript.begin("deploy")
 	return e
@@ -110,15 +111,20 @@ fatal: [cp1]: FAILED! => {"msg": "No package matching 'nfs-common' is available"
 	assert.Equal(t, 4, fault.ExitCode(v.err()))
 
 	var spec struct {
+		Nodes []struct {
+			OS, Arch string
+			Packages []string
+		}
 		Extra struct {
-			Files            []struct{ URL string }
-			Images, Packages []string
+			Files  []struct{ URL string }
+			Images []string
 		}
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(v.Spec), &spec))
 	assert.Equal(t,
-		"{[{https://dl.example/agent} {https://tools.example/v1/tool}] [shop.example/backup:1] [nfs-common]}",
+		"{[{https://dl.example/agent} {https://tools.example/v1/tool}] [shop.example/backup:1]}",
 		fmt.Sprint(spec.Extra))
+	assert.Equal(t, "[{debian-13 amd64 [nfs-common]}]", fmt.Sprint(spec.Nodes))
 }
 
 func TestWhatIsInsideTheAirGapIsNoFinding(t *testing.T) {

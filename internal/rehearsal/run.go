@@ -207,7 +207,11 @@ func (r *rehearsal) conclude(ctx context.Context) (err error) {
 		unpulled: r.unpulled, lock: r.manifest.Lock,
 		places:   containers.ReadPlaces(r.cluster, r.manifest.Lock.External),
 		machines: map[string]string{siteAddress.String(): siteName},
+		systems:  map[string]string{},
 		nodes:    r.manifest.Lock.Nodes,
+	}
+	for _, host := range r.selection.hosts {
+		e.systems[host.Name] = host.OS
 	}
 	for name, address := range r.addresses {
 		e.machines[address.String()] = name
