@@ -85,6 +85,13 @@ func TestOperatorsBringTheirOperands(t *testing.T) {
 			charts: []string{pod("quay.io/tigera/operator:v1.38.6", "") + object(calico, "Installation", small)},
 			images: []string{"docker.io/calico/kube-controllers:v3.30.3", "docker.io/calico/node:v3.30.3", "docker.io/calico/typha:v3.30.3"},
 		},
+		"a right to create workloads that is not used": {
+			charts: []string{pod("quay.io/cilium/operator-generic:v1.19.3", "") + workloads},
+		},
+		"an operand that a setting switches on": {
+			charts: []string{pod("quay.io/cilium/operator-generic:v1.19.1", "") + `data: {enable-ztunnel: "true"}`},
+			images: []string{"docker.io/istio/ztunnel:1.28.0-distroless"},
+		},
 		"an operator that has no row": {
 			charts:  []string{pod("a.io/proxy:1", "") + pod("a.io/db-operator:1", "") + workloads},
 			unknown: []string{"a.io/db-operator"},

@@ -19,6 +19,18 @@
 # os for each system of the nodes. A list or mapping that is not empty reads as "true".
 # Matches are regular expressions.
 
+- name: cilium
+  source: cilium/cilium operator/pkg/ztunnel/ztunnel-daemonset.yaml
+  image: .*/cilium/operator(-\w+)?
+  settings: [enable-ztunnel]
+  operands:
+    # From 1.19.3 on the chart has this DaemonSet, though the operator may still create one.
+    - assumed: true
+      when: {enable-ztunnel: "true", tag: 'v1\.19\.[0-2]'}
+      images: ["docker.io/istio/ztunnel:{ztunnel}"]
+  versions:
+    1.19.0 1.19.1: {ztunnel: 1.28.0-distroless}
+
 - name: cloudnative-pg
   source: cloudnative-pg/cloudnative-pg pkg/versions/versions.go pkg/specs/pgbouncer
   image: .*/cloudnative-pg
