@@ -16,6 +16,8 @@ var (
 	playbooks embed.FS
 	//go:embed scripts/common.sh
 	commonScript []byte
+	//go:embed scripts/x509.sh
+	x509Script []byte
 	//go:embed scripts/certs.sh
 	certsScript []byte
 	//go:embed scripts/etcd.sh
@@ -74,7 +76,7 @@ type Restore struct {
 // Files returns the playbooks with their role and scripts.
 func Files() fs.FS {
 	files := fstest.MapFS{
-		"files/" + Certs: {Data: slices.Concat(commonScript, certsScript)},
+		"files/" + Certs: {Data: slices.Concat(commonScript, x509Script, certsScript)},
 		"files/" + Etcd:  {Data: slices.Concat(commonScript, etcdScript)},
 	}
 	// Embedded files can always be read.

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Lists and renews a node's certificates; it follows common.sh. kubeadm renews its own. The others are signed
-# again with their own keys, so that no key leaves its host. A certificate travels as its DER in base64.
+# Lists and renews a node's certificates; it follows common.sh and x509.sh. kubeadm renews its own. The others are
+# signed again with the keys that they have, so that no key leaves its host.
 
 kubelet_pki=/var/lib/kubelet/pki
 kubeadm_files=(
@@ -20,10 +20,6 @@ holds_certificate() {
   ! is_kubeconfig "$1" || [[ $(grep -c 'client-certificate-data:' "$1") == 1 ]]
 }
 
-encode() { openssl x509 -outform DER | base64 --wrap=0; }
-
-decode() { base64 --decode <<<"$1" | openssl x509 -inform DER; }
-
 certificate_in() {
   if is_kubeconfig "$1"; then
     setting "$1" client-certificate-data | base64 --decode | encode
@@ -31,11 +27,6 @@ certificate_in() {
     encode <"$1"
   fi
 }
-
-# is_signed_by CA CERTIFICATE holds for one that has expired too.
-is_signed_by() { openssl verify -no_check_time -partial_chain -trusted "$1" <(decode "$2") >/dev/null 2>&1; }
-
-public_key() { decode "$1" | openssl x509 -noout -pubkey; }
 
 roots_kubeconfig_is_ours() {
   is_control_plane && holds_certificate "$roots_kubeconfig" &&
@@ -91,20 +82,20 @@ step_list() {
 
 # sign AUTHORITY CERTIFICATE prints the certificate with new dates. It signs only what that CA has signed before.
 sign() {
-  local ca key days=365
+  local ca key days
+  days=$(lifetime_in_days "$2")
+  ((days > 365)) || days=365
   case $1 in
   kubernetes | kubelet) ca=$SPRAYCAN_CERT_DIR/ca.crt key=$SPRAYCAN_CERT_DIR/ca.key ;;
   kubeadm-etcd) ca=$SPRAYCAN_CERT_DIR/etcd/ca.crt key=$SPRAYCAN_CERT_DIR/etcd/ca.key ;;
   etcd) ca=$SPRAYCAN_ETCD_CERT_DIR/ca.pem key=$SPRAYCAN_ETCD_CERT_DIR/ca-key.pem days=$SPRAYCAN_ETCD_CERT_DAYS ;;
   esac
   [[ -f $key ]] || fail "this host has no $key"
-  is_signed_by "$ca" "$2" || fail "$ca has not signed the certificate of $(decode "$2" | openssl x509 -noout -subject)"
-  if [[ $1 == kubelet ]] && ! decode "$2" | openssl x509 -noout -subject | grep -q 'system:node:'; then
-    fail "a kubelet has the certificate of $(decode "$2" | openssl x509 -noout -subject), which is no node's"
+  is_signed_by "$ca" "$2" || fail "$ca has not signed the certificate of $(field "$2" subject)"
+  if [[ $1 == kubelet && $(field "$2" subject) != *system:node:* ]]; then
+    fail "a kubelet has the certificate of $(field "$2" subject), which is no node's"
   fi
-  decode "$2" |
-    openssl x509 -CA "$ca" -CAkey "$key" -sha256 -days "$days" -set_serial "0x$(openssl rand -hex 16)" 2>/dev/null |
-    encode
+  sign_again "$2" "$ca" "$key" "$days" || fail "openssl could not sign the certificate of $(field "$2" subject)"
 }
 
 # with_certificate FILE CERTIFICATE prints the file with that in the place of its first certificate.
