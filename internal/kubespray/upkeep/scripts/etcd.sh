@@ -95,6 +95,7 @@ step_stage() {
   ETCDCTL_API=3 "$tool" snapshot restore "$snapshot" --data-dir "$data/spraycan-staged-$1" "${bump[@]}" \
     --name "$(etcd_setting name)" --initial-advertise-peer-urls "$(etcd_setting initial-advertise-peer-urls)" \
     --initial-cluster "$2" --initial-cluster-token "spraycan-$1"
+  touch "$data/spraycan-staged-$1/whole"
   chown -R --reference "$data" "$data/spraycan-staged-$1"
   rm -rf "$transfer"
 }
@@ -132,14 +133,14 @@ step_swap() {
   sync "$data"
 }
 
-# step_undo ID puts this member's data back, however far the restore has come. Only a swap empties the staged
-# directory, and only step_start removes it.
+# step_undo ID puts this member's data back, however far the restore has come. Only a swap takes the data out
+# of a staged directory that is whole.
 step_undo() {
   local data staged
   if [[ -n $(etcd_kind) ]]; then
     data=$(data_dir)
     staged=$data/spraycan-staged-$1
-    if [[ -d $staged && ! -e $staged/member && -e $data/member ]]; then
+    if [[ -e $staged/whole && ! -e $staged/member && -e $data/member ]]; then
       stop_etcd
       mv -T "$data/member" "$staged/member"
     fi
@@ -154,7 +155,7 @@ step_start() {
   rm -f "$marker"
   [[ $(etcd_kind) != service ]] || systemctl start --no-block etcd || status=$?
   ! has_static_pods || systemctl start kubelet || status=$?
-  [[ -z $(etcd_kind) ]] || rm -rf "$(data_dir)/spraycan-staged-$1"
+  [[ -z $(etcd_kind) ]] || rm -rf "$(data_dir)/spraycan-staged-$1"{/whole,}
   step_tidy
   return "$status"
 }
