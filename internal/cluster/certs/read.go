@@ -21,6 +21,8 @@ type reading struct {
 	report  Report
 	// unread names each host, and each file, that could not be read.
 	unread error
+	// undeployed names each host that has no certificates.
+	undeployed error
 }
 
 // List reads the certificates, and notes their dates in the environment. What could be read comes with any error.
@@ -30,10 +32,11 @@ func List(ctx context.Context, s *deploy.Session) (Report, error) {
 		return nil, err
 	}
 	warn(s)
-	return r.report, errors.Join(r.unread, r.report.Err())
+	return r.report, errors.Join(r.unread, r.undeployed, r.report.Err())
 }
 
 // NoteAfterRun notes the dates that a run of kubespray has left. A failure is only a warning, as the run is done.
+// A host may have no certificates yet, after a run with --tags.
 func NoteAfterRun(ctx context.Context, s *deploy.Session) error {
 	if !s.Cluster().InstallsCluster() {
 		return nil
@@ -88,7 +91,8 @@ func read(ctx context.Context, s *deploy.Session) (*reading, error) {
 func (r *reading) addHost(host string, now time.Time) error {
 	lines := r.answers[host].Values("certificate")
 	if r.answers[host].Done && len(lines) == 0 {
-		return fmt.Errorf("%s has no certificates, and so is not deployed", text.Printable(host))
+		none := fmt.Errorf("%s has no certificates, and so is not deployed", text.Printable(host))
+		r.undeployed = errors.Join(r.undeployed, none)
 	}
 	var problems []error
 	for _, line := range lines {

@@ -31,6 +31,8 @@ func Renew(ctx context.Context, s *deploy.Session) (Report, error) {
 		{Authority: "kubeadm-etcd", Host: signer},
 		{Authority: "etcd", Host: before.signer("etcd", all.Etcd)},
 	}
+	// With kubeadm's etcd the group etcd may be empty, and Ansible refuses a host without a name.
+	signers = slices.DeleteFunc(signers, func(s upkeep.Signer) bool { return s.Host == "" })
 	if err := renewKubeconfig(ctx, s, signer); err != nil {
 		return nil, err
 	}
@@ -58,8 +60,8 @@ func Renew(ctx context.Context, s *deploy.Session) (Report, error) {
 
 // checkRenewable fails for all that would stop a renewal halfway, and can be known before.
 func (r *reading) checkRenewable() error {
-	if r.unread != nil {
-		return fmt.Errorf("%w\nnothing has changed; mend this, or leave a host out with -- --limit '!HOST'", r.unread)
+	if err := errors.Join(r.unread, r.undeployed); err != nil {
+		return fmt.Errorf("%w\nnothing has changed; mend this, or leave a host out with -- --limit '!HOST'", err)
 	}
 	ca, hasEnded := r.report.firstWatched(func(c Certificate) bool { return c.RenewedBy == Nobody && isExpired(c) })
 	if hasEnded {

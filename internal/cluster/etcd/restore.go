@@ -35,7 +35,7 @@ func Restore(ctx context.Context, s *deploy.Session, path string, anyCluster boo
 	if err := r.check(ctx, path, anyCluster); err != nil {
 		return fmt.Errorf("%w\nnothing has changed", err)
 	}
-	if err := s.Confirm(ctx, r.warning()); err != nil {
+	if err := r.confirm(ctx); err != nil {
 		return err
 	}
 	present, err := r.savePresent(ctx)
@@ -85,7 +85,7 @@ func (r *restoration) check(ctx context.Context, path string, anyCluster bool) e
 	return nil
 }
 
-func (r *restoration) warning() string {
+func (r *restoration) confirm(ctx context.Context) error {
 	warning := fmt.Sprintf("This takes %s back to revision %d, of Kubernetes %s, in %s.\n"+
 		"Every later change to its objects is undone, and its API stops meanwhile.",
 		r.Env().Name, r.snapshot.Revision, cmp.Or(r.snapshot.Kubernetes, "of an unknown version"), r.snapshot.Path)
@@ -94,7 +94,10 @@ func (r *restoration) warning() string {
 			"if one still runs, stop it first, or an API server may read its old data",
 			text.Printable(strings.Join(strangers, ", ")))
 	}
-	return warning
+	if r.DryRun() {
+		r.Log().Printf("%s", warning)
+	}
+	return r.Confirm(ctx, warning)
 }
 
 // savePresent takes the snapshot that undoes the restore. It returns nil if etcd is past giving one.
