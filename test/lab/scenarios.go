@@ -56,6 +56,13 @@ func scenarios() []scenario {
 		{"restore", isolated, restoreNodes, "no login or dead name server is left, and a second deploy works"},
 
 		{"long-lived", longLived, podTraffic, "three control planes with etcd, and a worker"},
+		{"certs", longLived, renewCertificates, "each server has its new certificate, and each client is let in"},
+		{"certs-expired", longLived, renewExpired, "a cluster whose certificates have expired works again"},
+		{"etcd-restore", longLived, restoreNamespace, "a deleted namespace comes back; a failed restore is undone"},
+		{"etcd-lost", longLived, restoreLostEtcd, "the cluster comes back after every member has lost its data"},
+
+		{"kubeadm-certs", kubeadmEtcd, renewCertificates, "as certs, with etcd in a static pod"},
+		{"kubeadm-restore", kubeadmEtcd, restoreNamespace, "as etcd-restore, with etcd in a static pod"},
 
 		{"emulated", emulated, ownKernel, "in a virtual machine: rehearse on cgroup v2, and kube-proxy with IPVS"},
 	}
