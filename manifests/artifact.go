@@ -18,11 +18,15 @@ const (
 	OriginAddon      Origin = "addon"
 	OriginController Origin = "controller"
 	OriginExtra      Origin = "extra"
+	OriginSurvey     Origin = "survey" // real nodes have the package
 )
+
+// WhyInstalled is the reason for a package that a survey found.
+const WhyInstalled = "installed on surveyed nodes"
 
 // Compare orders origins so that the one which an artifact takes, where several apply, comes first.
 func (o Origin) Compare(other Origin) int {
-	order := []Origin{OriginDownloads, OriginRole, OriginAddon, OriginController, OriginExtra}
+	order := []Origin{OriginDownloads, OriginRole, OriginAddon, OriginController, OriginExtra, OriginSurvey}
 	return slices.Index(order, o) - slices.Index(order, other)
 }
 

@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -68,6 +69,9 @@ func (l *Lock) settings() settingValues {
 	}
 	for _, node := range l.Nodes {
 		s.add("nodes", strings.TrimPrefix(node.Platform(), "/"))
+		if len(node.Surveyed) > 0 {
+			s.add("survey", fmt.Sprintf("%d packages on %s", len(node.Surveyed), node.Platform()))
+		}
 	}
 	for _, addon := range l.Addons {
 		s.add("addons."+addon.Name, strings.TrimSpace(addon.Version+" "+shortDigest(addon.Digest)))

@@ -34,6 +34,7 @@ func (l *Lock) asOlderVersionsRead() *Lock {
 	old := *l
 	old.Signatures = ""
 	old.Planner = 0
+	old.Nodes = edited(l.Nodes, func(n *Node) { n.Surveyed = nil })
 	old.Artifacts = edited(l.Artifacts, func(a *Artifact) {
 		a.Local = false
 		*a = Artifact{

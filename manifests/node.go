@@ -11,6 +11,8 @@ type Node struct {
 	Repos []Repo `yaml:"repos" json:"-"`   // replace the distribution's defaults
 	// Packages are carried for this kind of node alone.
 	Packages []Package `yaml:"packages" json:"-"`
+	// Surveyed names the packages that the spec's surveys found on such nodes, and whose updates were looked for.
+	Surveyed []string `yaml:"-" json:"surveyed,omitempty"`
 }
 
 // Repo is an upstream apt or rpm repository. Its paths are relative to the spec.

@@ -58,6 +58,7 @@ var specKeys = map[string]specKey{
 		about: "Each a name of the catalog, name@version, a directory such as ./addons/mine, or {name, version, " +
 			"values}.",
 	},
+	"Spec.survey": {about: "Files that `spraycan survey` wrote. The bundle holds the updates for their packages."},
 	"Spec.extra":  {about: "What to carry besides kubespray's own needs."},
 	"Spec.images": {about: "How much of each image travels. Images to carry go under extra.images."},
 	"Spec.upstreams": {

@@ -20,6 +20,7 @@ type Spec struct {
 	Inventories []string   `yaml:"inventories"` // one cluster each
 	Vars        Vars       `yaml:"vars"`
 	Nodes       []Node     `yaml:"nodes"`
+	Survey      []string   `yaml:"survey"` // files that `spraycan survey` wrote
 	Site        Site       `yaml:"site"`
 	Controller  Controller `yaml:"controller"`
 	Galaxy      string     `yaml:"galaxy"` // a requirements file

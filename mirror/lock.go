@@ -34,6 +34,9 @@ type Packages struct {
 	Repos []manifests.Repo
 	// Files answer the needs that are their requests.
 	Files []*PackageFile
+	// Installed is what surveys found on such nodes, and Updates has a need for each of its names to keep up to date.
+	Installed []manifests.Installation
+	Updates   []manifests.Need
 }
 
 // Lock pins everything, and adds it to lock. It goes on after a failure, and reports all of them.

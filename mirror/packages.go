@@ -79,15 +79,33 @@ func (r packageResolver) set(repository packageRepository, p Packages) set {
 		contents = append(contents, fmt.Sprint(file.Digest, keyring.Identify("", file.Keys)))
 	}
 	settings = append(settings, slices.Sorted(slices.Values(contents))...)
+	request.Installed = p.toUpdate()
+	for _, installation := range request.Installed {
+		settings = append(settings, fmt.Sprint(installation.Streams, installation.Packages))
+	}
 	return set{
 		files:    request.Files,
 		name:     string(repository.packaging) + "/" + p.Node.Platform(),
-		needs:    p.Needs,
+		needs:    slices.Concat(p.Needs, p.Updates),
 		settings: settings,
 		resolve: func(ctx context.Context, client *fetch.Client) ([]manifests.Artifact, error) {
 			return repository.lock(ctx, client, request)
 		},
 	}
+}
+
+// toUpdate returns what is installed, less the packages that are not among Updates.
+func (p Packages) toUpdate() []manifests.Installation {
+	isWanted := map[string]bool{}
+	for _, need := range p.Updates {
+		isWanted[need.Ref] = true
+	}
+	isLeftOut := func(installed manifests.InstalledPackage) bool { return !isWanted[installed.Name] }
+	installations := slices.Clone(p.Installed)
+	for i, installation := range installations {
+		installations[i].Packages = slices.DeleteFunc(slices.Clone(installation.Packages), isLeftOut)
+	}
+	return installations
 }
 
 func (r packageResolver) Fetch(ctx context.Context, artifact manifests.Artifact, _ []manifests.Part) error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/gap"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // hostGap is a setting of any host that no bundle can serve.
@@ -21,13 +22,14 @@ const flatcarSigns = "'Flatcar' in ansible_distribution | default('') or 'Flatca
 	" or ansible_python_interpreter | default('') == '/opt/bin/python'" +
 	" or ansible_distribution is undefined and bin_dir | default('') == '/opt/bin'"
 
-func hostGaps() []hostGap {
+func hostGaps(node manifests.Node) []hostGap {
+	upgradesUnsurveyed := fmt.Sprintf("%t and system_upgrade | default(false)", len(node.Surveyed) == 0)
 	return []hostGap{
-		{"system_upgrade | default(false)", true, gap.Gap{
+		{upgradesUnsurveyed, true, gap.Gap{
 			ID: "system-upgrade",
-			What: "system_upgrade is on, but a bundle holds only the packages that kubespray installs, " +
-				"so the rest of each node's system would not be upgraded",
-			Fix: "set system_upgrade to false, and upgrade the nodes from a full mirror of their distribution",
+			What: "system_upgrade is on, but the spec has no survey of each kind of node, so the bundle holds only " +
+				"the packages that kubespray installs, and the rest of each system would not be upgraded",
+			Fix: "run `spraycan survey` on the site and list its file under survey, or set system_upgrade to false",
 		}},
 		{flatcarSigns, false, gap.Gap{
 			ID: "flatcar-python",
@@ -39,7 +41,7 @@ func hostGaps() []hostGap {
 }
 
 func (c *collector) addHostGaps() {
-	for _, row := range hostGaps() {
+	for _, row := range hostGaps(c.Node) {
 		on, err := c.Holds(row.when)
 		if on || err != nil && row.inDoubt {
 			c.gaps.Add(row.gap)

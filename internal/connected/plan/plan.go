@@ -93,6 +93,7 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 	if err := errors.Join(p.planAddons(ctx), p.planExtras(ctx)); err != nil {
 		return nil, err
 	}
+	p.planSurveys()
 	p.planHelm()
 	if err := p.findSecrets(); err != nil {
 		return nil, err
@@ -116,6 +117,7 @@ func (p *planner) run(ctx context.Context, source fs.FS) (*Plan, error) {
 		return nil, err
 	}
 	p.checkAddonRefs(p.Spec.Policy)
+	p.noteSurveyedMisses()
 	failures = errors.Join(failures, p.findGaps(ctx, source))
 	p.setWaivedAside()
 	for _, warning := range p.plan.Warnings {

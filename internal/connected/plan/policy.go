@@ -37,6 +37,7 @@ func (p *planner) applyPolicy() (err error) {
 		wants.Downloads = p.exclude(wants.Downloads, exclusion)
 		for i := range wants.Packages {
 			wants.Packages[i].Needs = p.exclude(wants.Packages[i].Needs, exclusion)
+			wants.Packages[i].Updates = p.exclude(wants.Packages[i].Updates, exclusion)
 		}
 		if len(p.plan.LeftOut) == before {
 			p.warnf("exclude: %s matches no file, image, chart or requested package of this plan", exclusion.Ref)

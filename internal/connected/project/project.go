@@ -35,6 +35,8 @@ type Options struct {
 // Project is one spec, and what a command needs to work on it.
 type Project struct {
 	Spec *manifests.Spec
+	// Surveys are those that the spec names, in its order.
+	Surveys []*manifests.Survey
 	// Earlier is the lock as it was before the command. It is nil if there was none.
 	Earlier *manifests.Lock
 	// LockPath is beside the spec, except for the steps of an upgrade.
@@ -69,6 +71,9 @@ func Open(options Options) (*Project, error) {
 		MirrorGaps: &gap.Collector{},
 		printed:    map[string]bool{},
 	}
+	if err := p.readSurveys(); err != nil {
+		return nil, err
+	}
 	p.Earlier, err = p.LoadLock()
 	if err != nil {
 		return nil, err
@@ -90,6 +95,9 @@ func (p *Project) WithSpec(spec *manifests.Spec, earlier *manifests.Lock, update
 	next.Spec = spec
 	next.Earlier = earlier
 	next.isRefresh = true
+	if err := next.readSurveys(); err != nil {
+		return nil, err
+	}
 	return &next, next.openMirror(update)
 }
 

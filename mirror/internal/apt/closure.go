@@ -22,6 +22,9 @@ type closure struct {
 	order   []*deb
 	reasons map[*deb]reason
 	carried map[string][]*deb
+	// requested is what an empty node needs for the requests, and pinned has the names of those with a version.
+	requested map[string][]*deb
+	pinned    []string
 }
 
 type reason struct {
@@ -59,6 +62,12 @@ func (u *universe) resolve(wanted []manifests.Need, report distro.Report) (*clos
 			return nil, cannotInstall(err)
 		}
 		c.keep(group, picks)
+	}
+	c.requested = maps.Clone(c.carried)
+	for _, r := range requests {
+		if strings.Contains(r.Ref, "=") {
+			c.pinned = append(c.pinned, r.candidates[0].name)
+		}
 	}
 	c.addSiblings(requests)
 	return c, nil

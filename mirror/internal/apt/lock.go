@@ -25,7 +25,7 @@ func Lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]
 }
 
 func (b buildHost) lock(ctx context.Context) ([]manifests.Artifact, error) {
-	if len(b.Wanted) == 0 {
+	if len(b.Wanted) == 0 && len(b.Installed) == 0 {
 		return nil, nil
 	}
 	u, err := b.universe(ctx)
@@ -40,6 +40,10 @@ func (b buildHost) lock(ctx context.Context) ([]manifests.Artifact, error) {
 	c, err := u.resolve(wanted, report)
 	if err != nil {
 		return nil, err
+	}
+	for _, installation := range b.Installed {
+		c.addUpdates(installation.Packages)
+		c.checkKernelFollowed(installation.Packages)
 	}
 	return b.artifacts(ctx, c)
 }

@@ -23,6 +23,8 @@ type Request struct {
 	Repos []manifests.Repo
 	// Files answer those of Wanted that are their requests.
 	Files []*File
+	// Installed is what real nodes have, and are to get updates for.
+	Installed []manifests.Installation
 }
 
 // Report tells of a gap about packages of one kind of node.

@@ -21,6 +21,10 @@ const (
 	PackageMissing      Kind = "package-missing"
 	PackageConflict     Kind = "package-conflict"
 	PackageUpgrade      Kind = "package-upgrade"
+	PackageSource       Kind = "package-source"
+	PackageUpdate       Kind = "package-update"
+	KernelModules       Kind = "kernel-modules"
+	KernelUpdates       Kind = "kernel-updates"
 	RoleSource          Kind = "role-source"
 	RoleVersion         Kind = "role-version"
 	CollectionSignature Kind = "collection-signature"
@@ -57,6 +61,22 @@ var descriptions = map[Kind]struct{ what, fix string }{
 	PackageUpgrade: {
 		"%s cannot be carried, and a node that is not freshly installed may need it to install the other packages",
 		"add the repository that has what it needs to the node's repos, or remove the version pin that keeps it out",
+	},
+	PackageSource: {
+		"%s is installed on surveyed nodes from elsewhere, or is newer than the repositories, so it gets no updates",
+		"add its repository to the node's repos, or its file to packages; if it needs no updates, list it under exclude",
+	},
+	PackageUpdate: {
+		"%s is installed on surveyed nodes, and its update cannot be carried",
+		"add the repository that has what it needs to the node's repos, or remove the version pin that keeps it out",
+	},
+	KernelModules: {
+		"%s cannot be carried, so a kernel of the surveyed nodes would lack those modules",
+		"add the repository that has it to the node's repos; if no node will start that kernel, accept this gap",
+	},
+	KernelUpdates: {
+		"%s is installed on surveyed nodes for one version alone, so apt would never give them a newer kernel",
+		"add a package such as linux-image-amd64 or linux-image-generic to packages, and install it on the nodes",
 	},
 	RoleSource: {
 		"a Galaxy role depends on the role %s, which has no source, so the bundle does not have it",

@@ -28,10 +28,14 @@ type closure struct {
 	order    []*pkg
 	requests map[*clause]reason
 	core     solution
+	// requested has the packages that an empty node needs for the requests, and unwanted those that a pin keeps out.
+	requested, unwanted map[*pkg]bool
 }
 
-func resolve(pl *pool, wanted []manifests.Need, report distro.Report) (*closure, error) {
+func resolve(pl *pool, wanted []manifests.Need, report distro.Report, installed ...*pkg) (*closure, error) {
 	c := &closure{report: report, carried: map[*pkg]reason{}, requests: map[*clause]reason{}}
+	c.requested = map[*pkg]bool{}
+	c.unwanted = map[*pkg]bool{}
 	c.solver = newSolver(pl, c.carries)
 	goals, err := c.goalsFor(wanted)
 	c.holdPinned(goals)
@@ -40,8 +44,12 @@ func resolve(pl *pool, wanted []manifests.Need, report distro.Report) (*closure,
 		return nil, err
 	}
 	c.holdRequested()
+	for _, p := range c.order {
+		c.requested[p] = true
+	}
 	c.addForInstalledNodes()
-	c.addKernelModules()
+	c.addUpdates(installed)
+	c.addKernelModules(installed)
 	return c, nil
 }
 
@@ -90,6 +98,7 @@ func (c *closure) holdPinned(goals []*clause) {
 		for _, other := range c.pool.byName[pinned.name] {
 			if !slices.ContainsFunc(accepted[pinned.name], func(p *pkg) bool { return p.evr == other.evr }) {
 				c.keepOut(other, pinned)
+				c.unwanted[other] = true
 			}
 		}
 	}

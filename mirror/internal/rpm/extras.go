@@ -16,6 +16,8 @@ type extra struct {
 	name string
 	// needed is set where a node is known to be stuck if the extra cannot be had.
 	needed bool
+	// onlyIf, if set, is what a node must have for the extra to matter.
+	onlyIf *dependency
 }
 
 // ties finds the packages that have to move together.
@@ -51,8 +53,13 @@ func (t *ties) conditionals(p *pkg) (extras []extra) {
 				continue
 			}
 			condition := d.operands[1]
-			for _, branch := range slices.Delete(slices.Clone(d.operands), 1, 2) {
+			for i, branch := range slices.Delete(slices.Clone(d.operands), 1, 2) {
+				var onlyIf *dependency
+				if i == 0 && d.operator == "if" {
+					onlyIf = condition
+				}
 				extras = append(extras, extra{
+					onlyIf:  onlyIf,
 					clauses: t.pool.formula(branch, true), verb: verbNeeds, subject: branch, name: branch.String(),
 					why: fmt.Sprintf("needed by %s, depending on whether a node has %s", p.name, condition),
 					// A condition that nothing in the repositories meets is about another distribution.
@@ -125,7 +132,10 @@ func eachName(p *pkg, packages []*pkg, verb, why string, needed bool) (extras []
 		for count < len(packages) && isVersionOfBest(packages[count]) {
 			count++
 		}
-		extras = append(extras, extra{[]clause{{then: packages[:count]}}, verb, best, why, best.name, needed})
+		extras = append(extras, extra{
+			clauses: []clause{{then: packages[:count]}},
+			verb:    verb, subject: best, why: why, name: best.name, needed: needed,
+		})
 		packages = packages[count:]
 	}
 	return extras

@@ -57,7 +57,7 @@ func FuzzModules(f *testing.F) {
 		if err != nil {
 			return
 		}
-		newStreams([]*repository{{modules: modules}}, target{major: "8"})
+		newStreams([]*repository{{modules: modules}}, target{major: "8"}, nil)
 		for _, m := range modules {
 			again, err := readModules(strings.NewReader(m.artifact(reason{}).Metadata))
 			require.NoError(t, err)

@@ -46,18 +46,32 @@ func lock(ctx context.Context, client *fetch.Client, request distro.Request) ([]
 	if err := addNamedFiles(ctx, repos, unlistedPaths(packages, request.Wanted)); err != nil {
 		return nil, err
 	}
-	modules := newStreams(repos, targetOf(request.Node))
-	pool := newPool(packages, modules.hides)
-	report := request.Reporter(client.Gaps)
+	// A new node comes first. It has no package, and the default streams.
+	var artifacts []manifests.Artifact
+	for _, installation := range append([]manifests.Installation{{}}, request.Installed...) {
+		modules := newStreams(repos, targetOf(request.Node), installation.Streams)
+		pool := newPool(slices.Clone(packages), modules.hides)
+		found, err := resolveFor(installation, pool, request, request.Reporter(client.Gaps))
+		if err != nil {
+			return nil, err
+		}
+		pinned, err := pinAll(ctx, found, modules)
+		if err != nil {
+			return nil, err
+		}
+		artifacts = append(artifacts, pinned...)
+	}
+	return artifacts, nil
+}
+
+func resolveFor(
+	node manifests.Installation, pool *pool, request distro.Request, report distro.Report,
+) (*closure, error) {
 	wanted := request.ToSolve(report, func(ref string) bool {
 		found, _ := pool.match(ref) // what is malformed is not found
 		return len(found) > 0
 	})
-	found, err := resolve(pool, wanted, report)
-	if err != nil {
-		return nil, err
-	}
-	return pinAll(ctx, found, modules)
+	return resolve(pool, wanted, report, installedPackages(node.Packages)...)
 }
 
 func openRepositories(ctx context.Context, client *fetch.Client, request distro.Request) ([]*repository, error) {

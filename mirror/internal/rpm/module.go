@@ -61,7 +61,7 @@ func readModules(r io.Reader) ([]*module, error) {
 
 func (m *module) stream() string { return m.Data.Name + ":" + m.Data.Stream }
 
-// streams is the state of modules on a node that has enabled none itself.
+// streams is the state of modules on a node.
 type streams struct {
 	platform string
 	builds   map[string][]*module // by module, newest first
@@ -76,7 +76,8 @@ type streams struct {
 	shadows map[string]*module
 }
 
-func newStreams(repos []*repository, t target) *streams {
+// newStreams takes the streams that a node has chosen in place of the defaults. An empty one disables its module.
+func newStreams(repos []*repository, t target, chosen map[string]string) *streams {
 	s := &streams{
 		platform: "el" + t.major,
 		builds:   map[string][]*module{}, defaults: map[string]*module{}, enabled: map[string]string{},
@@ -93,6 +94,7 @@ func newStreams(repos []*repository, t target) *streams {
 			}
 		}
 	}
+	maps.Copy(s.enabled, chosen)
 	for _, builds := range s.builds {
 		slices.SortStableFunc(builds, func(a, b *module) int { return compareNumbers(b.Data.Version, a.Data.Version) })
 	}
