@@ -82,7 +82,8 @@ func (a *app) clusterCommands() []*cobra.Command {
 	for _, playbook := range kubespray.Playbooks() {
 		commands = append(commands, a.playbookCommand(playbook))
 	}
-	return append(commands, a.smokeCommand(), a.certsCommand(), a.etcdCommand(), a.addonCommand(), a.execCommand())
+	return append(commands, a.smokeCommand(), a.certsCommand(), a.etcdCommand(), a.surveyCommand(), a.patchCommand(),
+		a.addonCommand(), a.execCommand())
 }
 
 func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {

@@ -18,6 +18,8 @@ import (
 type Job struct {
 	// Action names the run in the history and its log file, so it never changes.
 	Action string
+	// Bundle, if set, takes the place of the pinned one for this run.
+	Bundle string
 	// AnsibleArgs are the words after "--".
 	AnsibleArgs []string
 	// DryRun lets only read-only plays run, and leaves no history.
@@ -43,6 +45,7 @@ func Do(ctx context.Context, env *environment.Environment, job Job, console Cons
 	defer env.Unlock()
 	options := Options{
 		Playbook:    kubespray.Playbook{Command: job.Action, Change: kubespray.KeepsVersions},
+		Bundle:      job.Bundle,
 		AnsibleArgs: job.AnsibleArgs,
 		DryRun:      job.DryRun,
 		Confirmed:   job.Confirmed,

@@ -162,8 +162,8 @@ func (i inspection) checkAddress() {
 // kubernetesPorts are those of etcd, the API server and the other components on a node.
 var kubernetesPorts = []string{"2379", "2380", "6443", "10248", "10249", "10250", "10256", "10257", "10259"}
 
-// ownNetwork identifies this host's network as the probe does. Containers share their host's boot ID.
-func ownNetwork() string {
+// OwnNetwork identifies this host's network as the probe does. Containers share their host's boot ID.
+func OwnNetwork() string {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without them no node is this host.
 	namespace, _ := os.Readlink("/proc/self/ns/net")
 	return strings.TrimSpace(string(boot)) + namespace
@@ -172,7 +172,7 @@ func ownNetwork() string {
 // checkSiteHost checks the node that is also the site, which has to outlive what kubespray does there.
 func (i inspection) checkSiteHost() {
 	address, err := url.Parse(i.site.Sites[0].URL)
-	if err != nil || i.facts["network"] == "" || i.facts["network"] != ownNetwork() {
+	if err != nil || i.facts["network"] == "" || i.facts["network"] != OwnNetwork() {
 		return
 	}
 	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])

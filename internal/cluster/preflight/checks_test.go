@@ -37,12 +37,12 @@ func TestJudge(t *testing.T) {
 }
 
 func TestTheSitesHostAsANode(t *testing.T) {
-	if ownNetwork() == "" {
+	if OwnNetwork() == "" {
 		t.Skip("needs Linux")
 	}
 	site := Site{Endpoints: sites("https://site.example:6443")}
 	const output = "spraycan:finished=yes\nspraycan:uid=0\nspraycan:machine=x86_64\nspraycan:python=yes\nspraycan:hosts=0\nspraycan:network="
-	node := judge(site, answer{Output: output + ownNetwork()})
+	node := judge(site, answer{Output: output + OwnNetwork()})
 	assert.Contains(t, strings.Join(node.Problems, "\n"), "Kubernetes needs port 6443")
 	assert.Contains(t, strings.Join(node.Warnings, "\n"), "put site.example into its /etc/hosts")
 	other := judge(site, answer{Output: output + "another"})

@@ -46,8 +46,8 @@ func TestWhatKubesprayTakesForGrantedIsNamed(t *testing.T) {
 		"subscriptions=subscription.rhsm.redhat.com os=rocky-10": "",
 		"subscriptions=satellite.corp.example":                   "",
 	}
-	if ownNetwork() != "" {
-		cases["network="+ownNetwork()] = "needs port 8443; change kube_apiserver_port"
+	if OwnNetwork() != "" {
+		cases["network="+OwnNetwork()] = "needs port 8443; change kube_apiserver_port"
 	}
 	for facts, problem := range cases {
 		output := "spraycan:" + strings.Join(strings.Fields(healthy+facts), "\nspraycan:")
@@ -91,7 +91,7 @@ func TestTheProbeAsksTheKernelAndModprobe(t *testing.T) {
 	container := probe("")
 	assert.Empty(t, container["nomodules"])
 	assert.Equal(t, "10.233.0.1", container["noroute"])
-	assert.NotEqual(t, ownNetwork(), container["network"])
+	assert.NotEqual(t, OwnNetwork(), container["network"])
 
 	machine := probe(`ip route add 10.233.0.0/18 dev lo; dir=/lib/modules/$(uname -r); mkdir $dir
 		echo kernel/test_builtin.ko >$dir/modules.builtin; depmod`)

@@ -1,5 +1,5 @@
-// Package upkeep has the playbooks for a cluster's certificates and etcd's data, for which kubespray has
-// none. Their work is done by two scripts, one step of which a node runs at a time.
+// Package upkeep has the playbooks for a cluster's certificates, etcd's data and OS updates, for which kubespray has
+// none. Their work is done by scripts, one step of which a node runs at a time.
 package upkeep
 
 import (
@@ -22,12 +22,15 @@ var (
 	certsScript []byte
 	//go:embed scripts/etcd.sh
 	etcdScript []byte
+	//go:embed scripts/os.sh
+	osScript []byte
 )
 
 // The scripts.
 const (
 	Certs = "certs.sh"
 	Etcd  = "etcd.sh"
+	OS    = "os.sh"
 )
 
 // The playbooks. Each takes the variables of the type with its name.
@@ -42,6 +45,10 @@ const (
 type Step struct {
 	// Words are the script, the step and its arguments.
 	Words []string `yaml:"spraycan_words"`
+	// WaitSeconds, if set, is how long the script waits for each component.
+	WaitSeconds int `yaml:"spraycan_restart_timeout,omitempty"`
+	// LimitSeconds, if set, is how long a host has to answer.
+	LimitSeconds int `yaml:"spraycan_step_limit,omitempty"`
 }
 
 // Renew renews the certificates of one host after another. A host that has come through gives an [Answer].
@@ -78,6 +85,7 @@ func Files() fs.FS {
 	files := fstest.MapFS{
 		"files/" + Certs: {Data: slices.Concat(commonScript, x509Script, certsScript)},
 		"files/" + Etcd:  {Data: slices.Concat(commonScript, etcdScript)},
+		"files/" + OS:    {Data: slices.Concat(commonScript, osScript)},
 	}
 	// Embedded files can always be read.
 	top, _ := fs.Sub(playbooks, "playbooks")

@@ -10,6 +10,7 @@
       ansible.builtin.script:
         cmd: "{{ spraycan_words | map('quote') | join(' ') }}"
         executable: /bin/bash
+      timeout: "{{ spraycan_step_limit | default(0) }}"
       register: spraycan_step
       ignore_errors: true
       ignore_unreachable: true
