@@ -49,7 +49,8 @@ Exit codes: 0 done, 1 failed, 2 wrong usage or spec, 3 signature or digest misma
 		a.inspectCommand(), a.verifyCommand(), a.diffCommand(), a.checkCommand(), a.versionCommand())
 	addGroup(root, "Inside the gap:",
 		a.installCommand(), a.trustCommand(), a.accessCommand(), a.serveCommand(), a.overridesCommand(),
-		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.uninstallCommand())
+		a.statusCommand(), a.pruneCommand(), a.publishCommand(), a.backupCommand(), a.restoreCommand(),
+		a.uninstallCommand())
 	addGroup(root, "For a cluster:", a.clusterCommands()...)
 	a.addVaultFlags(root)
 	return root

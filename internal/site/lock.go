@@ -15,6 +15,9 @@ const (
 	lockRetry = 10 * time.Millisecond
 )
 
+// ErrBusy says that another command has locked the site.
+var ErrBusy = errors.New("another spraycan command is changing the site")
+
 // lock keeps other commands from changing the site until unlock is called, or the process ends.
 func (s *Site) lock() (unlock func(), err error) {
 	file, err := os.OpenFile(s.path(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
@@ -24,8 +27,7 @@ func (s *Site) lock() (unlock func(), err error) {
 	err = fileio.TryLock(file, fileio.Exclusive)
 	wasRemoved := err == nil && !fileio.StillAtPath(file) // A first install that is refused removes it.
 	if wasRemoved || errors.Is(err, fileio.ErrLocked) {
-		err = fmt.Errorf("another spraycan command is changing the site in %s; "+
-			"run this one again when that has ended", s.dir)
+		err = fmt.Errorf("%w in %s; run this one again when that has ended", ErrBusy, s.dir)
 	}
 	if err != nil {
 		file.Close()

@@ -3,11 +3,21 @@ package systemd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/site"
 )
+
+// RestoreAccounts adds the accounts of a site with a service, if one of them is among these names.
+func RestoreAccounts(ctx context.Context, names []string) error {
+	if !slices.Contains(names, account) && !slices.Contains(names, operators) {
+		return nil
+	}
+	_, err := ensureAccounts(ctx)
+	return err
+}
 
 // ensureAccounts returns the service's user and group and the operators' group, which it adds if need be.
 func ensureAccounts(ctx context.Context) (owners site.Owners, err error) {

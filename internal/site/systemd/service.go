@@ -68,7 +68,7 @@ func (h Host) Activate(ctx context.Context, s *site.Site, noStart bool, log *ui.
 	obstacle := h.obstacle()
 	if !noStart && obstacle == "" {
 		if err := h.start(ctx, s); err != nil {
-			return false, fmt.Errorf("the bundle is installed, but the service is not running: %w\n"+
+			return false, fmt.Errorf("the site is ready, but the service is not running: %w\n"+
 				"to serve it without one: %s", err, serveCommand(s))
 		}
 		log.Printf("the service runs, and starts at boot; members of the group %s can deploy", operators)
@@ -96,10 +96,7 @@ func (h Host) start(ctx context.Context, s *site.Site) error {
 	if err != nil {
 		return err
 	}
-	present, ours, err := h.readUnit(s.Dir())
-	if present != "" && !ours {
-		err = fmt.Errorf("%s serves another site; run `spraycan uninstall` for that one first", h.unitPath())
-	}
+	present, err := h.readOwnUnit(s.Dir())
 	if err := errors.Join(err, checkRunnable(s)); err != nil {
 		return err
 	}
@@ -118,6 +115,24 @@ func (h Host) start(ctx context.Context, s *site.Site) error {
 		return fmt.Errorf("%w; see `journalctl -u %s`", err, unitName)
 	}
 	return nil
+}
+
+// readOwnUnit returns the host's unit file, if it has one, and fails if that serves another site than dir.
+func (h Host) readOwnUnit(dir string) (string, error) {
+	present, ours, err := h.readUnit(dir)
+	if present != "" && !ours {
+		return "", fmt.Errorf("%s serves another site; run `spraycan uninstall` for that one first", h.unitPath())
+	}
+	return present, err
+}
+
+// CheckFree fails if [Host.Activate] would find the service taken by another site than that in dir.
+func (h Host) CheckFree(dir string) error {
+	if h.obstacle() != "" {
+		return nil
+	}
+	_, err := h.readOwnUnit(dir)
+	return err
 }
 
 func (h Host) prepare(ctx context.Context, s *site.Site) error {
