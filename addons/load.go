@@ -69,6 +69,22 @@ func Load(dir fs.FS, where, version string) (*Addon, error) {
 	return &addon, nil
 }
 
+// ImageValues reads that key of a packed addon, whose [SettledFile] lacks it.
+func ImageValues(dir fs.FS) ([]string, error) {
+	l := &loader{StrictParser: yamlfile.StrictParser{File: File, Noun: "addon", Special: shortForms}, dir: dir}
+	data, err := l.read(File)
+	if err != nil {
+		return nil, err
+	}
+	root, err := l.Parse(data, reflect.TypeFor[Addon]())
+	if err != nil {
+		return nil, err
+	}
+	var addon Addon
+	err = root.Decode(&addon)
+	return addon.ImageValues, err
+}
+
 func (l *loader) read(name string) ([]byte, error) {
 	file, err := l.dir.Open(name)
 	if err != nil {

@@ -48,8 +48,9 @@ func (a *app) addonApplyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "apply ENV [ADDON...] [-- ANSIBLE ARGS]",
 		Short: "Install addons, or bring them in line with the bundle",
-		Long: `Applies the named addons, or all of the bundle's, each after those that it requires, and waits
-until each is ready. For one that has not changed it only puts back what was edited or deleted.
+		Long: `Applies the named addons, or all that the environment has chosen, each after those that it requires,
+and waits until each is ready. For one that has not changed it only puts back what was edited or
+deleted. One that the cluster has from a later bundle is left alone.
 
 What an addon no longer has is deleted, unless it holds data, as a volume claim does. That is kept
 and listed. Its namespaces and CRDs stay until it is removed.`,
@@ -64,6 +65,8 @@ and listed. Its namespaces and CRDs stay until it is removed.`,
 		"also delete the volume claims and other data that an addon no longer has")
 	command.Flags().BoolVar(&request.RenameImages, "rename-images", false,
 		"give images the site's names, for nodes that lack it as a mirror")
+	command.Flags().BoolVar(&request.AllowOlder, "allow-older", false,
+		"also replace an addon that the cluster has from a later bundle")
 	return a.onAddons(command, request, deploy.ApplyAddons)
 }
 

@@ -53,6 +53,10 @@ func setupFlags(command *cobra.Command, defaultBundle string) *deploy.Setup {
 		"take the hosts from the outputs of this `directory`, or from a file of them")
 	flags.BoolVar(&setup.Apply, "apply", false, "run Terraform first, with its state in the environment")
 	flags.BoolVarP(&setup.Approved, "yes", "y", false, "apply Terraform's plan without asking")
+	flags.StringSliceVar(&setup.Addons.Names, "addons", nil,
+		"apply only these `ADDONS` of the bundle, with those that they require; or all, or none")
+	flags.StringArrayVar(&setup.Addons.Values, "addon-values", nil,
+		"lay a copy of the values in `ADDON=FILE` over the bundle's; FILE may be - or none; repeat it for more")
 	endpointFlags(command, &setup.Endpoints)
 	return setup
 }
@@ -106,7 +110,7 @@ and use exec and smoke. One that an operator makes is for all operators, and roo
 func (a *app) envUpdateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "update NAME",
-		Short: "Change an environment's inventory, pin or endpoints, or read Terraform's outputs again",
+		Short: "Change an environment's inventory, pin, addons or endpoints, or read Terraform's outputs again",
 		Long: `Changes what an environment is made of, and touches no node. To move a running cluster to other
 versions, use upgrade. It also puts back the bundle's own kubespray, kubectl and helm where they were
 changed, and keeps the changed files in the environment's directory "changed".
@@ -115,6 +119,7 @@ With sudo, --owner USER hands root's environment to the operators. --owner root 
 root's alone: name its inventory, Terraform and endpoints again, as an operator may have changed them.`,
 		Example: `  spraycan env update prod -i /srv/inventory/prod
   spraycan env update prod --bundle prod/4
+  spraycan env update prod --addons multus,shop --addon-values shop=prod.yaml
   spraycan env update prod --registry https://harbor.example.org/k8s,user=nodes,password-file=harbor.txt
   spraycan env update test --apply`,
 		Args: cobra.ExactArgs(1),

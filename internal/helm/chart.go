@@ -72,6 +72,16 @@ func (c *Chart) MayAskFor(apis []string) (asked []string) {
 	return slices.Compact(asked)
 }
 
+var namedAPI = regexp.MustCompile(`APIVersions\.Has\s+"([\w./-]+)"`)
+
+// NamedAPIs returns the APIs for which the chart's templates ask by name.
+func (c *Chart) NamedAPIs() (apis []string) {
+	for _, match := range namedAPI.FindAllSubmatch(c.source, -1) {
+		apis = append(apis, string(match[1]))
+	}
+	return apis
+}
+
 // ownAPIs returns the APIs of the CRDs that helm installs before it renders the chart, if they may matter.
 func (c *Chart) ownAPIs() (apis []string) {
 	if !bytes.Contains(c.source, []byte(".APIVersions")) {
@@ -174,4 +184,11 @@ func valueAt(values []byte, keys []string) *yaml.Node {
 // Sets reports whether a values file has a value under a path such as "global.hub".
 func Sets(values manifests.Vars, name string) bool {
 	return valueAt([]byte(values), strings.Split(name, ".")) != nil
+}
+
+// Repeats reports whether two values files have the same scalar under a path.
+func Repeats(base, top manifests.Vars, name string) bool {
+	below := valueAt([]byte(base), strings.Split(name, "."))
+	above := valueAt([]byte(top), strings.Split(name, "."))
+	return below != nil && above != nil && above.Kind == yaml.ScalarNode && below.Value == above.Value
 }

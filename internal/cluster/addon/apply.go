@@ -16,19 +16,43 @@ const serverSide addons.Range = ">=1.22"
 
 const fieldManagerPrefix = "spraycan-"
 
-// Apply brings the named addons, or all, onto the cluster, each after what it requires. When one
-// fails, those that do not depend on it still follow.
+// Apply brings the named addons, or all the chosen, onto the cluster, each after what it requires.
+// When one fails, those that do not depend on it still follow.
 func (m *Manager) Apply(ctx context.Context, names []string) (Results, error) {
 	end, err := m.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer end()
-	applications, err := m.prepareAll(names)
+	chosen, err := m.unpackToApply(names)
 	if err != nil {
 		return nil, err
 	}
+	var unchosen Results
+	if len(names) == 0 {
+		unchosen, err = m.reportUnchosen(chosen)
+		if err != nil {
+			return nil, err
+		}
+	}
 	results := Results{}
+	var wanted []*unpacked
+	for _, a := range chosen {
+		if m.hasNewer(a) && !m.AllowOlder {
+			results = append(results, m.leaveNewer(a))
+		} else {
+			wanted = append(wanted, a)
+		}
+	}
+	applications, err := m.prepareAll(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := runAll(ctx, applications)
+	return append(append(results, applied...), unchosen...), err
+}
+
+func runAll(ctx context.Context, applications []*application) (results Results, err error) {
 	var failed []string
 	var failures []error
 	for _, a := range applications {
@@ -58,16 +82,16 @@ type application struct {
 }
 
 // prepareAll reads the addons, and reports all that would stop one before anything changes.
-func (m *Manager) prepareAll(names []string) (applications []*application, err error) {
-	chosen, err := m.choose(names)
-	problems := []error{err}
-	for _, c := range chosen {
+func (m *Manager) prepareAll(ctx context.Context, wanted []*unpacked) (applications []*application, err error) {
+	var problems []error
+	for _, c := range wanted {
 		a := &application{unpacked: c, m: m}
 		applications = append(applications, a)
-		if err := errors.Join(a.checkCluster(), a.prepare()); err != nil {
+		if err := errors.Join(a.checkCluster(), a.prepare(), a.checkValuesKept()); err != nil {
 			problems = append(problems, fmt.Errorf("addon %s: %w", a.Name, err))
 		}
 	}
+	problems = append(problems, m.checkValues(ctx, wanted, m.facts.version))
 	return applications, errors.Join(problems...)
 }
 
@@ -99,6 +123,9 @@ func (a *application) prepare() error {
 		Version:       a.Version,
 		Requires:      a.Requires,
 		Source:        a.blob.Digest,
+		Bundle:        m.Bundle.ID(),
+		Content:       digestOf(m.content(a.unpacked)),
+		Values:        m.Values.digest(a.Name),
 		Inputs:        m.inputs(a.unpacked, renamed),
 		Renamed:       renamed,
 		UninstallHook: new(len(a.Hooks.Uninstall) > 0),
@@ -125,7 +152,7 @@ func (a *application) prepare() error {
 }
 
 func (a *application) run(ctx context.Context, result *Result) error {
-	unchanged := a.before.Inputs == a.after.Inputs && !a.m.Force
+	unchanged := a.before.Inputs == a.after.Inputs && a.before.Values == a.after.Values && !a.m.Force
 	steps := a.firstSteps()
 	lastSteps := a.lastSteps()
 	if unchanged {

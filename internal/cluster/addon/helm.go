@@ -74,33 +74,43 @@ func (a *application) chartSteps(repairing bool) (steps []step) {
 	return steps
 }
 
-func (a *application) install(ctx context.Context, chart addons.Chart) error {
-	m := a.m
+// writeChart puts a chart of the bundle into a file from which helm fetches nothing.
+func (m *Manager) writeChart(chart addons.Chart) (path string, archive []byte, err error) {
 	blob, err := m.artifact(manifests.KindChart, chart.Ref())
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	archive, err := m.Site.Store().ReadAll(blob)
+	archive, err = m.Site.Store().ReadAll(blob)
 	if err != nil {
-		return err
+		return "", nil, err
 	}
 	archive, err = helm.SelfContained(archive)
 	if err != nil {
+		return "", nil, err
+	}
+	path = filepath.Join(m.scratch, chart.Name+".tgz")
+	return path, archive, os.WriteFile(path, archive, 0o600)
+}
+
+func (a *application) install(ctx context.Context, chart addons.Chart) error {
+	m := a.m
+	path, _, err := m.writeChart(chart)
+	if err != nil {
 		return err
 	}
-	path := filepath.Join(m.scratch, chart.Name+".tgz")
-	if err := os.WriteFile(path, archive, 0o600); err != nil {
-		return err
+	values, err := helm.MergeFiles(chart.Values, a.own.text)
+	if err != nil {
+		return a.own.hide(err)
 	}
 	renderer, err := a.postRenderer(ctx)
 	if err != nil {
 		return err
 	}
-	_, err = m.helm(ctx, []byte(chart.Values), append([]string{
+	_, err = m.helm(ctx, []byte(values), append([]string{
 		"upgrade", "--install", chart.Release, path, "--namespace=" + chart.Namespace, "--create-namespace",
 		"--reset-values", "--values=-", "--wait", "--timeout=" + m.Timeout.String(),
 	}, renderer...)...)
-	return err
+	return a.own.hide(err)
 }
 
 // RenameCommand is the hidden subcommand of `spraycan addon` that calls [Rename].

@@ -37,7 +37,9 @@ type Options struct {
 	KeepData bool
 	// RenameImages is for nodes that lack the site as a mirror. Docker's are recognised without it.
 	RenameImages bool
-	Timeout      time.Duration
+	// AllowOlder lets Apply replace an addon with that of an earlier bundle.
+	AllowOlder bool
+	Timeout    time.Duration
 }
 
 // Manager works on one bundle's addons. Its methods are not for concurrent use.
@@ -50,6 +52,11 @@ type Manager struct {
 	FilesCA string
 	// Cluster is nil to look at the bundle alone, which only List and a dry run of Apply can.
 	Cluster *Cluster
+	// Chosen names the addons that the cluster gets. Nil stands for all.
+	Chosen []string
+	Values Values
+	// FindHelm returns the program that renders charts with Values.
+	FindHelm func() (string, error)
 	Options
 	Log *ui.Log
 
@@ -71,6 +78,10 @@ func (m *Manager) begin(ctx context.Context) (end func(), err error) {
 			return nil, err
 		}
 	}
+	return m.makeScratch()
+}
+
+func (m *Manager) makeScratch() (remove func(), err error) {
 	m.scratch, err = os.MkdirTemp("", "spraycan-addons-")
 	return func() { os.RemoveAll(m.scratch) }, err
 }
@@ -82,14 +93,18 @@ func (m *Manager) List(ctx context.Context) (Results, error) {
 		return nil, err
 	}
 	defer end()
-	all, err := m.choose(nil)
+	all, err := m.unpackNamed(nil)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := m.unpackChosen()
 	if err != nil {
 		return nil, err
 	}
 	results := Results{}
 	others := maps.Clone(m.records)
 	for _, a := range all {
-		result := a.result(m.state(a))
+		result := a.result(m.state(a, hasAddon(chosen, a.Name)))
 		if r := m.records[a.Name]; r != nil {
 			result.Kept = describe(r.Kept)
 		}
@@ -102,15 +117,25 @@ func (m *Manager) List(ctx context.Context) (Results, error) {
 	return results, nil
 }
 
-func (m *Manager) state(a *unpacked) string {
-	switch r := m.records[a.Name]; {
+func (m *Manager) state(a *unpacked, isChosen bool) string {
+	r := m.records[a.Name]
+	isAbsent := r == nil || r.Removed
+	switch {
+	case !isChosen && isAbsent:
+		return "not chosen"
+	case !isChosen:
+		return stateUnmanaged
 	case m.Cluster == nil:
 		return "in the bundle"
-	case r == nil || r.Removed:
+	case isAbsent:
 		return "not applied"
 	case r.Inputs == "":
 		return "unfinished"
+	case m.hasNewer(a):
+		return stateNewer
 	case r.Inputs != m.inputs(a, m.RenameImages || r.Renamed):
+		return "outdated"
+	case m.Values.Files != nil && r.Values != m.Values.digest(a.Name):
 		return "outdated"
 	}
 	return "applied"

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -23,6 +24,12 @@ type record struct {
 	Requires []string `json:"requires,omitempty"`
 	// Source is the digest of the addon's directory.
 	Source string `json:"source"`
+	// Bundle is where the addon came from, and Content a digest of all that it took from there.
+	// Records from before v0.4.0 have neither.
+	Bundle  string `json:"bundle,omitempty"`
+	Content string `json:"content,omitempty"`
+	// Values is a salted digest of the environment's values.
+	Values string `json:"values,omitempty"`
 	// Inputs is a digest of all that went into the addon, and empty until it is ready.
 	Inputs   string     `json:"inputs,omitempty"`
 	Renamed  bool       `json:"renamed,omitempty"`
@@ -86,29 +93,39 @@ func (m *Manager) deleteRecord(ctx context.Context, name string) error {
 	return err
 }
 
-// inputs returns a digest of all that goes into an addon. When it changes, all the steps run again.
-func (m *Manager) inputs(a *unpacked, renamed bool) string {
-	hash := sha256.New()
-	fmt.Fprintln(hash, a.blob.Digest)
+// content lists the digests of all that an addon takes from the bundle.
+func (m *Manager) content(a *unpacked) []string {
+	digests := []string{a.blob.Digest}
 	for _, manifest := range a.Manifests {
 		blob, _ := m.artifact(manifests.KindFile, manifest.URL) // A file of the directory is in its digest.
-		fmt.Fprintln(hash, blob.Digest)
+		digests = append(digests, blob.Digest)
 	}
 	for _, ref := range a.LocalFiles {
 		blob, _ := m.artifact(manifests.KindFile, ref) // The spec may exclude it.
-		fmt.Fprintln(hash, blob.Digest)
+		digests = append(digests, blob.Digest)
 	}
 	for _, chart := range a.Charts {
 		blob, _ := m.artifact(manifests.KindChart, chart.Ref()) // Applying reports one that is missing.
-		fmt.Fprintln(hash, blob.Digest)
+		digests = append(digests, blob.Digest)
 	}
+	return digests
+}
+
+// inputs returns a digest of all that goes into an addon but the environment's values. When either
+// changes, all the steps run again.
+func (m *Manager) inputs(a *unpacked, renamed bool) string {
+	lines := m.content(a)
 	if renamed || m.facts.docker {
-		fmt.Fprintln(hash, m.imagePrefix())
+		lines = append(lines, m.imagePrefix())
 	}
 	if a.Playbook != "" || len(a.AllPackages()) > 0 {
-		fmt.Fprintln(hash, m.facts.nodes)
+		lines = append(lines, fmt.Sprint(m.facts.nodes))
 	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+	return digestOf(lines)
+}
+
+func digestOf(lines []string) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(lines, "\n")+"\n")))
 }
 
 // heldByOthers are the objects of all the cluster's addons but the named ones.

@@ -50,10 +50,8 @@ func (m *Manager) Remove(ctx context.Context, names []string) (Results, error) {
 }
 
 // knownNames are those of the bundle, in its order, and then the cluster's others.
-func (m *Manager) knownNames() (names []string) {
-	for _, locked := range m.Bundle.Lock.Addons {
-		names = append(names, locked.Name)
-	}
+func (m *Manager) knownNames() []string {
+	names := ChosenOf(m.Bundle.Lock, nil)
 	for _, name := range slices.Sorted(maps.Keys(m.records)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)

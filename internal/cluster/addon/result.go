@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -21,10 +22,24 @@ type Result struct {
 	Steps []string `json:"steps,omitempty"`
 	// Kept are objects that the addon no longer has, and that stay because they hold data.
 	Kept []string `json:"kept,omitempty"`
+
+	// fromElsewhere marks an addon that stays as another bundle has it.
+	fromElsewhere bool
 }
+
+// The states of an addon that Apply leaves alone.
+const (
+	stateNewer     = "newer"
+	stateUnmanaged = "applied, not chosen"
+)
 
 // Results are in the order of the work.
 type Results []Result
+
+// NeedOtherBundles reports whether an addon was left as another bundle has it.
+func (rs Results) NeedOtherBundles() bool {
+	return slices.ContainsFunc(rs, func(r Result) bool { return r.fromElsewhere })
+}
 
 const howToDelete = "Delete them with kubectl, or pass --delete-data to `spraycan addon apply` or `remove`."
 

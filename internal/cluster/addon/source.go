@@ -26,6 +26,8 @@ type unpacked struct {
 	addons.Addon
 	blob manifests.Blob
 	dir  string
+	// own is set by takeValues.
+	own ownValues
 }
 
 func (m *Manager) unpack(locked manifests.LockedAddon) (*unpacked, error) {
@@ -45,12 +47,9 @@ func (m *Manager) unpack(locked manifests.LockedAddon) (*unpacked, error) {
 	return a, json.Unmarshal(data, &a.Addon)
 }
 
-// choose unpacks the named addons of the bundle with all that they require, in order. With no name it takes all.
-func (m *Manager) choose(names []string) ([]*unpacked, error) {
-	var known []string
-	for _, locked := range m.Bundle.Lock.Addons {
-		known = append(known, locked.Name)
-	}
+// unpackNamed unpacks addons of the bundle with all that they require, in order. With no name it takes all.
+func (m *Manager) unpackNamed(names []string) ([]*unpacked, error) {
+	known := ChosenOf(m.Bundle.Lock, nil)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fault.Missing.Errorf("bundle %s has no addon %q%s\n"+

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -29,6 +30,8 @@ type AddonRequest struct {
 	// AnsibleArgs go to the addons' playbooks.
 	AnsibleArgs []string
 	addon.Options
+
+	onlyLists bool
 }
 
 // addonWork is what an addon command does with a manager.
@@ -40,11 +43,12 @@ type addonWork struct {
 
 // ListAddons returns the addons of a bundle, with their state in the cluster if one is named.
 func ListAddons(ctx context.Context, s *site.Site, request AddonRequest, console Console) (addon.Results, error) {
+	request.onlyLists = true
 	list := func(m *addon.Manager, _ []string) (addon.Results, error) { return m.List(ctx) }
 	return request.serve(ctx, s, addonWork{do: list}, console)
 }
 
-// ApplyAddons applies the named addons, or all of the bundle's. It can return results and an error.
+// ApplyAddons applies the named addons, or all the chosen. It can return results and an error.
 func ApplyAddons(ctx context.Context, s *site.Site, request AddonRequest, console Console) (addon.Results, error) {
 	apply := func(m *addon.Manager, names []string) (addon.Results, error) { return m.Apply(ctx, names) }
 	return request.serve(ctx, s, addonWork{environment.AddonApply, apply}, console)
@@ -158,6 +162,10 @@ func (q AddonRequest) connect(
 	if r.checkDeployed() == nil {
 		m.Cluster = r.addonCluster(ctx, source)
 	}
+	// Operators may list the addons of root's environment, whose values they cannot read.
+	if err := r.giveChoice(m, source); err != nil && !q.onlyLists {
+		return nil, err
+	}
 	return r, r.giveEndpoints(m)
 }
 
@@ -181,15 +189,20 @@ func (w *workspace) withClientsOf(bundle string) (*workspace, error) {
 	return other, clients.Write(other.path(), other.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
+// programOf returns the path of another workspace's program if this one lacks it, and else its name.
+func (w *workspace) programOf(source *workspace, program string) string {
+	path, err := exec.LookPath(source.path("bin", program))
+	if err == nil && !exists(w.path("bin", program)) {
+		return path
+	}
+	return program
+}
+
 // addonCluster returns the cluster with the run's own programs, and those of source where it has none.
 func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluster {
 	return &addon.Cluster{
 		Command: func(program string, args ...string) (*exec.Cmd, error) {
-			path, err := exec.LookPath(source.path("bin", program))
-			if err == nil && !exists(r.path("bin", program)) {
-				program = path
-			}
-			return r.userCommand(program, args...)
+			return r.userCommand(r.programOf(source, program), args...)
 		},
 		Playbook: func(playbook, varsFile string) error {
 			args := append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)
@@ -199,34 +212,50 @@ func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluste
 	}
 }
 
-// addonNames returns the addons that the run applies. They are for the whole cluster, so a partial run has none.
-func (r *run) addonNames() (names []string) {
-	if r.SkipAddons || !r.Playbook.AppliesAddons || r.args.partial() || r.args.changeNothing() {
+// appliesAddons reports whether the run ends with the addons. They are for the whole cluster, so a partial run does not.
+func (r *run) appliesAddons() bool {
+	isWhole := !r.args.partial() && !r.args.changeNothing()
+	return isWhole && r.Playbook.AppliesAddons && !r.SkipAddons && len(r.bundle.Lock.Addons) > 0
+}
+
+// addonNames returns the addons that the run applies.
+func (r *run) addonNames() []string {
+	if !r.appliesAddons() {
 		return nil
 	}
-	for _, locked := range r.bundle.Lock.Addons {
-		names = append(names, locked.Name)
+	return addon.ChosenOf(r.bundle.Lock, r.env.Addons.Chosen)
+}
+
+// checkAddons finds, before any node is changed, the values that would stop the addons.
+func (r *run) checkAddons(ctx context.Context, log *ui.Log) error {
+	if !r.appliesAddons() {
+		return nil
 	}
-	return names
+	if err := r.checkAddonValues(ctx, nil, log); err != nil {
+		return fmt.Errorf("%w\nno node has been changed; --skip-addons leaves the addons for later", err)
+	}
+	return nil
 }
 
 func (r *run) applyAddons(ctx context.Context) error {
-	names := r.addonNames()
-	if len(names) == 0 {
+	if !r.appliesAddons() {
 		if len(r.bundle.Lock.Addons) > 0 && r.Playbook.Installs() && !r.args.changeNothing() {
 			r.log.Printf("This run leaves the addons alone; `spraycan addon apply %s` applies them", r.env.Name)
 		}
 		return nil
 	}
-	r.step("applying the addons %s", strings.Join(names, ", "))
+	r.step("applying the addons %s", cmp.Or(strings.Join(r.addonNames(), ", "), "(none is chosen)"))
 	if err := r.checkDeployed(); err != nil {
 		return err
 	}
 	m := &addon.Manager{Site: r.env.Site(), Bundle: r.bundle, Cluster: r.addonCluster(ctx, r.workspace), Log: r.log}
-	if err := r.giveEndpoints(m); err != nil {
+	if err := errors.Join(r.giveEndpoints(m), r.giveChoice(m, r.workspace)); err != nil {
 		return err
 	}
 	results, err := m.Apply(ctx, nil)
+	if results.NeedOtherBundles() { // So prune keeps them.
+		r.env.LastRun().Partial = true
+	}
 	if len(results) > 0 {
 		_ = results.Print(r.Out, false) // A journal's writes never fail.
 	}

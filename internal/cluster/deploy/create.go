@@ -28,6 +28,7 @@ type Setup struct {
 	// Apply runs Terraform first, which asks unless Approved.
 	Apply, Approved bool
 	Endpoints       endpoint.Flags
+	Addons          AddonSetup
 	// Owner is root, to make the environment root's alone, or the user who gets it for all operators.
 	Owner string
 }
@@ -104,6 +105,10 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 		return err
 	}
 	env.Endpoints = chosen
+	values, err := chooseAddons(ctx, env, setup.Addons, console)
+	if err != nil {
+		return err
+	}
 	if len(setup.Inventories) > 0 || setup.Terraform != "" {
 		env.Admin = cmp.Or(operators.SudoUser(), env.Admin)
 	}
@@ -128,7 +133,12 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	if err := w.tools.CheckAnsible(ctx); err != nil {
 		return err
 	}
-	if err := env.AdoptCredentials(); err != nil {
+	if !setup.Addons.isEmpty() || setup.Bundle != "" {
+		if err := w.checkAddonValues(ctx, values, ui.NewLog(console.Err)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(env.AdoptCredentials(), env.WriteAddonValues(values)); err != nil {
 		return err
 	}
 	return env.Endpoints.SaveLogins(env.LoginsDir(), env.Save)

@@ -48,7 +48,7 @@ func changeOwner(env *environment.Environment, setup Setup, console Console, upd
 		return err
 	}
 	defer env.Unlock()
-	return update(Setup{Bundle: setup.Bundle})
+	return update(Setup{Bundle: setup.Bundle, Addons: setup.Addons})
 }
 
 // sourcesOf returns the inventories, Terraform project and endpoints that a setup names.
@@ -71,5 +71,5 @@ func sourcesOf(setup Setup, in io.Reader) (sources environment.Sources, err erro
 func (s Setup) changesContent() bool {
 	flags := s.Endpoints
 	named := len(s.Inventories) + len(flags.Registry) + len(flags.Files) + len(flags.Packages) + len(flags.Mirrors)
-	return named > 0 || s.Bundle != "" || s.Terraform != ""
+	return named > 0 || s.Bundle != "" || s.Terraform != "" || !s.Addons.isEmpty()
 }

@@ -221,6 +221,9 @@ func (r *run) refreshForPlaybook(ctx context.Context, log *ui.Log) error {
 	if err := r.checkVersions(ctx, log); err != nil {
 		return err
 	}
+	if err := r.checkAddons(ctx, log); err != nil {
+		return err
+	}
 	return r.env.ClaimArtifacts()
 }
 

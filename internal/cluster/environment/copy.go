@@ -148,7 +148,7 @@ func (e *Environment) copyFiles(to *safeCopy, sources Sources, options copyOptio
 	return nil
 }
 
-// checkNotNeeded fails for a key or the kubeconfig. Without a key kubespray would make a new one,
+// checkNotNeeded fails for a key, the kubeconfig or values. Without a key kubespray would make a new one,
 // and without the kubeconfig nothing would ask the cluster for its version.
 func (e *Environment) checkNotNeeded(name string) error {
 	var problem string
@@ -157,6 +157,8 @@ func (e *Environment) checkNotNeeded(name string) error {
 		problem = "is not a plain key: it is a link, or has characters that Ansible or a shell could run"
 	case name == kubeconfigFile || name == path.Dir(kubeconfigFile):
 		problem = "is not a plain kubeconfig: it is a link, or may name a program or another file"
+	case isValues(name) || name == valuesDir:
+		problem = "is not a plain file of values: it is a link"
 	default:
 		return nil
 	}
@@ -170,7 +172,7 @@ func (e *Environment) safeContent(old *os.Root, name string, sources Sources, op
 	isState := options.named != nil && strings.HasPrefix(name, terraformState)
 	// A directory of that name would be read as an inventory.
 	isKey := workdir.IsCredential(name) && !strings.HasPrefix(name, inventoryName)
-	if !isState && !isLog(name) && !isKey && name != kubeconfigFile {
+	if !isState && !isLog(name) && !isKey && !isValues(name) && name != kubeconfigFile {
 		return nil, false
 	}
 	data, err := e.readShared(old, name)

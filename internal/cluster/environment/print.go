@@ -49,6 +49,7 @@ func (e *Environment) Print(out io.Writer) error {
 		fmt.Fprintf(table, "terraform\t%s\n", text.Printable(e.Terraform))
 	}
 	e.Endpoints.Print(table)
+	e.printAddons(table)
 	if len(e.Runs) > 0 {
 		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
 	}

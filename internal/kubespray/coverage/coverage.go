@@ -31,16 +31,10 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
-		ID: layout.BundleID(bundle.Name, bundle.Sequence), Missing: []Shortfall{},
-		Gaps: slices.Clone(plan.Gaps), Warnings: slices.Clone(cluster.Warnings()),
-		Plan: plan, carried: map[string]bool{}, nodes: bundle.Nodes,
-	}}
-	for _, artifact := range bundle.Artifacts {
-		for _, name := range servedAs(artifact) {
-			c.held[name] = append(c.held[name], artifact)
-		}
-	}
+	c := newChecker(bundle)
+	c.Plan = plan
+	c.Gaps = slices.Clone(plan.Gaps)
+	c.Warnings = slices.Clone(cluster.Warnings())
 	for _, need := range plan.Needs {
 		c.check(need)
 	}
@@ -55,6 +49,28 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 		c.checkPackages(node)
 	}
 	return c.Report, errors.Join(failures...)
+}
+
+// CheckNeeds reports on needs that come from no inventory.
+func CheckNeeds(lock *manifests.Lock, needs []manifests.Need) *Report {
+	c := newChecker(Bundle{Lock: lock})
+	for _, need := range needs {
+		c.check(need)
+	}
+	return c.Report
+}
+
+func newChecker(bundle Bundle) *checker {
+	c := &checker{Bundle: bundle, held: map[string][]manifests.Artifact{}, Report: &Report{
+		ID: layout.BundleID(bundle.Name, bundle.Sequence), Missing: []Shortfall{},
+		carried: map[string]bool{}, nodes: bundle.Nodes,
+	}}
+	for _, artifact := range bundle.Artifacts {
+		for _, name := range servedAs(artifact) {
+			c.held[name] = append(c.held[name], artifact)
+		}
+	}
+	return c
 }
 
 type checker struct {
