@@ -60,6 +60,7 @@ func scenarios() []scenario {
 		{"certs-expired", longLived, renewExpired, "a cluster whose certificates have expired works again"},
 		{"etcd-restore", longLived, restoreNamespace, "a deleted namespace comes back; a failed restore is undone"},
 		{"etcd-lost", longLived, restoreLostEtcd, "the cluster comes back after every member has lost its data"},
+		{"site-lost", longLived, lostSite, "the site is restored on a new host, and nodes notice nothing"},
 
 		{"kubeadm-certs", kubeadmEtcd, renewCertificates, "as certs, with etcd in a static pod"},
 		{"kubeadm-restore", kubeadmEtcd, restoreNamespace, "as etcd-restore, with etcd in a static pod"},
