@@ -64,7 +64,6 @@ proxies and time servers. A node needs no Python for this.`,
 	})
 }
 
-// playbookCommand makes the command for options.Action.
 const playbookHelp = `.
 
 Runs preflight, gives the nodes the site's CA and packages, and runs kubespray's own playbook.
@@ -76,14 +75,16 @@ const versionCheckHelp = `
 It refuses to take Kubernetes or kubespray back, or past a minor version. It asks the cluster for
 its versions, and goes by the environment's history where the cluster does not answer.`
 
+const forceVersionHelp = "go on even if the cluster would go back or skip a minor version, which can destroy it"
+
 // clusterCommands returns the commands that work on a cluster, with one for each playbook.
 func (a *app) clusterCommands() []*cobra.Command {
 	commands := []*cobra.Command{a.envCommand(), a.preflightCommand()}
 	for _, playbook := range kubespray.Playbooks() {
 		commands = append(commands, a.playbookCommand(playbook))
 	}
-	return append(commands, a.smokeCommand(), a.certsCommand(), a.etcdCommand(), a.surveyCommand(), a.patchCommand(),
-		a.addonCommand(), a.execCommand())
+	return append(commands, a.runCommand(), a.smokeCommand(), a.certsCommand(), a.etcdCommand(), a.surveyCommand(),
+		a.patchCommand(), a.addonCommand(), a.execCommand())
 }
 
 func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
@@ -95,6 +96,9 @@ func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
 		Args:    nameThenDash,
 
 		Annotations: traits(readsInventory),
+	}
+	if playbook.Details != "" {
+		command.Long += "\n\n" + playbook.Details
 	}
 	takesNode := playbook.HostVariable != ""
 	if takesNode {
@@ -116,7 +120,7 @@ func (a *app) playbookCommand(playbook kubespray.Playbook) *cobra.Command {
 func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.Options {
 	options := &deploy.Options{Playbook: playbook}
 	flags := command.Flags()
-	flags.BoolVar(&options.DryRun, "dry-run", false, "print the commands, and touch no node")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "print the commands, and change no node")
 	flags.BoolVar(&options.SkipPreflight, "skip-preflight", false, "do not look at the nodes first")
 	if playbook.Change == kubespray.UpgradesCluster {
 		options.Before = append(options.Before, snapshotFirst(command))
@@ -124,8 +128,7 @@ func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.
 	if playbook.Installs() {
 		options.After = append(options.After, certs.NoteAfterRun)
 		command.Long += versionCheckHelp
-		flags.BoolVar(&options.ForceVersion, "force-version", false,
-			"go on even if the cluster would go back or skip a minor version, which can destroy it")
+		flags.BoolVar(&options.ForceVersion, "force-version", false, forceVersionHelp)
 	}
 	if playbook.AppliesAddons {
 		flags.BoolVar(&options.SkipAddons, "skip-addons", false, "do not apply the bundle's addons at the end")
@@ -134,10 +137,14 @@ func playbookFlags(command *cobra.Command, playbook kubespray.Playbook) *deploy.
 		flags.StringVar(&options.Bundle, "bundle", "",
 			"the bundle to move to, as `NAME[/SEQUENCE]`; the pin follows on success (default the pinned one)")
 	}
-	if playbook.Destructive() {
+	if playbook.Destructive() || playbook.Members == kubespray.ReplacesHosts {
 		flags.BoolVarP(&options.Confirmed, "yes", "y", false, "do not ask first")
 	}
-	if playbook.Change == kubespray.RemovesCluster {
+	if playbook.Members == kubespray.RemovesHost {
+		flags.BoolVar(&options.Unreachable, "unreachable", false,
+			"the machine is gone: do not reset it, and wait only 30s for its pods")
+	}
+	if playbook.Destructive() {
 		flags.BoolVar(&options.RestoreNodes, "restore-nodes", false,
 			"also remove the site's CA and login from the nodes, and give them their package sources back")
 	}

@@ -57,8 +57,24 @@ func setupFlags(command *cobra.Command, defaultBundle string) *deploy.Setup {
 		"apply only these `ADDONS` of the bundle, with those that they require; or all, or none")
 	flags.StringArrayVar(&setup.Addons.Values, "addon-values", nil,
 		"lay a copy of the values in `ADDON=FILE` over the bundle's; FILE may be - or none; repeat it for more")
+	flags.StringVar(&setup.AnsibleConfig, "ansible-config", "",
+		"use this `file` as your ansible.cfg, or none; with auto, each run looks for one as Ansible does")
+	command.Long += keptArgumentsHelp
 	endpointFlags(command, &setup.Endpoints)
 	return setup
+}
+
+const keptArgumentsHelp = `
+
+Arguments after -- are kept, in the place of any earlier ones, and each run gives them to ansible-playbook.`
+
+// keptArguments returns the words after "--", and nil if there is no "--".
+func keptArguments(command *cobra.Command) []string {
+	dash := command.ArgsLenAtDash()
+	if dash < 0 {
+		return nil
+	}
+	return append([]string{}, command.Flags().Args()[dash:]...)
 }
 
 const endpointHelp = `
@@ -80,7 +96,7 @@ func endpointFlags(command *cobra.Command, given *endpoint.Flags) {
 
 func (a *app) envCreateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "create NAME (-i INVENTORY | --terraform DIR|FILE)",
+		Use:   "create NAME (-i INVENTORY | --terraform DIR|FILE) [-- ANSIBLE ARGS]",
 		Short: "Make an environment for one cluster",
 		Long: `Makes an environment and pins it to a bundle, which has to cover the inventory.
 
@@ -91,13 +107,14 @@ and use exec and smoke. One that an operator makes is for all operators, and roo
 		Example: `  spraycan env create prod -i inventory/prod
   spraycan env create test --terraform infra --apply -i inventory/common --bundle prod/2
   spraycan env create edge -i inventory/edge --mirror https://10.0.0.6:8443,ca=site2.crt`,
-		Args: cobra.ExactArgs(1),
+		Args: nameThenDash,
 
 		Annotations: traits(readsInventory),
 	}
 	setup := setupFlags(command, "the one installed last")
 	command.MarkFlagsOneRequired("inventory", "terraform")
 	return onSite(command, func(ctx context.Context, s *site.Site, args []string) error {
+		setup.AnsibleArgs = keptArguments(command)
 		env, err := deploy.Create(ctx, s, args[0], *setup, a.console())
 		if err != nil {
 			return err
@@ -109,7 +126,7 @@ and use exec and smoke. One that an operator makes is for all operators, and roo
 
 func (a *app) envUpdateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "update NAME",
+		Use:   "update NAME [-- ANSIBLE ARGS]",
 		Short: "Change an environment's inventory, pin, addons or endpoints, or read Terraform's outputs again",
 		Long: `Changes what an environment is made of, and touches no node. To move a running cluster to other
 versions, use upgrade. It also puts back the bundle's own kubespray, kubectl and helm where they were
@@ -121,8 +138,9 @@ root's alone: name its inventory, Terraform and endpoints again, as an operator 
   spraycan env update prod --bundle prod/4
   spraycan env update prod --addons multus,shop --addon-values shop=prod.yaml
   spraycan env update prod --registry https://harbor.example.org/k8s,user=nodes,password-file=harbor.txt
-  spraycan env update test --apply`,
-		Args: cobra.ExactArgs(1),
+  spraycan env update test --apply
+  spraycan env update prod -- --user ops --private-key ~/.ssh/ops`,
+		Args: nameThenDash,
 
 		Annotations: traits(readsInventory),
 	}
@@ -130,6 +148,7 @@ root's alone: name its inventory, Terraform and endpoints again, as an operator 
 	command.Flags().StringVar(&setup.Owner, "owner", "",
 		"make the environment root's alone, or give it to this `user` and all operators")
 	return onEnvironment(command, func(ctx context.Context, env *environment.Environment, _ []string) error {
+		setup.AnsibleArgs = keptArguments(command)
 		if err := deploy.Update(ctx, env, *setup, a.console()); err != nil {
 			return err
 		}

@@ -27,10 +27,11 @@ type Input struct {
 
 // Cluster is an inventory as a tree's playbooks see it.
 type Cluster struct {
-	tree    *Tree
-	play    *ansible.Play
-	nodes   []manifests.Node
-	sources []string
+	tree      *Tree
+	inventory *ansible.Inventory
+	play      *ansible.Play
+	nodes     []manifests.Node
+	sources   []string
 	// machines holds what each host may be. Hosts that state the same facts share theirs.
 	machines          map[string][]*machine
 	firstControlPlane string
@@ -61,7 +62,7 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{tree: t, nodes: in.Nodes, sources: inv.Sources, warnings: warnings}
+	c := &Cluster{tree: t, inventory: inv, nodes: in.Nodes, sources: inv.Sources, warnings: warnings}
 	if len(c.nodes) == 0 {
 		c.nodes = []manifests.Node{{Arch: "amd64"}}
 	}

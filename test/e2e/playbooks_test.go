@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/spraycan/spraycan/internal/kubespray"
+	"github.com/spraycan/spraycan/test/mini"
 )
 
 // notingAnsible notes its arguments in "played", and exits with the number in "status".
@@ -24,6 +25,7 @@ func TestEveryPlaybookCommand(t *testing.T) {
 		p.Write("kubespray/"+playbook.File, "- hosts: all\n")
 	}
 	s := newVersionedSite(p, "v2.30.0 1.33.1", "v2.31.0 1.34.1")
+	s.Write("hosts.ini", mini.Inventory)
 	s.Fake("ansible-playbook", notingAnsible)
 	for _, playbook := range kubespray.Playbooks() {
 		c := playbookCase{s, playbook, playbook.Command}
@@ -49,7 +51,7 @@ type playbookCase struct {
 func (c playbookCase) unconfirmed(flags ...string) []string {
 	args := []string{c.playbook.Command, c.env}
 	if c.playbook.HostVariable != "" {
-		args = append(args, "cp1")
+		args = append(args, "worker1")
 	}
 	return slices.Concat(args, []string{"--skip-preflight"}, flags)
 }
@@ -85,7 +87,7 @@ func (c playbookCase) checkDryRun() {
 	assert.Regexp(c.T, `(?s)/nodes\.yml.*/kubespray/`+regexp.QuoteMeta(c.playbook.File), pasted)
 	assert.Contains(c.T, pasted, c.playbook.Confirmation)
 	if c.playbook.HostVariable != "" {
-		assert.Contains(c.T, pasted, "-e "+c.playbook.HostVariable+"=cp1")
+		assert.Contains(c.T, pasted, "-e "+c.playbook.HostVariable+"=worker1")
 		assert.Contains(c.T, c.Fail(2, c.playbook.Command, c.env, "all", "--dry-run"), `has no host "all"`)
 	}
 	assert.Contains(c.T, c.Run("env", "list").Stdout, c.playbook.Command+" ok")

@@ -6,53 +6,107 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/fault"
 	"github.com/spraycan/spraycan/internal/gap"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
+	"github.com/spraycan/spraycan/internal/text"
 	"github.com/spraycan/spraycan/internal/ui"
 )
 
-// checkAnsibleConfig reports as a gap the settings that the user's ANSIBLE_CONFIG would lose, as a
-// playbook runs with kubespray's ansible.cfg. It needs a refreshed workspace.
-func (w *workspace) checkAnsibleConfig(log *ui.Log) error {
-	own := usersAnsibleConfig()
-	if own == "" {
+// searchForConfig has an environment keep no ansible.cfg, so that each run looks for one as Ansible does.
+const searchForConfig = "auto"
+
+// readAnsibleConfig reads the user's ansible.cfg, if there is one, and takes its vault passwords.
+func (w *workspace) readAnsibleConfig() error {
+	path := w.usersAnsibleConfig()
+	if path == "" {
 		return nil
 	}
-	lost, err := ansiblecfg.Differences(own, filepath.Join(w.tree(), "ansible.cfg"))
+	err := w.env.Operators().CheckFile(path)
+	if err == nil {
+		w.config, err = ansiblecfg.Read(path)
+	}
 	if err != nil {
-		return fault.Usage.Errorf("ANSIBLE_CONFIG: %w", err)
+		return fault.Usage.Errorf("your ansible.cfg: %w\n"+
+			"`spraycan env update %s --ansible-config FILE` names another, or none", err, w.env.Name)
 	}
-	if len(lost) == 0 {
-		return nil
+	if w.vault != nil {
+		w.vault.Add(w.config.Vault(os.Getenv))
 	}
-	return w.bundle.Lock.CheckGaps(gap.List{{
-		ID: "ansible-config",
-		What: fmt.Sprintf("kubespray needs its own ansible.cfg, so %s is not read, and these settings are lost: %s",
-			own, strings.Join(lost, ", ")),
-		Fix: "give the settings that you need as ANSIBLE_ variables, and unset ANSIBLE_CONFIG",
-	}}, log.Warnf)
+	return nil
 }
 
-// usersAnsibleConfig returns the file that ANSIBLE_CONFIG names, unless `spraycan exec` has set that.
-func usersAnsibleConfig() string {
-	path := os.Getenv("ANSIBLE_CONFIG")
-	if path == "" {
+// usersAnsibleConfig returns the environment's file, or else the one that Ansible would read here.
+func (w *workspace) usersAnsibleConfig() string {
+	switch kept := w.env.Ansible.Config; {
+	case kept == environment.NoConfig || !w.env.Writable():
 		return ""
+	case kept != "":
+		return expandHome(kept)
 	}
-	path = expandHome(path)
+	path := ansiblecfg.Find(os.Getenv, ".")
 	info, err := os.Stat(path)
-	if err != nil {
-		return path
-	}
-	if info.IsDir() {
-		return filepath.Join(path, "ansible.cfg")
-	}
-	kits, err := os.Stat(filepath.Join(os.Getenv("SPRAYCAN_KIT"), "kubespray", "ansible.cfg"))
-	if os.Getenv("SPRAYCAN_KIT") != "" && err == nil && os.SameFile(info, kits) {
-		return ""
+	kits, kitsErr := os.Stat(filepath.Join(os.Getenv("SPRAYCAN_KIT"), "kubespray", "ansible.cfg"))
+	if os.Getenv("SPRAYCAN_KIT") != "" && err == nil && kitsErr == nil && os.SameFile(info, kits) {
+		return "" // `spraycan exec` has set it.
 	}
 	return path
+}
+
+// checkAnsibleConfig says what a playbook takes from the user's ansible.cfg, and reports as a gap what
+// it cannot take. It needs a refreshed workspace.
+func (w *workspace) checkAnsibleConfig(log *ui.Log) error {
+	if w.config == nil {
+		return nil
+	}
+	kubespray, err := ansiblecfg.ReadIfThere(filepath.Join(w.tree(), "ansible.cfg"))
+	if err != nil {
+		return err
+	}
+	own := text.Printable(w.config.Path())
+	fit := w.config.FitOver(kubespray)
+	if len(fit.Refused) > 0 {
+		w.config = nil
+		return w.bundle.Lock.CheckGaps(gap.List{{
+			ID: "ansible-config",
+			What: fmt.Sprintf("%s cannot be used together with kubespray's, and all its settings are lost, "+
+				"because of: %s", own, strings.Join(fit.Refused, ", ")),
+			Fix: "take those out; or name another file, or none, with `spraycan env update --ansible-config`",
+		}}, log.Warnf)
+	}
+	if len(fit.Used) > 0 {
+		log.Printf("Ansible takes from %s: %s", own, strings.Join(fit.Used, ", "))
+	}
+	if len(fit.Replaced) > 0 {
+		log.Printf("A run has its own values for these of %s: %s", own, strings.Join(fit.Replaced, ", "))
+	}
+	return nil
+}
+
+// withAnsibleConfig adds to a command's variables the user's ansible.cfg, with kubespray's beneath it.
+func (w *workspace) withAnsibleConfig(environ []string, tree string) ([]string, error) {
+	if w.config == nil {
+		return environ, nil
+	}
+	kubespray, err := ansiblecfg.ReadIfThere(filepath.Join(tree, "ansible.cfg"))
+	if err != nil {
+		return nil, err
+	}
+	return w.config.Over(kubespray, environ), nil
+}
+
+// impatientSSH has a host that is down fail with ssh's own reason. Kubespray's hundred attempts
+// outlast a probe's time limit, and of two values ssh takes the first.
+func (w *workspace) impatientSSH() []string {
+	config := w.config
+	if config == nil || config.SSHArgs() == "" {
+		config, _ = ansiblecfg.ReadIfThere(filepath.Join(w.tree(), "ansible.cfg")) // Ansible reports a bad one.
+	}
+	if config == nil || !strings.Contains(config.SSHArgs(), "ConnectionAttempts") || os.Getenv("ANSIBLE_SSH_ARGS") != "" {
+		return nil
+	}
+	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + config.SSHArgs()}
 }
 
 // expandHome replaces a leading "~/", as Ansible does.

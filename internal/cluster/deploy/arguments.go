@@ -43,7 +43,7 @@ func parseArguments(words []string) (arguments, error) {
 		case len(word) < 2 || word[0] != '-' || word == "--":
 			// Ansible would run it as a playbook, in preflight too.
 			return nil, fault.Usage.Errorf("%q is no option of ansible-playbook; quote a value that has spaces, "+
-				"and run another playbook with `spraycan exec`", word)
+				"and run another playbook with `spraycan run`", word)
 		case word[1] == '-':
 			name, value, hasValue := strings.Cut(word, "=")
 			o.name = fullName(name)
@@ -152,8 +152,8 @@ func (a arguments) splitVault() (vault.Options, arguments) {
 	return options, others
 }
 
-// takeArguments reads the words after "--". The vault's passwords among them join spraycan's own,
-// and each playbook gets them all from the keyring.
+// takeArguments reads the environment's arguments, and the words after "--". The vault's passwords
+// among them join spraycan's own, and each playbook gets them all from the keyring.
 func (r *run) takeArguments(words []string) error {
 	args, err := parseArguments(words)
 	if err != nil {
@@ -163,6 +163,15 @@ func (r *run) takeArguments(words []string) error {
 	if err := r.vault.Take(passwords); err != nil {
 		return err
 	}
+	kept, err := r.keptArguments()
+	if err != nil {
+		return err
+	}
+	passwords, kept = kept.splitVault()
+	if !passwords.IsEmpty() {
+		r.vault.Add(passwords)
+	}
+	args = append(kept, args...)
 	if r.DryRun {
 		args = append(args, option{words: r.vault.Words()})
 	}

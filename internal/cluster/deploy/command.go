@@ -48,6 +48,10 @@ func (w *workspace) command(program string, args ...string) (*exec.Cmd, error) {
 		}
 	}
 	command.Env, err = w.tools.Environ(command.Env, tree)
+	if err != nil {
+		return nil, err
+	}
+	command.Env, err = w.withAnsibleConfig(command.Env, tree)
 	return command, err
 }
 
@@ -64,10 +68,13 @@ func (w *workspace) userCommand(program string, args ...string) (*exec.Cmd, erro
 			return nil, err
 		}
 	}
-	command.Env = append(command.Env,
-		"ANSIBLE_INVENTORY="+strings.Join(inventories, ","),
-		"SPRAYCAN_SITE="+w.env.Site().Dir(), "SPRAYCAN_ENV="+w.env.Name, "SPRAYCAN_KIT="+w.path())
+	command.Env = append(command.Env, "ANSIBLE_INVENTORY="+strings.Join(inventories, ","))
+	command.Env = append(command.Env, w.spraycanVariables()...)
 	return command, nil
+}
+
+func (w *workspace) spraycanVariables() []string {
+	return []string{"SPRAYCAN_SITE=" + w.env.Site().Dir(), "SPRAYCAN_ENV=" + w.env.Name, "SPRAYCAN_KIT=" + w.path()}
 }
 
 func (w *workspace) lookPath(program string) (string, error) {

@@ -29,6 +29,10 @@ type Setup struct {
 	Apply, Approved bool
 	Endpoints       endpoint.Flags
 	Addons          AddonSetup
+	// AnsibleArgs replace those that the environment keeps, unless they are nil.
+	AnsibleArgs []string
+	// AnsibleConfig is the path of an ansible.cfg, "none" or "auto".
+	AnsibleConfig string
 	// Owner is root, to make the environment root's alone, or the user who gets it for all operators.
 	Owner string
 }
@@ -105,6 +109,10 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 		return err
 	}
 	env.Endpoints = chosen
+	env.Ansible, err = ansibleSettings(env.Ansible, setup)
+	if err != nil {
+		return err
+	}
 	values, err := chooseAddons(ctx, env, setup.Addons, console)
 	if err != nil {
 		return err
@@ -122,11 +130,10 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	} else if setup.Apply {
 		return fault.Usage.Errorf("--apply needs --terraform")
 	}
-	w, err := newWorkspace(env, env.Bundle)
+	w, err := newRun(env, Options{}, console)
 	if err != nil {
 		return err
 	}
-	w.vault = console.Vault
 	if err := w.refresh(ctx, ui.NewLog(console.Err)); err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ func Exec(ctx context.Context, env *environment.Environment, words []string, log
 	if err != nil {
 		return err
 	}
+	if err := w.readAnsibleConfig(); err != nil { // The program may be no part of Ansible.
+		log.Warnf("%v", err)
+	}
 	program, err := w.userCommand(words[0], words[1:]...)
 	if err != nil {
 		return err

@@ -182,3 +182,13 @@ func replacedGap(name string) gap.Gap {
 		Fix:  "set it in the inventory, where they build on it",
 	}
 }
+
+// text returns a variable's value as Ansible prints it, or "" if none of the mappings has it.
+func (e extraVars) text(name string) string {
+	merged, _ := e.merged() // A failure shows when the bundle is checked against them.
+	given, _, _ := ansible.ParseVars("-e", merged, ansible.FromExtraVars)
+	if given[name] == nil {
+		return ""
+	}
+	return jinja.Str(given[name].Value)
+}

@@ -43,19 +43,28 @@ func (r *run) limitedHosts() ([]string, error) {
 
 // gathersFactsOf returns a test of whether the run is sure to gather a host's facts.
 func (r *run) gathersFactsOf() func(host string) bool {
-	if r.args.skipTasks() || r.args.changeNothing() {
+	if !r.Playbook.RenewsFacts || r.args.skipTasks() || r.args.changeNothing() {
 		return func(string) bool { return false }
 	}
 	return r.withinLimit()
 }
 
-// factPlays gather what kubespray has to know of the hosts outside a --limit, if the cache lacks it,
-// as it does for a cluster that is older than its environment.
+// factPlays gather the facts that kubespray's playbook reads, and does not gather in time.
 func (r *run) factPlays() []play {
 	playbook := filepath.Join(r.tree(), kubespray.FactsPlaybook)
 	if !r.Playbook.NeedsFacts || !exists(playbook) {
 		return nil
 	}
+	plays := r.factsOutsideLimit(playbook)
+	if r.Playbook.Members == kubespray.ReplacesHosts {
+		plays = append(plays, play{purpose: "gathering facts", playbook: playbook, args: r.args.forAnyPlaybook()})
+	}
+	return plays
+}
+
+// factsOutsideLimit gathers what kubespray has to know of the hosts outside a --limit, if the cache
+// lacks it, as it does for a cluster that is older than its environment.
+func (r *run) factsOutsideLimit(playbook string) []play {
 	var unknown []string
 	for _, host := range r.cluster.Hosts() {
 		if !r.env.HasFacts(host.Name) {

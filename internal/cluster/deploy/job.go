@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -86,9 +85,13 @@ func (r *run) prepareJob(ctx context.Context) error {
 		return err
 	}
 	if r.cluster == nil {
-		return fmt.Errorf("the inventory of %s cannot be read; `spraycan env update %[1]s` says why", r.env.Name)
+		return r.unreadInventory()
 	}
 	return r.checkAnsibleConfig(r.log)
+}
+
+func (r *run) unreadInventory() error {
+	return fault.Usage.Errorf("the inventory of %s cannot be read; `spraycan env update %[1]s` says why", r.env.Name)
 }
 
 // Env is the environment, which is locked.

@@ -64,6 +64,12 @@ func sourcesOf(setup Setup, in io.Reader) (sources environment.Sources, err erro
 			return sources, err
 		}
 	}
+	sources.Ansible, err = ansibleSettings(environment.Ansible{}, setup)
+	if err != nil {
+		return sources, err
+	}
+	sources.NamesArgs = setup.AnsibleArgs != nil
+	sources.NamesConfig = setup.AnsibleConfig != ""
 	sources.Endpoints, err = endpoint.Choice{}.With(setup.Endpoints, in)
 	return sources, err
 }
@@ -71,5 +77,6 @@ func sourcesOf(setup Setup, in io.Reader) (sources environment.Sources, err erro
 func (s Setup) changesContent() bool {
 	flags := s.Endpoints
 	named := len(s.Inventories) + len(flags.Registry) + len(flags.Files) + len(flags.Packages) + len(flags.Mirrors)
-	return named > 0 || s.Bundle != "" || s.Terraform != "" || !s.Addons.isEmpty()
+	forAnsible := s.AnsibleArgs != nil || s.AnsibleConfig != ""
+	return named > 0 || s.Bundle != "" || s.Terraform != "" || !s.Addons.isEmpty() || forAnsible
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ type play struct {
 	optional bool
 	// users marks a playbook of the user's, which gets the groups and the bastion as under exec.
 	users bool
-	// onNodes marks a playbook from outside kubespray's tree that, like those inside, gets no KUBECONFIG.
+	// onNodes marks a playbook that runs kubectl and kubeadm on the nodes, and so gets no KUBECONFIG.
 	onNodes bool
 	// env has more variables for Ansible.
 	env []string
@@ -34,19 +33,16 @@ type play struct {
 func (r *run) nodesPlay() play {
 	return play{
 		purpose:  "giving the nodes the site's CA and packages",
-		playbook: r.path("nodes.yml"),
+		playbook: r.path(nodesPlaybook),
 		args:     r.args.forAnyPlaybook(),
 	}
 }
 
 // plays returns the playbooks of a run, in order.
 func (r *run) plays() []play {
-	main := play{
-		purpose:  "running kubespray's " + r.Playbook.File,
-		playbook: filepath.Join(r.tree(), r.Playbook.File),
-		args:     append(r.playbookVars(), r.args.words()...),
-	}
-	if r.args.onlyList() {
+	main := r.main
+	main.args = slices.Concat(r.members.args, r.playbookVars(), r.args.words())
+	if r.args.onlyList() || r.Unreachable || r.Named == nodesPlaybook {
 		return []play{main}
 	}
 	nodes := r.nodesPlay()
@@ -89,7 +85,7 @@ func (w *workspace) ansiblePlaybook(p play) (*exec.Cmd, error) {
 		return nil, err
 	}
 	command.Env = append(command.Env, p.env...)
-	if filepath.Dir(p.playbook) == w.tree() || p.onNodes {
+	if p.onNodes {
 		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
 		isKubeconfig := func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") }
 		command.Env = slices.DeleteFunc(command.Env, isKubeconfig)

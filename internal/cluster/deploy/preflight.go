@@ -5,10 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/spraycan/spraycan/internal/cluster/environment"
 	"github.com/spraycan/spraycan/internal/cluster/preflight"
@@ -66,21 +62,8 @@ func (r *run) runPreflight(ctx context.Context) (preflight.Report, error) {
 	return append(report, preflight.CheckEndpoints(ctx, r.endpoints, r.bundle.Manifest)...), ctx.Err()
 }
 
-var sshArgs = regexp.MustCompile(`(?m)^ssh_args\s*=(.*ConnectionAttempts.*)$`)
-
-// impatientSSH has a host that is down fail with ssh's own reason. Kubespray's hundred attempts
-// outlast the probe's time limit, and of two values ssh takes the first.
-func (r *run) impatientSSH() []string {
-	config, _ := os.ReadFile(filepath.Join(r.tree(), "ansible.cfg")) // A tree need have none.
-	match := sshArgs.FindSubmatch(config)
-	if match == nil || os.Getenv("ANSIBLE_SSH_ARGS") != "" {
-		return nil
-	}
-	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + strings.TrimSpace(string(match[1]))}
-}
-
 func (r *run) checkNodes(ctx context.Context) error {
-	if r.SkipPreflight || r.args.onlyList() {
+	if r.SkipPreflight || r.args.onlyList() || r.Unreachable {
 		return nil
 	}
 	report, err := r.runPreflight(ctx)

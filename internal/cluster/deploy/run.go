@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +23,8 @@ import (
 // Options are the choices of a run.
 type Options struct {
 	Playbook kubespray.Playbook
+	// Named is the playbook as the user wrote it, if at all: kubespray's, the user's, a collection's or nodes.yml.
+	Named string
 	// Node is the host for a playbook that has a HostVariable.
 	Node string
 	// Bundle is the one to upgrade to. Without it the pin stays.
@@ -37,6 +38,8 @@ type Options struct {
 	Confirmed bool
 	// RestoreNodes ends the run by undoing the node role.
 	RestoreNodes bool
+	// Unreachable removes the Node from the cluster, and leaves the machine alone.
+	Unreachable bool
 	// ForceVersion lets a cluster go back, or skip a minor version.
 	ForceVersion bool
 	// Before is done after preflight and before any node is changed, also in a dry run. An error stops the run.
@@ -51,6 +54,9 @@ type run struct {
 	*workspace
 	*journal
 	args arguments
+	// main is the run's own playbook, without arguments. It is set by findPlaybook.
+	main    play
+	members memberWork
 	// target is what the run installs. It is set by checkVersions.
 	target *environment.Versions
 }
@@ -62,6 +68,9 @@ func newRun(env *environment.Environment, options Options, console Console) (*ru
 	}
 	w.vault = console.Vault
 	r := &run{Options: options, workspace: w}
+	if err := r.readAnsibleConfig(); err != nil {
+		return nil, err
+	}
 	return r, r.takeArguments(options.AnsibleArgs)
 }
 
@@ -80,6 +89,9 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 		return fault.Usage.Errorf("the upgrade of %s to %s is not finished; pass --bundle %[2]s to go on",
 			env.Name, env.Upgrading)
 	}
+	if err := r.takeNodeVariable(); err != nil {
+		return err
+	}
 	if r.DryRun {
 		return r.printCommands(ctx, console)
 	}
@@ -92,23 +104,37 @@ func Run(ctx context.Context, env *environment.Environment, options Options, con
 		r.journal = j
 		skipsAddons := r.SkipAddons && len(r.bundle.Lock.Addons) > 0
 		env.LastRun().Partial = r.args.partial() || r.args.changeNothing() || skipsAddons
+		env.LastRun().Subject = r.subject()
 		return r.perform(ctx)
 	})
 }
 
 func (r *run) perform(ctx context.Context) error {
 	began := time.Now()
-	for _, step := range []func(context.Context) error{
+	err := inTurn(ctx,
 		r.prepare,
+		r.planMembers,
 		r.checkNodes,
 		r.runBefore,
 		r.recordStart,
+		r.prepareMembers,
 		r.runPlaybooks,
+		r.finishMembers,
 		r.recordCompletion,
 		r.movePin,
 		r.runAfter,
 		r.applyAddons,
-	} {
+	)
+	if err != nil {
+		return err
+	}
+	r.conclude(began)
+	return nil
+}
+
+// inTurn takes steps until one fails, or the user interrupts.
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -116,7 +142,6 @@ func (r *run) perform(ctx context.Context) error {
 			return err
 		}
 	}
-	r.conclude(began)
 	return nil
 }
 
@@ -181,7 +206,7 @@ func (r *run) announce() {
 // makes do with the last overrides: the inventory may be ahead of the pin after a failed upgrade.
 func (r *run) refreshOrReuse(ctx context.Context, log *ui.Log) error {
 	err := r.refresh(ctx, log)
-	if r.Playbook.Installs() || !errors.Is(err, fault.Missing) || !exists(r.path("overrides.yml")) {
+	if r.mayFetch() || !errors.Is(err, fault.Missing) || !exists(r.path("overrides.yml")) {
 		return err
 	}
 	log.Warnf("bundle %s does not cover the inventory, so the %s uses the overrides of the last run",
@@ -204,9 +229,8 @@ func (r *run) refreshForPlaybook(ctx context.Context, log *ui.Log) error {
 	if err := r.refreshOrReuse(ctx, log); err != nil {
 		return err
 	}
-	if !exists(filepath.Join(r.tree(), r.Playbook.File)) {
-		return fault.Missing.Errorf("the kubespray of bundle %s has no %s; build it from a whole tree",
-			r.bundle.ID(), r.Playbook.File)
+	if err := r.findPlaybook(); err != nil {
+		return err
 	}
 	if err := r.checkNodeArgument(); err != nil {
 		return err
@@ -225,6 +249,19 @@ func (r *run) refreshForPlaybook(ctx context.Context, log *ui.Log) error {
 		return err
 	}
 	return r.env.ClaimArtifacts()
+}
+
+// takeNodeVariable reads the node from -e, where a user who names the playbook gives it.
+func (r *run) takeNodeVariable() error {
+	if r.Playbook.HostVariable == "" {
+		return nil
+	}
+	given := r.extraVars.text(r.Playbook.HostVariable)
+	r.Node = cmp.Or(r.Node, given)
+	if r.Node == "" || given != "" && given != r.Node {
+		return fault.Usage.Errorf("name one node, as in `spraycan %s %s NODE`", r.Playbook.Command, r.env.Name)
+	}
+	return nil
 }
 
 // checkNodeArgument fails unless the node is one host, as kubespray would take a group or a pattern too.

@@ -22,6 +22,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/ansible"
+	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/ui"
@@ -42,6 +43,8 @@ type workspace struct {
 	moreInventories []string
 	extraVars       extraVars
 	vault           *vault.Keyring
+	// config is the user's ansible.cfg, or nil.
+	config *ansiblecfg.Config
 }
 
 // openWorkspace returns the pinned bundle's workspace as the last run left it. It takes no lock, and

@@ -214,6 +214,7 @@ func (e *Environment) writeSources(staged string, sources Sources) error {
 	}
 	e.Terraform = sources.Terraform
 	e.Endpoints = sources.Endpoints
+	e.Ansible = sources.Ansible
 	return e.Endpoints.SaveLogins(filepath.Join(staged, loginsDir), func() error { return e.saveIn(staged) })
 }
 

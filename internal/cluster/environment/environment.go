@@ -45,6 +45,7 @@ type Environment struct {
 	// Endpoints are what nodes fetch from besides the site.
 	Endpoints endpoint.Choice `json:"endpoints,omitzero"`
 	Addons    Addons          `json:"addons,omitzero"`
+	Ansible   Ansible         `json:"ansible,omitzero"`
 	// Admin is the user who ran sudo to name the inventories or Terraform, and whose files root accepts.
 	Admin   int       `json:"admin,omitempty"`
 	Created time.Time `json:"created"`

@@ -21,6 +21,8 @@ type Run struct {
 	Bundle  string    `json:"bundle"`
 	User    string    `json:"user"`
 	Started time.Time `json:"started"`
+	// Subject is the playbook or the node that the command was given.
+	Subject string `json:"subject,omitempty"`
 	// Ended is unset for a run that goes on, or was killed.
 	Ended time.Time `json:"ended,omitzero"`
 	// Status is Ansible's exit status if a playbook failed, and else spraycan's.

@@ -50,11 +50,13 @@ func (e *Environment) Print(out io.Writer) error {
 	}
 	e.Endpoints.Print(table)
 	e.printAddons(table)
+	e.Ansible.print(table)
 	if len(e.Runs) > 0 {
 		fmt.Fprint(table, "\nRUN\tBUNDLE\tUSER\tRESULT\tLOG\n")
 	}
 	for _, run := range e.Runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", text.Printable(run.Action), text.Printable(run.Bundle),
+		action := strings.TrimSpace(run.Action + " " + run.Subject)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\tlogs/%s\n", text.Printable(action), text.Printable(run.Bundle),
 			text.Printable(run.User), run.Result(), text.Printable(run.Log))
 	}
 	return table.Flush()

@@ -30,6 +30,9 @@ type Sources struct {
 	// Endpoints are what Flags name.
 	Endpoints endpoint.Choice
 	Flags     endpoint.Flags
+	// Ansible may be empty on purpose, which NamesArgs and NamesConfig tell.
+	Ansible                Ansible
+	NamesArgs, NamesConfig bool
 }
 
 // LockForRoot is [Environment.Lock] that makes an environment of the operators root's alone.
@@ -92,6 +95,8 @@ func (e *Environment) trustedSources(named *Sources) (Sources, error) {
 		sources.Inventories = linked
 	}
 	complete := (byRoot || len(sources.Inventories) > 0) && (e.Terraform == "" || sources.Terraform != "")
+	complete = complete && (len(e.Ansible.Args) == 0 || sources.NamesArgs)
+	complete = complete && (e.Ansible.Config == "" || sources.NamesConfig)
 	for _, server := range e.servers(sources.Flags) {
 		complete = complete && len(server.given) > 0
 	}
@@ -169,6 +174,12 @@ func (e *Environment) takeOverCommand() string {
 	}
 	for _, server := range e.servers(endpoint.Flags{}) {
 		command += " " + server.flag + " ENDPOINT"
+	}
+	if e.Ansible.Config != "" {
+		command += " --ansible-config FILE"
+	}
+	if len(e.Ansible.Args) > 0 {
+		command += " -- ANSIBLE ARGS"
 	}
 	return command
 }

@@ -30,7 +30,7 @@ var (
 	unpackedName = regexp.MustCompile(`^(kubespray|helm|kubectl)-([0-9a-f]{12})(?:-patched-([0-9a-f]{8}))?$`)
 	// generated matches what each run writes anew, and what Python and kubespray leave behind.
 	generated = regexp.MustCompile(`^(overrides\.yml|environment\.yml|files-ca\.crt|\.incoming-\d+/.*)$` +
-		`|^exec-(bastion|groups)\.yml$` +
+		`|^(exec-bastion|exec-groups|member-groups)\.yml$` +
 		`|^kubespray-[^/]*/(.*/)?(__pycache__/[^/]*\.pyc|ssh-bastion\.conf)$`)
 	// loaded matches the places from which PATH or Ansible takes any file, without being told its name.
 	loaded = regexp.MustCompile(`^(bin|roles/spraycan_node|kubespray-[^/]*/playbooks/roles)/` +

@@ -41,18 +41,21 @@ type Options struct {
 func (o Options) IsEmpty() bool { return len(o.IDs) == 0 && len(o.PasswordFiles) == 0 && !o.Ask }
 
 // FromEnvironment returns the options that Ansible's variables give.
-func FromEnvironment() Options {
+func FromEnvironment() Options { return FromVariables(os.Getenv) }
+
+// FromVariables is [FromEnvironment] for other values of those variables.
+func FromVariables(getenv func(string) string) Options {
 	var o Options
-	for id := range strings.SplitSeq(os.Getenv(identityListVariable), ",") {
+	for id := range strings.SplitSeq(getenv(identityListVariable), ",") {
 		id = strings.Trim(id, ` "'`)
 		if id != "" {
 			o.IDs = append(o.IDs, id)
 		}
 	}
-	if file := os.Getenv(passwordFileVariable); file != "" {
+	if file := getenv(passwordFileVariable); file != "" {
 		o.PasswordFiles = []string{file}
 	}
-	ask := strings.ToLower(strings.TrimSpace(os.Getenv(askVariable)))
+	ask := strings.ToLower(strings.TrimSpace(getenv(askVariable)))
 	o.Ask = slices.Contains([]string{"1", "y", "yes", "on", "t", "true"}, ask)
 	return o
 }

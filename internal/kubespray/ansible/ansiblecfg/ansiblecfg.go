@@ -2,6 +2,8 @@
 package ansiblecfg
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,34 +14,59 @@ import (
 
 // Config is an ansible.cfg.
 type Config struct {
-	dir    string
+	path   string
 	values map[[2]string]string // by section and key
 }
 
-// Load reads the ansible.cfg that Ansible would, run in workDir. Without one it is empty.
-func Load(getenv func(string) string, workDir string) (*Config, error) {
-	named := getenv("ANSIBLE_CONFIG")
-	if rest, ok := strings.CutPrefix(named, "~/"); ok {
-		named = filepath.Join(getenv("HOME"), rest)
-	} else if !filepath.IsAbs(named) {
-		named = filepath.Join(workDir, named)
-	}
-	for _, path := range []string{
-		named, filepath.Join(named, "ansible.cfg"), filepath.Join(workDir, "ansible.cfg"),
-		filepath.Join(getenv("HOME"), ".ansible.cfg"), "/etc/ansible/ansible.cfg",
-	} {
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			continue
+// Find returns the ansible.cfg that Ansible would read, run in workDir, or "" for none.
+func Find(getenv func(string) string, workDir string) string {
+	var paths []string
+	if named := getenv("ANSIBLE_CONFIG"); named != "" {
+		if rest, ok := strings.CutPrefix(named, "~/"); ok {
+			named = filepath.Join(getenv("HOME"), rest)
+		} else if !filepath.IsAbs(named) {
+			named = filepath.Join(workDir, named)
 		}
-		content, err := text.ReadFile(path, 1<<20)
-		if err != nil {
-			return nil, err
-		}
-		dir, err := filepath.Abs(filepath.Dir(path))
-		return &Config{dir, parseConfig(string(content))}, err
+		paths = append(paths, named, filepath.Join(named, "ansible.cfg"))
 	}
-	return &Config{}, nil
+	// Ansible passes over a directory in which anyone could have left one.
+	if info, err := os.Stat(workDir); err == nil && info.Mode()&0o002 == 0 {
+		paths = append(paths, filepath.Join(workDir, "ansible.cfg"))
+	}
+	for _, path := range append(paths, filepath.Join(getenv("HOME"), ".ansible.cfg"), "/etc/ansible/ansible.cfg") {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path
+		}
+	}
+	return ""
 }
+
+// Load reads the file that [Find] gives. Without one it is empty.
+func Load(getenv func(string) string, workDir string) (*Config, error) {
+	return ReadIfThere(Find(getenv, workDir))
+}
+
+// Read reads one file.
+func Read(path string) (*Config, error) {
+	content, err := text.ReadFile(path, 1<<20)
+	if err != nil {
+		return nil, err
+	}
+	path, err = filepath.Abs(path)
+	return &Config{path, parseConfig(string(content))}, err
+}
+
+// ReadIfThere is [Read], for which a file that does not exist has no settings.
+func ReadIfThere(path string) (*Config, error) {
+	config, err := Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Config{}, nil
+	}
+	return config, err
+}
+
+// Path returns the file's absolute path.
+func (c *Config) Path() string { return c.path }
 
 // Get returns a setting, or "".
 func (c *Config) Get(section, key string) string { return c.values[[2]string{section, key}] }
@@ -51,7 +78,7 @@ func (c *Config) Paths(section, key string) string {
 	for i, path := range paths {
 		path = strings.TrimSpace(path)
 		if path != "" && !strings.ContainsAny(path[:1], "/~$") {
-			path = filepath.Join(c.dir, path)
+			path = filepath.Join(filepath.Dir(c.path), path)
 		}
 		paths[i] = path
 	}
