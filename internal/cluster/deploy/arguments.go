@@ -171,7 +171,7 @@ func (r *run) takeArguments(words []string) error {
 	if !passwords.IsEmpty() {
 		r.vault.Add(passwords)
 	}
-	args = append(kept, args...)
+	args = slices.Concat(kept, args)
 	if r.DryRun {
 		args = append(args, option{words: r.vault.Words()})
 	}

@@ -130,7 +130,7 @@ func readHost(a Answer) (host, error) {
 		return h, fmt.Errorf("etcdctl's status is %.200q", results["etcd_status"])
 	}
 	h.status = &statuses[0].Status
-	if results["etcd_members"] == "" {
+	if results["etcd_members"] == "" || results["etcd_health"] == "" {
 		return h, nil
 	}
 	h.view = &etcdView{}

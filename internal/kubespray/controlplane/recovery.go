@@ -30,7 +30,7 @@ func (s *State) PlanRecovery() (*Recovery, error) {
 	survivors := without(withData, s.BrokenEtcd)
 	if len(survivors) == 0 || !hasJoined(s.hosts[s.ControlPlanes[0]]) {
 		return nil, refuse("no host of the inventory has the cluster's control plane, or none has the data of etcd, " +
-			"so there is nothing to recover from; `spraycan deploy` makes a new cluster")
+			"so there is nothing to recover from; `spraycan etcd restore` brings the data back from a snapshot")
 	}
 	if survivors[0] != s.Etcd[0] {
 		return nil, refuse("%s is first in the group %s, and %s has its data; put that first in %s",
