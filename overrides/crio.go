@@ -2,6 +2,7 @@ package overrides
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -45,6 +46,25 @@ func (h *host) crio() {
 	}
 	h.set("crio_registries", list)
 	h.crioLogins()
+	h.crioFiles()
+}
+
+const crioTemplates = "roles/container-engine/cri-o/templates/"
+
+// crioFiles lets the node role render kubespray's templates, so that a change of the site needs no deployment.
+// The variable has a line for each file: its path below /etc, and its content in base64.
+func (h *host) crioFiles() {
+	registry, registryErr := fs.ReadFile(h.Tree, crioTemplates+"registry.conf.j2")
+	logins, loginsErr := fs.ReadFile(h.Tree, crioTemplates+"config.json.j2")
+	if registryErr != nil || loginsErr != nil {
+		return // A tree without the templates writes no such files.
+	}
+	const name = "containers/registries.conf.d/10-{{ item.prefix | default(item.location) | regex_replace(':|/', '_') }}"
+	line := func(path string, template []byte) string {
+		return "{% set content %}" + string(template) + "{% endset %}" + path + " {{ content | b64encode }}\n"
+	}
+	h.set("spraycan_crio_files", line("crio/config.json", logins)+
+		"{% for item in crio_registries %}"+line(name+".conf", registry)+"{% endfor %}")
 }
 
 // crioAtSite makes the last endpoint an entry's location. Any others go among its mirrors.

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spraycan/spraycan/test/harness"
+	"github.com/spraycan/spraycan/test/mini"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -165,12 +166,35 @@ func checkPulls(t *testing.T, gap *airGap, site *harness.Site, digest string) {
 	assert.NotZero(t, gap.attemptsToLeave())
 }
 
+// These stand in for kubespray's templates.
+const (
+	crioRegistry = `[[registry]]
+prefix = "{{ item.prefix }}"
+location = "{{ item.location }}"
+insecure = {{ item.insecure | default(false) | lower }}
+blocked = {{ item.blocked | default(false) | lower }}
+{% for mirror in item.mirrors | default([]) %}
+[[registry.mirror]]
+location = "{{ mirror.location }}"
+{% endfor %}
+`
+	crioLogins = `{% set login = crio_registry_auth[0] %}
+{"auths": {"{{ login.registry }}": {"auth": "{{ (login.username ~ ':' ~ login.password) | b64encode }}"} } }
+`
+)
+
 // Skopeo reads registries.conf with the library that CRI-O pulls with.
 func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	t.Parallel()
 	need.Root(t)
 	need.Tool(t, "skopeo")
-	p, site := newServed(t, "vars: {container_manager: crio}")
+	p := newMiniProject(t)
+	p.Write("prod/hosts.ini", mini.Inventory)
+	p.Write("kubespray/roles/container-engine/cri-o/templates/registry.conf.j2", crioRegistry)
+	p.Write("kubespray/roles/container-engine/cri-o/templates/config.json.j2", crioLogins)
+	p.spec(miniSpec + "vars: {container_manager: crio}")
+	p.build("prod.tar")
+	site := p.Serve(p.Path("prod.tar"))
 	site.Stop()
 	p.Write("prod/group_vars/all.yml", `crio_registries:
   - {prefix: quay.io/calico, location: quay.io/calico, blocked: true, mirrors: [{location: "127.0.0.1:1/cache"}]}
@@ -178,26 +202,21 @@ func TestCrioRegistriesLeadToTheSite(t *testing.T) {
 	closeSite(p.User)
 	// The mirror is down, and the site comes first.
 	p.Run("overrides", "-i", "prod", "--dir", "run", "--mirror", "127.0.0.1:2")
-	host := evaluated[struct {
-		Logins     []struct{ Registry, Username, Password string }
-		Registries []struct {
-			Prefix, Location  string
-			Insecure, Blocked bool
-			Mirrors           []struct{ Location string }
-		}
-	}](p.User, "{'registries': crio_registries, 'logins': crio_registry_auth}", "-i", "prod/hosts.ini", "--limit", "cp1")["cp1"]
-	require.Len(t, host.Logins, 1)
-	auth := base64.StdEncoding.EncodeToString([]byte(host.Logins[0].Username + ":" + host.Logins[0].Password))
-	p.Write("auth.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host.Logins[0].Registry, auth))
-	var conf strings.Builder
-	for _, r := range host.Registries {
-		fmt.Fprintf(&conf, "[[registry]]\nprefix = %q\nlocation = %q\ninsecure = %t\nblocked = %t\n", r.Prefix, r.Location, r.Insecure, r.Blocked)
-		for _, mirror := range r.Mirrors {
-			fmt.Fprintf(&conf, "[[registry.mirror]]\nlocation = %q\n", mirror.Location)
+	files := evaluated[string](p.User, "spraycan_crio_files", "-i", "prod/hosts.ini", "--limit", "cp1")["cp1"]
+	var conf string
+	for line := range strings.Lines(files) {
+		name, encoded, _ := strings.Cut(strings.TrimSpace(line), " ")
+		content, err := base64.StdEncoding.DecodeString(encoded)
+		require.NoError(t, err)
+		if name == "crio/config.json" {
+			p.Write("auth.json", string(content))
+		} else {
+			conf += string(content)
 		}
 	}
-	assert.Contains(t, conf.String(), "127.0.0.1:1/cache")
-	p.Write(".config/containers/registries.conf", conf.String())
+	assert.Contains(t, files, "\ncontainers/registries.conf.d/10-quay.io_calico.conf ")
+	assert.Contains(t, conf, "127.0.0.1:1/cache")
+	p.Write(".config/containers/registries.conf", conf)
 	p.Env = append(p.Env, "SSL_CERT_FILE="+site.CA)
 	gap := newAirGap(p.User)
 	gap.start(p.Binary, "serve", "--listen", site.Address)

@@ -31,6 +31,10 @@
   register: spraycan_result
   changed_when: spraycan_result.stdout_lines | default([]) | select('match', 'changed:') | list | length > 0
 
+- name: Update CRI-O
+  ansible.builtin.import_tasks: crio.yml
+  when: spraycan_state == 'present' and spraycan_crio_files is defined
+
 # An upgrade pulls its images before kubespray writes these files. They may hold logins, so they go by stdin.
 - name: Update containerd's registries on a deployed node
   ansible.builtin.shell:
