@@ -61,6 +61,10 @@ func scenarios() []scenario {
 		{"etcd-restore", longLived, restoreNamespace, "a deleted namespace comes back; a failed restore is undone"},
 		{"etcd-lost", longLived, restoreLostEtcd, "the cluster comes back after every member has lost its data"},
 		{"site-lost", longLived, lostSite, "the site is restored on a new host, and nodes notice nothing"},
+		{"run", longLived, runOwnPlaybook, "a playbook of the user's, with the user's ansible.cfg"},
+		{"site-change", longLived, changeSite, "nodes follow a new address, CA and login with no deployment"},
+		{"remove-node", longLived, removeWorker, "a worker is drained, reset and deleted"},
+		{"recover", longLived, replaceControlPlane, "the first of three control planes is destroyed and replaced"},
 
 		{"kubeadm-certs", kubeadmEtcd, renewCertificates, "as certs, with etcd in a static pod"},
 		{"kubeadm-restore", kubeadmEtcd, restoreNamespace, "as etcd-restore, with etcd in a static pod"},
