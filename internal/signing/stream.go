@@ -36,8 +36,8 @@ func ChooseRecipients(given []string) (Recipients, error) {
 	for _, entry := range given {
 		recipients, err := readRecipients(entry)
 		if err != nil {
-			return nil, fault.Usage.Errorf("--recipient: %w; give a public key of age-keygen (age1…), or a file of them",
-				err)
+			return nil, fault.Usage.Errorf("--recipient: %w; "+
+				"give a public key of age-keygen (age1…), or a file of them", err)
 		}
 		all = append(all, recipients...)
 	}

@@ -45,7 +45,9 @@ func IsRemade(name string) bool {
 	base := path.Base(name)
 	_, isSpraycans := ownNames[dir]
 	switch {
-	case dir == toolsDir || slices.Contains([]string{lockFile, stagingDir, reserveDir, rootToolsDir, lostAndFound}, name):
+	case slices.Contains([]string{lockFile, stagingDir, reserveDir, rootToolsDir, lostAndFound}, name):
+		return true
+	case dir == toolsDir:
 		return true
 	case dir == missesDir && (probe.IsMark(base) || strings.HasPrefix(base, markPrefix)):
 		return true

@@ -58,7 +58,8 @@ func hasAddon(all []*unpacked, name string) bool {
 func (m *Manager) reportUnchosen(chosen []*unpacked) (results Results, err error) {
 	for _, name := range m.Chosen {
 		if !hasAddon(chosen, name) {
-			m.Log.Printf("bundle %s has no addon %s, which the environment has chosen", m.Bundle.ID(), text.Printable(name))
+			m.Log.Printf("bundle %s has no addon %s, which the environment has chosen",
+				m.Bundle.ID(), text.Printable(name))
 		}
 	}
 	for _, locked := range m.Bundle.Lock.Addons {

@@ -43,7 +43,8 @@ func (f foundImages) needs() (needs []manifests.Need) {
 	for i, found := range f.findings {
 		a := f.owners[i]
 		for _, image := range found.Images {
-			need := manifests.Need{Kind: manifests.KindImage, Ref: image.Ref, Why: "addon " + a.Name + ": " + image.Where()}
+			need := manifests.Need{Kind: manifests.KindImage, Ref: image.Ref}
+			need.Why = "addon " + a.Name + ": " + image.Where()
 			for from, to := range a.Replace {
 				if fullName(from) == fullName(image.Ref) {
 					need.Ref = to

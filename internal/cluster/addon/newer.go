@@ -34,7 +34,8 @@ func (m *Manager) hasNewer(a *unpacked) bool {
 	return appliedErr == nil && offeredErr == nil && applied.GreaterThan(offered)
 }
 
-// origin returns the bundle that an addon came from. If its record does not say, that is the first installed that has it.
+// origin returns the bundle that an addon came from. If its record does not say, that is the first
+// installed one that has it.
 func (m *Manager) origin(r *record) string {
 	if r.Bundle != "" {
 		return r.Bundle
@@ -52,7 +53,8 @@ func (m *Manager) origin(r *record) string {
 func (m *Manager) leaveNewer(a *unpacked) Result {
 	r := m.records[a.Name]
 	m.Log.Warnf("addon %s is left alone, as the cluster has a newer one than %s, from %q; "+
-		"to go back, run `spraycan addon apply` with --allow-older", a.Name, m.Bundle.ID(), cmp.Or(m.origin(r), r.Version))
+		"to go back, run `spraycan addon apply` with --allow-older",
+		a.Name, m.Bundle.ID(), cmp.Or(m.origin(r), r.Version))
 	result := r.result(stateNewer)
 	result.fromElsewhere = true
 	return result

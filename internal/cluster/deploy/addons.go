@@ -212,7 +212,8 @@ func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluste
 	}
 }
 
-// appliesAddons reports whether the run ends with the addons. They are for the whole cluster, so a partial run does not.
+// appliesAddons reports whether the run ends with the addons. They are for the whole cluster, so a partial
+// run does not.
 func (r *run) appliesAddons() bool {
 	isWhole := !r.args.partial() && !r.args.changeNothing()
 	return isWhole && r.Playbook.AppliesAddons && !r.SkipAddons && len(r.bundle.Lock.Addons) > 0
