@@ -118,7 +118,7 @@ func TestARestoreThatIsKilledLeavesNoSiteAndCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	u, _ := withFormat1Site(t)
 	makeAgeKey(u)
-	u.Run(backingUp...)
+	u.Run(append(slices.Clone(backingUp), "--no-inventories")...) // Their copies get a random name.
 	require.NoError(t, os.RemoveAll(u.Path("site")))
 	u.Run(restoring...)
 	whole := contentsOf(t, u.Path("site"))
