@@ -82,6 +82,9 @@ func (l *Lock) settings() settingValues {
 	for _, host := range l.External {
 		s.add("external", host)
 	}
+	for _, mirror := range l.Replaces {
+		s.add("replaces", mirror)
+	}
 	for _, acceptance := range l.Accept {
 		s.add("accept "+acceptance.Ref, acceptance.Checksum+" "+acceptance.Reason)
 	}

@@ -142,6 +142,13 @@ func (p *parser) normalizePolicy(policy *Policy) {
 				"such as harbor.corp.example/k8s")
 		}
 	}
+	for i := range policy.Replaces {
+		path := fmt.Sprintf("replaces[%d]", i)
+		p.rewrite(path, &policy.Replaces[i], normalizeLocation)
+		if isUnderAny(policy.Replaces[i], policy.External) {
+			p.Reportf(path, "%s is also external, which says that it stays in use; list it once", policy.Replaces[i])
+		}
+	}
 	for i, waiver := range policy.Waive {
 		policy.Waive[i].Gap = strings.TrimSpace(waiver.Gap)
 		if policy.Waive[i].Gap == "" || strings.TrimSpace(waiver.Reason) == "" {

@@ -70,6 +70,10 @@ var specKeys = map[string]specKey{
 		about: "Hosts, or paths on them, that are already inside the gap. " +
 			"They are neither carried nor redirected.",
 	},
+	"Spec.replaces": {
+		about: "Earlier mirrors inside the gap, whose place the site takes. " +
+			"What the inventory points there is planned by kubespray's own names.",
+	},
 	"Spec.accept": {about: "Checksums to expect in place of kubespray's or the lock's."},
 	"Spec.waive":  {about: "Gaps that may pass. The lock records them."},
 

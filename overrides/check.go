@@ -23,7 +23,8 @@ func (g *generator) override(cluster *kubespray.Cluster) ([]setting, *kubespray.
 	if err != nil {
 		return nil, nil, err
 	}
-	overridden, err := g.cluster(manifests.Vars(vars))
+	// Ansible knows of no replaced mirror, so the settings alone have to lead away from it.
+	overridden, err := g.cluster(manifests.Vars(vars), manifests.Policy{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,6 +18,8 @@ const (
 	// notFoundPath is a path at which a site answers 404, and asks for no login.
 	notFoundPath = "/none"
 	httpsPort    = ":443"
+	// dockerHubServer is kubespray's default mirror of Docker Hub, whose own name serves no registry.
+	dockerHubServer = "https://registry-1.docker.io"
 )
 
 // containerd has kubespray write a hosts.toml for each registry, which the kubelet, nerdctl and ctr all read.
@@ -30,7 +32,11 @@ func (h *host) containerd() {
 	}
 	own := map[string]*jinja.Dict{}
 	inside := registriesOf(h.Lock.External)
-	prefixes := append(registriesOf(h.images), anyRegistry)
+	inside = append(inside, registriesOf(h.Lock.Replaces)...)
+	prefixes := registriesOf(h.images)
+	if h.MovedIn == nil {
+		prefixes = append(prefixes, anyRegistry)
+	}
 	for _, raw := range h.userList("containerd_registries_mirrors") {
 		entry := h.dict(raw)
 		if prefix := h.address(entry, "prefix"); prefix != "" {
@@ -58,7 +64,7 @@ func (h *host) containerd() {
 	entries := []jinja.Value{}
 	for _, prefix := range withHTTPSPorts(append(prefixes, inside...)) {
 		name := strings.TrimSuffix(prefix, httpsPort)
-		isInside := slices.Contains(inside, prefix) || slices.Contains(inside, name)
+		isInside := slices.Contains(inside, prefix) || slices.Contains(inside, name) || h.keeps(prefix)
 		entries = append(entries, h.hostsEntry(prefix, cmp.Or(own[prefix], own[name]), isInside))
 	}
 	h.set("containerd_registries_mirrors", entries)
@@ -92,10 +98,14 @@ func (h *host) hostsFiles() {
 }
 
 // siteMirrors returns the places that have the bundle's images of a registry, if it has any.
-func (h *host) siteMirrors(registry string) (mirrors []jinja.Value) {
+func (h *host) siteMirrors(registry string) []jinja.Value {
 	if !h.hasImagesFrom(registry) {
 		return nil
 	}
+	return h.mirrorsAtSite(registry)
+}
+
+func (h *host) mirrorsAtSite(registry string) (mirrors []jinja.Value) {
 	for _, e := range h.ForImages() {
 		bundlePath := strings.TrimPrefix(h.ImagePrefix(e, h.bundleID()), e.host())
 		mirror := hostsMirror(e.origin() + layout.RegistryRoot + bundlePath + sitePath(registry))
@@ -115,13 +125,24 @@ func (h *host) hostsEntry(prefix string, own *jinja.Dict, inside bool) *jinja.Di
 	}
 	carried := len(mirrors) > 0
 	entry := jinja.NewDict("prefix", text(prefix))
+	isReplaced := slices.Contains(registriesOf(h.Lock.Replaces), name)
 	if own != nil {
 		entry = own.Clone()
 		if name != prefix {
 			entry.Set("prefix", text(prefix))
 		}
 		raw, _ := own.Get("mirrors")
-		mirrors = append(mirrors, h.withoutPublic(h.list(raw), "host")...)
+		mirrors = append(mirrors, h.stillReachable(prefix, h.list(raw), "host")...)
+	}
+	switch {
+	case name == dockerHub && own == nil && h.keeps(name):
+		mirrors = append(mirrors, hostsMirror(dockerHubServer))
+	case isReplaced && !carried:
+		// The old mirror comes first for as long as it answers, as it may have other bytes under a name.
+		if len(mirrors) == 0 {
+			mirrors = append(mirrors, hostsMirror(cmp.Or(h.optionalField(entry, "server"), "https://"+name)))
+		}
+		mirrors = append(mirrors, h.mirrorsAtSite(name)...)
 	}
 	server := h.optionalField(entry, "server") // One that cannot be read is replaced.
 	last := "https://" + name
@@ -163,8 +184,11 @@ func hostsMirror(url string) *jinja.Dict {
 	return jinja.NewDict("host", text(url), "capabilities", capabilities, "skip_verify", false)
 }
 
-// withoutPublic drops the mirrors whose address, under key, is outside the gap.
-func (h *host) withoutPublic(mirrors []jinja.Value, key string) []jinja.Value {
+// stillReachable drops those mirrors of a registry whose address, under key, is outside the gap.
+func (h *host) stillReachable(registry string, mirrors []jinja.Value, key string) []jinja.Value {
+	if h.keeps(registry) {
+		return mirrors
+	}
 	return slices.DeleteFunc(mirrors, func(raw jinja.Value) bool {
 		address, _ := h.field(h.dict(raw), key) // One that cannot be read is kept.
 		return h.isPublic(address)

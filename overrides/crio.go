@@ -16,8 +16,13 @@ func (h *host) crio() {
 	h.refuseIPv6("CRI-O", h.ForImages()...)
 	entries := map[string]*jinja.Dict{}
 	for _, registry := range append(registriesOf(h.images), publicRegistries()...) {
-		if !h.isExternal(registry) {
-			entry := jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub)
+		entry := jinja.NewDict("prefix", registry, "unqualified", registry == dockerHub)
+		switch {
+		case h.isExternal(registry):
+		case h.keeps(registry):
+			entry.Set("location", registry)
+			entries[registry] = h.keptCrioEntry(entry, registry)
+		default:
 			entries[registry] = h.crioAtSite(registry, entry)
 			if places := h.crioPlaces(registry); len(places) > 1 {
 				entries[registry].Set("mirrors", places[:len(places)-1])
@@ -91,12 +96,15 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	if _, ok := entry.Get("unqualified"); !ok {
 		entry.Set("unqualified", false)
 	}
+	if h.keeps(prefix) {
+		return h.keptCrioEntry(entry, prefix)
+	}
 	carried := h.hasImagesFrom(prefix)
 	if !carried && (!h.isPublic(location) || h.isExternal(prefix)) {
 		return entry
 	}
 	raw, _ := entry.Get("mirrors")
-	mirrors := h.withoutPublic(h.list(raw), "location")
+	mirrors := h.stillReachable(prefix, h.list(raw), "location")
 	blocked := h.optionalField(entry, "blocked")
 	if location != "" && !h.isPublic(location) && blocked != "True" {
 		insecure, _ := entry.Get("insecure")
@@ -112,4 +120,14 @@ func (h *host) ownCrioEntry(entry *jinja.Dict, prefix, location string) *jinja.D
 	entry.Set("prefix", text(prefix))
 	entry.Set("mirrors", mirrors)
 	return h.crioAtSite(prefix, entry)
+}
+
+// keptCrioEntry only puts the site before the mirrors and the location of a registry that is in use.
+func (h *host) keptCrioEntry(entry *jinja.Dict, prefix string) *jinja.Dict {
+	if h.hasImagesFrom(prefix) {
+		raw, _ := entry.Get("mirrors")
+		entry.Set("mirrors", append(h.crioPlaces(prefix), h.list(raw)...))
+		entry.Set("blocked", false)
+	}
+	return entry
 }

@@ -31,6 +31,8 @@ type generator struct {
 	patched map[string][]byte
 	// roles names, for each default in the tree, a role that has it.
 	roles map[string]string
+	// replaced names the variables that point at a replaced mirror.
+	replaced []string
 	// engines are the container managers of all hosts.
 	engines []string
 	// preinstall has the vars of the role that writes resolv.conf.
@@ -77,12 +79,14 @@ func newGeneratorFor(in Input, tree *kubespray.Tree) (*generator, error) {
 		return nil, err
 	}
 	g.preinstall = preinstall.Vars
-	g.roles, err = rolesByDefault(in.Tree)
+	g.roles, err = tree.RolesByDefault()
 	return g, err
 }
 
-func (g *generator) cluster(vars manifests.Vars) (*kubespray.Cluster, error) {
-	return g.tree.Cluster(kubespray.Input{Inventories: g.Inventories, Vault: g.Vault, Vars: vars, Nodes: g.Lock.Nodes})
+func (g *generator) cluster(vars manifests.Vars, policy manifests.Policy) (*kubespray.Cluster, error) {
+	return g.tree.Cluster(kubespray.Input{
+		Inventories: g.Inventories, Vault: g.Vault, Vars: vars, Nodes: g.Lock.Nodes, Policy: policy,
+	})
 }
 
 func (g *generator) warnf(format string, args ...any) {
@@ -98,6 +102,7 @@ func (g *generator) imagePrefix() string { return g.ImagePrefix(g.ForImages()[0]
 
 // allSettings returns the spec's vars, and then the overrides for all hosts.
 func (g *generator) allSettings(cluster *kubespray.Cluster) ([]setting, error) {
+	g.replaced = cluster.Replaced()
 	if _, err := kubespray.Each(cluster, g.inspectHost); err != nil {
 		return nil, err
 	}
@@ -163,5 +168,6 @@ func (g *generator) hostSettings(t *kubespray.Target) ([]setting, error) {
 	if g.tree.IsOld() {
 		h.oldRelease()
 	}
+	h.oldMirrors()
 	return h.settings, h.err()
 }

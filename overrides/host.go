@@ -2,9 +2,7 @@ package overrides
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,21 +97,6 @@ func (h *host) inRoleOf(name string) *kubespray.Target {
 func (g *generator) defaultsLike(pattern *regexp.Regexp) []string {
 	names := slices.Sorted(maps.Keys(g.roles))
 	return slices.DeleteFunc(names, func(name string) bool { return !pattern.MatchString(name) })
-}
-
-func rolesByDefault(tree fs.FS) (map[string]string, error) {
-	roles := map[string]string{}
-	err := fs.WalkDir(tree, "roles", func(dir string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() || entry.Name() != "defaults" {
-			return err
-		}
-		loaded, err := ansible.Dir{FS: tree, Source: ansible.FromRole}.LoadMain(dir)
-		for name := range loaded.Vars {
-			roles[name] = strings.TrimPrefix(path.Dir(dir), "roles/")
-		}
-		return err
-	})
-	return roles, err
 }
 
 var oneExpression = regexp.MustCompile(`(?s)^\s*\{\{-?\s*(.*?)\s*-?\}\}\s*$`)

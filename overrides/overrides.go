@@ -30,6 +30,9 @@ func Playbook() fs.FS {
 // RestoreNodes is the assignment for -e with which the playbook undoes its changes to nodes.
 const RestoreNodes = "spraycan_state=absent"
 
+// PreviewNodes returns the variables with which the playbook only says what it would change.
+func PreviewNodes() map[string]string { return map[string]string{"spraycan_state": "preview"} }
+
 // Input is a bundle on a site, and the cluster to deploy from it.
 type Input struct {
 	Endpoints
@@ -42,6 +45,8 @@ type Input struct {
 	Tree        fs.FS
 	Inventories []string
 	Vault       *vault.Keyring
+	// MovedIn is nil unless the cluster ran before spraycan came.
+	MovedIn *MovedIn
 	// Read returns the content of one of the bundle's files.
 	Read func(manifests.Blob) ([]byte, error)
 	// RenderChart returns the manifests of one of the bundle's charts. Where it is nil, the helm that
@@ -76,7 +81,7 @@ func Generate(in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := g.cluster(in.Lock.Vars)
+	cluster, err := g.cluster(in.Lock.Vars, in.Lock.Policy)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ const (
 	networkSection
 	loginsSection
 	oldSection
+	replacedSection
 	vaultSection
 )
 
@@ -41,6 +42,7 @@ func (s section) title() string {
 		"Proxies and name servers.",
 		"Logins. Ansible reads each password from its own file.",
 		"For an old release.",
+		"What the inventory points at a replaced mirror, by kubespray's own names.",
 		"Texts from the inventory's vaults, encrypted again with the same passwords.",
 	}[s]
 }

@@ -130,3 +130,18 @@ func TestADamagedManifestIsNotServedByItsTag(t *testing.T) {
 	assert.Equal(t, http.StatusInternalServerError, answer.Code)
 	assert.Equal(t, s.nginx(1), reported)
 }
+
+func TestANameOnAReplacedMirrorGivesTheBundledImage(t *testing.T) {
+	s := newServed(t)
+	s.bundles[0].Lock.Replaces = []string{"old.example:5000"}
+	const old = "/old.example_5000/hub/library/nginx/manifests/"
+	for _, query := range []string{"", "?ns=old.example:5000"} {
+		answer, missed := s.request(http.MethodGet, "/v2/bundles/prod/1"+old+"1"+query)
+		assert.Equal(t, s.nginx(0), store.Describe(answer.Body.Bytes()).Digest)
+		assert.Zero(t, missed)
+	}
+	_, missed := s.request(http.MethodGet, "/v2/bundles/prod/1"+old+"9")
+	assert.Equal(t, "docker.io/library/nginx:9", missed.Image)
+	_, missed = s.request(http.MethodGet, "/v2/bundles/prod/2"+old+"1")
+	assert.Equal(t, "old.example:5000/hub/library/nginx:1", missed.Image, "prod/2 replaces no mirror")
+}

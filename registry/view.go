@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -53,6 +54,10 @@ func (v *view) choose(path, ns string) (miss Miss, ok bool) {
 	}
 	if len(v.sources) == 0 && ns != "" && layout.RegistryPath(first) == layout.RegistryPath(ns) {
 		v.name = upstreamName(rest, ns)
+		v.sources = sourcesOf(bundles, v.name)
+	}
+	if len(v.sources) == 0 && v.preferred != nil {
+		v.name = cmp.Or(v.preferred.Lock.Successor(v.name, v.names()), v.name)
 		v.sources = sourcesOf(bundles, v.name)
 	}
 	v.path = prefix + layout.RepositoryPath(v.name)
@@ -121,13 +126,19 @@ func (v *view) tags() []string {
 	return slices.Compact(tags)
 }
 
+// names returns the upstream name of each bundle's repositories.
+func (v *view) names() (names []string) {
+	for _, m := range v.bundles {
+		names = slices.AppendSeq(names, maps.Keys(m.Images))
+	}
+	return names
+}
+
 // repositories returns every repository's name in the path form.
 func (v *view) repositories() []string {
 	var paths []string
-	for _, m := range v.bundles {
-		for name := range m.Images {
-			paths = append(paths, layout.RepositoryPath(name))
-		}
+	for _, name := range v.names() {
+		paths = append(paths, layout.RepositoryPath(name))
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

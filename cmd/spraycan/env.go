@@ -102,6 +102,10 @@ func (a *app) envCreateCommand() *cobra.Command {
 
 The environment links to the inventory, and never writes to it. Go on editing it where it is.
 
+If kubespray has run with the inventory before, or a bundle replaces a mirror, it looks for a running
+cluster. It copies that cluster's keys and kubeconfig, reads its version, runtime and registries, and
+changes no node.
+
 On a site with operators, an environment that root makes is root's alone: operators can read it,
 and use exec and smoke. One that an operator makes is for all operators, and root runs nothing for it.`,
 		Example: `  spraycan env create prod -i inventory/prod
@@ -111,16 +115,11 @@ and use exec and smoke. One that an operator makes is for all operators, and roo
 
 		Annotations: traits(readsInventory),
 	}
-	setup := setupFlags(command, "the one installed last")
+	setup := setupFlags(command, "the one that fits a running cluster, or the one installed last")
 	command.MarkFlagsOneRequired("inventory", "terraform")
 	return onSite(command, func(ctx context.Context, s *site.Site, args []string) error {
 		setup.AnsibleArgs = keptArguments(command)
-		env, err := deploy.Create(ctx, s, args[0], *setup, a.console())
-		if err != nil {
-			return err
-		}
-		a.log.Printf("environment %s is pinned to %s; next: spraycan deploy %[1]s", env.Name, env.Bundle)
-		return nil
+		return deploy.Create(ctx, s, args[0], *setup, a.console())
 	})
 }
 

@@ -23,6 +23,8 @@ type Input struct {
 	Vars manifests.Vars
 	// Nodes are the kinds of machine that a host may be. None stands for amd64 with no OS.
 	Nodes []manifests.Node
+	// Policy says which mirrors are replaced.
+	Policy manifests.Policy
 }
 
 // Cluster is an inventory as a tree's playbooks see it.
@@ -38,6 +40,9 @@ type Cluster struct {
 	assumed           bool
 	warnings          []string
 	gaps              gap.List
+	// replaces are the spec's old mirrors, and replaced the variables that point at them.
+	replaces []string
+	replaced map[string]bool
 }
 
 // Host is a host that kubespray deploys to.
@@ -62,7 +67,10 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{tree: t, inventory: inv, nodes: in.Nodes, sources: inv.Sources, warnings: warnings}
+	c := &Cluster{
+		tree: t, inventory: inv, nodes: in.Nodes, sources: inv.Sources, warnings: warnings,
+		replaces: in.Policy.Replaces, replaced: map[string]bool{},
+	}
 	if len(c.nodes) == 0 {
 		c.nodes = []manifests.Node{{Arch: "amd64"}}
 	}
@@ -80,6 +88,9 @@ func (t *Tree) cluster(in Input) (*Cluster, error) {
 	c.warnings = append(c.warnings, c.play.Warnings...)
 	c.gaps.Add(c.play.Gaps...)
 	if err := c.play.DespiteVaults(c.assignMachines); err != nil {
+		return nil, err
+	}
+	if err := c.passOverMirrors(in.Policy); err != nil {
 		return nil, err
 	}
 	if err := c.noteOverruledVersions(inv, pattern, extra); err != nil {

@@ -18,15 +18,22 @@ func (c *collector) noteUnknownKubeadmImages(undefined string) {
 	c.treeGaps.Add(gap.Gap{ID: "kubeadm-images", What: what, Fix: ListByHand})
 }
 
+func (t *Target) kubeadmRepositoryVariable() string {
+	if t.cluster.tree.definition("kubeadm_image_repo") != nil {
+		return "kubeadm_image_repo"
+	}
+	return "kube_image_repo"
+}
+
+// KubeadmRepository returns where kubeadm gets the control plane's images.
+func (t *Target) KubeadmRepository() (string, error) { return t.Text(t.kubeadmRepositoryVariable()) }
+
 // addKubeadmImages adds the images that kubeadm pulls, which are not in downloads.
 func (c *collector) addKubeadmImages() error {
 	if err := c.checkMinimumVersion(); err != nil {
 		return err
 	}
-	repoVariable := "kube_image_repo"
-	if c.cluster.tree.definition("kubeadm_image_repo") != nil {
-		repoVariable = "kubeadm_image_repo"
-	}
+	repoVariable := c.kubeadmRepositoryVariable()
 	for _, name := range []string{repoVariable, "kube_version"} {
 		if c.Definition(name) == nil {
 			c.noteUnknownKubeadmImages(name)

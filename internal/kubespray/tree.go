@@ -34,7 +34,8 @@ type Tree struct {
 	derivesCluster bool
 	rules          []rule
 	// mentions reads the tasks and templates, once.
-	mentions func() []mention
+	mentions       func() []mention
+	rolesByDefault func() (map[string]string, error)
 }
 
 // groupNames are the groups as a tree spells them.
@@ -75,6 +76,7 @@ func Open(fsys fs.FS) (*Tree, error) {
 		return nil, err
 	}
 	t.mentions = sync.OnceValue(func() []mention { return findMentions(fsys, "roles", false) })
+	t.rolesByDefault = sync.OnceValues(t.findRolesByDefault)
 	t.groups = modernGroups()
 	if strings.Contains(jinja.Repr(downloads.Value), "'k8s-cluster'") {
 		t.groups = hyphenatedGroups()
@@ -175,4 +177,22 @@ func (t *Tree) VariableNames() ([]string, error) {
 		return nil
 	})
 	return sorted.Set(names), err
+}
+
+// RolesByDefault names, for each default in the tree, a role that has it.
+func (t *Tree) RolesByDefault() (map[string]string, error) { return t.rolesByDefault() }
+
+func (t *Tree) findRolesByDefault() (map[string]string, error) {
+	roles := map[string]string{}
+	err := fs.WalkDir(t.dir.FS, "roles", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || entry.Name() != "defaults" {
+			return err
+		}
+		defaults, err := t.load(dir, t.dir.LoadMain)
+		for name := range defaults {
+			roles[name] = strings.TrimPrefix(path.Dir(dir), "roles/")
+		}
+		return err
+	})
+	return roles, err
 }

@@ -2,6 +2,7 @@ package kubespray
 
 import (
 	"io/fs"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -27,6 +28,19 @@ func (c *Cluster) FirstTarget() *Target { return c.Targets(c.firstControlPlane)[
 
 // KubeVersion returns the version of Kubernetes, as the tree spells it.
 func (t *Target) KubeVersion() (string, error) { return t.Text(KubeVersionVariable) }
+
+// Runtime returns the container manager, and its version if it is containerd. Each is "" if it cannot be read.
+func (t *Target) Runtime() (name, version string) {
+	name, err := t.Text("container_manager")
+	if err != nil {
+		return "", ""
+	}
+	version, err = t.Text("containerd_version")
+	if err != nil || name != "containerd" {
+		return name, ""
+	}
+	return name, strings.TrimPrefix(version, "v")
+}
 
 // HelmVersion returns the version of the helm that kubespray installs.
 func (t *Target) HelmVersion() (string, error) { return t.Text("helm_version") }

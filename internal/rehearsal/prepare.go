@@ -100,7 +100,9 @@ func (r *rehearsal) readCluster(context.Context) error {
 
 func (r *rehearsal) input() kubespray.Input {
 	lock := r.args.Manifest.Lock
-	return kubespray.Input{Inventories: r.Inventories, Vault: r.Vault, Vars: lock.Vars, Nodes: lock.Nodes}
+	return kubespray.Input{
+		Inventories: r.Inventories, Vault: r.Vault, Vars: lock.Vars, Nodes: lock.Nodes, Policy: lock.Policy,
+	}
 }
 
 // addAssumedHosts serves an inventory of variables alone, whose hosts Terraform makes inside the air gap.

@@ -30,6 +30,50 @@ func TestNodeScript(t *testing.T) {
 	n.Write("node/node.sh", string(script))
 	n.WriteScript("node/usr/local/bin/update-ca-certificates", "#!/bin/sh\n")
 
+	t.Run("preview", func(t *testing.T) {
+		const listFiles = "find /etc /usr/local /var/lib -type f | sort | xargs sha256sum"
+		n.Write("node/etc/os-release", "ID=debian\nVERSION_ID=12\n")
+		n.Write("node/etc/apt/sources.list", publicList)
+		before := n.shell(0, listFiles)
+		said := n.shell(0, `SPRAYCAN_STATE=preview SPRAYCAN_BUNDLE_URL=https://site.example/bundles/prod/1 \
+			SPRAYCAN_PLATFORMS="debian-12/amd64 debian-12/arm64" SPRAYCAN_APT_KEY=key SPRAYCAN_KEEP_SOURCES= \
+			SPRAYCAN_ENDPOINTS="1 https://site.example ,apt, Y2E=" sh /node.sh`)
+		assert.Contains(t, said, "would: write "+siteCA+"\n")
+		assert.Contains(t, said, "would: set aside /etc/apt/sources.list\n")
+		assert.Equal(t, before, n.shell(0, listFiles))
+		assert.NoDirExists(t, n.Path("node/var/lib/spraycan-node"))
+	})
+
+	t.Run("settings that a registry would lose", func(t *testing.T) {
+		script, err := os.ReadFile("../../overrides/playbook/roles/spraycan_node/files/registries.sh")
+		require.NoError(t, err)
+		n.Write("node/registries.sh", string(script))
+		n.Write("node/certs/same/hosts.toml", "# ours\r\n[host.'https://cache.example/']\r\n  ca = '/ca.crt'\r\n")
+		n.Write("node/certs/other/hosts.toml", `server = "https://me:hunter2@other.example"
+[host."http://gone.example"]
+  capabilities = ["pull"]
+  skip_verify = true
+  override_path = false
+  [host."http://gone.example".header]
+    Authorization = ["Basic hunter2"]
+`)
+		n.Write("node/certs/bare/ca.crt", "")
+		n.Write("node/new.toml", "[host.\"https://cache.example\"]\n  skip_verify = false\n  ca = [\"/ca.crt\"]\n")
+		said := n.shell(0, `for registry in same other bare new; do echo "$registry $(base64 -w 0 new.toml)"; done |
+			SPRAYCAN_STATE=preview SPRAYCAN_HOSTS_DIR=/certs sh /registries.sh`)
+		assert.Equal(t, `would: replace /certs/same/hosts.toml
+would: replace /certs/other/hosts.toml
+lose: other Authorization
+lose: other http://gone.example
+lose: other https://other.example
+lose: other skip_verify
+would: write /certs/bare/hosts.toml
+lose: bare ca.crt
+would: write /certs/new/hosts.toml
+`, said)
+		assert.NoDirExists(t, n.Path("node/certs/new"))
+	})
+
 	t.Run("name servers", func(t *testing.T) {
 		const stub = "nameserver 127.0.0.53\n"
 		for _, c := range []struct{ id, file, behindStub, want string }{

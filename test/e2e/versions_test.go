@@ -110,6 +110,11 @@ func TestTheLiveClusterOutranksTheHistory(t *testing.T) {
 	s.create("older", 1)
 	p.Write("artifacts/admin.conf", p.Read("apiserver/kubeconfig"))
 	s.refuses("deploy older", "API server in the live cluster")
+	kubectl("create", "cronjob", "nightly", "--schedule=@daily", "--image=harbor.example/job:1")
+	kubectl("create", "deployment", "web", "--image=registry.k8s.io/pause:3.10", "--image=nginx")
+	assert.Regexp(t, `(?s)runs Kubernetes `+version(0)+`.*docker.io: the site lacks 1 image: docker.io/library/nginx:latest`+
+		`.*harbor.example/job:1.*registry.k8s.io: the site has all.*pinned to prod/2`,
+		s.Run("env", "create", "found", "-i", "hosts.ini").Stderr)
 	s.create("a", 1)
 	s.refuses("deploy a --dry-run", "back from "+version(0)+" to "+version(-1)+".*API server in the live cluster")
 	s.refuses("upgrade a --bundle prod/4", "pass through")

@@ -69,6 +69,8 @@ func scenarios() []scenario {
 		{"kubeadm-certs", kubeadmEtcd, renewCertificates, "as certs, with etcd in a static pod"},
 		{"kubeadm-restore", kubeadmEtcd, restoreNamespace, "as etcd-restore, with etcd in a static pod"},
 
+		{"move-in", fromOldMirror, moveIn, "a cluster of plain kubespray is taken over, and outlives its old mirror"},
+
 		{"emulated", emulated, ownKernel, "in a virtual machine: rehearse on cgroup v2, and kube-proxy with IPVS"},
 	}
 }

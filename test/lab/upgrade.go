@@ -68,7 +68,7 @@ func (l *lab) checkCallsAnswered(before []webPod) {
 	for _, pod := range before {
 		require.NotContains(l, rounds[len(rounds)-1], pod.name)
 	}
-	l.held("the workload answered in all %d rounds, at most %d s apart, while both its pods were replaced",
-		len(rounds), longest)
-	l.held("%d of the %d calls through a single node failed", failed, len(rounds)*len(l.hosts))
+	l.held("the workload answered in all %d rounds, at most %d s apart, while %d of its pods were replaced",
+		len(rounds), longest, len(before))
+	l.held("%d of the %d calls through a single node failed", failed, len(rounds)*(len(strings.Fields(rounds[0]))-1))
 }

@@ -126,6 +126,9 @@ func (q AddonRequest) change(
 		if err := r.checkAnsibleConfig(r.log); err != nil {
 			return err
 		}
+		if err := r.reviewMoveIn(ctx); err != nil {
+			return err
+		}
 		return play(playbook, varsFile)
 	}
 	console.Out = console.Err // The results are the only output.

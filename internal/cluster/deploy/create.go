@@ -35,32 +35,39 @@ type Setup struct {
 	AnsibleConfig string
 	// Owner is root, to make the environment root's alone, or the user who gets it for all operators.
 	Owner string
+
+	// picksBundle lets a new environment take another bundle than the one installed last.
+	picksBundle bool
 }
 
 // Create makes an environment, if the bundle covers its inventory.
-func Create(
-	ctx context.Context, s *site.Site, name string, setup Setup, console Console,
-) (*environment.Environment, error) {
+func Create(ctx context.Context, s *site.Site, name string, setup Setup, console Console) error {
 	bundle, err := s.Find(setup.Bundle)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	env, err := environment.New(s, name, bundle.ID())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer env.Unlock()
-	err = configure(ctx, env, setup, console)
+	earlierFiles, err := env.UsersFiles()
+	if err != nil {
+		return err
+	}
+	next, err := configureNew(ctx, env, setup, console)
 	if err == nil {
-		return env, nil
+		ui.NewLog(console.Err).Printf("environment %s is pinned to %s; next: spraycan %s %[1]s", name, env.Bundle, next)
+		return nil
 	}
 	// The removal is refused once there is Terraform state, which alone knows of the machines made so far.
-	if removeErr := env.RemoveLocked(false); removeErr != nil {
+	hasOnlyCopies := len(earlierFiles) == 0 && !setup.Apply
+	if removeErr := env.RemoveLocked(hasOnlyCopies); removeErr != nil {
 		saveErr := env.Endpoints.SaveLogins(env.LoginsDir(), env.Save)
 		advice := fmt.Errorf("environment %s is kept, as it holds state; go on with `spraycan env update %[1]s`", name)
-		return nil, errors.Join(err, saveErr, advice)
+		return errors.Join(err, saveErr, advice)
 	}
-	return nil, err
+	return err
 }
 
 // Update changes an environment's inventories or pin, and reads Terraform's outputs again.
@@ -130,6 +137,9 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 	} else if setup.Apply {
 		return fault.Usage.Errorf("--apply needs --terraform")
 	}
+	if setup.picksBundle && mayBeRunning(env) {
+		pinFirstCovering(ctx, env, console)
+	}
 	w, err := newRun(env, Options{}, console)
 	if err != nil {
 		return err
@@ -145,7 +155,7 @@ func configure(ctx context.Context, env *environment.Environment, setup Setup, c
 			return err
 		}
 	}
-	if err := errors.Join(env.AdoptCredentials(), env.WriteAddonValues(values)); err != nil {
+	if err := errors.Join(env.AdoptCredentials(ui.NewLog(console.Err)), env.WriteAddonValues(values)); err != nil {
 		return err
 	}
 	return env.Endpoints.SaveLogins(env.LoginsDir(), env.Save)

@@ -24,7 +24,7 @@ func (r *run) printCommands(ctx context.Context, console Console) error {
 	if err := r.refreshForPlaybook(ctx, r.log); err != nil {
 		return err
 	}
-	if err := inTurn(ctx, r.planMembers, r.runBefore, r.prepareMembers); err != nil {
+	if err := inTurn(ctx, r.planMembers, r.reviewMoveIn, r.runBefore, r.prepareMembers); err != nil {
 		return err
 	}
 	var commands []string

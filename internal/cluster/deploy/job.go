@@ -138,6 +138,9 @@ func (s *Session) RunKubectl(ctx context.Context, input []byte, args ...string) 
 
 // PrepareNodes runs the node role on some hosts, or on all within the user's --limit.
 func (s *Session) PrepareNodes(ctx context.Context, hosts ...string) error {
+	if err := s.run.reviewMoveIn(ctx); err != nil {
+		return err
+	}
 	p := s.run.nodesPlay()
 	p.args = append(p.args, limitTo(hosts)...)
 	if s.run.DryRun {

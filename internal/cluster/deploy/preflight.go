@@ -70,6 +70,7 @@ func (r *run) checkNodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.foundForeignNode = report.HasForeignNode()
 	if r.Playbook.Destructive() {
 		// A full disk or a wrong address is a reason to remove a node, and none to refuse.
 		report.Tolerate()

@@ -59,6 +59,10 @@ type run struct {
 	members memberWork
 	// target is what the run installs. It is set by checkVersions.
 	target *environment.Versions
+	// foundForeignNode is set if preflight has found a node of a cluster that spraycan has never prepared.
+	foundForeignNode bool
+	// reviewed is set once reviewMoveIn has done its work.
+	reviewed bool
 }
 
 func newRun(env *environment.Environment, options Options, console Console) (*run, error) {
@@ -115,6 +119,7 @@ func (r *run) perform(ctx context.Context) error {
 		r.prepare,
 		r.planMembers,
 		r.checkNodes,
+		r.reviewMoveIn,
 		r.runBefore,
 		r.recordStart,
 		r.prepareMembers,
@@ -239,7 +244,7 @@ func (r *run) refreshForPlaybook(ctx context.Context, log *ui.Log) error {
 		return err
 	}
 	// Kubespray may have been run by hand since the environment was made, or last took them.
-	if err := r.env.AdoptCredentials(); err != nil {
+	if err := r.env.AdoptCredentials(log); err != nil {
 		return err
 	}
 	if err := r.checkVersions(ctx, log); err != nil {

@@ -3,52 +3,42 @@ package deploy
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
-	"strings"
 	"time"
 
+	"github.com/spraycan/spraycan/internal/cluster/movein"
 	"github.com/spraycan/spraycan/internal/text"
 )
 
 // liveTimeout is how long a run waits for each answer of a cluster that may be down.
 const liveTimeout = 10 * time.Second
 
-const kubeletVersions = `{range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion}{"\n"}{end}`
-
-// releaseNumber leaves out a vendor's suffix, which would sort before the release itself.
-var releaseNumber = regexp.MustCompile(`[1-9]\d*\.\d+\.\d+`)
-
 // liveVersions asks the cluster for the versions of its API server and its kubelets.
 func (r *run) liveVersions(ctx context.Context) ([]knownVersion, error) {
-	out, err := r.askCluster(ctx, "get", "--raw=/version")
+	cluster, err := movein.ReadVersions(r.kubectlWithin(ctx, liveTimeout))
 	if err != nil {
 		return nil, err
 	}
-	var server struct{ GitVersion string }
-	if json.Unmarshal(out, &server) != nil || !releaseNumber.MatchString(server.GitVersion) {
-		return nil, errors.New("the API server's answer has no version")
-	}
 	where := " in the live cluster of " + r.env.Kubeconfig()
-	live := []knownVersion{{version: releaseNumber.FindString(server.GitVersion), source: "the API server" + where}}
-	// With a kubeconfig that may not list nodes, the API server's version still counts.
-	out, _ = r.askCluster(ctx, "get", "nodes", "--output=jsonpath="+kubeletVersions)
-	for line := range strings.Lines(string(out)) {
-		node, version, _ := strings.Cut(line, " ")
-		if releaseNumber.MatchString(version) {
-			source := "the kubelet of node " + text.Printable(node) + where
-			live = append(live, knownVersion{version: releaseNumber.FindString(version), source: source})
+	live := []knownVersion{{version: cluster.Version, source: "the API server" + where}}
+	for _, node := range cluster.Nodes {
+		if node.Kubernetes != "" {
+			source := "the kubelet of node " + node.Name + where
+			live = append(live, knownVersion{version: node.Kubernetes, source: source})
 		}
 	}
 	return live, nil
 }
 
+func (r *run) kubectlWithin(ctx context.Context, limit time.Duration) movein.Kubectl {
+	return func(args ...string) ([]byte, error) { return r.askCluster(ctx, limit, args...) }
+}
+
 // askCluster runs the bundle's kubectl. If that does not run on this host, the host's own does.
-func (r *run) askCluster(ctx context.Context, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, liveTimeout)
+func (r *run) askCluster(ctx context.Context, limit time.Duration, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	command, err := r.Kubectl(ctx, args...)
 	if err != nil {
@@ -61,7 +51,7 @@ func (r *run) askCluster(ctx context.Context, args ...string) ([]byte, error) {
 		out, err = outputOf(own)
 	}
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("no answer within %s", liveTimeout)
+		return nil, fmt.Errorf("no answer within %s", limit)
 	}
 	return out, err
 }

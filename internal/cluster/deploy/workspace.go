@@ -156,7 +156,8 @@ func (w *workspace) refresh(ctx context.Context, log *ui.Log) error {
 		return err
 	}
 	w.endpoints = endpoint.AroundOutage(ctx, endpoints, log)
-	k, err := workdir.Make(w.env.Site(), planned, w.endpoints, inventories, w.vault)
+	in := overrides.Input{Endpoints: w.endpoints, Inventories: inventories, Vault: w.vault, MovedIn: w.env.Inherited()}
+	k, err := workdir.Make(w.env.Site(), planned, in)
 	if err != nil {
 		return err
 	}
@@ -195,6 +196,7 @@ func (w *workspace) clusterInput(planned *site.Bundle) kubespray.Input {
 		Vault:       w.vault,
 		Vars:        planned.Lock.Vars,
 		Nodes:       planned.Lock.Nodes,
+		Policy:      planned.Lock.Policy,
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // Paths in an environment's directory.
@@ -46,6 +47,8 @@ type Environment struct {
 	Endpoints endpoint.Choice `json:"endpoints,omitzero"`
 	Addons    Addons          `json:"addons,omitzero"`
 	Ansible   Ansible         `json:"ansible,omitzero"`
+	// MovedIn is set if the cluster ran before the environment came.
+	MovedIn *overrides.MovedIn `json:"movedIn,omitempty"`
 	// Admin is the user who ran sudo to name the inventories or Terraform, and whose files root accepts.
 	Admin   int       `json:"admin,omitempty"`
 	Created time.Time `json:"created"`

@@ -3,12 +3,10 @@ package environment
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/spraycan/spraycan/internal/fault"
-	"github.com/spraycan/spraycan/internal/fileio"
 )
 
 // An environment links to its inventories and does not copy them. So there is one inventory to
@@ -87,36 +85,6 @@ func (e *Environment) Link(paths []string) error {
 		}
 	}
 	return nil
-}
-
-// AdoptCredentials copies what an earlier run of kubespray has left beside the inventories, as
-// new keys would not fit that cluster. It replaces nothing.
-func (e *Environment) AdoptCredentials() error {
-	for _, inventory := range e.Linked() {
-		dir := inventoryDir(inventory)
-		names, _ := fs.Glob(os.DirFS(dir), "credentials/*.creds") // The pattern is valid.
-		for _, name := range append(names, kubeconfigFile) {
-			err := e.adopt(dir, name)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (e *Environment) adopt(dir, name string) error {
-	if _, err := os.Lstat(e.Path(name)); err == nil {
-		return nil
-	}
-	data, err := e.readBeside(dir, name)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(e.Path(name)), 0o770); err != nil {
-		return err
-	}
-	return fileio.CreateAtomic(e.Path(name), data, 0o600)
 }
 
 // inventoryDir returns Ansible's inventory_dir for a file or a directory.

@@ -39,6 +39,7 @@ type inspection struct {
 func judge(site Site, a answer) *Node {
 	i := inspection{&Node{Host: a.Host, Problems: []string{}, Warnings: []string{}}, a, a.facts(), site}
 	i.answered = i.facts["finished"] != ""
+	i.foreign = i.facts["foreign"] != ""
 	if i.answered {
 		i.checkSystem()
 		i.checkEndpoints()

@@ -74,6 +74,7 @@ say subscriptions "$(sed -n 's/^hostname *[=:] *//p' /etc/rhsm/rhsm.conf 2>/dev/
 if [ $# -gt 0 ] || grep -qsE '^proxy_hostname *[=:] *[^[:space:]]' /etc/rhsm/rhsm.conf; then say proxied yes; fi
 # shellcheck source=/dev/null
 say os "$(. /etc/os-release && echo "$ID-${VERSION_ID:-}")"
+if [ -e /etc/kubernetes/kubelet.conf ] && [ ! -e /var/lib/spraycan-node ]; then say foreign yes; fi
 say free "$(free_space /var/lib/containerd)"
 say downloads "$(free_space "$downloads")"
 say route4 "$(grep -cE '^[^[:space:]]+[[:space:]]+00000000[[:space:]]' /proc/net/route)"

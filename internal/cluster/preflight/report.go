@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/spraycan/spraycan/internal/fault"
@@ -26,6 +27,8 @@ type Node struct {
 	Warnings []string `json:"warnings"`
 
 	answered bool
+	// foreign is set if the node is in a cluster, and the node role has never run there.
+	foreign bool
 	// unbundled is set if the cure is another bundle.
 	unbundled bool
 }
@@ -36,6 +39,11 @@ func (n *Node) failf(format string, args ...any) {
 
 func (n *Node) warnf(format string, args ...any) {
 	n.Warnings = append(n.Warnings, text.Printable(fmt.Sprintf(format, args...)))
+}
+
+// HasForeignNode reports whether a node is in a cluster that spraycan did not deploy.
+func (r Report) HasForeignNode() bool {
+	return slices.ContainsFunc(r, func(n *Node) bool { return n.foreign })
 }
 
 // Tolerate makes warnings of the problems of all nodes that answer.

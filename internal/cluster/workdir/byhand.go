@@ -19,6 +19,7 @@ import (
 	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/ui"
+	"github.com/spraycan/spraycan/overrides"
 )
 
 // ByHand asks for a kit with no environment, for a user who runs Ansible.
@@ -60,7 +61,7 @@ func (b ByHand) Deliver(s *site.Site, in io.Reader, out io.Writer, log *ui.Log) 
 	if err != nil {
 		return err
 	}
-	k, err := Make(s, bundle, endpoints, b.Inventories, b.Vault)
+	k, err := Make(s, bundle, overrides.Input{Endpoints: endpoints, Inventories: b.Inventories, Vault: b.Vault})
 	if err != nil {
 		return err
 	}

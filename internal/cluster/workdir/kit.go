@@ -14,7 +14,6 @@ import (
 	"github.com/spraycan/spraycan/internal/fileio"
 	"github.com/spraycan/spraycan/internal/inspect/check"
 	"github.com/spraycan/spraycan/internal/layout"
-	"github.com/spraycan/spraycan/internal/secret/vault"
 	"github.com/spraycan/spraycan/internal/site"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/overrides"
@@ -29,12 +28,9 @@ type Kit struct {
 }
 
 // Make works out the overrides, and leaves nothing on disk. It fails with [fault.Missing] if the
-// bundle does not cover the inventories.
-func Make(
-	s *site.Site, installed *site.Bundle, endpoints overrides.Endpoints, inventories []string, keys *vault.Keyring,
-) (*Kit, error) {
+// bundle does not cover the inventories. The input describes the cluster, and gets the rest from the bundle.
+func Make(s *site.Site, installed *site.Bundle, in overrides.Input) (*Kit, error) {
 	k := &Kit{bundle: installed.Manifest, blobs: s.Store()}
-	in := overrides.Input{Endpoints: endpoints, Inventories: inventories, Vault: keys}
 	var err error
 	in.RPMKeys, err = k.rpmKeys()
 	if err != nil {

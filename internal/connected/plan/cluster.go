@@ -67,7 +67,9 @@ func (p *planner) checkNodePythons(tree *kubespray.Tree) {
 }
 
 func (p *planner) planCluster(tree *kubespray.Tree, inventories []string) error {
-	input := kubespray.Input{Inventories: inventories, Vault: p.Vault, Vars: p.Spec.Vars, Nodes: p.Spec.Nodes}
+	input := kubespray.Input{
+		Inventories: inventories, Vault: p.Vault, Vars: p.Spec.Vars, Nodes: p.Spec.Nodes, Policy: p.Spec.Policy,
+	}
 	cluster, err := tree.Cluster(input)
 	if err != nil {
 		return fault.Usage.Wrap(err)

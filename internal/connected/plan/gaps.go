@@ -66,10 +66,11 @@ func (p *planner) checkOfflineServers() {
 	for _, cluster := range p.clusters {
 		for _, server := range cluster.OfflineServers() {
 			unreachable := func(need manifests.Need) bool { return server.Serves(need.Ref) && !p.placesOnPurpose(need) }
-			if !slices.ContainsFunc(needs, unreachable) {
+			first := slices.IndexFunc(needs, unreachable)
+			if first < 0 {
 				continue
 			}
-			found := server.Gap()
+			found := server.Gap(needs[first], p.Spec.Policy)
 			p.plan.Gaps.Add(found)
 			if !p.Spec.Waives(found.ID) && !p.RebuildsOldLock() {
 				p.scans = slices.DeleteFunc(p.scans, func(scan *imageScan) bool { return unreachable(scan.need) })
@@ -85,7 +86,7 @@ func (p *planner) placesOnPurpose(need manifests.Need) bool {
 			return true
 		}
 	}
-	return p.Spec.IsExternal(need) || p.excludes(need)
+	return need.Local || p.Spec.IsExternal(need) || p.excludes(need)
 }
 
 // addOverridesGaps makes the coverage check of a build ahead, on a lock that pins nothing yet.

@@ -184,7 +184,9 @@ func (r refresher) supportedBy(ctx context.Context, tag string) (kubeVersions []
 		return nil, err
 	}
 	for i, inventories := range r.Inventories() {
-		input := kubespray.Input{Inventories: inventories, Vault: r.Vault, Vars: spec.Vars, Nodes: spec.Nodes}
+		input := kubespray.Input{
+			Inventories: inventories, Vault: r.Vault, Vars: spec.Vars, Nodes: spec.Nodes, Policy: spec.Policy,
+		}
 		cluster, err := tree.Cluster(input)
 		if err != nil {
 			return nil, fault.Usage.Wrap(err)

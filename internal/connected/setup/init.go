@@ -54,6 +54,7 @@ func Init(path string, draft Draft, log *ui.Log) error {
 	if err := draft.addNodes(spec); err != nil {
 		return err
 	}
+	spec.Replaces = findOldMirrors(draft.Inventories, log)
 	// Reading the draft back checks every value, and gives each its one spelling.
 	spec, err := manifests.ParseSpec(path, renderSpec(spec))
 	if err != nil {

@@ -66,6 +66,9 @@ func (t *Transfer) writeExceptions(out table) {
 	for _, host := range t.Lock.External {
 		out.row("external", host)
 	}
+	for _, mirror := range t.Lock.Replaces {
+		out.row("replaces", mirror)
+	}
 	for _, acceptance := range t.Lock.Accept {
 		out.row("accepted", acceptance.Ref+" as "+acceptance.Checksum+": "+acceptance.Reason)
 	}

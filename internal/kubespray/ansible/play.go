@@ -34,6 +34,8 @@ type Play struct {
 	unread    gap.List
 	// dropped has the definitions that count as absent, as they depend on a vault that was not read.
 	dropped map[*Variable]bool
+	// passedOver has the definitions that count as absent, as the caller has asked.
+	passedOver map[*Variable]bool
 	// decrypted has the texts from vaults that evaluations have read.
 	decrypted map[*Variable]string
 	templates map[string]*jinja.Template
@@ -63,6 +65,7 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 		Hosts: selected, all: inv.Members("all"), extra: extra, hosts: map[string]*playHost{},
 		templates: map[string]*jinja.Template{}, plain: map[*Variable]bool{}, hostLevel: map[string]bool{},
 		inventory: inv, dropped: map[*Variable]bool{}, decrypted: map[*Variable]string{},
+		passedOver: map[*Variable]bool{},
 	}
 	files := newVarsFiles(inv, playbook)
 	ranks := inv.ranks()
@@ -101,6 +104,9 @@ func NewPlay(inv *Inventory, pattern string, playbook Dir, extra Vars) (*Play, e
 	p.magic = playMagic(inv, selected, playbook)
 	return p, nil
 }
+
+// PassOver makes a definition count as absent, for all hosts, in the scopes that are made from now on.
+func (p *Play) PassOver(v *Variable) { p.passedOver[v] = true }
 
 // Groups returns a host's group_names: sorted, and without "all".
 func (p *Play) Groups(host string) []string { return p.hosts[host].groups }

@@ -78,7 +78,7 @@ func (s *Scope) With(defaults, vars []Vars) *Scope {
 func (s *Scope) Definition(name string) *Variable {
 	s.reads.note(name)
 	for _, layer := range slices.Backward(s.layers) {
-		if v := layer[name]; v != nil && !s.play.dropped[v] {
+		if v := layer[name]; v != nil && !s.play.dropped[v] && !s.play.passedOver[v] {
 			return v
 		}
 	}

@@ -48,6 +48,7 @@ func Check(bundle Bundle, cluster *kubespray.Cluster) (*Report, error) {
 	for _, node := range nodes {
 		c.checkPackages(node)
 	}
+	c.explainByOfflineServers(cluster)
 	return c.Report, errors.Join(failures...)
 }
 
@@ -71,6 +72,20 @@ func newChecker(bundle Bundle) *checker {
 		}
 	}
 	return c
+}
+
+// explainByOfflineServers adds the gap of each old mirror at which the bundle's shortfalls point.
+func (c *checker) explainByOfflineServers(cluster *kubespray.Cluster) {
+	if len(c.Missing) == 0 {
+		return
+	}
+	for _, server := range cluster.OfflineServers() {
+		for _, missing := range c.Missing {
+			if server.Serves(missing.Ref) {
+				c.Gaps.Add(server.Gap(missing.Need, c.Policy))
+			}
+		}
+	}
 }
 
 type checker struct {

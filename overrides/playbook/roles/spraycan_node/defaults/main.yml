@@ -1,5 +1,6 @@
 ---
 # present prepares the node. absent undoes that, and needs no other variable.
+# preview only says what present would change.
 spraycan_state: present
 
 # The bundle's place on the site, such as https://10.0.0.5:8443/bundles/prod/1.
@@ -36,6 +37,10 @@ spraycan_lock_timeout: 600
 
 # The pod ranges in which to delete kube-router's routes, on a node that is in no cluster.
 spraycan_pod_ranges: []
+
+# Earlier mirrors. If the cluster has kubeadm pull from one of them, it gets this repository instead.
+spraycan_replaces: []
+spraycan_kubeadm_repository: registry.k8s.io
 
 # Like kubespray, go through the inventory's host named bastion, if there is one.
 ansible_ssh_common_args: >-

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Makes this node trust a spraycan site and take its packages from there, or undoes that.
-# The role's defaults describe the SPRAYCAN_ variables. Each change prints a line "changed: ...".
+# The role's defaults describe the SPRAYCAN_ variables. Each change prints a line "changed: ...",
+# and a preview prints "would: ..." instead.
 set -eu
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
@@ -32,10 +33,25 @@ mark_stale() {
 
 has_content() { [ -f "$1" ] && [ "$(cat "$1")" = "$(printf '%s' "$2")" ]; }
 
+is_preview() { [ "$SPRAYCAN_STATE" = preview ]; }
+
+# preview_file FILE TEXT says what own would do.
+preview_file() {
+	if has_content "$1" "$2"; then return; fi
+	if is_foreign_source "$1"; then
+		echo "would: set aside $1"
+	elif [ -e "$1" ]; then
+		echo "would: replace $1"
+	else
+		echo "would: write $1"
+	fi
+}
+
 # own FILE TEXT [MODE] gives a file its content, and sets aside what another put there.
 own() {
 	wanted="$wanted$1
 "
+	if is_preview; then preview_file "$1" "$2" && return; fi
 	if has_content "$1" "$2"; then
 		if [ -n "${3:-}" ] && [ "$(stat -c %a "$1")" != "$3" ]; then chmod "$3" "$1" && echo "changed: the mode of $1"; fi
 		return
@@ -175,7 +191,9 @@ own_ca() {
 	[ -n "$pem" ] || return 0
 	has_ca=yes
 	# Only a CA that is new concerns a running containerd. One that goes is forgotten at its next start.
-	if ! has_content "$(ca_file)" "$pem"; then : >"$state/stale-runtime"; fi
+	if ! has_content "$(ca_file)" "$pem"; then
+		if is_preview; then has_new_ca=yes; else : >"$state/stale-runtime"; fi
+	fi
 	own "$(ca_file)" "$pem"
 	# Docker and CRI-O read their own directories at each pull. Endpoints may share an address.
 	for target in "/etc/docker/certs.d/$address/spraycan.crt" "/etc/containers/certs.d/$address/spraycan.crt"; do
@@ -366,7 +384,7 @@ install_kernel_modules() {
 }
 
 refresh_trust() {
-	[ -e "$state/stale-trust" ] || return 0
+	if is_preview || [ ! -e "$state/stale-trust" ]; then return; fi
 	if have update-ca-trust; then
 		update-ca-trust extract
 	elif have update-ca-certificates; then
@@ -505,6 +523,26 @@ forget_site() {
 	if [ -d "$hosts_dir" ]; then find "$hosts_dir" -mindepth 1 -type d -empty -delete; fi
 }
 
+own_sources() {
+	{ system=$(bundled_system); } 3>&1
+	case $system in
+	'') ;;
+	debian-* | ubuntu-*)
+		manager=apt
+		own_apt
+		;;
+	*)
+		manager=yum
+		if have dnf; then manager=dnf; fi
+		own_dnf
+		;;
+	esac
+}
+
+find_registries() {
+	if [ -d "$hosts_dir" ] && [ -x /usr/bin/python3 ]; then echo "found: registries"; fi
+}
+
 prepare() {
 	case $SPRAYCAN_BUNDLE_URL in
 	http://?* | https://?*) ;;
@@ -519,19 +557,7 @@ prepare() {
 	own_facts
 	each_endpoint docker own_docker
 	each_endpoint helm own_helm
-	{ system=$(bundled_system); } 3>&1
-	case $system in
-	'') ;;
-	debian-* | ubuntu-*)
-		manager=apt
-		own_apt
-		;;
-	*)
-		manager=yum
-		if have dnf; then manager=dnf; fi
-		own_dnf
-		;;
-	esac
+	own_sources
 	release_others
 	if [ -n "$system" ]; then
 		unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY all_proxy ALL_PROXY
@@ -542,7 +568,21 @@ prepare() {
 	refresh_trust
 	refresh_containerd
 	delete_stale_routes
-	if [ -d "$hosts_dir" ] && [ -x /usr/bin/python3 ]; then echo "found: registries"; fi
+	find_registries
+}
+
+# preview changes nothing. It leaves out the logins, which the node has not been handed.
+preview() {
+	has_new_ca=
+	each_endpoint '' own_ca
+	own_facts
+	own_sources
+	if [ -n "$has_new_ca" ] && is_active containerd && containerd_has_pods; then
+		harm=$(restart_harm)
+		echo "would: ${harm:+fail, as it has to }restart containerd${harm:+, and $harm}"
+	fi
+	if [ -f "$written" ] && [ -d "$hosts_dir/_default" ]; then echo "found: deployed by spraycan"; fi
+	find_registries
 }
 
 undo() {
@@ -563,6 +603,7 @@ place=${SPRAYCAN_BUNDLE_URL#*://}
 bundle=${place#"${place%/bundles/*/*}"}
 case $SPRAYCAN_STATE in
 present) prepare ;;
+preview) preview ;;
 absent) undo ;;
-*) fail "spraycan_state is '$SPRAYCAN_STATE', and must be present or absent" ;;
+*) fail "spraycan_state is '$SPRAYCAN_STATE', and must be present, preview or absent" ;;
 esac

@@ -41,6 +41,7 @@
     cmd: "{{ lookup('file', 'registries.sh') }}"
     stdin: "{{ spraycan_hosts_files }}"
   environment:
+    SPRAYCAN_STATE: "{{ spraycan_state }}"
     SPRAYCAN_HOSTS_DIR: "{{ spraycan_hosts_dir }}"
   when:
     - "'found: registries' in spraycan_result.stdout_lines | default([])"
@@ -48,11 +49,26 @@
   become: true
   no_log: true
   register: spraycan_registries
-  changed_when: spraycan_registries.stdout | length > 0
+  changed_when: "'changed:' in spraycan_registries.stdout"
+
+- name: Lead kubeadm away from a replaced mirror
+  ansible.builtin.script:
+    cmd: kubeadm.sh
+    executable: /bin/sh
+  environment:
+    SPRAYCAN_STATE: "{{ spraycan_state }}"
+    SPRAYCAN_REPLACES: "{{ spraycan_replaces | join(' ') }}"
+    SPRAYCAN_REPOSITORY: "{{ spraycan_kubeadm_repository }}"
+    SPRAYCAN_KUBECONFIG: "{{ spraycan_admin_kubeconfig }}"
+    SPRAYCAN_BIN_DIR: "{{ bin_dir | default('/usr/local/bin') }}"
+  when: spraycan_state != 'absent' and spraycan_replaces | length > 0
+  become: true
+  register: spraycan_kubeadm
+  changed_when: "'changed:' in spraycan_kubeadm.stdout | default('')"
 
 - name: Show what needs attention
   ansible.builtin.debug:
     msg: "{{ spraycan_notes }}"
   vars:
-    spraycan_notes: "{{ spraycan_result.stdout_lines | default([]) | select('match', 'note:') | list }}"
+    spraycan_notes: "{{ spraycan_lines | select('match', '(note|would|lose):') | list }}"
   when: spraycan_notes | length > 0

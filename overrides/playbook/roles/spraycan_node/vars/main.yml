@@ -6,3 +6,10 @@ spraycan_endpoint_lines: |-
   {% endfor %}
 
 spraycan_hosts_dir: "{{ containerd_cfg_dir | default('/etc/containerd') }}/certs.d"
+
+spraycan_admin_kubeconfig: "{{ kube_config_dir | default('/etc/kubernetes') }}/admin.conf"
+
+# What the role's scripts have printed.
+spraycan_lines: >-
+  {{ spraycan_result.stdout_lines | default([]) + spraycan_registries.stdout_lines | default([])
+     + spraycan_kubeadm.stdout_lines | default([]) }}
