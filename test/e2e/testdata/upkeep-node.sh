@@ -15,7 +15,7 @@ transfer=nodes/$host/work/transfer
 case $step in
 list | survey) cat "nodes/$host/$step" ;;
 request) echo "spraycan:request=kubelet:old+$host==:/var/lib/kubelet/a b.pem" ;;
-sign) for word; do echo "spraycan:signed=$word" | sed -E "s/old/new/; s|=kubernetes:[^:]*|=kubernetes:$(<signed)|"; done ;;
+sign) printf 'spraycan:signed=%s\n' "$@" | sed -E "s/old/new/; s|=kubernetes:[^:]*|=kubernetes:$(<signed)|" ;;
 save) install -D -m 600 etcd.db "$transfer/snapshot.db" ;;
 begin) mkdir -p "$transfer" ;;
 stage) mv "$transfer/snapshot.db" "nodes/$host/staged.db" ;;
