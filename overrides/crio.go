@@ -65,8 +65,9 @@ func (h *host) crioFiles() {
 		return // A tree without the templates writes no such files.
 	}
 	const name = "containers/registries.conf.d/10-{{ item.prefix | default(item.location) | regex_replace(':|/', '_') }}"
+	// Without the dash in front, Ansible would take a block of JSON for a dict, and print that as Python does.
 	line := func(path string, template []byte) string {
-		return "{% set content %}" + string(template) + "{% endset %}" + path + " {{ content | b64encode }}\n"
+		return "{% set content %}-" + string(template) + "{% endset %}" + path + " {{ content[1:] | b64encode }}\n"
 	}
 	h.set("spraycan_crio_files", line("crio/config.json", logins)+
 		"{% for item in crio_registries %}"+line(name+".conf", registry)+"{% endfor %}")
