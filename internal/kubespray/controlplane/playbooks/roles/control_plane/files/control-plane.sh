@@ -105,8 +105,8 @@ remove_members() {
 # forget_certificates has kubespray make new ones for NEW_HOSTS, which may have other addresses than before.
 # Their node certificates stay, as every API server may be using the one of a host that was once first.
 forget_certificates() {
-	for host in $NEW_HOSTS; do
-		for kind in admin member; do rm -f "$ETCD_CERTS/$kind-$host.pem" "$ETCD_CERTS/$kind-$host-key.pem"; done
+	for name in $NEW_HOSTS; do
+		for kind in admin member; do rm -f "$ETCD_CERTS/$kind-$name.pem" "$ETCD_CERTS/$kind-$name-key.pem"; done
 	done
 }
 
@@ -171,7 +171,7 @@ delete_strangers() {
 	nodes=$(kubectl get nodes --selector=node-role.kubernetes.io/control-plane --no-headers \
 		-o 'custom-columns=:.metadata.name,:.status.conditions[?(@.type=="Ready")].status')
 	echo "$nodes" | while read -r node ready; do
-		case " $KNOWN_NODES " in *" $node "* | "") continue ;; esac
+		case " $KNOWN_NODES " in *" $node "*) continue ;; esac
 		if [ "$ready" = Unknown ]; then
 			kubectl delete node "$node"
 			echo "note: deleted the Node $node, which is silent and not in the inventory"
