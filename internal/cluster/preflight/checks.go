@@ -93,10 +93,11 @@ func (i inspection) checkSystem() {
 	}
 }
 
+// checkProxies only warns, as the overrides lead past a proxy for all that the bundle holds.
 func (i inspection) checkProxies() {
 	if dead := i.facts["proxies"]; dead != "" {
-		i.failf("it cannot reach the proxy %s; "+
-			"remove http_proxy and https_proxy from the inventory, or name a proxy inside the gap", dead)
+		i.warnf("it cannot reach the proxy %s; the site is reached without it, "+
+			"but any other host must be in additional_no_proxy", dead)
 	}
 }
 
