@@ -19,6 +19,9 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
+// Names lists the clients.
+func Names() []string { return []string{"kubectl", "helm"} }
+
 // Version returns which release of a client for linux and arch a URL is, and "" if it is none.
 func Version(client, arch, url string) string {
 	pattern := `/(v[\d.]+)/bin/linux/%s/kubectl$`

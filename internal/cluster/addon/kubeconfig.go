@@ -5,11 +5,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/spraycan/spraycan/internal/clients"
 	"github.com/spraycan/spraycan/internal/cluster/listpath"
 	"github.com/spraycan/spraycan/internal/cluster/operators"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/site"
 )
 
 // UseKubeconfig points the manager at a cluster that has no environment. cleanUp removes the
@@ -62,9 +64,35 @@ func (m *Manager) checkKubeconfig(path string) (string, error) {
 }
 
 // writeClients unpacks kubectl and helm below dir, and returns the directory to put on PATH.
+// One that neither the bundle nor PATH has comes from another bundle.
 func (m *Manager) writeClients(dir string) (string, error) {
-	if err := clients.Write(dir, m.Bundle.Lock, m.Site.Store(), clients.Versions{}); err != nil {
-		return "", err
+	var holders []*site.Bundle
+	for _, client := range clients.Names() {
+		_, notOnPath := exec.LookPath(client)
+		other := LastBundleWith(m.Site, client)
+		if notOnPath != nil && other != nil {
+			holders = append(holders, other)
+		}
+	}
+	// The manager's own come last, and so win.
+	for _, holder := range append(holders, m.Bundle) {
+		if err := clients.Write(dir, holder.Lock, m.Site.Store(), clients.Versions{}); err != nil {
+			return "", err
+		}
 	}
 	return listpath.Safe(filepath.Join(dir, "bin"))
+}
+
+// LastBundleWith returns the bundle installed last of those that have a client, or nil.
+func LastBundleWith(s *site.Site, client string) *site.Bundle {
+	if !slices.Contains(clients.Names(), client) {
+		return nil
+	}
+	bundles, _ := s.Bundles() // One that is damaged has nothing to offer.
+	for _, bundle := range slices.Backward(bundles) {
+		if _, found := clients.Find(bundle.Lock, client, ""); found {
+			return bundle
+		}
+	}
+	return nil
 }

@@ -118,7 +118,7 @@ func readFileOrInput(path string, in io.Reader) ([]byte, error) {
 // giveChoice gives a manager the environment's choice and values, and a helm to render them with.
 func (w *workspace) giveChoice(m *addon.Manager, source *workspace) (err error) {
 	m.Chosen = w.env.Addons.Chosen
-	m.FindHelm = func() (string, error) { return w.lookPath(w.programOf(source, "helm")) }
+	m.FindHelm = func() (string, error) { return w.findProgram(source, "helm") }
 	m.Values = addon.Values{Salt: w.env.Addons.Salt, Vault: w.vault}
 	m.Values.Files, err = w.env.AddonValues()
 	return err

@@ -192,20 +192,38 @@ func (w *workspace) withClientsOf(bundle string) (*workspace, error) {
 	return other, clients.Write(other.path(), other.bundle.Lock, w.env.Site().Store(), clients.Versions{})
 }
 
-// programOf returns the path of another workspace's program if this one lacks it, and else its name.
-func (w *workspace) programOf(source *workspace, program string) string {
-	path, err := exec.LookPath(source.path("bin", program))
-	if err == nil && !exists(w.path("bin", program)) {
-		return path
+// findProgram returns the path of a program for addons: this workspace's, else that of source, else that on PATH.
+// Last comes another bundle's, as an addon that is to be removed may have come with the only helm.
+func (w *workspace) findProgram(source *workspace, program string) (string, error) {
+	for _, holder := range []*workspace{w, source} {
+		if exists(holder.path("bin", program)) {
+			return holder.lookPath(program)
+		}
 	}
-	return program
+	path, missing := w.lookPath(program)
+	if missing == nil {
+		return path, nil
+	}
+	other := addon.LastBundleWith(w.env.Site(), program)
+	if other == nil {
+		return "", missing
+	}
+	holder, err := w.withClientsOf(other.ID())
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(holder.path("bin", program))
 }
 
 // addonCluster returns the cluster with the run's own programs, and those of source where it has none.
 func (r *run) addonCluster(ctx context.Context, source *workspace) *addon.Cluster {
 	return &addon.Cluster{
 		Command: func(program string, args ...string) (*exec.Cmd, error) {
-			return r.userCommand(r.programOf(source, program), args...)
+			path, err := r.findProgram(source, program)
+			if err != nil {
+				return nil, err
+			}
+			return r.userCommand(path, args...)
 		},
 		Playbook: func(playbook, varsFile string) error {
 			args := append(r.args.forAnyPlaybook(), "-e", "@"+varsFile)
