@@ -19,6 +19,7 @@ var threeControlPlanes = &cluster{
 		{name: "etcd1", groups: []string{etcdGroup}},
 	},
 	inventory: "containerd_version: " + newerContainerd + "\n",
+	spec:      "extra: {packages: [ipset]}\n", // for blindSpots, which tries kube-proxy without IPVS
 	files:     []fileStandIn{newerContainerdStandIn()},
 	images:    []imageStandIn{spegelImage()},
 }

@@ -60,6 +60,14 @@ func TestWhatKubesprayTakesForGrantedIsNamed(t *testing.T) {
 	}
 }
 
+func TestADeadProxyDoesNotStopARun(t *testing.T) {
+	const facts = "uid=0 machine=x86_64 python=yes os=rhel-10.1 finished=yes proxies=proxy.example:3128"
+	output := "spraycan:" + strings.ReplaceAll(facts, " ", "\nspraycan:")
+	node := judge(demandingSite(), answer{Host: "cp", Output: output})
+	assert.Empty(t, node.Problems)
+	assert.Contains(t, strings.Join(node.Warnings, "\n"), "cannot reach the proxy proxy.example:3128")
+}
+
 func TestDownloadingOnceNeedsRsyncOnTheSite(t *testing.T) {
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
