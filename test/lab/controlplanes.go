@@ -65,13 +65,15 @@ func blindSpots(l *lab) {
 // siteHostReboots takes away the site and a control plane at once.
 func siteHostReboots(l *lab) {
 	other := l.machine("cp2")
-	const write = "kubectl --kubeconfig=/etc/kubernetes/admin.conf --request-timeout=10s " +
-		"annotate --overwrite namespace default lab=up"
+	// Each admin.conf names the first control plane.
+	const write = "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 " +
+		"--request-timeout=10s annotate --overwrite namespace default lab=up"
 	l.must(l.site.Stop())
-	l.eventually(2*time.Minute, func() { other.sh(write) })
+	written := try(func() { l.eventually(2*time.Minute, func() { other.sh(write) }) })
+	l.must(l.site.Start(l.ctx))
+	l.must(written)
 	l.held("the cluster takes a write while %s is down", l.site.Name)
 
-	l.must(l.site.Start(l.ctx))
 	l.eventually(5*time.Minute, func() { l.kubectl("get", "--raw=/readyz") })
 	l.checkSmoke()
 	l.runPod(l.spareImage(), other.Name, "true")
