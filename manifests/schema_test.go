@@ -37,6 +37,7 @@ nodes:
 site: {arch: arm64}
 controller: {python: "3.12", index: "https://example.org/simple"}
 galaxy: requirements.yml
+survey: [east.json]
 addons: [{name: nfd, version: 0.18.3, values: nfd.yaml}]
 images:
   platforms: all

@@ -13,9 +13,11 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/preflight"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/test/apiserver"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/mini"
+	"github.com/spraycan/spraycan/test/need"
 )
 
 // patchable is the environment "a", whose hosts and cluster are the stand-ins of testdata/patch.
@@ -215,4 +217,60 @@ func TestPatch(t *testing.T) {
 		p.Run("patch", "a", "--", "--limit", "cp1,worker1")
 		assert.Regexp(t, "uncordon cp1, cordon worker1, .* uncordon worker1$", p.events())
 	})
+}
+
+// realKubectl renews each lease that is asked for, as a kubelet would.
+const realKubectl = `#!/bin/sh
+export KUBECONFIG=%q
+kubectl() { %q "$@"; }
+[ "$2" != lease ] || kubectl patch lease "${4##*=}" "$3" --type=merge >/dev/null \
+	--patch="{\"spec\": {\"renewTime\": \"$(date -u +%%FT%%T.%%6NZ)\"}}"
+kubectl "$@"
+`
+
+const nodeWithPod = `---
+{apiVersion: v1, kind: Node, metadata: {name: %[1]s}, status: {conditions: [{type: Ready, status: "True"}]}}
+---
+{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %[1]s, namespace: kube-node-lease}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: on-%[1]s, ownerReferences: [%[2]s]}
+spec: {nodeName: %[1]s, terminationGracePeriodSeconds: 0, containers: [{name: app, image: "corp.example/%[1]s:1"}]}
+`
+
+func TestPatchDrainsOnARealAPIServer(t *testing.T) {
+	releaseToPatch(t)
+	p := newPatchable(t)
+	kubeconfig := apiserver.Start(p.User)
+	p.WriteScript("real-kubectl", fmt.Sprintf(realKubectl, kubeconfig, need.Tool(t, "kubectl")))
+	kubectl := func(args ...string) string { return p.Expect(0, p.Path("real-kubectl"), args...).Stdout }
+	const owner = "{apiVersion: apps/v1, kind: ReplicaSet, name: app, uid: u, controller: true}"
+	p.Write("cluster.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}\n"+
+		fmt.Sprintf(nodeWithPod, "worker1", owner)+fmt.Sprintf(nodeWithPod, "worker2", ""))
+	kubectl("create", "--filename=cluster.yaml")
+	p.Run("survey", "a", "-o", "a.json")
+	assert.Contains(t, p.Read("a.json"), `"corp.example/worker2:1"`)
+	p.installSurveyed("2.tar", "")
+	patch := []string{"patch", "a", "--bundle", "prod/2", "--", "--limit", "kube_node"}
+	cordoned := func() string { return kubectl("get", "nodes", "--field-selector=spec.unschedulable=true", "-oname") }
+
+	p.Write("hosts/worker1/install.fails", "")
+	p.Fail(1, patch...)
+	assert.Equal(t, "node/worker1\n", cordoned())
+
+	p.mend("worker1/install.fails")
+	assert.Regexp(t, "(?s)worker1 is back.*patching worker2: .*default/on-worker2", p.Fail(1, patch...))
+	assert.Equal(t, "pod/on-worker2\n", kubectl("get", "pods", "-oname"), "it has no controller")
+	assert.Empty(t, cordoned())
+	assert.NotContains(t, kubectl("get", "nodes", "-ojson"), "spraycan/patch")
+}
+
+// releaseToPatch returns the Debian release for the tests of patch that are too slow for every run.
+func releaseToPatch(t *testing.T) string {
+	release := os.Getenv("SPRAYCAN_TEST_PATCH")
+	if release == "" {
+		t.Skip("needs SPRAYCAN_TEST_PATCH set to a release, such as debian-13")
+	}
+	return release
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,21 +11,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	nodescripts "github.com/spraycan/spraycan/internal/kubespray/upkeep"
+	"github.com/spraycan/spraycan/manifests"
 	"github.com/spraycan/spraycan/test/debian"
 	"github.com/spraycan/spraycan/test/need"
 	"github.com/spraycan/spraycan/test/rpmrepo"
 )
 
-// overlayNode has this host's programs, with package databases and sources of its own. Its files are in node/upper.
+// overlayNode is the worker "node", which is an overlay of a root. What it changes is in node/upper.
 type overlayNode struct{ *project }
 
-func newOverlayNode(p *project, osRelease string) overlayNode {
+func newOverlayNode(p *project, root string) overlayNode {
 	need.Root(p.T)
 	n := overlayNode{p}
-	n.WriteScript("node/enter", n.patchStandIn("enter"))
+	enter := n.WriteScript("node/enter", n.patchStandIn("enter"))
+	require.NoError(n.T, os.Symlink(root, n.Path("node/lower")))
 	n.Write("node/boot_id", "another\n")
-	n.Write("node/upper/etc/os-release", osRelease)
 	n.WriteScript("node/upper/usr/local/bin/update-ca-certificates", "#!/bin/sh\n")
+	n.WriteScript("node/upper/usr/local/bin/ping", "#!/bin/sh\n")
+	n.Write("hosts.ini", "[kube_control_plane]\nabsent\n[kube_node]\nnode ansible_become=False ansible_remote_tmp=/tmp "+
+		"ansible_host=127.0.0.1 ansible_ssh_transfer_method=piped ansible_ssh_executable="+enter+"\n")
+	return n
+}
+
+// newEmptyNode has this host's programs, with no package and no source.
+func newEmptyNode(p *project, osRelease string) overlayNode {
+	n := newOverlayNode(p, "/")
+	n.Write("node/upper/etc/os-release", osRelease)
 	n.run(0, "rm -rf /boot/* /etc/apt/* /etc/dnf/* /etc/yum.repos.d /root/.rpmdb /var/lib/rpm /var/lib/apt/lists/*_*; "+
 		"mkdir /etc/apt/apt.conf.d /etc/apt/preferences.d; : >/var/lib/dpkg/status")
 	return n
@@ -40,19 +52,16 @@ func TestDnfHasNothingLeftAfterPatch(t *testing.T) {
 	t.Parallel()
 	need.Tool(t, "dnf")
 	need.Tool(t, "ansible-playbook")
-	n := newOverlayNode(newMiniProject(t), "ID=rocky\nVERSION_ID=9.4\n")
+	n := newEmptyNode(newMiniProject(t), "ID=rocky\nVERSION_ID=9.4\n")
 	upstream := serveDir(t, rpmrepo.Build(t, []rpmrepo.Package{
 		{Name: "editor", Version: "1:1-1"}, {Name: "editor", Version: "1:2-1", Requires: []string{"lib"}}, {Name: "lib"},
 		{Name: "old"}, {Name: "renamed", Obsoletes: []string{"old < 2"}, Files: []string{"/run/reboot-required"}},
 		{Name: "tar"}, {Name: "other"},
 	}...).Dir).URL
-	n.WriteScript("node/upper/usr/local/bin/ping", "#!/bin/sh\n")
 	n.Write("node/upper/etc/upstream/all.repo", "[all]\nbaseurl="+upstream+"\n")
 	n.run(0, `mkdir /etc/yum.repos.d; printf '[main]\nreposdir=/etc/yum.repos.d\nplugins=0\n' >/etc/dnf/dnf.conf`)
 	const fromUpstream = "dnf --assumeyes --nogpgcheck --setopt=reposdir=/etc/upstream "
 	n.run(0, fromUpstream+"--setopt=obsoletes=0 install editor-1:1-1 old")
-	n.Write("hosts.ini", "[kube_control_plane]\nabsent\n[kube_node]\nnode ansible_become=False ansible_remote_tmp=/tmp "+
-		"ansible_host=127.0.0.1 ansible_ssh_transfer_method=piped ansible_ssh_executable="+n.Path("node/enter")+"\n")
 	lines := n.askOnlyForTar() +
 		fmt.Sprintf("nodes: [{os: rocky-9, repos: [{url: %[1]s, key: %[1]s/key.asc}]}]\n", upstream)
 	n.spec(lines)
@@ -90,7 +99,7 @@ func (n overlayNode) step(code int, words string) []string {
 
 func TestAptCompletesANewKernelAndRemovesNothing(t *testing.T) {
 	t.Parallel()
-	n := newOverlayNode(newProject(t), "ID=ubuntu\nVERSION_ID=24.04\n")
+	n := newEmptyNode(newProject(t), "ID=ubuntu\nVERSION_ID=24.04\n")
 	const running, next = "6.8.0-45-generic", "6.8.0-100-generic"
 	dir, _ := debian.Vendor(t, "noble", "held=1", "held=2", "stuck=1", "stuck=2 gone",
 		"linux-image-virtual=1 linux-image-"+running, "linux-image-virtual=2 linux-image-"+next,
@@ -127,4 +136,49 @@ func TestAptCompletesANewKernelAndRemovesNothing(t *testing.T) {
 		out := n.run(0, change+"; SPRAYCAN_BIN_DIR=/usr/local/bin bash /os.sh updates")
 		assert.Contains(t, out, "spraycan:reboot="+reason+"\n")
 	}
+}
+
+// A node from Debian's release suite alone is patched, and its own apt then judges it against all suites.
+func TestRealDebianHasNothingLeftAfterPatch(t *testing.T) {
+	release := releaseToPatch(t)
+	need.Root(t)
+	archive := debian.Serve(t, release)
+	root, err := archive.Minbase()
+	require.NoError(t, err)
+	n := newOverlayNode(newMiniProject(t), root)
+	n.WriteScript("node/upper/usr/bin/python3", "#!/bin/sh\n")
+	n.WriteScript("node/upper/usr/local/bin/systemd-run", "#!/bin/sh\ntouch /run/reboot\n")
+	n.run(0, "cp /var/lib/dpkg/status /status-before; find /var/lib/apt/lists -type f -delete")
+	lines := n.askOnlyForTar() + "nodes: [" + archive.Node(archive.URL, "amd64") + "]\n" + archive.Waive(archive.URL)
+	n.spec(lines)
+	n.buildFrom(archive)
+	require.NoError(t, os.Rename(n.Path("prod.tar"), n.Path("1.tar")))
+	n.Serve("1.tar")
+	n.Run("env", "create", "a", "-i", "hosts.ini")
+
+	n.Run("survey", "a", "-o", "a.json", "--", "--limit", "node")
+	n.spec(lines + "survey: [a.json]\n")
+	n.Run("refresh")
+	var packages []string
+	for artifact := range n.lock().All(manifests.KindPackage) {
+		packages = append(packages, artifact.Ref)
+	}
+	require.NoError(t, archive.Fetch(packages...))
+	n.build("2.tar", "--locked", "--since", "1.tar")
+	n.Run("install", "2.tar", "--no-start")
+	t.Log(n.Run("patch", "a", "--bundle", "prod/2", "--", "--limit", "node").Stderr)
+	assert.Empty(t, n.run(0, "dpkg --audit"))
+	assert.Equal(t, []string{"reboot="}, n.step(0, "preview prod/2"))
+
+	sources := ""
+	for _, suite := range archive.Suites {
+		sources += fmt.Sprintf("deb [check-date=no by-hash=no] %s %s main\n", archive.URL, suite)
+	}
+	n.Write("node/upper/upstream.list", sources)
+	const apt = "apt-get -o Dir::Etc::SourceList=/upstream.list -o Dir::Etc::SourceParts=- -o Acquire::Languages=none "
+	n.run(0, apt+"--error-on=any update")
+	assert.Contains(t, n.run(0, apt+"-s dist-upgrade"), "0 upgraded, 0 newly installed, 0 to remove and 0 not upgraded")
+	before := n.run(0, apt+"-o Dir::State::status=/status-before -s dist-upgrade | grep ^Inst")
+	assert.Contains(t, before, "Debian-Security")
+	t.Log(before)
 }
