@@ -63,6 +63,7 @@ func scenarios() []scenario {
 		{"site-lost", longLived, lostSite, "the site is restored on a new host, and nodes notice nothing"},
 		{"run", longLived, runOwnPlaybook, "a playbook of the user's, with the user's ansible.cfg"},
 		{"site-change", longLived, changeSite, "nodes follow a new address, CA and login with no deployment"},
+		{"patch", longLived, patchNodes, "a survey, a delta and patch leave apt nothing to upgrade"},
 		{"remove-node", longLived, removeWorker, "a worker is drained, reset and deleted"},
 		{"recover", longLived, replaceControlPlane, "the first of three control planes is destroyed and replaced"},
 
