@@ -1,5 +1,5 @@
 #!/bin/bash
-# What certs.sh and etcd.sh share. A node gets this file with one of them appended, and runs one step of it.
+# What the other scripts share. A node gets this file with one of them appended, and runs one step of it.
 set -euo pipefail
 shopt -s nullglob
 umask 077
