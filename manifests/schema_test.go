@@ -52,6 +52,7 @@ extra:
 upstreams: {}
 exclude: [{ref: a, arch: arm64, reason: unused}]
 external: [harbor.corp.example]
+replaces: [old.corp.example]
 accept: [{ref: "https://example.org/b", checksum: "sha256:` + someHex + `", reason: repacked}]
 waive: [{gap: os-packages, reason: the nodes have their own mirror}]
 `
