@@ -146,8 +146,8 @@ func TestDamageNamesTheArtifact(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
-	_, err := ParseManifest([]byte(`{"format": 2, "entries": "of another shape"}`))
-	assert.ErrorContains(t, err, "bundle format 2 is newer")
+	_, err := ParseManifest([]byte(`{"format": 3, "entries": "of another shape"}`))
+	assert.ErrorContains(t, err, "bundle format 3 is newer")
 }
 
 func TestAnOversizedManifestIsRefusedUnread(t *testing.T) {

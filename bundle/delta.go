@@ -1,8 +1,9 @@
 package bundle
 
 import (
-	"slices"
 	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/spraycan/spraycan/manifests"
 )
@@ -40,8 +41,9 @@ func (m *Manifest) Carried() map[manifests.Blob]Entry {
 // Holdings are what a site has, and so what a delta for it can leave out.
 type Holdings struct {
 	Base
-	// Installer is the digest of the spraycan binary.
+	// Installer is the digest of the spraycan binary, and Spraycan its version, where that is known.
 	Installer string `json:"installer,omitempty"`
+	Spraycan  string `json:"spraycan,omitempty"`
 	// Locks maps each of the bundles to the digest of its lock.
 	Locks map[string]string `json:"locks"`
 	// Blobs maps digests to sizes.
@@ -52,7 +54,8 @@ type Holdings struct {
 	Licenses map[string][]string `json:"licenses,omitempty"`
 }
 
-// File is a blob that goes by a name. Besides an artifact's, its Kind may be "addon" or "index".
+// File is a blob that goes by a name, as a layer does by its image's.
+// Besides an artifact's, its Kind may be "addon" or "index".
 type File struct {
 	Kind      manifests.Kind `json:"kind"`
 	Ref       string         `json:"ref"`
@@ -85,19 +88,30 @@ func (h *Holdings) Add(m *Manifest, present func(manifests.Blob) bool) {
 	}
 	h.Bundles = append(h.Bundles, m.ID())
 	h.Locks[m.ID()] = m.Lock.Digest()
-	// Files gets those that were not held before, and are now.
-	files := slices.DeleteFunc(m.namedFiles(), func(f File) bool { return h.Has(f.Blob) })
 	for _, blob := range m.Blobs() {
 		if present(blob) {
 			h.Blobs[blob.Digest] = blob.Size
 		}
 	}
-	h.Files = append(h.Files, slices.DeleteFunc(files, func(f File) bool { return !h.Has(f.Blob) })...)
+	listed := map[[2]string]bool{}
+	for _, file := range h.Files {
+		listed[[2]string{file.Ref, file.Digest}] = true
+	}
+	for _, file := range m.namedFiles() {
+		if h.Has(file.Blob) && !listed[[2]string{file.Ref, file.Digest}] {
+			h.Files = append(h.Files, file)
+		}
+	}
+}
+
+// CanPatchInstaller reports whether the site's binary can make the next one from a patch.
+func (h *Holdings) CanPatchInstaller() bool {
+	return h.Installer != "" && semver.Compare(h.Spraycan, rebuildSince) >= 0
 }
 
 // Holdings returns what a site has once it has installed the bundle.
 func (m *Manifest) Holdings() *Holdings {
-	h := &Holdings{Installer: m.Lock.Installer}
+	h := &Holdings{Installer: m.Lock.Installer, Spraycan: m.Spraycan}
 	h.Add(m, func(manifests.Blob) bool { return true })
 	return h
 }

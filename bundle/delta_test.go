@@ -20,7 +20,7 @@ func deltaOf(t testing.TB, old, next []byte) Contents {
 	contents := contentsOf(t, next, old)
 	base := store.Describe(old)
 	contents.Since = &Holdings{Base: Base{[]string{"prod/1"}}, Blobs: map[string]int64{base.Digest: base.Size}}
-	contents.Patches = map[manifests.Blob]manifests.Blob{store.Describe(next): base}
+	contents.Patches = map[manifests.Blob][]manifests.Blob{store.Describe(next): {base}}
 	return contents
 }
 
@@ -53,7 +53,7 @@ func TestAPatchOnOtherBytesFailsItsDigest(t *testing.T) {
 	writeFile(t, store.New(contents.Cache).Path(contents.Lock.Artifacts[1].Digest), old)
 	b, err := Open(bytes.NewReader(data), []PublicKey{key.Public()})
 	require.NoError(t, err)
-	b.Store = contents.Cache
+	b.Bases.Stores = []*store.Store{store.New(contents.Cache)}
 	assert.ErrorIs(t, b.Walk(func(_ Entry, content io.Reader) error {
 		_, err := io.ReadAll(content)
 		return err
@@ -84,7 +84,7 @@ func TestThePredecessorIsTheNearestVersionOfTheSameFile(t *testing.T) {
 		"main/libc6_1_arm64":                        named(manifests.KindPackage, "security/libc6_2_arm64", "libc6", "debian-12/arm64"),
 		"https://g/fork.git":                        named(manifests.KindSource, "kubespray", ""),
 	} {
-		assert.Equal(t, want, held.Predecessors(manifestOf(artifact))[artifact.Blob].Ref)
+		assert.Equal(t, want, held.Predecessors(manifestOf(artifact))[artifact.Blob][0].Ref)
 	}
 	assert.Empty(t, held.Predecessors(manifestOf(kube("1.34.3", "amd64/kubectl"), kube("1.33.4", "amd64/kubelet"), named(manifests.KindImage, "nginx:2", ""))))
 
@@ -95,7 +95,7 @@ func TestThePredecessorIsTheNearestVersionOfTheSameFile(t *testing.T) {
 	}
 	held = manifestOf(latest[0]).Holdings()
 	held.Add(manifestOf(latest[1]), func(manifests.Blob) bool { return true })
-	assert.Equal(t, latest[1].Blob, held.Predecessors(manifestOf(latest[2]))[latest[2].Blob].Blob, "prune frees the earlier one")
+	assert.Equal(t, latest[1].Blob, held.Predecessors(manifestOf(latest[2]))[latest[2].Blob][0].Blob, "prune frees the earlier one")
 }
 
 // manyPackages is a delta that carries nothing, with a lock whose packages have three checksums each.
@@ -140,7 +140,7 @@ func FuzzReader(f *testing.F) {
 		body := data[headSize(int64(len(b.Raw))):]
 		f.Add(b.Raw, body)
 		f.Add(b.Raw, body[:len(body)/2])
-		for _, swap := range [][2]string{{`"zstd"`, `"patch"`}, {`"patch"`, `"zstd"`}, {`"none"`, `"patch"`}, {`"size": `, `"size": -`}, {`"lock"`, `"other"`}, {`"packed": "KLUv`, `"packed": "AAAA`}} {
+		for _, swap := range [][2]string{{`"zstd"`, `"patch"`}, {`"rebuild"`, `"zstd"`}, {`"rebuild"`, `"patch"`}, {`"format": 2`, `"format": 1`}, {`"none"`, `"patch"`}, {`"size": `, `"size": -`}, {`"lock"`, `"other"`}, {`"packed": "KLUv`, `"packed": "AAAA`}} {
 			f.Add(bytes.ReplaceAll(b.Raw, []byte(swap[0]), []byte(swap[1])), body)
 		}
 	}
@@ -156,7 +156,7 @@ func FuzzReader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		b.Store = patched.Cache
+		b.Bases.Stores = []*store.Store{store.New(patched.Cache)}
 		visited := 0
 		err = b.Walk(func(entry Entry, content io.Reader) error {
 			decoded, err := io.ReadAll(content)

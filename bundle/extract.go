@@ -10,8 +10,8 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// Extract copies into the store in dir those blobs of a bundle that it lacks and that are wanted,
-// and seeks past the others if it can. Patches apply to blobs in that store, or are left out.
+// Extract copies into the store in dir the content of a bundle that it lacks and that is wanted, with what
+// that is made from. It seeks past the rest if it can. Patches apply to blobs in that store, or are left out.
 //
 // It checks digests and no signature. So trust a blob only as far as you trust the source of its digest.
 func Extract(r io.Reader, dir string, wanted func(manifests.Blob) bool) (*Manifest, error) {
@@ -20,12 +20,18 @@ func Extract(r io.Reader, dir string, wanted func(manifests.Blob) bool) (*Manife
 		return nil, err
 	}
 	into := store.New(dir)
-	decoder := newDecoder(into)
+	selection := m.Select(into.Has)
+	for _, entry := range m.Entries {
+		if wanted(entry.Content()) {
+			selection.Add(entry.Content())
+		}
+	}
+	decoder := newDecoder(Bases{Stores: []*store.Store{into}})
 	defer decoder.Close()
 	entries := tar.NewReader(r)
 	for _, entry := range m.Entries {
-		isBlob := entry.Name == blobName(entry.Blob)
-		if !isBlob || into.Has(entry.Content()) || !wanted(entry.Content()) || !decoder.canDecode(entry) {
+		isContent := entry.Name == blobName(entry.Blob) || entry.IsInstaller()
+		if !isContent || !selection.Has(entry.Content()) || into.Has(entry.Content()) {
 			continue
 		}
 		err := skipTo(entries, entry.Name)
@@ -52,8 +58,9 @@ func skipTo(entries *tar.Reader, name string) error {
 }
 
 // extractEntry stores an entry's content. If that fails, it tells
-// whether the entry or the base of its patch is damaged.
+// whether the entry or a base of its patch is damaged.
 func extractEntry(into *store.Store, decoder *decoder, entry Entry, r io.Reader) error {
+	defer decoder.closeFiles()
 	stored := store.Verify(r, entry.Blob)
 	_, err := into.Put(decoder.content(entry, stored))
 	if err == nil {
@@ -62,8 +69,8 @@ func extractEntry(into *store.Store, decoder *decoder, entry Entry, r io.Reader)
 	if _, storedErr := io.Copy(io.Discard, stored); errors.Is(storedErr, store.ErrDamaged) {
 		return damaged("%w", storedErr)
 	}
-	if entry.IsPatch() {
-		return errors.Join(err, into.Read(entry.Base, func(io.Reader) error { return nil }))
+	for _, base := range entry.Bases() {
+		err = errors.Join(err, into.Read(base, func(io.Reader) error { return nil }))
 	}
 	return err
 }

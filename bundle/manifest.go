@@ -7,7 +7,6 @@ package bundle
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,17 +14,28 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// Format is the version of the bundle format that this package writes.
-const Format = 1
+// Format is the highest version of the bundle format that this package reads.
+// A bundle has the lowest that can hold it.
+const Format = rebuildFormat
+
+const (
+	plainFormat = 1
+	// rebuildFormat adds the encoding "rebuild", and rebuildSince is the first spraycan that reads it.
+	rebuildFormat = 2
+	rebuildSince  = "v0.4.0"
+)
 
 const (
 	manifestName  = "bundle.json"
 	signatureName = "bundle.json.sig"
 	installerName = "spraycan"
-	layoutName    = "oci-layout"
-	indexName     = "index.json"
+	// A patch of the binary has another name, so that nobody runs it.
+	installerPatchName = "spraycan.patch"
+	layoutName         = "oci-layout"
+	indexName          = "index.json"
 
 	maxManifestSize = 256 << 20
+	maxSources      = 3
 )
 
 // Manifest is bundle.json: what a bundle holds, and where a site serves it.
@@ -68,44 +78,12 @@ type Repository struct {
 	Blobs []string `json:"blobs"`
 }
 
-// Entry is one file of the tarball, with the digest and size of its stored bytes.
-type Entry struct {
-	Name string `json:"name"`
-	manifests.Blob
-	Encoding string `json:"encoding"` // "none", "zstd" or "patch"
-	// Decoded is the content, unless Encoding is "none".
-	Decoded manifests.Blob `json:"decoded,omitzero"`
-	// Base is the blob that a patch applies to.
-	Base manifests.Blob `json:"base,omitzero"`
-}
-
-const (
-	encodingNone  = "none"
-	encodingZstd  = "zstd"
-	encodingPatch = "patch"
-)
-
-// IsPatch reports whether the entry's content can be had only together with its Base.
-func (e Entry) IsPatch() bool { return e.Encoding == encodingPatch }
-
-// Content returns the digest and size of the entry once decoded.
-func (e Entry) Content() manifests.Blob {
-	if e.Encoding == encodingNone {
-		return e.Blob
-	}
-	return e.Decoded
-}
-
-func blobName(blob manifests.Blob) string {
-	return path.Join("blobs", strings.Replace(blob.Digest, ":", "/", 1))
-}
-
 // ID names the bundle within a site: "prod/3".
 func (m *Manifest) ID() string { return layout.BundleID(m.Name, m.Sequence) }
 
-// Installer returns the spraycan binary that the bundle carries, if it carries one.
+// Installer returns the spraycan binary that the bundle carries, whole or as a patch, if it carries one.
 func (m *Manifest) Installer() (manifests.Blob, bool) {
-	i := slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Name == installerName })
+	i := slices.IndexFunc(m.Entries, Entry.IsInstaller)
 	if i < 0 {
 		return manifests.Blob{}, false
 	}
@@ -149,13 +127,9 @@ func (m *Manifest) validate() error {
 	}
 	problems := []error{m.Lock.Validate()}
 	for _, entry := range m.Entries {
-		if entry.Encoding != encodingNone && entry.Encoding != encodingZstd && !entry.IsPatch() {
-			problems = append(problems, fmt.Errorf("entry %q has the unknown encoding %q", entry.Name, entry.Encoding))
+		if err := entry.validate(m.Format); err != nil {
+			problems = append(problems, err)
 			break // One is enough: there may be millions.
-		}
-		if !entry.Valid() || !entry.Content().Valid() || entry.IsPatch() && !entry.Base.Valid() {
-			problems = append(problems, fmt.Errorf("entry %q has a malformed digest or size", entry.Name))
-			break
 		}
 	}
 	if slices.ContainsFunc(append(m.Blobs(), m.Parts...), func(b manifests.Blob) bool { return !b.Valid() }) {

@@ -94,7 +94,7 @@ func (f *manifestFile) unpack() error {
 	if f.Packed == nil || f.Lock == nil {
 		return nil
 	}
-	decoder := newDecoder(nil)
+	decoder := newDecoder(Bases{})
 	defer decoder.Close()
 	if err := decoder.zstd.Reset(bytes.NewReader(f.Packed)); err != nil {
 		return err

@@ -1,34 +1,50 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/spraycan/spraycan/bundle/internal/bindiff"
+	"github.com/spraycan/spraycan/bundle/internal/gzpatch"
 	"github.com/spraycan/spraycan/internal/store"
 	"github.com/spraycan/spraycan/manifests"
 )
 
-// patchAll replaces entries by patches, where those are smaller by a fifth. It makes one at a
-// time, as each takes an index of the old blob.
-func patchAll(ctx context.Context, entries []Entry, contents Contents, cache *store.Store) error {
-	for i, entry := range entries {
-		old, ok := contents.Patches[entry.Content()]
-		if !ok || !contents.Since.Has(old) {
+// patchAll replaces a delta's entries by patches, where those are smaller by a fifth. It makes one at a
+// time, as each takes every core and an index of its sources.
+//
+// The patches then come last, in the order in which they were made, so each follows its sources.
+func (m *Manifest) patchAll(ctx context.Context, contents Contents, cache *store.Store) error {
+	// The largest go first, as they have most to offer to the others.
+	entries := slices.SortedStableFunc(slices.Values(m.Entries), func(a, b Entry) int {
+		return cmp.Compare(b.Content().Size, a.Content().Size)
+	})
+	pairs, err := newPairing(ctx, m, contents, cache)
+	if err != nil {
+		return err
+	}
+	var patches []Entry
+	patched := map[string]bool{}
+	for _, entry := range entries {
+		target, sources, err := pairs.choose(ctx, entry)
+		if err != nil {
+			return err
+		}
+		if len(sources) == 0 {
 			continue
 		}
-		patch := Entry{Encoding: encodingPatch, Decoded: entry.Content(), Base: old}
+		patch := Entry{Encoding: encodingRebuild, Decoded: target.Blob, Sources: sources}
 		maxSize := entry.Size * 4 / 5
-		key := fmt.Sprint("patch ", contents.Installer, old, patch.Decoded)
+		key := fmt.Sprint("patch ", contents.Installer, sources, target)
 		stored, isCached := cache.Recall(key)
 		if !isCached {
-			var err error
-			stored, err = makePatch(ctx, cache, patch, maxSize)
+			stored, err = makePatch(ctx, cache, patch, target.Unpacked > 0, maxSize)
 			if err != nil {
 				return err
 			}
@@ -36,37 +52,44 @@ func patchAll(ctx context.Context, entries []Entry, contents Contents, cache *st
 				return err
 			}
 		}
-		if stored.Size <= maxSize {
-			patch.Name = blobName(stored)
-			patch.Blob = stored
-			entries[i] = patch
+		if stored.Size > maxSize || stored == target.Blob {
+			continue
 		}
+		patch.Blob = stored
+		patch.Name = blobName(stored)
+		if entry.IsInstaller() {
+			patch.Name = installerPatchName
+		}
+		patches = append(patches, patch)
+		patched[entry.Name] = true
+		m.Format = rebuildFormat
 	}
+	m.Entries = append(slices.DeleteFunc(m.Entries, func(e Entry) bool { return patched[e.Name] }), patches...)
 	return nil
 }
 
-// makePatch returns the stored form of a patch, or the new blob itself if that would exceed maxSize.
-func makePatch(ctx context.Context, cache *store.Store, patch Entry, maxSize int64) (manifests.Blob, error) {
-	// The index and the encoders are large, and the collector would let the heap grow to twice their size.
+// makePatch returns the stored form of a patch. It returns the new blob itself if the patch
+// would exceed maxSize, or does not give that blob.
+func makePatch(
+	ctx context.Context, cache *store.Store, patch Entry, isGzip bool, maxSize int64,
+) (manifests.Blob, error) {
+	// The index and the encoders are large, and the collector would let the heap grow well past their size.
 	release := func() {
-		if patch.Base.Size > maxWindow {
+		if patch.Decoded.Size > maxWindow {
 			debug.FreeOSMemory()
 		}
 	}
 	release()
-	// Reading the old blob checks its digest.
-	if err := cache.Read(patch.Base, func(io.Reader) error { return nil }); err != nil {
-		return manifests.Blob{}, err
-	}
-	old, err := cache.Open(patch.Base.Digest)
+	decoder := newDecoder(Bases{Stores: []*store.Store{cache}})
+	defer decoder.Close()
+	old, err := decoder.openSources(patch)
 	if err != nil {
 		return manifests.Blob{}, err
 	}
-	defer old.Close()
-	patch.Blob, err = cache.Write(func(w io.Writer) error {
+	stored, err := cache.Write(func(w io.Writer) error {
 		encoder := newPatchEncoder(&capped{w, maxSize})
 		return cache.Read(patch.Decoded, func(r io.Reader) error {
-			return errors.Join(bindiff.Diff(cancellable{ctx, encoder}, old, patch.Base.Size, r), encoder.Close())
+			return errors.Join(gzpatch.Diff(cancellable{ctx, encoder}, old, r, isGzip), encoder.Close())
 		})
 	})
 	if errors.Is(err, errCapped) {
@@ -77,17 +100,24 @@ func makePatch(ctx context.Context, cache *store.Store, patch Entry, maxSize int
 	}
 	release()
 	// A patch that does not apply would otherwise be found only after the trip.
-	return patch.Blob, cache.Read(patch.Blob, func(r io.Reader) error {
-		decoder := newDecoder(cache)
-		defer decoder.Close()
-		_, err := io.Copy(io.Discard, decoder.content(patch, r))
+	isWrong := false
+	err = cache.Read(stored, func(r io.Reader) error {
+		if err := decoder.zstd.Reset(r); err != nil {
+			return err
+		}
+		err := store.Copy(cancellable{ctx, io.Discard}, store.Verify(gzpatch.Apply(old, decoder.zstd), patch.Decoded))
+		isWrong = gzpatch.IsMalformed(err) || errors.Is(err, store.ErrDamaged)
 		return err
 	})
+	if isWrong {
+		return patch.Decoded, nil
+	}
+	return stored, err
 }
 
 func newPatchEncoder(w io.Writer) *zstd.Encoder {
-	// The options are valid.
-	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow))
+	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxWindow),
+		zstd.WithEncoderLevel(zstd.SpeedBetterCompression)) // The options are valid.
 	return encoder
 }
 

@@ -7,27 +7,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/layout"
 	"github.com/spraycan/spraycan/manifests"
 )
 
 const (
 	kindAddon manifests.Kind = "addon"
 	kindIndex manifests.Kind = "index"
+
+	// A layer's old version may be any of maxOldLayers whose size differs by no more than a factor.
+	maxOldLayers  = 4
+	maxSizeFactor = 4
 )
 
-// namedFiles returns the blobs that a patch may be made for. It leaves out images and charts,
-// whose blobs are gzip streams that share nothing, and what is too small to gain from a patch.
+// namedFiles returns the blobs that a patch may be made for. It leaves out what is too small
+// to gain from one. A layer is there once for each image that has it.
 func (m *Manifest) namedFiles() []File {
 	var files []File
 	seen := map[manifests.Blob]bool{}
 	add := func(file File) {
-		if !seen[file.Blob] && file.Size >= minCompressible && !file.Kind.Info().Compressed {
+		if !seen[file.Blob] && file.Size >= minCompressible {
 			files = append(files, file)
 		}
 		seen[file.Blob] = true
 	}
 	for _, a := range m.Lock.Artifacts {
-		add(File{a.Kind, a.Ref, a.Name, a.Version, a.Platforms, a.Blob})
+		if !a.Kind.Info().Layered {
+			add(File{a.Kind, a.Ref, a.Name, a.Version, a.Platforms, a.Blob})
+			continue
+		}
+		for _, part := range a.Parts {
+			if !part.Manifest && !part.Attached && part.Size >= minCompressible {
+				files = append(files, File{Kind: a.Kind, Ref: a.Ref, Blob: part.Blob})
+			}
+		}
 	}
 	for _, addon := range m.Lock.Addons {
 		add(File{Kind: kindAddon, Ref: addon.Name, Name: addon.Name, Blob: addon.Blob})
@@ -38,21 +51,53 @@ func (m *Manifest) namedFiles() []File {
 	return files
 }
 
-// Predecessors maps each blob of m that is not held to a held version of the same file, if there is one.
-func (h *Holdings) Predecessors(m *Manifest) map[manifests.Blob]File {
+// Predecessors maps each blob of m that is not held to the held version of the same file, if there is one.
+// For a layer it gives several, as only their content tells which one it is.
+func (h *Holdings) Predecessors(m *Manifest) map[manifests.Blob][]File {
 	families := map[string][]File{}
 	for _, file := range slices.Backward(h.Files) { // Of equals the last installed wins, as prune frees the others.
 		if h.Has(file.Blob) && file.Valid() {
 			families[file.family()] = append(families[file.family()], file)
 		}
 	}
-	found := map[manifests.Blob]File{}
-	for _, file := range m.namedFiles() {
-		if candidates := families[file.family()]; len(candidates) > 0 && !h.Has(file.Blob) {
-			found[file.Blob] = slices.MaxFunc(candidates, file.compareNearness)
+	files := m.namedFiles()
+	current := map[manifests.Blob]bool{}
+	for _, file := range files {
+		current[file.Blob] = true
+	}
+	found := map[manifests.Blob][]File{}
+	for _, file := range files {
+		candidates := families[file.family()]
+		if len(candidates) == 0 || h.Has(file.Blob) || found[file.Blob] != nil {
+			continue
+		}
+		old := []File{slices.MaxFunc(candidates, file.compareNearness)}
+		if file.Kind.Info().Layered {
+			old = file.oldLayers(candidates, current)
+		}
+		if len(old) > 0 {
+			found[file.Blob] = old
 		}
 	}
 	return found
+}
+
+// oldLayers returns layers of about f's size, from the nearest version that has any which are no longer current.
+func (f File) oldLayers(held []File, current map[manifests.Blob]bool) []File {
+	factor := func(other File) float64 {
+		ratio := float64(other.Size) / float64(f.Size)
+		return max(ratio, 1/ratio)
+	}
+	layers := slices.DeleteFunc(slices.Clone(held), func(other File) bool {
+		return current[other.Blob] || factor(other) > maxSizeFactor
+	})
+	if len(layers) == 0 {
+		return nil
+	}
+	nearest := slices.MaxFunc(layers, f.compareNearness)
+	layers = slices.DeleteFunc(layers, func(other File) bool { return other.Ref != nearest.Ref })
+	slices.SortStableFunc(layers, func(a, b File) int { return cmp.Compare(factor(a), factor(b)) })
+	return layers[:min(len(layers), maxOldLayers)]
 }
 
 // versionPattern also takes commits and digests, and the tail of "1.2.3-rc.1".
@@ -63,6 +108,9 @@ func (f File) family() string {
 	switch {
 	case f.Kind.Info().OnlyName != "":
 		return string(f.Kind)
+	case f.Kind.Info().Layered:
+		image, _ := layout.ParseImage(f.Ref) // Those that do not parse are one family.
+		return string(f.Kind) + " " + image.Name()
 	case f.Name != "" && !f.Kind.Info().PlainFile:
 		return string(f.Kind) + " " + f.Name + " " + strings.Join(f.Platforms, " ")
 	}

@@ -31,8 +31,7 @@ type Reader struct {
 	// Raw and Signature are bundle.json and bundle.json.sig as they were signed.
 	Raw, Signature []byte
 	Signer         PublicKey
-	// Store is a directory with the blobs that patches apply to, under blobs/sha256.
-	Store string
+	Bases          Bases
 	// Visitors lets Walk visit that many entries at once. The bundle is still read in order.
 	Visitors int
 

@@ -18,20 +18,20 @@ import (
 // unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
 // whole tarball, to its last byte, is what was signed. So keep nothing until then.
 //
-// A patch is applied only as far as visit reads, which takes its base in [Reader.Store].
+// A patch is applied only as far as visit reads, which takes its bases in [Reader.Bases]. Those may be
+// the content of earlier entries, whose visits have all ended by then.
 func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
-	var bases *store.Store
-	if b.Store != "" {
-		bases = store.New(b.Store)
-	}
 	// A visit holds a decoder, so these also bound how many run.
 	idle := make(chan *decoder, max(1, b.Visitors))
 	for range cap(idle) {
-		idle <- newDecoder(bases)
+		idle <- newDecoder(b.Bases)
 	}
 	var failed atomic.Bool
 	failures := make([]error, len(b.Manifest.Entries))
 	framingErr := b.readEntries(func(i int, entry Entry, body io.Reader) bool {
+		if entry.Encoding == encodingRebuild {
+			awaitAll(idle)
+		}
 		decoder := <-idle
 		if failed.Load() {
 			idle <- decoder
@@ -52,6 +52,17 @@ func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
 		(<-idle).Close()
 	}
 	return b.explain(cmp.Or(cmp.Or(failures...), framingErr))
+}
+
+// awaitAll returns once every decoder is idle.
+func awaitAll(idle chan *decoder) {
+	all := make([]*decoder, cap(idle))
+	for i := range all {
+		all[i] = <-idle
+	}
+	for _, decoder := range all {
+		idle <- decoder
+	}
 }
 
 // Verify checks all the content, and keeps none.
@@ -84,6 +95,7 @@ func (b *Reader) visitEntry(entry Entry, r io.Reader, decoder *decoder, visit fu
 	body := &io.LimitedReader{R: r, N: entry.Size + 1}
 	stored := store.Verify(body, entry.Blob)
 	content := decoder.content(entry, stored)
+	defer decoder.closeFiles()
 	err := visit(entry, content)
 	if err == nil && !entry.IsPatch() {
 		err = store.Copy(io.Discard, content)

@@ -23,8 +23,9 @@ type Contents struct {
 	Cache string
 	// Since makes the bundle a delta without these, which Cache need not have.
 	Since *Holdings
-	// Patches maps blobs to older ones, in both Since and Cache, against which a patch is tried.
-	Patches map[manifests.Blob]manifests.Blob
+	// Patches maps blobs to their old versions, in both Since and Cache. Unless it is nil, patches are tried
+	// against those, and against the delta's other large files and layers.
+	Patches map[manifests.Blob][]manifests.Blob
 	// PartSize makes the bundle list its parts, for [WriteParts] to cut at this size.
 	PartSize int64
 	// Progress, if set, is called once the size of the bundle is known. It returns a writer that sees all its bytes.
@@ -110,7 +111,7 @@ func describe(ctx context.Context, contents Contents, cache *store.Store) (*Mani
 		return nil, err
 	}
 	m := &Manifest{
-		Format:   Format,
+		Format:   plainFormat,
 		Name:     lock.Name,
 		Sequence: lock.Sequence,
 		Spraycan: contents.Spraycan,
@@ -139,8 +140,10 @@ func describe(ctx context.Context, contents Contents, cache *store.Store) (*Mani
 	if err := compressAll(ctx, m.Entries[first:], lock, cache); err != nil {
 		return nil, err
 	}
-	if err := patchAll(ctx, m.Entries[first:], contents, cache); err != nil {
-		return nil, err
+	if contents.Patches != nil {
+		if err := m.patchAll(ctx, contents, cache); err != nil {
+			return nil, err
+		}
 	}
 	return m, m.validate()
 }

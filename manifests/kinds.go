@@ -39,8 +39,8 @@ type KindInfo struct {
 	PerPlatform bool
 	// Indivisible says that its parts are fetched together, even for a delta, as some are made from others.
 	Indivisible bool
-	// Compressed says that two versions have no bytes in common, so a delta has no patch for it.
-	Compressed bool
+	// Layered says that its content is in its parts, which a delta patches against those of another version.
+	Layered bool
 	// ReadByPlan says that a plan always looks inside it.
 	ReadByPlan bool
 
@@ -62,12 +62,12 @@ var kinds = []KindInfo{
 	},
 	{
 		Kind: KindImage, Noun: "image", Heading: "Container images", ExtraKey: "images", Component: "container",
-		PerPlatform: true, Compressed: true,
+		PerPlatform: true, Layered: true,
 		parse: parseImageRef,
 	},
 	{
 		Kind: KindChart, Noun: "chart", Heading: "Helm charts", ExtraKey: "charts", Component: "application",
-		Indivisible: true, Compressed: true, ReadByPlan: true,
+		Indivisible: true, ReadByPlan: true,
 		parse: parseChartRef, extraItem: chartItem,
 	},
 	{

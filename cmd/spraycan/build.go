@@ -28,8 +28,8 @@ func (a *app) buildCommand() *cobra.Command {
 		Long: `Locks what is not locked yet, fetches what the cache lacks, and packs and signs the bundle.
 If anything fails, every failure is listed and no bundle is written.
 
-With --since the bundle is a delta: it leaves out what the base has, and carries a changed file as a
-patch where that saves a fifth.
+With --since the bundle is a delta: it leaves out what the base has, and carries a changed file, layer
+or chart as a patch where that saves a fifth.
 
 With --signer a shell command signs, so the key can stay in a token or a KMS. The command gets the text
 to sign as its input, and that text's SHA-256 in the file $SPRAYCAN_DIGEST_FILE. It prints the signature.
@@ -57,7 +57,7 @@ Proxies come from HTTPS_PROXY and its kin, a company CA from SSL_CERT_FILE, and 
 	flags.StringVar(&target.Since, "since", "",
 		"carry only what this `base` lacks: a lock, a bundle, or the output of status --json")
 	flags.BoolVar(&target.NoPatch, "no-patch", false,
-		"with --since, carry changed files whole, and fetch no old versions")
+		"with --since, carry changed files and layers whole, and fetch no old versions")
 	flags.StringArrayVar(&target.Seed, "seed", nil,
 		"fill the cache from an earlier `bundle` first; repeat it for more, each delta after its base")
 	splitFlag(flags, &target,

@@ -17,6 +17,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show what changes between two locks or bundles, and how much has to cross",
 		Long: `Lists the settings that differ, and the artifacts that are added (+), changed (~) and removed (-),
 each with the bytes that OLD lacks of it. Either side is a lock or a bundle, or - for standard input.
+The sizes are upper bounds, before compression and patches.
 It reads only a bundle's table of contents, and checks no signature: verify does that.`,
 		Example: `  spraycan diff prod-1.tar spraycan.lock
   git show HEAD:spraycan.lock | spraycan diff - spraycan.lock

@@ -98,7 +98,7 @@ func stepFlags(target *build.Target) *pflag.FlagSet {
 		"with --steps, the lock or bundle `file` that the cluster runs (default the present lock)")
 	flags.StringVar(&target.Installer, "installer", "",
 		"with --steps, the spraycan `binary` for the site, if that is another platform")
-	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --steps, carry changed files whole")
+	flags.BoolVar(&target.NoPatch, "no-patch", false, "with --steps, carry changed files and layers whole")
 	splitFlag(flags, target, "with --steps, write each bundle in parts no larger than this `size`, such as 4GiB")
 	return flags
 }

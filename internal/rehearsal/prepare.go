@@ -43,7 +43,7 @@ func (r *rehearsal) readBundles(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if installer, carried := r.manifest.Installer(); carried {
+		if installer, carried := r.manifest.Installer(); carried && r.blobs.Has(installer) {
 			r.installer = &installer
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/mod/semver"
 
@@ -60,7 +61,11 @@ func (s *Site) chooseBinary(m *bundle.Manifest, options InstallOptions) replacem
 func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement {
 	current := s.state.Binary
 	blob, carried := m.Installer()
-	if !carried {
+	if !s.canMakeBinary(m) {
+		if carried && isOlder(current.Version, m.Spraycan) {
+			log.Warnf("%s brings spraycan %s as a patch on a binary that the site lacks, so the service keeps %s; "+
+				"to update it, %s", m.ID(), m.Spraycan, current.Version, deltaRemedy)
+		}
 		if current != (binary{}) && !fileMatches(s.Binary(), current.Blob) {
 			log.Warnf("%s is missing or damaged, and %s does not carry it; install a full bundle again, or %s",
 				s.Binary(), m.ID(), deltaRemedy)
@@ -78,6 +83,13 @@ func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement 
 			"the service keeps its own, unless you remove %s and install again", m.ID(), m.Spraycan, s.Binary())
 	}
 	return replacement{}
+}
+
+// canMakeBinary reports whether the bundle has its binary whole, or as a patch on the service's.
+func (s *Site) canMakeBinary(m *bundle.Manifest) bool {
+	i := slices.IndexFunc(m.Entries, bundle.Entry.IsInstaller)
+	isLacking := func(base manifests.Blob) bool { return !fileMatches(s.Binary(), base) }
+	return i >= 0 && !slices.ContainsFunc(m.Entries[i].Bases(), isLacking)
 }
 
 func isOlder(version, than string) bool { return semver.Compare(version, than) < 0 }

@@ -18,16 +18,28 @@ const maxListed = 200
 func (g *staging) checkComplete(m *bundle.Manifest) error {
 	carried := m.Carried()
 	reasons := map[manifests.Blob]string{}
+	var bases []manifests.Blob
+	for blob := range g.lacking {
+		bases = append(bases, carried[blob].Bases()...)
+	}
+	// A base that the bundle carries is judged as its own content.
+	lackingBases := g.site.lacking(slices.DeleteFunc(bases, func(base manifests.Blob) bool {
+		_, isCarried := carried[base]
+		return isCarried
+	}))
 	for blob := range g.lacking {
 		entry, ok := carried[blob]
 		if !ok {
 			reasons[blob] = "is incomplete: " + g.site.describeLack(blob)
-		} else if entry.IsPatch() && !fileMatches(g.site.Store().Path(entry.Base.Digest), entry.Base) {
-			reasons[blob] = "is a patch on an older version: " + g.site.describeLack(entry.Base)
+		}
+		for _, base := range entry.Bases() {
+			if lackingBases[base] {
+				reasons[blob] = "is a patch on an older version: " + g.site.describeLack(base)
+			}
 		}
 	}
 	lines := nameOwners(m, reasons)
-	if _, carried := m.Installer(); !carried && g.site.isNew() {
+	if g.site.isNew() && !g.site.canMakeBinary(m) {
 		lines = append(lines, "the spraycan binary is not in it")
 	}
 	if len(lines) == 0 {

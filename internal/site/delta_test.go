@@ -177,7 +177,7 @@ func TestAPatchCountsAsTheSpaceOfItsResult(t *testing.T) {
 	require.True(t, m.Entries[0].IsPatch())
 	huge := manifests.Blob{Digest: m.Entries[0].Decoded.Digest, Size: 1 << 60}
 	m.Entries[0].Decoded, m.Lock.Artifacts[1].Blob, m.Files["example.org/v2/kubelet"] = huge, huge, huge
-	_, err := s.stage(&bundle.Reader{Manifest: m}, InstallOptions{})
+	_, err := s.stage(t.Context(), &bundle.Reader{Manifest: m}, InstallOptions{})
 	assert.Equal(t, 1, fault.ExitCode(err))
 	assert.ErrorContains(t, err, "needs 1.0 EiB")
 }

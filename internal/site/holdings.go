@@ -36,6 +36,7 @@ func (s *Site) holdings(bundles Bundles, isSound func(manifests.Blob) bool) (*bu
 	holdings := &bundle.Holdings{}
 	if fileMatches(s.Binary(), s.state.Binary.Blob) {
 		holdings.Installer = s.state.Binary.Digest
+		holdings.Spraycan = s.state.Binary.Version
 	}
 	isNewlyLost := func(blob manifests.Blob) bool { return !isSound(blob) && !s.isKnownLost(blob) }
 	var warnings []string

@@ -117,7 +117,7 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err != nil {
 		return err
 	}
-	staged, err := s.stage(reader, options)
+	staged, err := s.stage(ctx, reader, options)
 	if err != nil {
 		return err
 	}

@@ -219,7 +219,7 @@ func TestAnIncompleteOrOversizedBundleIsRefusedBeforeItIsRead(t *testing.T) {
 	s, m := &Site{dir: t.TempDir()}, release(t, 1, "one").Manifest
 	m.Entries = slices.DeleteFunc(m.Entries, func(e bundle.Entry) bool { return e.Blob == store.Describe([]byte("one")) })
 	m.Paths["huge"] = manifests.Blob{Digest: store.Describe(nil).Digest, Size: 1 << 60}
-	_, err := s.stage(&bundle.Reader{Manifest: m}, InstallOptions{})
+	_, err := s.stage(t.Context(), &bundle.Reader{Manifest: m}, InstallOptions{})
 	assert.Equal(t, 4, fault.ExitCode(err))
 	assert.ErrorContains(t, err, toolURL+" is incomplete")
 	assert.ErrorContains(t, err, "needs 1.0 EiB")

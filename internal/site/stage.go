@@ -1,6 +1,7 @@
 package site
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ type staging struct {
 	binary replacement
 }
 
-func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, error) {
+func (s *Site) stage(ctx context.Context, reader *bundle.Reader, options InstallOptions) (*staging, error) {
 	m := reader.Manifest
 	log := options.Log
 	g := &staging{
@@ -67,10 +68,10 @@ func (s *Site) stage(reader *bundle.Reader, options InstallOptions) (*staging, e
 		total += entry.Content().Size
 	}
 	transfer := log.Start(m.ID(), total)
-	reader.Store = s.dir
+	reader.Bases = bundle.Bases{Stores: []*store.Store{g.blobs, s.Store()}, Installer: s.Binary()}
 	reader.Visitors = min(runtime.GOMAXPROCS(0), maxVisitors)
 	err = reader.Walk(func(entry bundle.Entry, content io.Reader) error {
-		return g.take(entry, io.TeeReader(content, transfer))
+		return g.take(entry, io.TeeReader(contextReader{ctx, content}, transfer))
 	})
 	transfer.End(err)
 	repaired := g.damagedCopies()
@@ -90,20 +91,15 @@ func (g *staging) damagedCopies() (count int) {
 }
 
 func (g *staging) take(entry bundle.Entry, content io.Reader) error {
-	if entry.IsPatch() && !g.lacking[entry.Content()] {
-		return nil // its base may be gone by now
+	switch {
+	case entry.IsInstaller() && g.binary.fromBundle:
+		return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
+	case !entry.IsInstaller() && g.lacking[entry.Content()]:
+		return g.blobs.Stage(entry.Content(), content)
+	case entry.IsPatch():
+		return nil // Its bases may be gone by now.
 	}
-	if entry.Name != filepath.Base(binaryFile) || !g.binary.fromBundle {
-		return g.takeBlob(entry.Content(), content)
-	}
-	return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
-}
-
-func (g *staging) takeBlob(blob manifests.Blob, content io.Reader) error {
-	if !g.lacking[blob] {
-		return store.Copy(io.Discard, content)
-	}
-	return g.blobs.Stage(blob, content)
+	return store.Copy(io.Discard, content)
 }
 
 func (g *staging) binaryPath() string { return filepath.Join(g.blobs.Dir(), "spraycan") }
@@ -155,11 +151,19 @@ func fileMatches(path string, blob manifests.Blob) bool {
 
 // checkSpace refuses a bundle that does not fit.
 // It counts content as it will be stored: decoded, patched, and beside any damaged copy.
+// The sources of one patch at a time are unpacked beside that.
 func (g *staging) checkSpace(reader *bundle.Reader) error {
 	needed := spareSpace + int64(len(reader.Raw)) + g.binary.Size
 	for blob := range g.lacking {
 		needed += blob.Size + blockSize
 	}
+	var scratch int64
+	for _, entry := range reader.Manifest.Entries {
+		if g.lacking[entry.Content()] {
+			scratch = max(scratch, entry.Scratch())
+		}
+	}
+	needed += scratch
 	free, err := g.site.freeSpace()
 	if err == nil && free < needed {
 		return fmt.Errorf("%s needs %s in %s, which has %s free; make room, or name a larger disk with --site",

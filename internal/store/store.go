@@ -159,6 +159,22 @@ func (s *Store) place(dir string, fill func(*os.File) (string, error)) error {
 	return err
 }
 
+// Scratch returns an empty file on the store's disk. It has no name, so it goes when it is closed.
+func (s *Store) Scratch() (*os.File, error) {
+	if err := os.MkdirAll(s.dir, 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(s.dir, scratchPrefix)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
 // Stage adds a blob to a store that is to be absorbed, and sends it to the disk as it comes. It
 // hashes nothing: verified must end cleanly only if it held blob, as a reader from Verify does.
 func (s *Store) Stage(blob manifests.Blob, verified io.Reader) error {

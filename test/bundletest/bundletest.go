@@ -96,11 +96,20 @@ func New(t testing.TB, spec Spec) *Bundle {
 	}
 	if spec.Since != nil {
 		contents.Since = spec.Since.Manifest.Holdings()
-		contents.Patches = map[manifests.Blob]manifests.Blob{}
-		for blob, old := range contents.Since.Predecessors(&bundle.Manifest{Lock: contents.Lock, Tables: bundle.Tables{Paths: contents.Paths}}) {
-			content, err := spec.Since.cache.ReadAll(old.Blob)
+		contents.Patches = map[manifests.Blob][]manifests.Blob{}
+		pair := func(blob, old manifests.Blob) {
+			content, err := spec.Since.cache.ReadAll(old)
 			require.NoError(t, err)
-			contents.Patches[blob] = put(content)
+			contents.Patches[blob] = append(contents.Patches[blob], put(content))
+		}
+		next := &bundle.Manifest{Lock: contents.Lock, Tables: bundle.Tables{Paths: contents.Paths}}
+		for blob, files := range contents.Since.Predecessors(next) {
+			for _, old := range files {
+				pair(blob, old.Blob)
+			}
+		}
+		if old, ok := spec.Since.cache.Stat(contents.Since.Installer); ok && contents.Since.CanPatchInstaller() {
+			pair(contents.Installer, old)
 		}
 	}
 	var out bytes.Buffer

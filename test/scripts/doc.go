@@ -118,12 +118,13 @@
 //	debian-repo PACKAGE...       serve packages such as 'app=1 lib' from $REPO_DIR, at $REPO_URL
 //	! apt-update URL KEY         real apt reads a flat repository, which KEY must have signed
 //
-// What v0.1.0 wrote (format1_test.go):
+// What v0.1.0 and v0.4.0 wrote (format1_test.go):
 //
 //	format1                      copy its spec, lock and bundles; install and serve then take its key
 //	format1-site                 unpack its site
 //	format1-tree                 unpack the tree that its bundle was made from
 //	format1-is-served            the site serves that bundle
+//	format2                      copy a bundle and a delta of format 2, as format1 does
 //
 // Gaps (gaps_test.go):
 //

@@ -14,6 +14,7 @@ import (
 func init() {
 	register(map[string]command{
 		"format1":           {run: (*script).format1},
+		"format2":           {run: (*script).format2},
 		"format1-site":      {run: (*script).format1Site},
 		"format1-tree":      {run: (*script).format1Tree},
 		"format1-is-served": {run: (*script).format1IsServed},
@@ -24,6 +25,12 @@ func init() {
 // the bundle's binary, and the site's CA serves nothing else.
 func (s *script) format1([]string) {
 	s.Check(os.CopyFS(s.user.Dir, os.DirFS("../e2e/testdata/format1")))
+	s.user.Pub = s.user.Path("spraycan.pub")
+}
+
+// format2 copies a bundle and a delta that v0.4.0 wrote, and that are never made again.
+func (s *script) format2([]string) {
+	s.Check(os.CopyFS(s.user.Dir, os.DirFS("../e2e/testdata/format2")))
 	s.user.Pub = s.user.Path("spraycan.pub")
 }
 

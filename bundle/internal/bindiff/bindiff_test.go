@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,8 +23,15 @@ func noise(seed byte, size int) []byte {
 
 // roundTrip returns the patch, once it is seen to give want.
 func roundTrip(t require.TestingT, old, want []byte) []byte {
+	index, err := NewIndex(bytes.NewReader(old), int64(len(old)))
+	require.NoError(t, err)
 	var patch bytes.Buffer
-	require.NoError(t, Diff(&patch, bytes.NewReader(old), int64(len(old)), iotest.HalfReader(bytes.NewReader(want))))
+	blocks := NewWriter(&patch)
+	for offset := 0; offset < len(want); offset += BlockSize {
+		block, err := index.Diff(want[offset:min(offset+BlockSize, len(want))], int64(offset))
+		require.NoError(t, err)
+		require.NoError(t, blocks.Write(block))
+	}
 	got, err := io.ReadAll(Apply(bytes.NewReader(old), bytes.NewReader(patch.Bytes())))
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(want, got))
@@ -60,7 +66,7 @@ func TestAnyDraftCanBeCorrected(t *testing.T) {
 
 // This spans several blocks, and no 32 bytes in a row stay as they were.
 func TestAProgramWhoseAddressesAllMovedGivesASmallPatch(t *testing.T) {
-	old := noise(1, 2*blockSize+1000)
+	old := noise(1, 2*BlockSize+1000)
 	next := slices.Clone(old)
 	for at := 0; at+4 <= len(next); at += 32 {
 		binary.LittleEndian.PutUint32(next[at:], binary.LittleEndian.Uint32(next[at:])+0x1290)
@@ -68,16 +74,38 @@ func TestAProgramWhoseAddressesAllMovedGivesASmallPatch(t *testing.T) {
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.BestSpeed)
 	require.NoError(t, err)
-	_, err = packer.Write(roundTrip(t, old, slices.Concat(next[blockSize+5:], noise(2, 999), next[:blockSize+5])))
+	_, err = packer.Write(roundTrip(t, old, slices.Concat(next[BlockSize+5:], noise(2, 999), next[:BlockSize+5])))
 	require.NoError(t, errors.Join(err, packer.Close()))
 	assert.Less(t, packed.Len(), len(old)/200)
 }
 
+// Every entry changes, so no seed finds the table, and it does not lie where the code before it would put it.
+func TestATableWhoseEveryEntryMovedIsCopied(t *testing.T) {
+	table := func(address uint32) (entries []byte) {
+		for _, step := range noise(3, 8000) {
+			address += uint32(step)
+			entries = binary.LittleEndian.AppendUint32(entries, address)
+		}
+		return entries
+	}
+	code := noise(4, 5000)
+	old := slices.Concat(code, noise(5, 101), table(0x1000))
+	var packed bytes.Buffer
+	packer, err := flate.NewWriter(&packed, flate.DefaultCompression)
+	require.NoError(t, err)
+	_, err = packer.Write(roundTrip(t, old, slices.Concat(code, table(0x7654321))))
+	require.NoError(t, errors.Join(err, packer.Close()))
+	assert.Less(t, packed.Len(), 1500)
+}
+
 func TestAnOldFileThatCannotBeReadIsAnError(t *testing.T) {
 	old := noise(0, 3*pageSize)
-	assert.Error(t, Diff(io.Discard, bytes.NewReader(old[:pageSize]), int64(len(old)), bytes.NewReader(old)))
-	_, err := io.ReadAll(Apply(bytes.NewReader(old[:pageSize]), bytes.NewReader(roundTrip(t, old, old))))
-	assert.ErrorIs(t, err, errMalformed)
+	index, err := NewIndex(bytes.NewReader(old[:pageSize]), int64(len(old)))
+	require.NoError(t, err)
+	_, err = index.Diff(old, 0)
+	assert.Error(t, err)
+	_, err = io.ReadAll(Apply(bytes.NewReader(old[:pageSize]), bytes.NewReader(roundTrip(t, old, old))))
+	assert.ErrorIs(t, err, ErrMalformed)
 }
 
 func FuzzApply(f *testing.F) {
@@ -91,7 +119,7 @@ func FuzzApply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, err := io.ReadAll(Apply(bytes.NewReader(old), bytes.NewReader(data)))
 		if err != nil {
-			require.ErrorIs(t, err, errMalformed)
+			require.ErrorIs(t, err, ErrMalformed)
 		}
 		require.LessOrEqual(t, len(got), len(data)*len(old))
 		roundTrip(t, old, data)

@@ -1,11 +1,5 @@
 package bindiff
 
-import (
-	"encoding/binary"
-	"errors"
-	"io"
-)
-
 const (
 	// A match is worth a step if the present alignment gets this many of its bytes wrong.
 	minGain = 8
@@ -13,48 +7,38 @@ const (
 	lookahead = 256
 )
 
-// Diff writes the patch that turns old, of size bytes, into what r holds. The same files give the same patch.
-func Diff(patch io.Writer, old io.ReaderAt, size int64, r io.Reader) error {
-	indexed, err := indexOld(old, size)
-	if err != nil {
-		return err
+// Diff returns the block that gives data, which lies at offset in the new file. Several may run at once.
+func (x *Index) Diff(data []byte, offset int64) (*Block, error) {
+	old := x.open()
+	defer x.release(old)
+	d := &differ{old: old, block: data, shift: offset}
+	d.findCopies()
+	block := &Block{size: len(data), copies: d.copies}
+	draft := old.draft[:0]
+	for _, c := range append(d.copies, stretch{at: int32(len(data))}) {
+		fresh := data[len(draft):c.at]
+		block.literals = append(block.literals, fresh...)
+		draft = old.appendTo(append(draft, fresh...), c.from, int(c.size))
 	}
-	d := &differ{old: indexed}
-	for buffer := make([]byte, blockSize); ; {
-		n, err := io.ReadFull(r, buffer)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return err
-		}
-		d.diffBlock(buffer[:n])
-		if err := errors.Join(indexed.err, d.write(patch)); err != nil {
-			return err
-		}
-	}
+	block.corrections = appendCorrections(nil, draft, data)
+	old.draft = draft
+	return block, old.err
 }
 
 type differ struct {
 	old *oldFile
-	// block is the part of the new file at hand, and draft what the steps so far make of it.
-	block, draft []byte
-	sections     [sectionCount][]byte
-	// shift is the present alignment: block[i] goes with the old file's byte i+shift. The last
-	// step that was written had the alignment written.
-	shift, written int64
+	// block is the part of the new file at hand.
+	block  []byte
+	copies []stretch
+	// shift is the present alignment: block[i] goes with the old file's byte i+shift.
+	shift int64
 }
 
-func (d *differ) diffBlock(block []byte) {
-	d.block = block
-	d.draft = d.draft[:0]
-	for i := range d.sections {
-		d.sections[i] = d.sections[i][:0]
-	}
+func (d *differ) findCopies() {
 	start := 0 // of the present alignment
-	for at := 0; at < len(block); at++ {
-		at += d.old.common(int64(at)+d.shift, block[at:])
-		if at == len(block) {
+	for at := 0; at < len(d.block); at++ {
+		at += d.old.common(int64(at)+d.shift, d.block[at:])
+		if at == len(d.block) {
 			break
 		}
 		shift, ok := d.better(at)
@@ -66,13 +50,8 @@ func (d *differ) diffBlock(block []byte) {
 		start = next
 		d.shift = shift
 	}
-	d.step(start, start+d.reach(start, len(block), 1, d.shift))
-	if len(d.draft) < len(block) {
-		d.addStep(len(block), len(block))
-	}
-	d.sections[corrections] = appendCorrections(d.sections[corrections], d.draft, block)
-	d.shift += int64(len(block))
-	d.written += int64(len(block))
+	d.step(start, start+d.reach(start, len(d.block), 1, d.shift))
+	d.copyTables(len(d.block))
 }
 
 // better returns an alignment that suits the bytes from at on clearly more than the present one.
@@ -135,35 +114,27 @@ func (d *differ) part(start, at int, shift int64) (end, next int) {
 	return border, border
 }
 
+// step copies from start to end with the present alignment.
 func (d *differ) step(start, end int) {
 	if start < end {
-		d.addStep(start, end)
+		d.copyTables(start)
+		d.addCopy(start, end, d.shift)
 	}
 }
 
-// addStep takes literals up to start, and copies from there to end.
-func (d *differ) addStep(start, end int) {
-	fresh := d.block[len(d.draft):start]
-	list := binary.AppendUvarint(d.sections[steps], uint64(len(fresh)))
-	list = binary.AppendUvarint(list, uint64(end-start))
-	d.sections[steps] = binary.AppendVarint(list, d.shift-d.written)
-	d.sections[literals] = append(d.sections[literals], fresh...)
-	d.draft = append(d.draft, fresh...)
-	d.written = d.shift
-	for len(d.draft) < end {
-		page := d.old.from(int64(len(d.draft)) + d.shift)
-		d.draft = append(d.draft, page[:min(len(page), end-len(d.draft))]...)
+func (d *differ) addCopy(start, end int, shift int64) {
+	if covered, last := d.lastCopy(); len(d.copies) > 0 && covered == start && last == shift {
+		d.copies[len(d.copies)-1].size += int32(end - start)
+		return
 	}
+	d.copies = append(d.copies, stretch{at: int32(start), size: int32(end - start), from: int64(start) + shift})
 }
 
-func (d *differ) write(patch io.Writer) error {
-	for _, section := range d.sections {
-		if _, err := patch.Write(binary.AppendUvarint(nil, uint64(len(section)))); err != nil {
-			return err
-		}
-		if _, err := patch.Write(section); err != nil {
-			return err
-		}
+// lastCopy returns where the copies so far end, and the alignment there.
+func (d *differ) lastCopy() (end int, shift int64) {
+	if len(d.copies) == 0 {
+		return 0, d.shift
 	}
-	return nil
+	last := d.copies[len(d.copies)-1]
+	return last.end(), last.from - int64(last.at)
 }

@@ -34,7 +34,7 @@ type Target struct {
 	// Since makes the bundle a delta. It is the path of a lock, of a bundle or its first part, or
 	// of what `status --json` printed.
 	Since string
-	// NoPatch makes a delta carry changed files whole, and so fetch none of their old versions.
+	// NoPatch makes a delta carry changed blobs whole, and so fetch none of their old versions.
 	NoPatch bool
 	// Seed are earlier bundles, whose content goes into the cache first.
 	Seed []string
@@ -64,7 +64,7 @@ func Bundle(ctx context.Context, proj *project.Project, target Target) (*Built, 
 // BundleWithKey is Bundle with a key that is loaded already.
 func BundleWithKey(ctx context.Context, proj *project.Project, target Target, key *bundle.Key) (*Built, error) {
 	// What can be refused at once is refused before hours of downloads.
-	installer, installerErr := findInstaller(proj, target.Installer)
+	installer, installerErr := findInstaller(proj, target)
 	base, baseErr := loadBase(target.Since)
 	if err := errors.Join(installerErr, baseErr, target.checkOutput()); err != nil {
 		return nil, err

@@ -7,14 +7,17 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/connected/project"
 	"github.com/spraycan/spraycan/internal/fault"
+	"github.com/spraycan/spraycan/internal/versions"
 )
 
 const mainPackage = "github.com/spraycan/spraycan/cmd/spraycan"
 
-// findInstaller returns the path of a spraycan binary that runs on the site: path, or else the default one.
-func findInstaller(proj *project.Project, path string) (_ string, err error) {
+// findInstaller returns the path of a spraycan binary that runs on the site: the target's, or the default one.
+func findInstaller(proj *project.Project, target Target) (_ string, err error) {
+	path := target.Installer
 	arch := proj.Spec.Site.Arch
 	if path == "" {
 		path, err = defaultInstaller(arch)
@@ -25,7 +28,25 @@ func findInstaller(proj *project.Project, path string) (_ string, err error) {
 	if err := checkInstaller(path, arch); err != nil {
 		return "", fault.Usage.Errorf("%s cannot be the installer of a linux/%s site: %w", path, arch, err)
 	}
+	if target.Since != "" && !target.NoPatch {
+		if err := checkReadsPatches(path); err != nil {
+			return "", err
+		}
+	}
 	return path, checkLibc(proj, path)
+}
+
+// checkReadsPatches refuses an older spraycan, which could neither install nor serve the delta.
+func checkReadsPatches(path string) error {
+	if self, _ := os.Executable(); path == self {
+		return nil
+	}
+	binary, err := os.ReadFile(path)
+	if err == nil && !bundle.ReadsPatches(binary) {
+		return fault.Usage.Errorf("the installer %s is too old to read this spraycan's patches; "+
+			"use one of %s, or pass --no-patch", path, versions.Spraycan)
+	}
+	return err
 }
 
 // defaultInstaller returns this binary if it runs on the site, and else spraycan-linux-ARCH beside it.

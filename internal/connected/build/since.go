@@ -26,6 +26,7 @@ type base struct {
 	// These are set if the base is a bundle.
 	path      string
 	artifacts []manifests.Artifact
+	installer manifests.Blob
 }
 
 // loadBase reads a lock, a bundle, or what `status --json` printed.
@@ -45,7 +46,8 @@ func loadBase(path string) (base, error) {
 		if err != nil {
 			return base{}, fault.Usage.Errorf("--since %s: %w", path, err)
 		}
-		return base{holdings: m.Holdings(), path: path, artifacts: m.Lock.Artifacts}, nil
+		installer, _ := m.Installer()
+		return base{holdings: m.Holdings(), path: path, artifacts: m.Lock.Artifacts, installer: installer}, nil
 	}
 	since, err := readLockOrStatus(content)
 	if err != nil {

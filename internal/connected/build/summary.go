@@ -82,7 +82,7 @@ func (b *Built) Summary() Summary {
 func deltaOf(m *bundle.Manifest) *Delta {
 	delta := &Delta{Base: append([]string{}, m.Base.Bundles...), Blobs: len(m.Blobs()), Carried: len(m.Entries)}
 	for _, entry := range m.Entries {
-		if entry.IsPatch() {
+		if entry.IsPatch() && !entry.IsInstaller() {
 			delta.Patches++
 		}
 	}

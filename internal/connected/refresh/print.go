@@ -1,7 +1,6 @@
 package refresh
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -19,7 +18,10 @@ func (r *Route) WriteTable(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSTEP\tBUNDLE\tKUBESPRAY\tKUBERNETES\tSIZE")
 	for i, step := range r.Steps {
-		size := text.Size(cmp.Or(step.Size, step.Carry))
+		size := text.Size(step.Size)
+		if len(step.Files) == 0 {
+			size = "at most " + text.Size(step.Carry)
+		}
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n",
 			i+1, step.Bundle, text.Printable(step.Kubespray), step.Kubernetes, size)
 	}

@@ -79,33 +79,19 @@ func isOptional(artifact manifests.Artifact) bool {
 	return isHelm(artifact) || artifact.Kind == manifests.KindChart && artifact.Origin != manifests.OriginRole
 }
 
-// missingBlobs returns a test for the blobs that the excerpt needs and does not have yet.
-func (e *Excerpt) missingBlobs() func(manifests.Blob) bool {
-	needed := map[manifests.Blob]bool{}
-	for _, artifact := range e.manifest.Lock.Artifacts {
-		if e.needs(artifact) {
-			needed[artifact.Blob] = true
-		}
-	}
-	if installer, carried := e.manifest.Installer(); carried && e.keepsInstaller {
-		needed[installer] = true
-	}
-	return func(blob manifests.Blob) bool { return needed[blob] && !e.blobs.Has(blob) }
-}
-
 func (e *Excerpt) readVerified(r io.Reader, key bundle.PublicKey) error {
 	opened, err := bundle.Open(r, []bundle.PublicKey{key})
 	if err != nil {
 		return err
 	}
 	e.manifest = opened.Manifest
-	opened.Store = e.blobs.Dir()
-	if err := e.copyFromBase(); err != nil {
+	opened.Bases.Stores = []*store.Store{e.blobs}
+	selection, err := e.selectContent()
+	if err != nil {
 		return err
 	}
-	isMissing := e.missingBlobs()
 	return opened.Walk(func(entry bundle.Entry, content io.Reader) error {
-		if !isMissing(entry.Content()) {
+		if !selection.Has(entry.Content()) || e.blobs.Has(entry.Content()) {
 			return nil
 		}
 		return e.put(content)
@@ -119,10 +105,11 @@ func (e *Excerpt) readUnverified(r io.Reader) error {
 		return err
 	}
 	e.manifest = manifest
-	if err := e.copyFromBase(); err != nil {
+	selection, err := e.selectContent()
+	if err != nil {
 		return err
 	}
-	_, err = bundle.Extract(unread(r, &head), e.blobs.Dir(), e.missingBlobs())
+	_, err = bundle.Extract(unread(r, &head), e.blobs.Dir(), selection.Has)
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fault.Mismatch.Errorf(
 			"the bundle is cut short; copy it again from where it was built, with all its parts")
@@ -140,27 +127,29 @@ func unread(r io.Reader, head *bytes.Buffer) io.Reader {
 	return io.MultiReader(head, r)
 }
 
-// copyFromBase copies what the excerpt needs, and a delta leaves to its base, from the local stores.
-func (e *Excerpt) copyFromBase() error {
-	if e.manifest.Base == nil {
-		return nil
-	}
+// selectContent returns what the excerpt must decode of the bundle.
+// What a delta leaves to its base is copied from the local stores.
+func (e *Excerpt) selectContent() (*bundle.Selection, error) {
 	carried := e.manifest.Carried()
+	selection := e.manifest.Select(func(blob manifests.Blob) bool {
+		entry, isCarried := carried[blob]
+		isWhole := isCarried && !entry.IsPatch()
+		return e.blobs.Has(blob) || e.manifest.Base != nil && !isWhole && e.copyLocal(blob)
+	})
 	for _, artifact := range e.manifest.Lock.Artifacts {
-		entry, isCarried := carried[artifact.Blob]
-		if !e.needs(artifact) || isCarried && !entry.IsPatch() {
+		if !e.needs(artifact) {
 			continue
 		}
-		found := e.copyLocal(artifact.Blob)
-		if !found && isCarried {
-			found = e.copyLocal(entry.Base)
-		}
-		if !found && !isOptional(artifact) {
-			return fault.Missing.Errorf("%s leaves %s to its base, which neither the site nor the cache has; "+
+		found := selection.Add(artifact.Blob)
+		if !found && e.manifest.Base != nil && !isOptional(artifact) {
+			return nil, fault.Missing.Errorf("%s leaves %s to its base, which neither the site nor the cache has; "+
 				"install the base, or name the build's cache with --cache", e.manifest.Describe(), artifact.Ref)
 		}
 	}
-	return nil
+	if installer, carried := e.manifest.Installer(); carried && e.keepsInstaller {
+		selection.Add(installer)
+	}
+	return selection, nil
 }
 
 // copyLocal copies a blob from the first local store that has it, and reports whether one did.

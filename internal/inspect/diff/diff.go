@@ -29,7 +29,7 @@ func WriteTable(out io.Writer, diff *manifests.Diff) error {
 		writeChanges(table, slices.Concat(diff.Changed, diff.Added, diff.Removed))
 		fmt.Fprintf(table, "\n%d added, %d changed, %d removed, %d unchanged\n",
 			len(diff.Added), len(diff.Changed), len(diff.Removed), diff.Unchanged)
-		fmt.Fprintf(table, "%s to carry, of %s in all, before compression and patches\n",
+		fmt.Fprintf(table, "%s to carry, of %s in all; that is an upper bound, before compression and patches\n",
 			text.Size(diff.Carry), text.Size(diff.Total))
 	}
 	return table.Flush()

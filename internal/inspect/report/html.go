@@ -94,7 +94,8 @@ func (v *view) isNew(blob manifests.Blob) bool {
 }
 
 func (v *view) add(item manifests.Artifact) {
-	r := row{Artifact: item, Host: hostOf(item), IsPatch: v.carried[item.Blob].IsPatch()}
+	r := row{Artifact: item, Host: hostOf(item)}
+	r.IsPatch = slices.ContainsFunc(item.Blobs(), func(blob manifests.Blob) bool { return v.carried[blob].IsPatch() })
 	var sum bar
 	v.addSizes(&sum, item.Blobs(), map[manifests.Blob]bool{})
 	r.Bytes = sum.Bytes

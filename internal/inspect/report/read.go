@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/bundle"
@@ -88,14 +89,17 @@ func (t *Transfer) Patches() (names []string) {
 		}
 	}
 	for _, item := range t.items() {
-		owners[item.Blob] = item.Ref
+		for _, blob := range item.Blobs() {
+			owners[blob] = item.Ref
+		}
 	}
 	for _, entry := range t.Entries {
 		if entry.IsPatch() {
 			names = append(names, cmp.Or(owners[entry.Content()], entry.Name))
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // The kinds of what a bundle holds besides artifacts.
