@@ -23,6 +23,7 @@ import (
 
 type options struct {
 	spraycan, dir, rows string
+	kept, levels        string
 	size                int64
 	rounds, artifacts   int
 	load                time.Duration
@@ -52,6 +53,10 @@ var groups = []group{
 	{"misses", (*bench).measureMisses, nil},
 	{"artifacts", (*bench).measureArtifacts, []string{"crane"}},
 	{"tenfold", (*bench).measureTenfold, []string{"crane"}},
+	{"patch-release", (*bench).measurePatchRelease, []string{"micromamba"}},
+	{"minor-release", (*bench).measureMinorRelease, []string{"micromamba"}},
+	{"producers", (*bench).measureProducers, []string{"micromamba", "gzip", "pigz", "python3"}},
+	{"large-layer", (*bench).measureLargeLayer, []string{"micromamba"}},
 }
 
 func main() {
@@ -59,7 +64,13 @@ func main() {
 	o := options{size: 1 << 30}
 	flag.StringVar(&o.spraycan, "spraycan", "bin/spraycan", "the `binary` to measure")
 	flag.StringVar(&o.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, with room for 30 times the corpus")
-	flag.StringVar(&o.rows, "rows", "build,install,serve,misses,artifacts,tenfold", "the `groups` of rows to measure")
+	var names []string
+	for _, g := range groups {
+		names = append(names, g.name)
+	}
+	flag.StringVar(&o.rows, "rows", strings.Join(names, ","), "the `groups` of rows to measure")
+	flag.StringVar(&o.levels, "levels", "1,6,9", "the `levels` of gzip for the group producers")
+	flag.StringVar(&o.kept, "keep", "", "a `directory` that keeps Kubernetes' programs and layers for the next run")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is timed")
 	flag.IntVar(&o.artifacts, "artifacts", 10000, "the `number` of artifacts, which is compared with a tenth of it")
 	flag.DurationVar(&o.load, "load", 3*time.Second, "how long each server is loaded in a round, in whole seconds")
@@ -99,6 +110,9 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	if b.kept, err = filepath.Abs(cmp.Or(o.kept, b.path("kept"))); err != nil {
+		return err
+	}
 	if err := b.prepare(); err != nil {
 		return err
 	}
