@@ -3,10 +3,16 @@ package main
 import (
 	_ "embed"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/bundle"
+	"github.com/spraycan/spraycan/internal/text"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // upgrade takes a running cluster to the next kubespray and Kubernetes from a delta, while the site's
@@ -18,6 +24,7 @@ func upgrade(l *lab) {
 	l.builder("refresh", "--kubespray", l.releaseDir(release), "--set", "kube_version="+newerKubernetes)
 	l.buildLocked(".", delta, "--since", clusterBundle)
 	l.held("the delta is %s, on a bundle of %s", l.size(delta), l.size(clusterBundle))
+	l.checkPatchedInsideGzip(delta)
 
 	l.checkVersion(olderKubernetes)
 	before := l.startWeb()
@@ -30,6 +37,31 @@ func upgrade(l *lab) {
 	// The drains have left both pods on one node.
 	l.kubectl("delete", "deployment/web", "--cascade=foreground")
 	l.checkTraffic()
+}
+
+// checkPatchedInsideGzip fails unless a delta has the API server's layer as a patch on what is inside other gzip.
+func (l *lab) checkPatchedInsideGzip(delta string) {
+	file, err := os.Open(l.path(delta))
+	l.must(err)
+	defer file.Close()
+	m, err := bundle.Peek(file)
+	l.must(err)
+	carried := m.Carried()
+	var images []string
+	var whole, stored int64
+	for image := range m.Lock.All(manifests.KindImage) {
+		for _, layer := range image.Parts {
+			entry := carried[layer.Blob]
+			isUnpacked := func(source bundle.Source) bool { return source.Unpacked > 0 }
+			if strings.HasSuffix(layer.MediaType, "gzip") && slices.ContainsFunc(entry.Sources, isUnpacked) {
+				images = append(images, image.Ref)
+				whole += layer.Size
+				stored += entry.Size
+			}
+		}
+	}
+	require.Contains(l, strings.Join(images, " "), "/kube-apiserver:", "the images with a patched layer")
+	l.held("%d layers of %s travel as patches of %s", len(images), text.Size(whole), text.Size(stored))
 }
 
 //go:embed testdata/call.sh
