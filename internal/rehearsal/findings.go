@@ -66,7 +66,7 @@ func (e evidence) judge(v *Verdict) {
 	}
 	for _, a := range e.firstAttempts() {
 		finding := e.finding(a)
-		if e.places.Of(a.host) == containers.OwnNetwork {
+		if e.isExcused(a) {
 			v.noteNotShown("%s of your own network, asked for by %s", finding.Ref, finding.Asker)
 			continue
 		}
@@ -74,6 +74,16 @@ func (e evidence) judge(v *Verdict) {
 		cures.addOutside(a, e.transcript.at(a.time).lines)
 	}
 	v.Spec = cures.specLines(e.nodes)
+}
+
+// isExcused reports whether an attempt is one that may be made inside the air gap. containerd tries a replaced
+// mirror before the site, which does no harm; a pod or a task that fails without the mirror still depends on it.
+func (e evidence) isExcused(a attempt) bool {
+	place := e.places.Of(a.host)
+	if place == containers.ReplacedMirror {
+		return e.asker(a).Pod == "" && e.transcript.at(a.time).failedOn == ""
+	}
+	return place == containers.OwnNetwork
 }
 
 // judgePulls explains the failed pulls that the site has no miss for, as Docker and CRI-O do not ask it for every
@@ -124,16 +134,20 @@ func (e evidence) asker(a attempt) Asker {
 	return asker
 }
 
-// firstAttempts returns the first attempt for each host that is not the cluster's.
+// firstAttempts returns one attempt for each host that is not the cluster's: the first that has no excuse, if any.
 func (e evidence) firstAttempts() (first []attempt) {
 	asked := map[string]bool{}
 	for _, a := range e.attempts {
-		// A service's short name, such as db.shop, leaves the cluster until the service exists.
-		lastLabel := a.host[strings.LastIndex(a.host, ".")+1:]
-		if !asked[a.host] && !e.census.namespaces[lastLabel] && e.places.Of(a.host) != containers.InCluster {
-			first = append(first, a)
-		}
 		asked[a.host] = true
+		if e.census.isService(a.host) || e.places.Of(a.host) == containers.InCluster {
+			continue
+		}
+		known := slices.IndexFunc(first, func(other attempt) bool { return other.host == a.host })
+		if known < 0 {
+			first = append(first, a)
+		} else if e.isExcused(first[known]) && !e.isExcused(a) {
+			first[known] = a
+		}
 	}
 	// A resolver also tries each name under its search domains.
 	return slices.DeleteFunc(first, func(a attempt) bool {

@@ -21,6 +21,8 @@ import (
 )
 
 const objects = `[
+{"kind": "Service", "metadata": {"namespace": "shop", "name": "db"}, "spec": {"selector": {"app": "db"}}},
+{"kind": "Pod", "metadata": {"namespace": "monitoring", "name": "empty"}},
 {"kind": "Pod", "metadata": {"namespace": "shop", "name": "web"}, "status": {"podIP": "10.233.64.7"},
  "spec": {"nodeName": "worker1", "initContainers": [{"image": "busybox"}],
   "containers": [{"image": "shop.example/web:1"}], "ephemeralContainers": [{"image": "shop.example/debug:1"}],
@@ -58,8 +60,9 @@ peers: [{router_id: 10.9.0.1}]
 tool_url: https://tools.example/tool
 containerd_registry_auth: [{registry: "harbor.plant.example:5000"}, {registry: registry-1.docker.io}]`})
 	cluster := readCluster(t, kubespray.Input{Inventories: []string{dir}})
+	policy := manifests.Policy{External: []string{"files.plant.example/pub"}, Replaces: []string{"old.corp.example:5000"}}
 	e := evidence{
-		census: takeCensus(t), places: containers.ReadPlaces(cluster, []string{"files.plant.example/pub"}),
+		census: takeCensus(t), places: containers.ReadPlaces(cluster, policy),
 		transcript: &transcript{onPlay: func(string) {}, onTask: func(string) {}},
 		machines:   map[string]string{"192.0.2.4": "cp1"},
 		systems:    map[string]string{"cp1": "debian-13"},
@@ -142,6 +145,38 @@ func TestWhatIsInsideTheAirGapIsNoFinding(t *testing.T) {
 	require.Len(t, v.NotShown, len(own))
 	for i, host := range own {
 		assert.True(t, strings.HasPrefix(v.NotShown[i], host+" of your own network"), v.NotShown[i])
+	}
+}
+
+func TestANamespaceDoesNotHideAPublicDomain(t *testing.T) {
+	e := newEvidence(t)
+	for _, host := range []string{"db-0.db.shop", "absent.monitoring", "vendor.shop"} {
+		e.attempts = append(e.attempts, attempt{time: time.Now(), machine: "cp1", host: host})
+	}
+	var v Verdict
+	e.judge(&v)
+	require.Len(t, v.Findings, 1)
+	assert.Equal(t, "vendor.shop", v.Findings[0].Ref)
+}
+
+func TestWhatDependsOnAReplacedMirrorIsAFinding(t *testing.T) {
+	e := newEvidence(t)
+	pull := attempt{time: e.print("TASK [Pull] ***\nok: [cp1]\n"), machine: "cp1", host: "old.corp.example"}
+	fromPod := pull
+	fromPod.from = "10.233.64.7"
+	fromFailedTask := pull
+	fromFailedTask.time = e.print("TASK [Fetch] ***\nfatal: [cp1]: FAILED! => {}\n")
+	for asker, attempts := range map[string][]attempt{
+		"": {pull}, "pod shop/web": {pull, fromPod}, "Fetch": {pull, fromFailedTask},
+	} {
+		e.attempts = attempts
+		var v Verdict
+		e.judge(&v)
+		if asker == "" {
+			assert.Empty(t, v.Findings)
+		} else if assert.Len(t, v.Findings, 1, asker) {
+			assert.Contains(t, v.Findings[0].String(), asker)
+		}
 	}
 }
 

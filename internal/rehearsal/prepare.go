@@ -61,6 +61,9 @@ func (r *rehearsal) checkBundle(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if r.args.PicksTasks {
+		r.verdict.noteNotShown("the tasks that your Ansible arguments leave out, and what they download")
+	}
 	r.Inventories = slices.Concat(r.Inventories, r.args.Inventories)
 	report, err := check.Verified(r.args.Manifest, r.blobs, nil).Check(r.Inventories, r.Vault)
 	if err != nil {

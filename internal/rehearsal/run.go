@@ -205,7 +205,7 @@ func (r *rehearsal) conclude(ctx context.Context) (err error) {
 	e := evidence{
 		attempts: r.attempts(), transcript: r.transcript, census: r.census,
 		unpulled: r.unpulled, lock: r.manifest.Lock,
-		places:   containers.ReadPlaces(r.cluster, r.manifest.Lock.External),
+		places:   containers.ReadPlaces(r.cluster, r.manifest.Lock.Policy),
 		machines: map[string]string{siteAddress.String(): siteName},
 		systems:  map[string]string{},
 		nodes:    r.manifest.Lock.Nodes,

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/spraycan/spraycan/internal/layout"
 )
 
-// workloadKinds are pods, and all that has a template for them.
+// workloadKinds are pods, all that has a template for them, and the services that name them.
 const workloadKinds = "pods,deployments.apps,daemonsets.apps,statefulsets.apps,replicasets.apps," +
-	"replicationcontrollers,jobs.batch,cronjobs.batch"
+	"replicationcontrollers,jobs.batch,cronjobs.batch,services"
 
 // workload is what matters of a pod, or of an object that makes pods.
 type workload struct {
@@ -66,6 +68,8 @@ type census struct {
 	// pods are by their addresses.
 	pods       map[string]Asker
 	namespaces map[string]bool
+	// services are by their short names, such as db.shop.
+	services map[string]bool
 	// states has each object in each state that it was seen in.
 	states map[string]bool
 }
@@ -73,7 +77,7 @@ type census struct {
 func newCensus(arch string) *census {
 	return &census{
 		arch: arch, images: map[string]podImage{}, pods: map[string]Asker{},
-		namespaces: map[string]bool{}, states: map[string]bool{},
+		namespaces: map[string]bool{}, services: map[string]bool{}, states: map[string]bool{},
 	}
 }
 
@@ -84,6 +88,9 @@ func (c *census) add(objects []workload) bool {
 		isReady := slices.Contains(w.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
 		c.states[fmt.Sprint(w, w.Status.Phase, isReady)] = true
 		c.namespaces[w.Metadata.Namespace] = true
+		if w.Kind == "Service" {
+			c.services[w.Metadata.Name+"."+w.Metadata.Namespace] = true
+		}
 		spec := w.podSpec()
 		asker := Asker{Host: spec.NodeName, Pod: w.String()}
 		if w.Status.PodIP != "" && !spec.HostNetwork {
@@ -94,6 +101,17 @@ func (c *census) add(objects []workload) bool {
 		}
 	}
 	return len(c.states)+len(c.images) > before
+}
+
+// isService reports whether a name is the short one of a service, which leaves the cluster until the service exists.
+// Where the namespace is also a public domain, such as dev, the service must have come to exist.
+func (c *census) isService(name string) bool {
+	labels := strings.Split(name, ".")
+	namespace := labels[len(labels)-1]
+	if _, isPublic := publicsuffix.PublicSuffix(namespace); !isPublic {
+		return c.namespaces[namespace]
+	}
+	return c.services[strings.Join(labels[max(0, len(labels)-2):], ".")]
 }
 
 // runsHere is false for the variants that charts have for Windows and for other architectures.

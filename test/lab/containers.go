@@ -29,7 +29,7 @@ func (l *lab) adapt() {
 	thisHost.Leave = l.cluster.leave
 	l.adaptation, err = containers.Adapt(inventory, names, thisHost)
 	l.must(err)
-	l.places = containers.ReadPlaces(inventory, spec.External)
+	l.places = containers.ReadPlaces(inventory, spec.Policy)
 }
 
 // writeContainerSettings adds them to a site's copy of the inventory. The bundle is built without them.

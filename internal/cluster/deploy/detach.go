@@ -24,6 +24,8 @@ type Detached struct {
 	Manifest *bundle.Manifest
 	// Words are the options that name no file and no login.
 	Words []string
+	// PicksTasks is set if they leave tasks out.
+	PicksTasks bool
 }
 
 // Detach reads the words after "--". The vault's passwords among them join the keyring.
@@ -51,6 +53,7 @@ func Detach(words []string, manifest *bundle.Manifest, keys *vault.Keyring) (*De
 		return nil, err
 	}
 	detached := &Detached{Inventories: args.values(inventoryOptions...), Manifest: withExtra.Manifest}
+	detached.PicksTasks = slices.ContainsFunc(args, option.picksTasks)
 	dropped := slices.Concat(strings.Fields(loginOptions), inventoryOptions, extraOptions)
 	detached.Words = slices.DeleteFunc(args, func(o option) bool { return slices.Contains(dropped, o.name) }).words()
 	if len(extra.mappings) > 0 {

@@ -113,3 +113,9 @@
   only_in: [kubernetes/node]
   set:
     cloud_provider: "''"
+
+- why: the site's container has no rsync, so each node fetches its own files and images
+  not_shown: copying downloads from one host to the others
+  when: download_run_once | default(false) | bool and not download_localhost | default(false) | bool
+  set:
+    download_run_once: "false"

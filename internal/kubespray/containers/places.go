@@ -8,6 +8,7 @@ import (
 
 	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/internal/kubespray/jinja"
+	"github.com/spraycan/spraycan/manifests"
 )
 
 // Place says where a name or an address belongs.
@@ -20,6 +21,8 @@ const (
 	InCluster
 	// OwnNetwork is inside the user's air gap, and absent from the sandbox.
 	OwnNetwork
+	// ReplacedMirror is inside the air gap until the site takes its place.
+	ReplacedMirror
 )
 
 var (
@@ -74,10 +77,10 @@ func (a *area) has(host string) bool {
 func isUnder(name, domain string) bool { return name == domain || strings.HasSuffix(name, "."+domain) }
 
 // Places knows what an inventory and a spec say is inside the air gap.
-type Places struct{ cluster, own area }
+type Places struct{ cluster, external, replaced, own area }
 
-// ReadPlaces takes a cluster, and its spec's list of external hosts.
-func ReadPlaces(cluster *kubespray.Cluster, external []string) *Places {
+// ReadPlaces takes a cluster, and its spec's policy.
+func ReadPlaces(cluster *kubespray.Cluster, policy manifests.Policy) *Places {
 	p := &Places{cluster: area{domains: []string{"svc"}}}
 	for _, name := range clusterVariables {
 		value, _ := cluster.FirstTarget().Text(name) // Without it the cluster has no such range.
@@ -94,11 +97,17 @@ func ReadPlaces(cluster *kubespray.Cluster, external []string) *Places {
 	}
 	p.own.domains = slices.DeleteFunc(p.own.domains, (&area{domains: publicDomains}).has)
 	p.own.add(strings.Join(cluster.AllHosts(), " "))
-	for _, entry := range external {
-		host, _, _ := strings.Cut(entry, "/")
-		p.own.add(host)
-	}
+	p.external.addHostsOf(policy.External)
+	p.replaced.addHostsOf(policy.Replaces)
 	return p
+}
+
+// addHostsOf adds the hosts of locations, which may have a port and a path.
+func (a *area) addHostsOf(locations []string) {
+	for _, location := range locations {
+		host, _, _ := strings.Cut(location, "/")
+		a.add(host)
+	}
 }
 
 // addPrivateAddresses adds those that any variable has, such as a BGP peer's or a file server's.
@@ -136,6 +145,10 @@ func (p *Places) Of(host string) Place {
 	switch {
 	case p.cluster.has(host) || address.IsMulticast():
 		return InCluster
+	case p.external.has(host):
+		return OwnNetwork
+	case p.replaced.has(host):
+		return ReplacedMirror
 	case p.own.has(host) || address.IsLinkLocalUnicast():
 		return OwnNetwork
 	}
