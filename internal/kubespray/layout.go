@@ -1,7 +1,9 @@
 package kubespray
 
 import (
+	"bytes"
 	"encoding/json"
+	"io/fs"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -23,6 +25,8 @@ type Layout struct {
 	KubeadmEtcd bool
 	// HasBalancer is set if the API servers have an address apart from their hosts'.
 	HasBalancer bool
+	// RemovalNeedsMember is set if kubespray fails to remove a host of Etcd that has left etcd already.
+	RemovalNeedsMember bool
 }
 
 // Layout reads the groups. Without a group of its own, kubeadm's etcd runs on the control plane.
@@ -34,11 +38,19 @@ func (c *Cluster) Layout() Layout {
 		BrokenEtcd:    c.inventory.Members(BrokenEtcdGroup),
 		KubeadmEtcd:   first.surelyHolds("etcd_deployment_type == 'kubeadm'"),
 		HasBalancer:   first.Definition("loadbalancer_apiserver") != nil,
+
+		RemovalNeedsMember: c.tree.removalNeedsMember(),
 	}
 	if len(layout.Etcd) == 0 {
 		layout.Etcd = layout.ControlPlanes
 	}
 	return layout
+}
+
+// removalNeedsMember finds the task of v2.28 to v2.30 that takes the first of the matching members unchecked.
+func (t *Tree) removalNeedsMember() bool {
+	tasks, err := fs.ReadFile(t.dir.FS, "roles/remove-node/remove-etcd-node/tasks/main.yml")
+	return err == nil && bytes.Contains(tasks, []byte("))[0]"))
 }
 
 // Keepers returns the hosts of the control plane and of etcd, each once.

@@ -75,7 +75,7 @@ func (r *run) checkFirstHosts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return state.CheckFirstHosts()
+	return state.CheckGroups()
 }
 
 // useMemberGroups gives kubespray's playbook the groups that it takes for granted.

@@ -73,6 +73,8 @@ type host struct {
 	complaint string
 	// endpoint is that of its API server, and empty if it has not joined the control plane.
 	endpoint string
+	// isWorker is set if it has joined the cluster, and has no API server.
+	isWorker bool
 
 	hasEtcdCA, hasEtcdData bool
 	// peers counts the members that its etcd was last set up with.
@@ -118,6 +120,7 @@ func readHost(a Answer) (host, error) {
 		answers:     results["answers"] != "",
 		complaint:   text.Printable(strings.Join(strings.Fields(a.Complaint), " ")),
 		endpoint:    results["endpoint"],
+		isWorker:    results["worker"] != "",
 		hasEtcdCA:   results["etcd_ca"] != "",
 		hasEtcdData: results["etcd_data"] != "",
 	}
@@ -178,6 +181,12 @@ func (s *State) those(names []string, passes func(host) bool) []string {
 
 func hasJoined(h host) bool { return h.endpoint != "" }
 
+func isWorker(h host) bool { return h.isWorker }
+
+func hasEtcdCA(h host) bool { return h.hasEtcdCA }
+
+func hasEtcdData(h host) bool { return h.hasEtcdData }
+
 func isHealthy(h host) bool { return h.view != nil }
 
 func without(names, others []string) []string {
@@ -190,21 +199,35 @@ func refuse(format string, args ...any) error {
 	return fault.Usage.Errorf("%s\nno node has been changed", fmt.Sprintf(format, args...))
 }
 
-// CheckFirstHosts fails if a new machine is first in a group, and another there has the cluster.
+// CheckGroups fails if the inventory lists a host where kubespray would do harm with it.
+func (s *State) CheckGroups() error {
+	workers := s.those(s.ControlPlanes, isWorker)
+	if len(workers) > 0 && len(s.those(s.ControlPlanes, hasJoined)) > 0 {
+		return refuse("%s has joined the cluster without an API server, so kubespray would skip its join\n"+
+			"list it only in the group kube_node, and run `spraycan remove-node` on it first", list(workers))
+	}
+	return s.checkFirstHosts()
+}
+
+// checkFirstHosts fails if a new machine is first in a group, and another there has the cluster.
 // Kubespray would make new keys on it, and give them to the others.
-func (s *State) CheckFirstHosts() error {
+func (s *State) checkFirstHosts() error {
+	keepsEtcd := hasEtcdCA
+	if len(s.those(s.Etcd, hasEtcdCA)) == 0 { // The CA's key may be kept off the hosts.
+		keepsEtcd = hasEtcdData
+	}
 	groups := []struct {
 		name     string
 		hosts    []string
 		hasState func(host) bool
 	}{
 		{kubespray.ControlPlaneGroup, s.ControlPlanes, hasJoined},
-		{kubespray.EtcdGroup, s.Etcd, func(h host) bool { return h.hasEtcdCA }},
+		{kubespray.EtcdGroup, s.Etcd, keepsEtcd},
 	}
 	for _, group := range groups {
 		keepers := s.those(group.hosts, group.hasState)
 		if len(keepers) > 0 && keepers[0] != group.hosts[0] && s.hosts[group.hosts[0]].answers {
-			return refuse("%s is first in the group %s, and has nothing of the cluster that %s has; "+
+			return refuse("%s is first in the group %s, and lacks what %s has of the cluster; "+
 				"kubespray would start a second cluster there, with new keys\n"+
 				"put %[1]s last in %[4]s, and run `spraycan recover`", group.hosts[0], group.name, keepers[0], bothGroups)
 		}

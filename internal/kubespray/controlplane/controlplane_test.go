@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,14 @@ func stateOf(t *testing.T, words string) *State {
 			"etcd_health=[" + strings.Join(health, ",") + "]",
 		}
 		count := map[string]int{"down": 0, "new": 1, "stopped": 5, "broken": 5, "leaderless": 6, "ok": 8}[kind]
+		switch kind {
+		case "worker":
+			results, count = []string{"answers=yes", "worker=yes"}, 2
+		case "client": // A control plane host that has never been in etcd.
+			count = 2
+		case "keyless":
+			results, count = slices.Delete(results, 2, 3), 7
+		}
 		if kind == "unlisted" {
 			continue
 		}
@@ -71,6 +80,7 @@ func TestRecoveryRefusesWhereAGuessCouldCostData(t *testing.T) {
 	for hosts, want := range map[string]string{
 		"ok ok down":                        "h3 does not answer",
 		"new ok ok":                         "would start a second cluster",
+		"ok ok worker":                      "run `spraycan remove-node` on it first",
 		"new new new":                       "nothing to recover from",
 		"broken ok ok":                      "h2 has its data",
 		"ok ok stopped":                     "h3 has data of etcd, and is no healthy member",
@@ -96,10 +106,23 @@ func TestRemovalKeepsTheQuorum(t *testing.T) {
 }
 
 func TestOnlyANewFirstHostStopsADeployment(t *testing.T) {
-	for _, hosts := range []string{"new new new", "ok new new", "ok down ok", "down ok ok"} {
-		require.NoError(t, stateOf(t, hosts).CheckFirstHosts(), hosts)
+	for _, hosts := range []string{"new new new", "ok new new", "ok down ok", "down ok ok", "keyless keyless new"} {
+		require.NoError(t, stateOf(t, hosts).CheckGroups(), hosts)
 	}
-	assert.ErrorContains(t, stateOf(t, "new down ok").CheckFirstHosts(), "put h1 last")
+	for _, hosts := range []string{"new down ok", "client ok ok", "client keyless keyless", "keyless ok ok"} {
+		assert.ErrorContains(t, stateOf(t, hosts).CheckGroups(), "put h1 last", hosts)
+	}
+}
+
+func TestRemovingAHostThatHasLeftEtcd(t *testing.T) {
+	left := stateOf(t, "ok ok ok new")
+	require.NoError(t, left.CheckRemoval("h4", false))
+	left.RemovalNeedsMember = true
+	require.ErrorContains(t, left.CheckRemoval("h4", false), "only in the group kube_node")
+
+	lost := stateOf(t, "ok ok down")
+	lost.RemovalNeedsMember = true
+	require.NoError(t, lost.CheckRemoval("h3", true))
 }
 
 func TestTheEndpointMovesOnlyFromAHostThatGoes(t *testing.T) {

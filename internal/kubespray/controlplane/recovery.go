@@ -23,10 +23,10 @@ func (s *State) PlanRecovery() (*Recovery, error) {
 				"start it, or put the machine that replaces it into the inventory", name, s.hosts[name].complaint)
 		}
 	}
-	if err := s.CheckFirstHosts(); err != nil {
+	if err := s.CheckGroups(); err != nil {
 		return nil, err
 	}
-	withData := s.those(s.Etcd, func(h host) bool { return h.hasEtcdData })
+	withData := s.those(s.Etcd, hasEtcdData)
 	survivors := without(withData, s.BrokenEtcd)
 	if len(survivors) == 0 || !hasJoined(s.hosts[s.ControlPlanes[0]]) {
 		return nil, refuse("no host of the inventory has the cluster's control plane, or none has the data of etcd, " +

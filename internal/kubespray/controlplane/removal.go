@@ -46,6 +46,10 @@ func (s *State) CheckRemoval(node string, unreachable bool) error {
 	}
 	others := without(s.Etcd, []string{node})
 	healthy := s.those(others, isHealthy)
+	if s.RemovalNeedsMember && len(healthy) > 0 && len(s.membersNotOn(healthy)) == 0 {
+		return refuse("%s is no member of etcd any more, and this release of kubespray fails on that\n"+
+			"list it only in the group kube_node, and run this again", node)
+	}
 	remaining := max(len(others), len(s.hosts[s.Etcd[0]].view.Members)-1)
 	if len(healthy) <= remaining/2 {
 		return refuse("etcd would lose its quorum: of the %d members that would remain, only %s is healthy\n"+

@@ -57,7 +57,9 @@ look() {
 	say answers yes
 	# By this file kubespray tells whether a host has joined.
 	if [ -f /var/lib/kubelet/config.yaml ] && [ -f "$api_manifest" ]; then say endpoint "$(own_endpoint)"; fi
-	if [ -f "$ETCD_CERTS/ca.pem" ] || [ -f "$KUBE_CERTS/etcd/ca.crt" ]; then say etcd_ca yes; fi
+	if [ -f /var/lib/kubelet/config.yaml ] && [ ! -f "$api_manifest" ]; then say worker yes; fi
+	# Without this key kubespray makes a new CA; ca.pem is on etcd's clients too. For kubeadm's etcd it makes none.
+	if [ -f "$ETCD_CERTS/ca-key.pem" ] || [ -f "$KUBE_CERTS/etcd/ca.crt" ]; then say etcd_ca yes; fi
 	[ -n "$(ls "$ETCD_DATA/member/wal" 2>/dev/null)" ] || return 0
 	say etcd_data yes
 	say etcd_peers "$(grep -s '^ETCD_INITIAL_CLUSTER=' /etc/etcd.env | tr , '\n' | grep -c ://)"
