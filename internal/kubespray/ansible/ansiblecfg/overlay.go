@@ -16,7 +16,7 @@ type treatment int
 
 const (
 	usersWins treatment = iota
-	// runsWins is for what spraycan's reading of an inventory, or its fact cache, depends on.
+	// runsWins is for what kubespray's tasks, spraycan's reading of an inventory, or its fact cache depend on.
 	runsWins
 	// joined is for a search path, in which the user's directories come last.
 	joined
@@ -30,7 +30,8 @@ type setting struct {
 	fallback string
 }
 
-// settings has each key that a release of kubespray has set, and those that a run sets itself.
+// settings has each key that a release of kubespray has set, those that a run sets itself, and
+// those whose defaults kubespray relies on.
 var settings = map[string]setting{
 	"callback_whitelist":    {variable: "ANSIBLE_CALLBACK_WHITELIST"},
 	"callbacks_enabled":     {variable: "ANSIBLE_CALLBACKS_ENABLED"},
@@ -38,7 +39,6 @@ var settings = map[string]setting{
 	"deprecation_warnings":  {variable: "ANSIBLE_DEPRECATION_WARNINGS"},
 	"display_skipped_hosts": {variable: "ANSIBLE_DISPLAY_SKIPPED_HOSTS"},
 	"forks":                 {variable: "ANSIBLE_FORKS"},
-	"gathering":             {variable: "ANSIBLE_GATHERING"},
 	"host_key_checking":     {variable: "ANSIBLE_HOST_KEY_CHECKING"},
 	"pipelining":            {variable: "ANSIBLE_PIPELINING"},
 	"retries":               {variable: "ANSIBLE_SSH_RETRIES"},
@@ -56,6 +56,38 @@ var settings = map[string]setting{
 	// These give a run the groups that kubespray derives.
 	"enable_plugins": {"ANSIBLE_INVENTORY_ENABLED", runsWins, "host_list,script,auto,yaml,ini,toml"},
 
+	// These change which tasks run, in what order, as whom, or with what result.
+	"any_errors_fatal":          {"ANSIBLE_ANY_ERRORS_FATAL", runsWins, "false"},
+	"any_unparsed_is_failed":    {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", runsWins, "false"},
+	"become":                    {"ANSIBLE_BECOME", runsWins, "false"},
+	"become_allow_same_user":    {"ANSIBLE_BECOME_ALLOW_SAME_USER", runsWins, "false"},
+	"become_ask_pass":           {"ANSIBLE_BECOME_ASK_PASS", runsWins, "false"},
+	"become_method":             {"ANSIBLE_BECOME_METHOD", runsWins, "sudo"},
+	"become_user":               {"ANSIBLE_BECOME_USER", runsWins, "root"},
+	"collections_scan_sys_path": {"ANSIBLE_COLLECTIONS_SCAN_SYS_PATH", runsWins, "true"},
+	"duplicate_dict_key":        {"ANSIBLE_DUPLICATE_YAML_DICT_KEY", runsWins, "warn"},
+	"enable_task_debugger":      {"ANSIBLE_ENABLE_TASK_DEBUGGER", runsWins, "false"},
+	"error_on_missing_handler":  {"ANSIBLE_ERROR_ON_MISSING_HANDLER", runsWins, "true"},
+	"error_on_undefined_vars":   {"ANSIBLE_ERROR_ON_UNDEFINED_VARS", runsWins, "true"},
+	"executable":                {"ANSIBLE_EXECUTABLE", runsWins, "/bin/sh"},
+	"facts_modules":             {"ANSIBLE_FACTS_MODULES", runsWins, "smart"},
+	"force_handlers":            {"ANSIBLE_FORCE_HANDLERS", runsWins, "false"},
+	"gather_subset":             {"ANSIBLE_GATHER_SUBSET", runsWins, "all"},
+	"gathering":                 {"ANSIBLE_GATHERING", runsWins, "implicit"},
+	"host_pattern_mismatch":     {"ANSIBLE_HOST_PATTERN_MISMATCH", runsWins, "warning"},
+	"interpreter_python":        {"ANSIBLE_PYTHON_INTERPRETER", runsWins, "auto"},
+	"jinja2_native":             {"ANSIBLE_JINJA2_NATIVE", runsWins, "false"},
+	"run_vars_plugins":          {"ANSIBLE_RUN_VARS_PLUGINS", runsWins, "demand"},
+	"strategy":                  {"ANSIBLE_STRATEGY", runsWins, "linear"},
+	"string_conversion_action":  {"ANSIBLE_STRING_CONVERSION_ACTION", runsWins, "warn"},
+	"task_timeout":              {"ANSIBLE_TASK_TIMEOUT", runsWins, "0"},
+	"transport":                 {"ANSIBLE_TRANSPORT", runsWins, "ssh"},
+
+	// These would put kubespray's keys into the log, or leave them on the nodes.
+	"always":                 {"ANSIBLE_DIFF_ALWAYS", runsWins, "false"},
+	"display_args_to_stdout": {"ANSIBLE_DISPLAY_ARGS_TO_STDOUT", runsWins, "false"},
+	"keep_remote_files":      {"ANSIBLE_KEEP_REMOTE_FILES", runsWins, "false"},
+
 	"collections_path": {variable: "ANSIBLE_COLLECTIONS_PATH", treatment: joined},
 	"library":          {variable: "ANSIBLE_LIBRARY", treatment: joined},
 	"roles_path":       {variable: "ANSIBLE_ROLES_PATH", treatment: joined},
@@ -63,7 +95,7 @@ var settings = map[string]setting{
 }
 
 // unsupported has the settings with which Ansible would see other variables than spraycan has checked the
-// bundle against, or leave out tasks unnoticed. Each has the value that does no harm.
+// bundle against, or run tasks otherwise, and that no variable can undo. Each has the value that does no harm.
 var unsupported = map[[2]string]string{
 	{"defaults", "hash_behaviour"}:            "replace",
 	{"defaults", "inject_facts_as_vars"}:      "true",
@@ -76,6 +108,13 @@ var unsupported = map[[2]string]string{
 	{"tags", "skip"}:                          "",
 	{"defaults", "playbook_vars_root"}:        "top",
 	{"defaults", "yaml_valid_extensions"}:     "",
+	{"defaults", "allow_unsafe_lookups"}:      "false",
+	{"defaults", "null_representation"}:       "",
+	{"privilege_escalation", "become_exe"}:    "sudo",
+	{"privilege_escalation", "become_flags"}:  "-H -S -n",
+	{"sudo_become_plugin", "executable"}:      "sudo",
+	{"sudo_become_plugin", "user"}:            "root",
+	{"sudo_become_plugin", "flags"}:           "-H -S -n",
 }
 
 // Fit names, as "[section] key", what becomes of the settings in which a file differs from kubespray's.
@@ -127,7 +166,8 @@ func plain(value string) string {
 
 // anywhere returns a key's value in the sections of Ansible itself and of ssh.
 func (c *Config) anywhere(key string) string {
-	return cmp.Or(c.Get("ssh_connection", key), c.Get("connection", key), c.Get("inventory", key), c.Get("defaults", key))
+	return cmp.Or(c.Get("ssh_connection", key), c.Get("connection", key), c.Get("inventory", key),
+		c.Get("privilege_escalation", key), c.Get("diff", key), c.Get("defaults", key))
 }
 
 // SSHArgs returns the options that ssh gets.
