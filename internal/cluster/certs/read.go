@@ -67,7 +67,7 @@ func read(ctx context.Context, s *deploy.Session) (*reading, error) {
 	r := &reading{hosts: upkeep.Sort(hosts), report: Report{}}
 	r.answers, err = deploy.Ask[upkeep.Answer](ctx, s, deploy.Play{
 		Purpose: "reading the certificates", Files: upkeep.Files(), Playbook: upkeep.StepPlaybook,
-		Vars: upkeep.Step{Words: []string{upkeep.Certs, "list"}}, ReadOnly: true,
+		Vars: upkeep.Step{Words: []string{upkeep.Certs, "list"}, LimitSeconds: upkeep.LookSeconds}, ReadOnly: true,
 	})
 	if err != nil {
 		return nil, err

@@ -33,6 +33,7 @@ func (r *run) findCluster(ctx context.Context, askNodes bool) (*movein.Cluster, 
 	if !exists(r.env.Kubeconfig()) {
 		return nil, nil
 	}
+	r.step("asking the cluster what it runs")
 	live, err := movein.ReadVersions(r.kubectlWithin(ctx, liveTimeout))
 	if err != nil {
 		r.log.Printf("No cluster answers to %s: %.300s", r.env.Kubeconfig(), err)
@@ -55,8 +56,8 @@ func (r *run) noteRegistries(registries []string) {
 
 func (r *run) copyKubeconfig(ctx context.Context) error {
 	hosts, err := Ask[movein.ControlPlane](ctx, &Session{r}, Play{
-		Purpose: "looking for a running cluster", Files: movein.Playbooks, Playbook: movein.KubeconfigPlaybook,
-		ReadOnly: true,
+		Purpose: "looking for a running cluster; each control plane host has 90 s to answer",
+		Files:   movein.Playbooks, Playbook: movein.KubeconfigPlaybook, ReadOnly: true,
 	})
 	if err != nil { // The first run's preflight looks again.
 		r.log.Printf("Ansible has not reached the control plane: %v", err)

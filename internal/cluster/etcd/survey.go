@@ -38,9 +38,10 @@ func takeSurvey(ctx context.Context, s *deploy.Session, hosts upkeep.Hosts) (*su
 	if len(v.asked) == 0 {
 		return nil, fault.Usage.Errorf("the --limit leaves no host of etcd or the control plane")
 	}
-	play := stepPlay("looking at etcd", v.asked, "survey")
-	play.ReadOnly = true
-	answers, err := deploy.Ask[upkeep.Answer](ctx, s, play)
+	answers, err := deploy.Ask[upkeep.Answer](ctx, s, deploy.Play{
+		Purpose: "looking at etcd", Files: upkeep.Files(), Playbook: upkeep.StepPlaybook, Hosts: v.asked,
+		Vars: upkeep.Step{Words: []string{upkeep.Etcd, "survey"}, LimitSeconds: upkeep.LookSeconds}, ReadOnly: true,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,9 @@ func readHosts(ctx context.Context, s *deploy.Session) ([]host, error) {
 	if len(names) == 0 {
 		return nil, errors.New("the --limit leaves no host of the cluster")
 	}
-	answers, err := ask(ctx, s, "listing what the hosts have", names, osStep("list"))
+	step := osStep("list")
+	step.LimitSeconds = upkeep.LookSeconds
+	answers, err := ask(ctx, s, "listing what the hosts have", names, step)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nnothing has changed; mend this, or leave a host out with -- --limit '!HOST'", err)
 	}

@@ -51,6 +51,9 @@ type Step struct {
 	LimitSeconds int `yaml:"spraycan_step_limit,omitempty"`
 }
 
+// LookSeconds is the limit of a step that only reads. Without one, ssh waits many minutes for a silent host.
+const LookSeconds = 90
+
 // Renew renews the certificates of one host after another. A host that has come through gives an [Answer].
 type Renew struct {
 	Signers []Signer `yaml:"spraycan_signers"`
