@@ -166,7 +166,7 @@ func publishedRegistry(l *lab) {
 	l.held("the registry's log has kubespray's pulls")
 	image := l.spareImage()
 	l.runPod(image, m.Name, "true")
-	repository, _, _ := strings.Cut(image, ":")
-	l.checkRegistrySent(m, "k8s/"+repository+"/blobs/")
-	l.held("the kubelet pulls %s from the registry, with its content", image)
+	// The spare images share their layer, which the node may have.
+	l.checkRegistrySent(m, "k8s/"+strings.Replace(image, ":", "/manifests/", 1))
+	l.held("the kubelet pulls %s from the registry", image)
 }
