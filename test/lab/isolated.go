@@ -117,7 +117,8 @@ func restoreNodes(l *lab) {
 		m := l.machine(h.name)
 		require.Empty(l, m.filesWithLogin(""))
 		require.Empty(l, m.sh("grep -rlF "+l.site.siteAddress()+" /etc /root /usr/local /var/lib/apt || true"))
-		require.Empty(l, m.sh("find /etc /usr/local /var/lib -name '*spraycan*'"))
+		const ofTheRoot = "! -name spraycan-host-key.service ! -path /etc/dpkg/dpkg.cfg.d/spraycan"
+		require.Empty(l, m.sh("find /etc /usr/local /var/lib -name '*spraycan*' "+ofTheRoot))
 		require.NotContains(l, m.sh("cat /etc/resolv.conf /run/systemd/resolve/resolv.conf || true"), clusterDNS)
 		require.Empty(l, m.sh(podRoutes))
 	}

@@ -511,6 +511,7 @@ files_with_site() {
 # forget_site deletes the runtimes' files with the site and its login, which kubespray's reset leaves.
 forget_site() {
 	rm -rf /var/lib/apt/lists/*_bundles_*_apt_* /var/lib/apt/lists/*spraycan.mirrors* \
+		/var/lib/apt/lists/auxfiles/*spraycan.mirrors* \
 		/var/cache/dnf/spraycan* /var/cache/libdnf5/spraycan* /var/cache/yum/*/*/spraycan
 	files_with_site | while IFS= read -r file; do
 		if is_in_cluster; then
