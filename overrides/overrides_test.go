@@ -55,7 +55,7 @@ func clusterOf(t *testing.T, in Input, vars manifests.Vars) *kubespray.Cluster {
 	t.Helper()
 	g, err := newGenerator(in)
 	require.NoError(t, err)
-	cluster, err := g.cluster(vars)
+	cluster, err := g.cluster(vars, in.Lock.Policy)
 	require.NoError(t, err)
 	return cluster
 }
