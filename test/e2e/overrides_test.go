@@ -190,12 +190,3 @@ arm ansible_architecture=aarch64 ansible_system=Linux
 		t.Logf("%s: %d files and %d images", arch, len(files), len(images))
 	}
 }
-
-// newServed serves a bundle of the miniature tree, for an inventory in prod/ that the test may go on to change.
-func newServed(t *testing.T, spec string, installFlags ...string) (*project, *harness.Site) {
-	p := newMiniProject(t)
-	p.Write("prod/hosts.ini", mini.Inventory)
-	p.spec(miniSpec + spec)
-	p.build("prod.tar")
-	return p, p.Serve(p.Path("prod.tar"), installFlags...)
-}

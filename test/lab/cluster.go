@@ -51,9 +51,9 @@ func controlPlane() host {
 	return host{name: "cp1", groups: []string{controlPlaneGroup, etcdGroup, nodeGroup}}
 }
 
-func worker(name string) host { return host{name: name, groups: []string{nodeGroup}} }
+func worker() host { return host{name: "worker1", groups: []string{nodeGroup}} }
 
-func twoHosts() []host { return []host{controlPlane(), worker("worker1")} }
+func twoHosts() []host { return []host{controlPlane(), worker()} }
 
 // The clusters with nothing special about them.
 var (

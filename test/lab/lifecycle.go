@@ -18,7 +18,7 @@ func etcdApart(l *lab) {
 
 // scale adds a worker that the inventory did not have at the build.
 func scale(l *lab) {
-	m := l.addHost(worker("worker1"))
+	m := l.addHost(worker())
 	l.playbook("scale", "--", "--limit", m.Name)
 	l.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "node/"+m.Name)
 	l.runPod(l.spareImage(), m.Name, "true")

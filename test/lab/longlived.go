@@ -7,6 +7,6 @@ var longLived = &cluster{
 		controlPlane(),
 		{name: "cp2", groups: []string{controlPlaneGroup, etcdGroup, nodeGroup}},
 		{name: "cp3", groups: []string{controlPlaneGroup, etcdGroup, nodeGroup}},
-		worker("worker1"),
+		worker(),
 	},
 }

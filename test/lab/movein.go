@@ -44,7 +44,7 @@ func moveIn(l *lab) {
 	l.held("the inventory is as plain kubespray left it")
 
 	l.site.sh("systemctl disable --now " + mirrorUnits)
-	added := l.addHost(worker("worker1"))
+	added := l.addHost(worker())
 	l.playbook("scale", "--", "--limit", added.Name)
 	l.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "node/"+added.Name)
 	l.eventually(3*time.Minute, func() {

@@ -12,8 +12,10 @@ import (
 const (
 	// Window is how far back a match can reach.
 	Window = 32 << 10
-	// MinMatch and MaxMatch bound the length of a match.
-	MinMatch, MaxMatch = 3, 258
+	// MinMatch is the least length of a match.
+	MinMatch = 3
+	// MaxMatch is the greatest.
+	MaxMatch = 258
 	// MaxText is how much text one segment has at most.
 	MaxText = 2 << 20
 	// A segment ends once its pieces take this much.

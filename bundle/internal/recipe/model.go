@@ -146,7 +146,7 @@ func (m *model) token(at, end int, t deflate.Token) deflate.Token {
 	guessOdds := &m.isGuess[fit][agreement][changed][lengthClass(guess)][m.guessMisses&3][inStep][flag(m.wasLiteral)]
 	hintOdds := &m.isHint[fit][changed][lengthClass(guess)][lengthClass(hint)][inStep]
 	switch {
-	case !(isTried && guess == hint) && m.ask(guessOdds, t == guess):
+	case (!isTried || guess != hint) && m.ask(guessOdds, t == guess):
 		t = guess
 	case !isTried && hint.Length > 0 && hint != guess && m.ask(hintOdds, t == hint):
 		t = hint

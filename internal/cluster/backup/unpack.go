@@ -58,10 +58,10 @@ func (u *unpacker) take(header *tar.Header, content io.Reader) error {
 		name: name, mode: mode, modified: header.ModTime, target: header.Linkname,
 		user: account{header.Uname, header.Uid}, group: account{header.Gname, header.Gid},
 	})
-	switch {
-	case header.Typeflag == tar.TypeReg:
+	switch header.Typeflag {
+	case tar.TypeReg:
 		return u.writeFile(name, content)
-	case header.Typeflag == tar.TypeDir:
+	case tar.TypeDir:
 		return u.root.MkdirAll(name, 0o700)
 	}
 	return nil

@@ -11,13 +11,12 @@ import (
 // Ansible reads one file only. To have two, it gets the user's, whose relative paths then work as they
 // always did, and kubespray's settings as variables.
 
-// treatment says whose value of a setting counts.
+// treatment says whose value of a setting counts. Without one, the user's does.
 type treatment int
 
 const (
-	usersWins treatment = iota
 	// runsWins is for what kubespray's tasks, spraycan's reading of an inventory, or its fact cache depend on.
-	runsWins
+	runsWins treatment = iota + 1
 	// joined is for a search path, in which the user's directories come last.
 	joined
 )
