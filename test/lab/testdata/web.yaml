@@ -22,7 +22,15 @@ spec:
       containers:
         - name: web
           image: quay.io/lab/web:1
-          command: [sh, -c, "hostname >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
+          # As the first process, httpd would ignore SIGTERM, and kubespray's drain would wait for five minutes.
+          command:
+            - sh
+            - -ec
+            - |
+              trap 'sleep 10; exit' TERM
+              hostname >/tmp/index.html
+              httpd -f -p 8080 -h /tmp &
+              wait
           resources:
             requests: {cpu: 100m}
           readinessProbe:
