@@ -17,3 +17,5 @@ kubeadm_join_timeout: 600s
 # A join waits for the controller manager, which after a restart waits for its old lease.
 discovery_timeout: 300s
 control_plane_health_retries: 200
+# For the same reason the job with which kubeadm begins an upgrade starts too late for its 15 s. It still runs.
+kubeadm_ignore_preflight_errors: [CreateJob]
