@@ -19,7 +19,7 @@ import (
 var (
 	// kubesprayName matches the families of kubespray's variables, and its groups, roles and playbooks.
 	kubesprayName = regexp.MustCompile(`\b(kube(adm|let|ctl|config)?|k8s|etcd|helm|calico|cilium|containerd|` +
-		`crio|docker|container|bootstrap|upgrade|reset|image)_[a-z]|\b(kube-(master|node)|k8s-cluster)\b|` +
+		`crio|docker|container|bootstrap|upgrade|reset|image)_[a-z]|\b(kube-(master|node)|k8s-cluster)($|[^\w-])|` +
 		`\broles/(kube|container-|download|etcd|network_)|\bplaybooks/[\w-]+\.yml|` +
 		`\b(cluster|scale|reset|facts|remove[-_]node|recover[-_]control[-_]plane)\.yml`)
 	// sentence matches help and messages, which may tell the user what to set.
