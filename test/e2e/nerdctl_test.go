@@ -39,7 +39,7 @@ func writeHostsFiles(p *project, kits ...string) {
   vars_files: [%[1]s/overrides.yml]
   tasks:
     - command: {cmd: "sh %[1]s/roles/spraycan_node/files/registries.sh", stdin: "{{ spraycan_hosts_files }}"}
-      environment: {SPRAYCAN_HOSTS_DIR: %[1]s.d}
+      environment: {SPRAYCAN_STATE: present, SPRAYCAN_HOSTS_DIR: %[1]s.d}
 `, kit)
 	}
 	playbook(p.User, "-e", "ansible_pipelining=true", p.Write("hosts.yml", plays))
