@@ -165,7 +165,7 @@ func TestTheServiceAndTheOperatorsGetOnlyWhatIsTheirs(t *testing.T) {
 		return strings.Fields(string(out))
 	}
 	assert.ElementsMatch(t, []string{"write:misses", "hidden:ca.key", "hidden:environments", "hidden:site.lock"}, granted(serviceID, serviceID))
-	assert.ElementsMatch(t, []string{"write:environments", "write:tools", "hidden:ca.key", "hidden:tls", "hidden:tls/server.pem", "hidden:site.lock"},
+	assert.ElementsMatch(t, []string{"write:environments", "write:expiry", "write:tools", "hidden:ca.key", "hidden:tls", "hidden:tls/server.pem", "hidden:site.lock"},
 		granted(operatorID, operatorsID))
 }
 
