@@ -21,11 +21,15 @@ import (
 //go:embed playbook
 var playbook embed.FS
 
-// Playbook returns nodes.yml and the role that it runs, roles/spraycan_node.
+// Playbook returns nodes.yml, the role that it runs, roles/spraycan_node, and [PrefetchRoles].
 func Playbook() fs.FS {
 	sub, _ := fs.Sub(playbook, "playbook") // The name is valid.
 	return sub
 }
+
+// PrefetchRoles is a directory of [Playbook]. Put before kubespray's roles on the search path, it brings a host all
+// its files and images at once.
+const PrefetchRoles = "prefetch"
 
 // RestoreNodes is the assignment for -e with which the playbook undoes its changes to nodes.
 const RestoreNodes = "spraycan_state=absent"

@@ -23,8 +23,12 @@ type machine struct {
 
 // bootCluster opens the gap, and boots the hosts and the site.
 func (l *lab) bootCluster() {
-	began := time.Now()
 	l.openGap()
+	l.bootMachines()
+}
+
+func (l *lab) bootMachines() {
+	began := time.Now()
 	for _, h := range l.hosts {
 		l.boot(h.name)
 	}

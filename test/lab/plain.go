@@ -29,7 +29,7 @@ const (
 // deployPlain is a cluster's deploy function. It leaves no spraycan on any machine.
 func deployPlain(l *lab) {
 	l.preparePlain()
-	l.runPlain()
+	l.plainTook = l.runPlain()
 }
 
 // preparePlain readies the site's machine, and touches no node.

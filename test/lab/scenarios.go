@@ -25,12 +25,15 @@ func scenarios() []scenario {
 		{"nfd", v230, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"v2.31.0", v231, podTraffic, "the same"},
+		{"same-nodes", v231, sameNodes, "nodes have the same files, images and services without the prefetch"},
 		{"sources", v231, sources, "Ansible, Python, packages and images are the bundle's"},
 		{"removed-image", v231, removedImage, "a pod whose image is gone fails quickly, and status names it"},
 		{"restart", v231, restartedServer, "a node pulls from a restarted server"},
 		{"reboot", v231, rebootedSite, "the site serves the same after its host's reboot"},
 		{"pause", v231, removedPause, "a node pulls its pause image again, unaided"},
 		{"addon", v231, userAddon, "a user's DaemonSet runs from a second bundle, under its image's own name"},
+
+		{"speed", threeNodes, compareWithPlain, "deploy takes three quarters of plain kubespray's time, or less"},
 
 		{"own-files", ownFiles, ownApplication, "an archive, a chart and a .deb run as an addon; a delta updates them"},
 

@@ -43,8 +43,9 @@ func (r *run) findPlaybook() (err error) {
 		purpose:  "running kubespray's " + text.Printable(r.Playbook.File),
 		playbook: inTree,
 		// With a --limit the playbook would derive no groups for the hosts that it delegates to.
-		users:   r.Playbook.Members == kubespray.RemovesHost,
-		onNodes: true,
+		users:    r.Playbook.Members == kubespray.RemovesHost,
+		onNodes:  true,
+		prefetch: r.prefetches(),
 	}
 	switch {
 	case r.Named == nodesPlaybook:

@@ -22,6 +22,8 @@ type play struct {
 	users bool
 	// onNodes marks a playbook that runs kubectl and kubeadm on the nodes, and so gets no KUBECONFIG.
 	onNodes bool
+	// prefetch has the prefetch role come before kubespray's download tasks.
+	prefetch bool
 	// env has more variables for Ansible.
 	env []string
 	// quiet shows Ansible's output only if it fails.
@@ -85,6 +87,14 @@ func (w *workspace) ansiblePlaybook(p play) (*exec.Cmd, error) {
 		return nil, err
 	}
 	command.Env = append(command.Env, p.env...)
+	if err := w.addForks(command); err != nil {
+		return nil, err
+	}
+	if p.prefetch {
+		if err := w.addPrefetch(command); err != nil {
+			return nil, err
+		}
+	}
 	if p.onNodes {
 		// A node with a local connection inherits it, and its kubectl and kubeadm have to use the node's own.
 		isKubeconfig := func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") }

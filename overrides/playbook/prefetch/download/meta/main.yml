@@ -1,0 +1,3 @@
+---
+# An upgrade downloads again after a reboot.
+allow_duplicates: true
