@@ -31,15 +31,15 @@ const templatePlay = `
       register: wrong
       ignore_errors: true
     - assert: {that: "'no_such_filter' in wrong.msg"}
-    - name: Templates were kept
-      assert: {that: "lookup('kept') | int > 0"}
+    - name: This worker has what only the first has compiled
+      assert: {that: "'item * ' ~ 2 in lookup('kept')"}
 `
 
 const keptLookup = `import spraycan_templates
 from ansible.plugins.lookup import LookupBase
 class LookupModule(LookupBase):
     def run(self, terms, variables=None):
-        return [str(len(spraycan_templates.compiled))]
+        return [" ".join(spraycan_templates.compiled).replace("{", "")]
 `
 
 func TestRealAnsibleGivesTheSameWithTheTemplateCache(t *testing.T) {

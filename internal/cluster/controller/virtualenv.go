@@ -19,7 +19,7 @@ import (
 )
 
 // virtualenvLayout goes up when the same wheels give another virtualenv, so that sites make theirs again.
-const virtualenvLayout = 2
+const virtualenvLayout = 3
 
 // virtualenv returns the directory of the virtualenv with the bundle's wheels.
 func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
