@@ -53,9 +53,9 @@ ansible_python_interpreter: "{{ ansible_playbook_python }}"
 // downloadStandIn has the task files of kubespray's role download that the prefetch runs.
 func downloadStandIn() fstest.MapFS {
 	files := map[string]string{
-		"play.yml": "- {hosts: all, gather_facts: false, roles: [download]}",
+		"play.yml": "- {hosts: all, serial: 3, gather_facts: false, roles: [download]}",
 		"hosts": "[kube_node]\ngood\ndamaged wrong_checksum=" + strings.Repeat("ab", 32) +
-			"\nunpulled pull_status=1\ncached\n[kube_control_plane]\ngood\n",
+			"\nunpulled pull_status=1\ncached\nbeside\n[kube_control_plane]\ngood\n",
 		"tree/roles/download/tasks/main.yml":          "- debug: {msg: 'left to kubespray: {{ inventory_hostname }}'}",
 		"tree/roles/download/tasks/prep_download.yml": "- set_fact: {docker_images: {stdout: 'nginx:1,'}}",
 		"tree/roles/download/tasks/prep_kubeadm_images.yml": `- run_once: true
@@ -90,7 +90,7 @@ func TestRealAnsiblePrefetchesAndLeavesFailuresToKubespray(t *testing.T) {
 	require.NoError(t, os.CopyFS(dir, files))
 	require.NoError(t, os.CopyFS(dir+"/kit", overrides.Playbook()))
 
-	run := exec.Command(playbook, "-vv", "-i", "hosts", "play.yml")
+	run := exec.Command(playbook, "-vv", "-i", "hosts", "-e", "spraycan_images=site/", "play.yml")
 	run.Dir = dir
 	run.Env = append(os.Environ(), "HOME="+dir, "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=true", "no_proxy=*",
 		"ANSIBLE_ROLES_PATH="+filepath.Join(dir, "kit", overrides.PrefetchRoles)+":"+dir+"/tree/roles")
@@ -104,7 +104,7 @@ func TestRealAnsiblePrefetchesAndLeavesFailuresToKubespray(t *testing.T) {
 	want := []string{"example.org/a b'$(false):1", "example.org/pinned@sha256:abc", "example.org/proxy:v1"}
 	require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(string(pulled)), "\n"))
 	require.NotContains(t, output, "left to kubespray: good")
-	for _, host := range []string{"damaged", "unpulled", "cached"} {
+	for _, host := range []string{"damaged", "unpulled", "cached", "beside"} {
 		require.Contains(t, output, "left to kubespray: "+host)
 	}
 	require.NoFileExists(t, dir+"/damaged/tool.tar")

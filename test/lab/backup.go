@@ -74,7 +74,7 @@ func (l *lab) replaceSiteHost() {
 }
 
 func (m *machine) tracesOfASite() string {
-	return m.sh("ls -d " + siteDir + " /etc/systemd/system/spraycan* /root/" + inventoryDir + " 2>/dev/null || true\n" +
+	return m.sh("ls -d " + siteDir + " /etc/systemd/system/spraycan.* /root/" + inventoryDir + " 2>/dev/null || true\n" +
 		"grep spraycan /etc/passwd /etc/group || true")
 }
 

@@ -12,7 +12,6 @@ import marshal
 import os
 import socket
 import sys
-from collections.abc import Hashable
 from contextlib import suppress
 from types import CodeType
 from typing import Any
@@ -41,7 +40,7 @@ SETTINGS = (
     "finalize",
 )
 
-compiled: dict[Hashable, CodeType] = {}
+compiled: dict[str, CodeType] = {}
 compile_anew = Environment.compile
 parent = os.getpid()
 # The parent's end and the workers', from the first fork on.
@@ -62,13 +61,20 @@ def can_be_kept(environment: Environment, tree: nodes.Template) -> bool:
     return True
 
 
+def key_of(environment: Environment, source: str) -> str:
+    """Is one text, so that it can be sent. A role's own filter may take other arguments than the one that it hides."""
+    settings = [getattr(environment, name) for name in SETTINGS]
+    loaders = sys.modules["ansible.plugins.loader"]
+    plugin_dirs = [loaders.filter_loader._extra_dirs, loaders.test_loader._extra_dirs]
+    return repr((type(environment), source, list(environment.extensions), settings, plugin_dirs))
+
+
 def compile_once(environment: Environment, source: Any, *args: Any, **options: Any) -> Any:
     """Takes the place of Environment.compile."""
     is_older_ansible = type(environment).__module__ == "ansible.template"
     if not is_older_ansible or args or options or not isinstance(source, str) or len(source) > MAX_LENGTH:
         return compile_anew(environment, source, *args, **options)
-    # As one text, the key can be sent, and is the same in every fork.
-    key = repr((type(environment), source, *environment.extensions, *(getattr(environment, name) for name in SETTINGS)))
+    key = key_of(environment, source)
     if key not in compiled:
         tree = environment.parse(source)
         if len(compiled) >= MAX_TEMPLATES or not can_be_kept(environment, tree):

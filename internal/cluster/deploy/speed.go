@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/cluster/listpath"
@@ -15,11 +14,10 @@ import (
 	"github.com/spraycan/spraycan/overrides"
 )
 
-// A fork mostly waits for its host, and takes about 100 MB.
 const (
 	ansibleForks = 5
-	forksPerCore = 8
-	mostForks    = 50
+	// mostForks is what sshd takes at once by default. All forks may go through a bastion, or to the first host.
+	mostForks = 10
 )
 
 // prefetches reports whether the run's playbook gets its files and images from the prefetch role. A run that
@@ -57,7 +55,7 @@ func (w *workspace) addForks(command *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	forks := min(len(w.cluster.Hosts()), forksPerCore*runtime.NumCPU(), mostForks)
+	forks := min(len(w.cluster.Hosts()), mostForks)
 	if forks > ansibleForks && config.Get("defaults", "forks") == "" {
 		command.Env = append(command.Env, fmt.Sprintf("%s=%d", variable, forks))
 	}

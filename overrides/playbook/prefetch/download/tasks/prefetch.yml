@@ -24,8 +24,8 @@
     state: directory
     recurse: true
   loop: >-
-    {{ spraycan_files | map(attribute='dest') | map('dirname') | zip(spraycan_files | map(attribute='owner'))
-    | reverse | unique | reverse | list }}
+    {{ spraycan_wanted_files | map(attribute='dest') | map('dirname')
+    | zip(spraycan_wanted_files | map(attribute='owner')) | reverse | unique | reverse | list }}
 
 - name: Download the files, and check their checksums
   ansible.builtin.get_url:
@@ -39,7 +39,7 @@
     url_password: "{{ item.password | default(omit) }}"
     force_basic_auth: "{{ item.force_basic_auth | default(omit) }}"
     timeout: "{{ item.timeout | default(omit) }}"
-  loop: "{{ spraycan_files }}"
+  loop: "{{ spraycan_wanted_files }}"
   environment: "{{ proxy_env }}"
   become: true
   no_log: true
@@ -62,7 +62,7 @@
     cmd: xargs --no-run-if-empty --delimiter='\n' --max-args=1 --max-procs=4 {{ image_pull_command }}
     stdin: "{{ spraycan_images_to_pull }}"
     stdin_add_newline: false
-  when: spraycan_images_to_pull | length > 0
+  when: spraycan_images_to_pull is truthy
   environment: "{{ proxy_env if container_manager == 'containerd' else omit }}"
   become: true
   register: spraycan_pulls

@@ -2,22 +2,17 @@
 # The search path has kubespray's roles after this one.
 spraycan_kubespray_role: ../roles/download
 
-# Only kubespray's tasks know its caches, and what these switches ask for.
-spraycan_can_prefetch: >-
-  {{ spraycan_prefetch | bool
-  and not (download_run_once or download_force_cache or download_localhost or download_always_pull) }}
-
 # The entries that kubespray's loop would take for this host, in its order.
 spraycan_wanted_entries: >-
   {{ [download_defaults] | product((downloads | combine(kubeadm_images)).values()) | map('combine')
   | selectattr('enabled') | subelements('groups') | selectattr(1, 'in', group_names) | map('first') | unique }}
 
-spraycan_files: "{{ spraycan_entries | rejectattr('container') }}"
-spraycan_images: "{{ spraycan_entries | selectattr('container') if download_container else [] }}"
+spraycan_wanted_files: "{{ spraycan_entries | rejectattr('container') }}"
+spraycan_wanted_images: "{{ spraycan_entries | selectattr('container') if download_container else [] }}"
 
 # One name a line. The runtime lists Docker Hub's images by their short names.
 spraycan_images_to_pull: |-
-  {% for image in spraycan_images %}
+  {% for image in spraycan_wanted_images %}
   {% set name = image.repo ~ ('@sha256:' ~ image.sha256 if image.sha256 | default('') else ':' ~ image.tag) %}
   {% if name | regex_replace('^docker[.]io/(library/)?', '') not in docker_images.stdout.split(',') %}
   {{ name }}
@@ -26,7 +21,7 @@ spraycan_images_to_pull: |-
 
 # Without the logins, which Ansible would print as part of a loop's item.
 spraycan_archives: >-
-  {{ spraycan_files | selectattr('unarchive') | map('dict2items')
+  {{ spraycan_wanted_files | selectattr('unarchive') | map('dict2items')
   | map('selectattr', 'key', 'in', ['dest', 'owner', 'mode', 'unarchive_extra_opts']) | map('items2dict') }}
 
 spraycan_has_files: >-
