@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,29 +10,69 @@ import (
 )
 
 const (
-	floorFactor = 1.25
+	buildFactor = 1.15
 	memoryLimit = 150e6
+	denseBuild  = "build, content that does not compress"
+	strictFloor = "the floor, syncing only its tarball: "
 )
 
 func (b *bench) measureBuild() error {
-	dense, err := b.race(b.rounds, b.builder(b.dense), b.floor(floorSyncAll, b.dense), b.floor(floorBuild, b.dense))
+	dense, err := b.race(b.rounds, b.builder(b.dense), b.floor(floorSyncAll, b.dense))
 	if err != nil {
 		return err
 	}
-	ours, name := dense[0], "build, content that does not compress"
-	b.table.atMost(name, ours.time(), "the floor: "+dense[1].time(), ours.seconds/dense[1].seconds, floorFactor)
-	b.table.atMost(name, ours.time(), "the floor, syncing only its tarball: "+dense[2].time(), ours.seconds/dense[2].seconds, floorFactor)
+	ours, floor := dense[0], dense[1]
+	b.table.atMost(denseBuild, ours.time(), "the floor: "+floor.time(), ours.seconds/floor.seconds, buildFactor)
 
-	mixed, err := b.race(b.rounds, b.builder(b.mixed),
-		contestant{"build mixed: crane + curl + tar", func() (sample, error) { return b.buildByHand(b.mixed, "work/all.tar") }})
+	mixed, err := b.raceScript("build, mixed corpus")
 	if err != nil {
 		return err
 	}
 	ours, theirs := mixed[0], mixed[1]
-	b.table.less("build, mixed corpus", ours.time(), "crane + curl + tar: "+theirs.time(), ours.seconds/theirs.seconds)
 	b.table.less("its tarball", megabytes(ours.bytes), "crane + curl + tar: "+megabytes(theirs.bytes), ours.bytes/theirs.bytes)
 	b.table.memory("build", max(ours.memory, dense[0].memory), memoryLimit)
 	return nil
+}
+
+// measureThreeBuilds makes one comparison three times, as the target must not depend on a lucky run.
+func (b *bench) measureThreeBuilds() error {
+	for run := 1; run <= 3; run++ {
+		samples, err := b.race(b.rounds, b.builder(b.dense), b.floor(floorBuild, b.dense))
+		if err != nil {
+			return err
+		}
+		ours := samples[0]
+		floor := samples[1]
+		name := fmt.Sprintf("%s, run %d", denseBuild, run)
+		b.table.atMost(name, ours.time(), strictFloor+floor.time(), ours.seconds/floor.seconds, buildFactor)
+	}
+	return nil
+}
+
+func (b *bench) measureLink() error {
+	b.link = &link{bitsPerSecond: gigabit}
+	defer func() { b.link = nil }()
+	samples, err := b.raceScript("build, mixed corpus, at 1 Gbit/s")
+	if err != nil {
+		return err
+	}
+	ours := samples[0]
+	transfer := float64(b.mixed.size) * 8 / gigabit
+	b.table.compare("the same", ours.time(), fmt.Sprintf("the link alone: %.2f s", transfer), ours.seconds/transfer)
+	return nil
+}
+
+// raceScript adds a row for a mixed build, and returns the samples of spraycan and of the script.
+func (b *bench) raceScript(name string) ([]sample, error) {
+	byHand := func() (sample, error) { return b.buildByHand(b.mixed, "work/all.tar") }
+	samples, err := b.race(b.rounds, b.builder(b.mixed), contestant{"build mixed: crane + curl + tar", byHand})
+	if err != nil {
+		return nil, err
+	}
+	ours := samples[0]
+	theirs := samples[1]
+	b.table.less(name, ours.time(), "crane + curl + tar: "+theirs.time(), ours.seconds/theirs.seconds)
+	return samples, nil
 }
 
 func (b *bench) builder(c *corpus) contestant {

@@ -5,7 +5,13 @@ import (
 	"path/filepath"
 )
 
-const diskFactor = 1.05
+const (
+	installFactor = 1.25
+	// decodingFactor is for a mixed install, which also decodes, beside the floor on every core.
+	decodingFactor = 1.4
+	diskFactor     = 1.05
+	mixedInstall   = "install and first pull, mixed corpus"
+)
 
 func (b *bench) measureInstall() error {
 	dense, err := b.raceInstall(b.dense, b.rounds, b.floor(floorSpread, b.dense))
@@ -16,24 +22,36 @@ func (b *bench) measureInstall() error {
 	if _, err := b.buildByHand(b.mixed, "hand.tar"); err != nil {
 		return err
 	}
-	mixed, err := b.raceInstall(b.mixed, b.rounds, b.floor(floorSpread, b.mixed),
+	mixed, err := b.raceInstall(b.mixed, b.rounds,
 		contestant{"install mixed: tar + crane + docker-registry", func() (sample, error) { return b.installByHand(b.mixed, "hand.tar") }})
 	if err != nil {
 		return err
 	}
-	b.besideFloors("install and first pull, content that does not compress", dense)
-	ours, name, content := mixed[0], "install and first pull, mixed corpus", float64(b.mixed.size)
-	b.besideFloors(name, mixed)
-	b.table.compare(name, ours.time(), "tar + crane + docker-registry: "+mixed[3].time(), ours.seconds/mixed[3].seconds)
+	b.besideFloors("install and first pull, content that does not compress", dense, installFactor)
+	ours := mixed[0]
+	theirs := mixed[2]
+	content := float64(b.mixed.size)
+	b.table.compare(mixedInstall, ours.time(), "tar + crane + docker-registry: "+theirs.time(), ours.seconds/theirs.seconds)
 	b.table.atMost("the site on disk", megabytes(ours.bytes), "the content: "+megabytes(content), ours.bytes/content, diskFactor)
 	b.table.memory("install", max(ours.memory, dense[0].memory), memoryLimit)
 	return nil
 }
 
-func (b *bench) besideFloors(name string, samples []sample) {
-	for i, floor := range []string{"the floor: ", "the floor, on every core: "} {
-		b.table.atMost(name, samples[0].time(), floor+samples[i+1].time(), samples[0].seconds/samples[i+1].seconds, floorFactor)
+func (b *bench) measureMixedInstall() error {
+	samples, err := b.raceInstall(b.mixed, b.rounds, b.floor(floorSpread, b.mixed))
+	if err == nil {
+		b.besideFloors(mixedInstall, samples, decodingFactor)
 	}
+	return err
+}
+
+// besideFloors adds rows for the samples of spraycan, of the floor, and of the floor on every core.
+func (b *bench) besideFloors(name string, samples []sample, spreadFactor float64) {
+	ours := samples[0]
+	floor := samples[1]
+	spread := samples[2]
+	b.table.atMost(name, ours.time(), "the floor: "+floor.time(), ours.seconds/floor.seconds, installFactor)
+	b.table.atMost(name, ours.time(), "the floor, on every core: "+spread.time(), ours.seconds/spread.seconds, spreadFactor)
 }
 
 // raceInstall returns the samples of spraycan, of the floor, and of the others.

@@ -34,6 +34,8 @@ type bench struct {
 	options
 	ctx      context.Context
 	upstream *upstream
+	// link, if set, limits upstream during the timed runs.
+	link     *link
 	material *material
 	// dense does not compress. A quarter of mixed is programs.
 	dense, mixed *corpus
@@ -48,6 +50,9 @@ type group struct {
 
 var groups = []group{
 	{"build", (*bench).measureBuild, []string{"crane", "curl", "tar"}},
+	{"three-builds", (*bench).measureThreeBuilds, nil},
+	{"link", (*bench).measureLink, []string{"crane", "curl", "tar"}},
+	{"mixed-install", (*bench).measureMixedInstall, []string{"crane"}},
 	{"install", (*bench).measureInstall, []string{"crane", "curl", "tar", "du", "docker-registry"}},
 	{"serve", (*bench).measureServing, []string{"crane", "wrk", "nginx", "docker-registry"}},
 	{"misses", (*bench).measureMisses, nil},

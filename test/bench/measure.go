@@ -68,6 +68,8 @@ func (b *bench) runWarm(c contestant) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
+	b.upstream.link.Store(b.link)
+	defer b.upstream.link.Store(nil)
 	s, err := b.runAfresh(c)
 	s.memory = max(s.memory, warmUp.memory)
 	return s, err

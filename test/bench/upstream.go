@@ -1,11 +1,13 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
@@ -14,6 +16,8 @@ import (
 type upstream struct {
 	*httptest.Server
 	blobs sync.Map // of *blob, by path
+	// link, if set, limits all answers together.
+	link atomic.Pointer[link]
 }
 
 func startUpstream() *upstream {
@@ -39,7 +43,12 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Content-Length", strconv.FormatInt(b.Size, 10))
 	w.Header().Set("Docker-Content-Digest", b.Digest)
-	if r.Method == http.MethodGet {
-		_ = b.writeTo(w) // the client notices
+	if r.Method != http.MethodGet {
+		return
 	}
+	var body io.Writer = w
+	if link := u.link.Load(); link != nil {
+		body = linkWriter{link, w}
+	}
+	_ = b.writeTo(body) // the client notices
 }
