@@ -28,6 +28,9 @@ type Contents struct {
 	Patches map[manifests.Blob][]manifests.Blob
 	// PartSize makes the bundle list its parts, for [WriteParts] to cut at this size.
 	PartSize int64
+	// Await, if set, returns once Cache has a blob. The blobs of images may then be still on their way when
+	// Write begins, unless Patches is set. They are read in order of digest.
+	Await func(manifests.Blob) error
 	// Progress, if set, is called once the size of the bundle is known. It returns a writer that sees all its bytes.
 	Progress func(size int64) io.Writer
 }
@@ -44,9 +47,10 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 	if err != nil {
 		return nil, err
 	}
+	writeBody := func(w io.Writer) error { return m.writeBody(w, cache, contents.Await) }
 	if contents.PartSize > 0 {
 		err := file.split(contents.PartSize, m.bodySize(), func(w io.Writer) error {
-			return fileio.WriteOverlapped(cancellable{ctx, w}, func(w io.Writer) error { return m.writeBody(w, cache) })
+			return fileio.WriteOverlapped(cancellable{ctx, w}, writeBody)
 		})
 		if err != nil {
 			return nil, err
@@ -73,7 +77,7 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 		if err != nil {
 			return err
 		}
-		return m.writeBody(out, cache)
+		return writeBody(out)
 	})
 	if err != nil {
 		return nil, err
@@ -82,8 +86,13 @@ func Write(ctx context.Context, w io.Writer, contents Contents, key *Key) (*Mani
 }
 
 // writeBody writes all that follows the signature.
-func (m *Manifest) writeBody(w io.Writer, cache *store.Store) error {
+func (m *Manifest) writeBody(w io.Writer, cache *store.Store, await func(manifests.Blob) error) error {
 	for _, entry := range m.Entries {
+		if await != nil {
+			if err := await(entry.Blob); err != nil {
+				return err
+			}
+		}
 		err := cache.Reread(entry.Blob, func(r io.Reader) error {
 			return writeEntry(w, entry.Name, entry.Size, copying(r))
 		})

@@ -2,33 +2,18 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/store"
-	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/manifests"
-	"github.com/spraycan/spraycan/mirror/internal/fetch"
 )
 
 // Fetch brings the bytes of locked artifacts into the cache, and asks upstream only for what that
 // lacks. It goes on after a failure, and reports all of them.
 func (m *Mirror) Fetch(ctx context.Context, artifacts []manifests.Artifact) error {
-	if err := m.useCertificates(); err != nil {
-		return err
-	}
-	downloads, err := m.findMissing(artifacts)
-	if err != nil {
-		return err
-	}
-	err = m.downloadAll(ctx, downloads)
-	if ctx.Err() != nil {
-		return err
-	}
-	return errors.Join(err, m.checkPinned(ctx, artifacts))
+	return m.StartFetch(ctx, artifacts).Wait()
 }
 
 // download is what the cache lacks of one artifact.
@@ -72,37 +57,6 @@ func (m *Mirror) findMissing(artifacts []manifests.Artifact) ([]download, error)
 		}
 	}
 	return downloads, nil
-}
-
-// downloadAll runs several downloads at a time, and so the parts of each, unless they belong together.
-func (m *Mirror) downloadAll(ctx context.Context, downloads []download) error {
-	if len(downloads) == 0 {
-		return nil
-	}
-	batch := m.client.Log.StartBatch("fetching")
-	defer batch.End()
-	type step struct {
-		*download
-		parts []manifests.Part
-		task  *ui.Task
-	}
-	var steps []step
-	for i, d := range downloads {
-		partsPerStep := 1
-		if d.artifact.Kind.Info().Indivisible || d.artifact.Local {
-			partsPerStep = len(d.missing)
-		}
-		chunks := slices.Collect(slices.Chunk(d.missing, partsPerStep))
-		task := batch.Add(d.artifact.Ref, d.size(), len(chunks))
-		for _, parts := range chunks {
-			steps = append(steps, step{&downloads[i], parts, task})
-		}
-	}
-	return fetch.Each(ctx, steps, func(_ int, s step) error {
-		err := m.fetchParts(s.task.Context(ctx), s.download, s.parts)
-		s.task.Done(err)
-		return err
-	})
 }
 
 // isCached reports whether the cache has a blob of an artifact. A file's SHA-512, which no digest in the lock

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,13 +14,18 @@ import (
 	"github.com/spraycan/spraycan/internal/text"
 )
 
-// estimateAfter is how long a batch has to run before its speed says anything.
-const estimateAfter = time.Second
+const (
+	// estimateAfter is how long a batch has to run before its speed says anything.
+	estimateAfter = time.Second
+	// reportEvery is how often a batch that has no bar says in a line how far it is.
+	reportEvery = time.Minute
+)
 
 // Batch shows many tasks as one bar, with their count, their bytes and the time left.
 // It is safe for concurrent use.
 type Batch struct {
 	log     *Log
+	title   string
 	started time.Time
 	// bar and users are guarded by log.mu.
 	bar   *mpb.Bar
@@ -27,6 +33,7 @@ type Batch struct {
 
 	mu       sync.Mutex
 	progress progress
+	reported time.Time
 }
 
 // StartBatch opens a batch under a title such as "fetching". If one is open already, it returns
@@ -37,14 +44,37 @@ func (l *Log) StartBatch(title string) *Batch {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.batch == nil {
-		l.batch = &Batch{log: l, started: time.Now()}
-		if l.terminal {
-			l.batch.draw(title)
-		}
+	if len(l.batches) == 0 {
+		return l.addBatch(title)
 	}
-	l.batch.users++
-	return l.batch
+	l.batches[0].users++
+	return l.batches[0]
+}
+
+// QueueBatch opens a batch of its own, which is shown once those before it have ended.
+func (l *Log) QueueBatch(title string) *Batch {
+	if l == nil {
+		return &Batch{}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.addBatch(title)
+}
+
+// addBatch opens a batch for one user. The caller holds l.mu.
+func (l *Log) addBatch(title string) *Batch {
+	now := time.Now()
+	batch := &Batch{log: l, title: title, started: now, reported: now, users: 1}
+	l.batches = append(l.batches, batch)
+	l.drawFirstBatch()
+	return batch
+}
+
+// drawFirstBatch gives the first open batch a bar, if it needs one. The caller holds l.mu.
+func (l *Log) drawFirstBatch() {
+	if l.terminal && len(l.batches) > 0 && l.batches[0].bar == nil {
+		l.batches[0].draw()
+	}
 }
 
 // End closes the batch and removes its bar.
@@ -58,13 +88,14 @@ func (b *Batch) End() {
 	if b.users > 0 {
 		return
 	}
-	b.log.batch = nil
+	b.log.batches = slices.DeleteFunc(b.log.batches, func(open *Batch) bool { return open == b })
 	if b.bar != nil {
 		b.log.removeBar(b.bar)
 	}
+	b.log.drawFirstBatch()
 }
 
-func (b *Batch) draw(title string) {
+func (b *Batch) draw() {
 	const steps = 1000
 	style := mpb.BarStyle().Build()
 	filler := mpb.BarFillerFunc(func(w io.Writer, state decor.Statistics) error {
@@ -74,7 +105,24 @@ func (b *Batch) draw(title string) {
 	})
 	status := decor.Any(func(decor.Statistics) string { return b.snapshot().describe(time.Since(b.started)) })
 	// Add fails only on a container that is closed.
-	b.bar, _ = b.log.container().Add(0, filler, mpb.PrependDecorators(decor.Name(title)), mpb.AppendDecorators(status))
+	b.bar, _ = b.log.container().Add(0, filler,
+		mpb.PrependDecorators(decor.Name(b.title)), mpb.AppendDecorators(status))
+}
+
+// report writes a line now and then where there is no bar, as large tasks may all end late.
+func (b *Batch) report() {
+	if b.log == nil || b.log.terminal {
+		return
+	}
+	b.mu.Lock()
+	isDue := time.Since(b.reported) >= reportEvery
+	if isDue {
+		b.reported = time.Now()
+	}
+	b.mu.Unlock()
+	if isDue {
+		b.log.Printf("%s %s", b.title, b.snapshot().describe(time.Since(b.started)))
+	}
 }
 
 func (b *Batch) snapshot() progress {
@@ -128,6 +176,7 @@ func (t *Task) Context(ctx context.Context) context.Context {
 
 // Write counts bytes of the task.
 func (t *Task) Write(p []byte) (int, error) {
+	defer t.batch.report()
 	count := int64(len(p))
 	t.batch.mu.Lock()
 	defer t.batch.mu.Unlock()

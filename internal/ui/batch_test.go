@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -60,4 +61,30 @@ func TestATerminalHasOneBarWhileABatchIsOpen(t *testing.T) {
 	assert.Equal(t, 1, log.barCount)
 	outer.End()
 	assert.Zero(t, log.barCount)
+}
+
+func TestAQueuedBatchGetsTheBarWhenTheOneBeforeEnds(t *testing.T) {
+	log := &Log{out: io.Discard, terminal: true}
+	fetching := log.StartBatch("fetching")
+	packing := log.QueueBatch("packing")
+	assert.Nil(t, packing.bar)
+	fetching.End()
+	assert.NotNil(t, packing.bar)
+	assert.Equal(t, 1, log.barCount)
+	packing.End()
+	assert.Zero(t, log.barCount)
+}
+
+func TestALongBatchReportsOnceAMinuteWithoutATerminal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out bytes.Buffer
+		batch := NewLog(&out).StartBatch("fetching")
+		defer batch.End()
+		task := batch.Add("an image", 8, 1)
+		for range 3 {
+			time.Sleep(30 * time.Second)
+			fmt.Fprint(task, "ab")
+		}
+		assert.Equal(t, "fetching 0/1  4 B of 8 B  1m0s left\n", out.String())
+	})
 }

@@ -22,7 +22,7 @@ type Log struct {
 	mu       sync.Mutex
 	bars     *mpb.Progress // set while any bar is drawn
 	barCount int
-	batch    *Batch // set while a batch is open
+	batches  []*Batch // those that are open; only the first is shown
 }
 
 // NewLog returns a Log that writes to out, which may itself be a Log, or nil for silence.

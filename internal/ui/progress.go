@@ -34,8 +34,8 @@ func (l *Log) Start(label string, size int64) *Transfer {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.batch != nil {
-		t.batch = l.batch
+	if len(l.batches) > 0 {
+		t.batch = l.batches[0]
 		return t
 	}
 	name := decor.Name(shorten(label), decor.WC{W: labelWidth + 1, C: decor.DindentRight})

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/test/upstream"
 )
 
 // freezeWhilePacking returns a build that is suspended with a part of its bundle written.
@@ -17,8 +20,7 @@ func (p *project) freezeWhilePacking(output string) *background {
 		before, run := p.glob("."+output+"*"), p.startBuild(output)
 		isPacking := func() bool {
 			return slices.ContainsFunc(p.glob("."+output+"*"), func(path string) bool {
-				info, err := os.Stat(path)
-				return err == nil && info.Size() > 0 && !slices.Contains(before, path)
+				return hasBytes(path) && !slices.Contains(before, path)
 			})
 		}
 		p.until("it packs", func() bool { return isPacking() || strings.Contains(run.log(), "  "+output) })
@@ -58,4 +60,36 @@ func TestABuildThatEndsWhilePackingLeavesThePreviousBundleAndNoPile(t *testing.T
 	assert.Equal(t, previous, p.sum("prod.tar"))
 	p.build("prod.tar", "--cache", "c")
 	assert.Empty(t, p.glob(".prod.tar*"))
+}
+
+func TestABuildPacksWhileLayersArriveAndKeepsNothingIfOneFails(t *testing.T) {
+	t.Parallel()
+	p := newLargeProject(t)
+	refuse := make(chan struct{})
+	layer := upstream.Checksum(upstream.Noise(3, largeSize))
+	p.up.Inject(upstream.On(layer, func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
+		select {
+		case <-refuse:
+		case <-r.Context().Done():
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	run := p.startBuild("prod.tar")
+	p.until("it packs before it has a layer", func() bool { return slices.ContainsFunc(p.glob(".prod.tar*"), hasBytes) })
+	close(refuse)
+	require.Error(t, run.Wait())
+	assert.Equal(t, 1, strings.Count(run.log(), "quay.io/large:1"), run.log())
+	assert.Empty(t, p.glob(".prod.tar*"))
+	assert.NoFileExists(t, p.Path("prod.tar"))
+	assert.NoFileExists(t, p.Path("spraycan.lock"))
+
+	p.up.Inject()
+	p.build("cold.tar", "--cache", "c")
+	p.build("warm.tar", "--cache", "c")
+	assert.Equal(t, p.sum("warm.tar"), p.sum("cold.tar"))
+}
+
+func hasBytes(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
 }

@@ -2,10 +2,12 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/connected/project"
@@ -13,6 +15,7 @@ import (
 	"github.com/spraycan/spraycan/internal/ui"
 	"github.com/spraycan/spraycan/internal/versions"
 	"github.com/spraycan/spraycan/manifests"
+	"github.com/spraycan/spraycan/mirror"
 )
 
 // builder makes one bundle.
@@ -93,8 +96,18 @@ func (b *builder) run(ctx context.Context) (*Built, error) {
 		}
 	}
 	// What could be pinned is fetched even after a failure, so that one run reports all failures.
-	fetchErr := b.Mirror.Fetch(ctx, b.base.lacking(lock.Artifacts))
-	if err := errors.Join(lockErr, fetchErr); err != nil {
+	fetching := b.Mirror.StartFetch(ctx, b.base.lacking(lock.Artifacts))
+	if lockErr != nil {
+		return nil, errors.Join(lockErr, fetching.Wait())
+	}
+	built, err := b.assemble(ctx, lock, fetching)
+	// A failed download explains whatever else has failed.
+	return built, cmp.Or(fetching.Wait(), err)
+}
+
+// assemble writes the lock and the bundle, as far as possible while the images are still being fetched.
+func (b *builder) assemble(ctx context.Context, lock *manifests.Lock, fetching *mirror.Fetching) (*Built, error) {
+	if err := b.awaitHead(lock, fetching); err != nil {
 		return nil, err
 	}
 	if err := b.noteLicenses(ctx, lock); err != nil {
@@ -104,12 +117,38 @@ func (b *builder) run(ctx context.Context) (*Built, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The lock goes first: a bundle must never carry a sequence number that is then given out again.
-	if err := b.SaveLock(lock); err != nil {
-		return nil, err
-	}
-	return b.pack(ctx, contents)
+	contents.Await = fetching.Await
+	saveLock := sync.OnceValue(func() error {
+		if err := fetching.Wait(); err != nil {
+			return err
+		}
+		return b.SaveLock(lock)
+	})
+	built, err := b.pack(ctx, contents, saveLock)
+	// What is fetched stays pinned even if it cannot be packed.
+	return built, cmp.Or(saveLock(), err)
 }
+
+// awaitHead waits for the downloads that must precede the signature. The lock says all that it covers of images.
+func (b *builder) awaitHead(lock *manifests.Lock, fetching *mirror.Fetching) error {
+	// Patches are made of layers too. A signer may prompt, and should not sign what cannot be fetched.
+	if b.makesPatches() || b.target.Signer != "" {
+		return fetching.Wait()
+	}
+	for _, artifact := range lock.Artifacts {
+		if artifact.Kind == manifests.KindImage {
+			continue
+		}
+		for _, blob := range artifact.Blobs() {
+			if err := fetching.Await(blob); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) makesPatches() bool { return b.base.holdings != nil && !b.target.NoPatch }
 
 // contents puts the installer and the repository indexes into the cache, and lists all that is to be packed.
 // It records the installer in the lock.
@@ -135,15 +174,15 @@ func (b *builder) contents(ctx context.Context, lock *manifests.Lock) (bundle.Co
 	if err != nil {
 		return contents, err
 	}
-	if b.base.holdings != nil && !b.target.NoPatch {
+	if b.makesPatches() {
 		contents.Patches = b.predecessors(ctx, contents)
 	}
 	return contents, nil
 }
 
-// pack writes the bundle. It gets its name only if it covers every inventory.
-func (b *builder) pack(ctx context.Context, contents bundle.Contents) (*Built, error) {
-	batch := b.Log.StartBatch("packing")
+// pack writes the bundle. It gets its name only if its lock is saved, and it covers every inventory.
+func (b *builder) pack(ctx context.Context, contents bundle.Contents, saveLock func() error) (*Built, error) {
+	batch := b.Log.QueueBatch("packing")
 	defer batch.End()
 	var task *ui.Task
 	contents.Progress = func(size int64) io.Writer {
@@ -155,6 +194,10 @@ func (b *builder) pack(ctx context.Context, contents bundle.Contents) (*Built, e
 	files, err := b.target.write(func(w io.Writer) (err error) {
 		manifest, err = bundle.Write(ctx, io.MultiWriter(w, sum), contents, b.key)
 		if err != nil {
+			return err
+		}
+		// The lock goes first: a bundle must never carry a sequence number that is then given out again.
+		if err := saveLock(); err != nil {
 			return err
 		}
 		return b.checkCoverage(manifest)

@@ -213,7 +213,11 @@ func Each[T any](ctx context.Context, items []T, do func(i int, item T) error) e
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	// The layers of one image tend to fail in the same words.
+	return Join(failures)
+}
+
+// Join joins failures without repeats, as the layers of one image tend to fail in the same words.
+func Join(failures []error) error {
 	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	return errors.Join(slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() })...)
 }
