@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -32,16 +33,22 @@ type Reader struct {
 	Raw, Signature []byte
 	Signer         PublicKey
 	Bases          Bases
-	// Visitors lets Walk visit that many entries at once. The bundle is still read in order.
+	// Visitors lets Walk visit that many entries at once. A disk is still read in order.
 	Visitors int
+	// File, if set, is the file behind the reader that Open got. Visitors then read large entries straight from
+	// it, for as long as those are in the page cache.
+	File *os.File
 
 	in io.Reader
+	// buffer is in, unless the bundle is only peeked at.
+	buffer *bufio.Reader
 }
 
 // Open reads the head of a bundle and checks that one of keys signed it. It never seeks.
 func Open(r io.Reader, keys []PublicKey) (*Reader, error) {
 	// The buffer is for headers and small entries. Larger reads go past it.
-	b := &Reader{in: bufio.NewReaderSize(r, 32<<10)}
+	buffer := bufio.NewReaderSize(r, 32<<10)
+	b := &Reader{in: buffer, buffer: buffer}
 	var err error
 	b.Raw, err = b.readSmall(manifestName, maxManifestSize)
 	if err != nil {

@@ -14,6 +14,9 @@ import (
 	"github.com/spraycan/spraycan/manifests"
 )
 
+// minSkipped is the size from which an entry is worth a reader of its own. It exceeds the Reader's buffer.
+const minSkipped = 256 << 10
+
 // Walk streams the decoded content of each entry to visit, and checks whatever visit leaves
 // unread. A content reader ends cleanly only if its digest holds, and Walk returns nil only if the
 // whole tarball, to its last byte, is what was signed. So keep nothing until then.
@@ -37,14 +40,19 @@ func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
 			idle <- decoder
 			return false
 		}
-		pipe := fileio.NewPipe()
-		go func() {
-			failures[i] = b.visitEntry(entry, pipe, decoder, visit)
+		start := func(stored io.Reader) {
+			failures[i] = b.visitEntry(entry, stored, decoder, visit)
 			if failures[i] != nil {
 				failed.Store(true)
 			}
 			idle <- decoder
-		}()
+		}
+		if section := b.skipCached(entry.Size); section != nil {
+			go start(section)
+			return true
+		}
+		pipe := fileio.NewPipe()
+		go start(pipe)
 		pipe.Fill(body)
 		return true
 	})
@@ -52,6 +60,25 @@ func (b *Reader) Walk(visit func(entry Entry, content io.Reader) error) error {
 		(<-idle).Close()
 	}
 	return b.explain(cmp.Or(cmp.Or(failures...), framingErr))
+}
+
+// skipCached moves past the next bytes of the bundle, and returns a reader of its own for them. It does nothing
+// and returns nil if they would have to come from a disk, which several readers would make seek.
+func (b *Reader) skipCached(size int64) io.Reader {
+	if b.File == nil || size < minSkipped {
+		return nil
+	}
+	position, err := b.File.Seek(0, io.SeekCurrent)
+	start := position - int64(b.buffer.Buffered())
+	if err != nil || !fileio.IsCached(b.File, start+size-1) {
+		b.File = nil // Asking may itself cost a seek.
+		return nil
+	}
+	if _, err := b.File.Seek(start+size, io.SeekStart); err != nil {
+		return nil
+	}
+	_, _ = b.buffer.Discard(b.buffer.Buffered()) // That many cannot fail.
+	return io.NewSectionReader(b.File, start, size)
 }
 
 // awaitAll returns once every decoder is idle.

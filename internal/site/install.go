@@ -117,6 +117,7 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err != nil {
 		return err
 	}
+	reader.File, _ = r.(*os.File)
 	staged, err := s.stage(ctx, reader, options)
 	if err != nil {
 		return err

@@ -93,7 +93,10 @@ func (g *staging) damagedCopies() (count int) {
 func (g *staging) take(entry bundle.Entry, content io.Reader) error {
 	switch {
 	case entry.IsInstaller() && g.binary.fromBundle:
-		return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error { return store.Copy(w, content) })
+		return fileio.WriteLargeAtomic(g.binaryPath(), 0o755, func(w io.Writer) error {
+			_, err := io.Copy(w, content) // This reads into w's own buffers.
+			return err
+		})
 	case !entry.IsInstaller() && g.lacking[entry.Content()]:
 		return g.blobs.Stage(entry.Content(), content)
 	case entry.IsPatch():

@@ -10,8 +10,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,12 +27,16 @@ const (
 	scratchPrefix = ".incoming-"
 	// parallelSyncs lets the file system commit many small files together.
 	parallelSyncs = 16
+	// stretchSize is how much a Stage copies before it looks for a free core again.
+	stretchSize = 4 << 20
 )
 
 // Store is a handle on the directory, which the first write creates.
 type Store struct {
 	dir   string
 	inUse *os.File // see Sweep
+	// stages counts the calls of Stage that are running.
+	stages atomic.Int32
 }
 
 // New returns the store in dir.
@@ -178,10 +184,24 @@ func (s *Store) Scratch() (*os.File, error) {
 // Stage adds a blob to a store that is to be absorbed, and sends it to the disk as it comes. It
 // hashes nothing: verified must end cleanly only if it held blob, as a reader from Verify does.
 func (s *Store) Stage(blob manifests.Blob, verified io.Reader) error {
+	s.stages.Add(1)
+	defer s.stages.Add(-1)
 	return s.place(s.blobDir(), func(file *os.File) (string, error) {
 		defer fileio.StartFlush(file)
-		return s.Path(blob.Digest), fileio.CopyOverlapped(fileio.Flushing(file), verified)
+		return s.Path(blob.Digest), s.copyStaged(fileio.Flushing(file), verified)
 	})
+}
+
+// copyStaged overlaps reading and writing once a core is free for that. Until then it would only take
+// the bytes out of the processor's cache.
+func (s *Store) copyStaged(w io.Writer, r io.Reader) error {
+	for int(s.stages.Load()) >= runtime.GOMAXPROCS(0) {
+		stretch := &io.LimitedReader{R: r, N: stretchSize}
+		if err := Copy(w, stretch); err != nil || stretch.N > 0 {
+			return err
+		}
+	}
+	return fileio.CopyOverlapped(w, r)
 }
 
 // Absorb moves every blob of other, a store on the same file system, into s, durably.
