@@ -3,6 +3,7 @@ package bundle
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -45,8 +46,12 @@ func (e Entry) IsPatch() bool { return e.Encoding == encodingPatch || e.Encoding
 // IsInstaller reports whether the entry's content is the spraycan binary.
 func (e Entry) IsInstaller() bool { return e.Name == installerName || e.Name == installerPatchName }
 
-// ReadsPatches reports whether a spraycan binary opens a delta with patches. One that does knows their names.
-func ReadsPatches(binary []byte) bool { return bytes.Contains(binary, []byte(installerPatchName)) }
+// ReadsPatches reports whether the spraycan binary at a path opens a delta with patches. One that does knows
+// their names. A bundle's version cannot tell, as that is the builder's even with an older --installer.
+func ReadsPatches(binaryPath string) bool {
+	binary, _ := os.ReadFile(binaryPath) // A binary that cannot be read opens nothing.
+	return bytes.Contains(binary, []byte(installerPatchName))
+}
 
 // Bases returns the blobs that a patch applies to.
 func (e Entry) Bases() (bases []manifests.Blob) {

@@ -57,7 +57,8 @@ func (s *Site) chooseBinary(m *bundle.Manifest, options InstallOptions) replacem
 	return replacement{binary: running, executable: options.Executable}
 }
 
-// chooseBundlesBinary takes the bundle's binary if it is newer than the service's, or that is damaged.
+// chooseBundlesBinary takes the bundle's binary if it is newer than the service's, or if that is damaged or
+// could not read the bundle.
 func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement {
 	current := s.state.Binary
 	blob, carried := m.Installer()
@@ -75,13 +76,18 @@ func (s *Site) chooseBundlesBinary(m *bundle.Manifest, log *ui.Log) replacement 
 	if !isForThisHost(m) {
 		return replacement{}
 	}
+	offered := replacement{binary: binary{Version: m.Spraycan, Blob: blob}, fromBundle: true}
 	if isOlder(current.Version, m.Spraycan) || !fileMatches(s.Binary(), current.Blob) {
-		return replacement{binary: binary{Version: m.Spraycan, Blob: blob}, fromBundle: true}
+		return offered
 	}
-	if m.Spraycan == current.Version && blob != current.Blob {
-		log.Printf("%s brings another build of spraycan %s; "+
-			"the service keeps its own, unless you remove %s and install again", m.ID(), m.Spraycan, s.Binary())
+	if m.Spraycan != current.Version || blob == current.Blob {
+		return replacement{}
 	}
+	if slices.ContainsFunc(m.Entries, bundle.Entry.IsPatch) && !bundle.ReadsPatches(s.Binary()) {
+		return offered
+	}
+	log.Printf("%s brings another build of spraycan %s; "+
+		"the service keeps its own, unless you remove %s and install again", m.ID(), m.Spraycan, s.Binary())
 	return replacement{}
 }
 

@@ -80,3 +80,27 @@ func TestADeltaPatchesTheBinaryOfItsBase(t *testing.T) {
 	p.Write("older", strings.ReplaceAll(p.Read("spraycan"), "spraycan.patch", "something.else"))
 	assert.Contains(t, p.failBuild(2, "--since", "base.tar", "--installer", "older"), "too old to read")
 }
+
+func TestABinaryTooOldForPatchesIsReplacedByAWholeOne(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	release := func(version string) {
+		url := "https://example.org/tool-" + version
+		p.up.AddFile(url, []byte(bundletest.Noise(1, 20_000)+version))
+		p.spec(fmt.Sprintf("extra: {files: [%q]}", url))
+	}
+	release("1")
+	p.build("base.tar")
+	p.Expect(0, "tar", "-xf", "base.tar", "spraycan")
+	p.Write("older", strings.ReplaceAll(p.Read("spraycan"), "spraycan.patch", "something.else"))
+	p.build("base.tar", "--installer", "older")
+	p.install("base.tar")
+
+	release("2")
+	p.build("delta.tar", "--since", "base.tar")
+	delta := p.manifestOf("delta.tar")
+	assert.Equal(t, 2, delta.Format)
+	assert.Equal(t, "spraycan", delta.Entries[0].Name)
+	p.install("delta.tar")
+	assert.Equal(t, p.sum("spraycan"), p.sum("site/bin/spraycan"))
+}

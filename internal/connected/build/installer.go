@@ -38,15 +38,12 @@ func findInstaller(proj *project.Project, target Target) (_ string, err error) {
 
 // checkReadsPatches refuses an older spraycan, which could neither install nor serve the delta.
 func checkReadsPatches(path string) error {
-	if self, _ := os.Executable(); path == self {
+	self, _ := os.Executable()
+	if path == self || bundle.ReadsPatches(path) {
 		return nil
 	}
-	binary, err := os.ReadFile(path)
-	if err == nil && !bundle.ReadsPatches(binary) {
-		return fault.Usage.Errorf("the installer %s is too old to read this spraycan's patches; "+
-			"use one of %s, or pass --no-patch", path, versions.Spraycan)
-	}
-	return err
+	return fault.Usage.Errorf("the installer %s is too old to read this spraycan's patches; "+
+		"use one of %s, or pass --no-patch", path, versions.Spraycan)
 }
 
 // defaultInstaller returns this binary if it runs on the site, and else spraycan-linux-ARCH beside it.

@@ -41,7 +41,8 @@ func (b *builder) predecessors(ctx context.Context, contents bundle.Contents) ma
 			"they may travel whole, unless --seed with the base bundle brings those", lost)
 	}
 	if patchesInstaller {
-		if old, ok := b.Cache.Find(held.Installer); ok {
+		old, ok := b.Cache.Find(held.Installer)
+		if ok && bundle.ReadsPatches(b.Cache.Path(old.Digest)) {
 			found[contents.Installer] = []manifests.Blob{old}
 		}
 	}
