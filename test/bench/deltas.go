@@ -148,8 +148,8 @@ func (b *bench) runDelta(r release, v versions) (d delta, err error) {
 	if err != nil {
 		return d, err
 	}
-	log.Printf("delta %s of %v: %s; build %s, %s; install %s, %s", v, slices.Concat(r.images, r.files),
-		fineMegabytes(d.build.bytes), d.build.time(), megabytes(d.build.memory),
+	log.Printf("delta %s of %s: %s, for layers of %s; build %s, %s; install %s, %s", v, r,
+		fineMegabytes(d.build.bytes), fineMegabytes(d.layers), d.build.time(), megabytes(d.build.memory),
 		d.install.time(), megabytes(d.install.memory))
 	_, err = b.run(b.spraycan, "status", "--verify", "--site", "work/site")
 	return d, err

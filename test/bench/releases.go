@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spraycan/spraycan/internal/fileio"
@@ -25,6 +26,14 @@ type release struct {
 	producer      gzips.Producer
 	level         int
 	noise         int64
+}
+
+func (r release) String() string {
+	names := strings.Join(slices.Concat(r.images, r.files), ", ")
+	if len(r.images) == 0 {
+		return names
+	}
+	return fmt.Sprintf("%s (%s at level %d)", names, r.producer.Name, r.level)
 }
 
 // program returns the path of one of conda-forge's programs.
