@@ -72,6 +72,7 @@ func (l *lab) buildInPlaceOfMirror(current, next string) {
 	l.servePlan("next.yaml", l.merge(l.clusterSpec(release), replaces+"\nvars: {kube_version: "+newerKubernetes+"}"))
 	l.builder("refresh", "--kubespray", l.releaseDir(release), "--set", "kube_version="+newerKubernetes)
 	l.buildLocked(".", next, "--since", current)
+	l.checkPatchedInsideGzip(next)
 }
 
 // checkTakesOver makes the environment, and reads what the first run would change.

@@ -22,6 +22,8 @@ metadata:
   name: web
 spec:
   type: NodePort
+  # A new node's pod counts as ready some seconds before kube-router has given the others a route to it.
+  externalTrafficPolicy: Local
   selector: {app: web}
   ports:
     - {port: 8080, nodePort: 30080}
