@@ -117,7 +117,9 @@ func (s *Site) install(ctx context.Context, r io.Reader, options InstallOptions)
 	if err != nil {
 		return err
 	}
-	reader.File, _ = r.(*os.File)
+	if r != io.Reader(os.Stdin) { // Nothing closes that on Ctrl-C.
+		reader.File, _ = r.(*os.File)
+	}
 	staged, err := s.stage(ctx, reader, options)
 	if err != nil {
 		return err

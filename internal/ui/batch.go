@@ -24,15 +24,15 @@ const (
 // Batch shows many tasks as one bar, with their count, their bytes and the time left.
 // It is safe for concurrent use.
 type Batch struct {
-	log     *Log
-	title   string
-	started time.Time
+	log   *Log
+	title string
 	// bar and users are guarded by log.mu.
 	bar   *mpb.Bar
 	users int
 
 	mu       sync.Mutex
 	progress progress
+	started  time.Time
 	reported time.Time
 }
 
@@ -103,7 +103,7 @@ func (b *Batch) draw() {
 		state.Current = int64(b.snapshot().fraction() * steps)
 		return style.Fill(w, state)
 	})
-	status := decor.Any(func(decor.Statistics) string { return b.snapshot().describe(time.Since(b.started)) })
+	status := decor.Any(func(decor.Statistics) string { return b.status() })
 	// Add fails only on a container that is closed.
 	b.bar, _ = b.log.container().Add(0, filler,
 		mpb.PrependDecorators(decor.Name(b.title)), mpb.AppendDecorators(status))
@@ -121,8 +121,14 @@ func (b *Batch) report() {
 	}
 	b.mu.Unlock()
 	if isDue {
-		b.log.Printf("%s %s", b.title, b.snapshot().describe(time.Since(b.started)))
+		b.log.Printf("%s %s", b.title, b.status())
 	}
+}
+
+func (b *Batch) status() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.progress.describe(time.Since(b.started))
 }
 
 func (b *Batch) snapshot() progress {
@@ -158,6 +164,10 @@ const UnknownSize = -1
 func (b *Batch) Add(label string, size int64, parts int) *Task {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.progress == (progress{}) { // A queued batch may have waited long for its work.
+		b.started = time.Now()
+		b.reported = b.started
+	}
 	b.progress.tasks++
 	if size != UnknownSize {
 		b.progress.size += size

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/spraycan/spraycan/bundle"
 	"github.com/spraycan/spraycan/internal/connected/project"
@@ -101,8 +103,13 @@ func (b *builder) run(ctx context.Context) (*Built, error) {
 		return nil, errors.Join(lockErr, fetching.Wait())
 	}
 	built, err := b.assemble(ctx, lock, fetching)
+	fetchErr := fetching.Wait()
+	if errors.Is(fetchErr, syscall.ENOSPC) {
+		return nil, fmt.Errorf("%w\nthe bundle is written meanwhile, so a disk that holds the cache too needs room for both",
+			fetchErr)
+	}
 	// A failed download explains whatever else has failed.
-	return built, cmp.Or(fetching.Wait(), err)
+	return built, cmp.Or(fetchErr, err)
 }
 
 // assemble writes the lock and the bundle, as far as possible while the images are still being fetched.
@@ -124,8 +131,9 @@ func (b *builder) assemble(ctx context.Context, lock *manifests.Lock, fetching *
 		}
 		return b.SaveLock(lock)
 	})
+	// What is fetched stays pinned, even if the packing fails or is killed.
+	go func() { _ = saveLock() }() // The later calls have its error.
 	built, err := b.pack(ctx, contents, saveLock)
-	// What is fetched stays pinned even if it cannot be packed.
 	return built, cmp.Or(saveLock(), err)
 }
 
