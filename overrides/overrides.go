@@ -21,15 +21,19 @@ import (
 //go:embed playbook
 var playbook embed.FS
 
-// Playbook returns nodes.yml, the role that it runs, roles/spraycan_node, and [PrefetchRoles].
+// Playbook returns nodes.yml, the role that it runs, roles/spraycan_node, and the directories below.
 func Playbook() fs.FS {
 	sub, _ := fs.Sub(playbook, "playbook") // The name is valid.
 	return sub
 }
 
-// PrefetchRoles is a directory of [Playbook]. Put before kubespray's roles on the search path, it brings a host all
-// its files and images at once.
-const PrefetchRoles = "prefetch"
+// These directories of [Playbook] go before kubespray's roles on the search path.
+const (
+	// PrefetchRoles brings a host all its files and images at once.
+	PrefetchRoles = "prefetch"
+	// RemovalRoles keeps a reset from needing the downloads of the deployment.
+	RemovalRoles = "removal"
+)
 
 // RestoreNodes is the assignment for -e with which the playbook undoes its changes to nodes.
 const RestoreNodes = "spraycan_state=absent"

@@ -42,6 +42,7 @@ func removeWorker(l *lab) {
 	l.kubectl("uncordon", "--selector=node-role.kubernetes.io/control-plane")
 	require.Equal(l, name, l.kubectl("get", "pods", "--selector=app=moving", whereIsThePod))
 
+	l.machine(name).sh("rm -rf /tmp/releases") // as a reboot does
 	l.playbook("remove-node", name, "--yes", "--restore-nodes")
 	l.dropHost(name)
 	l.checkNodesAreHosts()

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -107,6 +108,29 @@ func (w *workspace) impatientSSH() []string {
 		return nil
 	}
 	return []string{"ANSIBLE_SSH_ARGS=-o ConnectionAttempts=5 " + config.SSHArgs()}
+}
+
+const (
+	ansibleForks = 5
+	// mostForks is what sshd takes at once by default. All forks may go through a bastion, or to the first host.
+	mostForks = 10
+)
+
+// addForks lets Ansible work on more than five hosts at once, unless the user or kubespray has chosen a number.
+func (w *workspace) addForks(command *exec.Cmd) error {
+	const variable = "ANSIBLE_FORKS"
+	if w.cluster == nil || variableOf(command, variable) != "" {
+		return nil
+	}
+	config, err := ansiblecfg.ReadIfThere(variableOf(command, "ANSIBLE_CONFIG"))
+	if err != nil {
+		return err
+	}
+	forks := min(len(w.cluster.Hosts()), mostForks)
+	if forks > ansibleForks && config.Get("defaults", "forks") == "" {
+		command.Env = append(command.Env, fmt.Sprintf("%s=%d", variable, forks))
+	}
+	return nil
 }
 
 // expandHome replaces a leading "~/", as Ansible does.

@@ -45,7 +45,7 @@ func (r *run) findPlaybook() (err error) {
 		// With a --limit the playbook would derive no groups for the hosts that it delegates to.
 		users:    r.Playbook.Members == kubespray.RemovesHost,
 		onNodes:  true,
-		prefetch: r.prefetches(),
+		ownRoles: r.ownRoles(),
 	}
 	switch {
 	case r.Named == nodesPlaybook:

@@ -73,6 +73,16 @@ func (w *workspace) userCommand(program string, args ...string) (*exec.Cmd, erro
 	return command, nil
 }
 
+// variableOf returns the value that a command gets for a variable.
+func variableOf(command *exec.Cmd, name string) string {
+	for _, entry := range command.Environ() {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
 func (w *workspace) spraycanVariables() []string {
 	return []string{"SPRAYCAN_SITE=" + w.env.Site().Dir(), "SPRAYCAN_ENV=" + w.env.Name, "SPRAYCAN_KIT=" + w.path()}
 }

@@ -22,8 +22,8 @@ type play struct {
 	users bool
 	// onNodes marks a playbook that runs kubectl and kubeadm on the nodes, and so gets no KUBECONFIG.
 	onNodes bool
-	// prefetch has the prefetch role come before kubespray's download tasks.
-	prefetch bool
+	// ownRoles is a directory of the kit whose roles come before kubespray's.
+	ownRoles string
 	// env has more variables for Ansible.
 	env []string
 	// quiet shows Ansible's output only if it fails.
@@ -90,8 +90,8 @@ func (w *workspace) ansiblePlaybook(p play) (*exec.Cmd, error) {
 	if err := w.addForks(command); err != nil {
 		return nil, err
 	}
-	if p.prefetch {
-		if err := w.addPrefetch(command); err != nil {
+	if p.ownRoles != "" {
+		if err := w.putRolesFirst(command, p.ownRoles); err != nil {
 			return nil, err
 		}
 	}

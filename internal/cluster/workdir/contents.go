@@ -33,7 +33,7 @@ var (
 		`|^(exec-bastion|exec-groups|member-groups)\.yml$` +
 		`|^kubespray-[^/]*/(.*/)?(__pycache__/[^/]*\.pyc|ssh-bastion\.conf)$`)
 	// loaded matches the places from which PATH or Ansible takes any file, without being told its name.
-	loaded = regexp.MustCompile(`^(bin|prefetch|roles/spraycan_node|kubespray-[^/]*/playbooks/roles)/` +
+	loaded = regexp.MustCompile(`^(bin|prefetch|removal|roles/spraycan_node|kubespray-[^/]*/playbooks/roles)/` +
 		`|^(kubespray-[^/]*/(playbooks/)?)?(group_vars|host_vars|library|module_utils|collections|\w+_plugins)/`)
 	inRole = regexp.MustCompile(`^kubespray-[^/]*/roles/[^/]+/`)
 )

@@ -34,3 +34,9 @@ func downloadRoleDigest(tree fs.FS) (string, error) {
 	})
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
+
+// HasCNIRole reports whether a tree has the role that unpacks the CNI plugins, on which its reset may depend.
+func HasCNIRole(tree fs.FS) bool {
+	_, err := fs.Stat(tree, "roles/network_plugin/cni")
+	return err == nil
+}
