@@ -70,6 +70,7 @@ func replaceControlPlane(l *lab) {
 	l.playbook("recover")
 
 	l.checkNodesAreHosts()
+	l.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "node/"+added.Name)
 	require.Equal(l, "kept", l.kubectl("get", "configmap", "before", "--output=jsonpath={.data.word}"))
 	members := added.sh("etcdctl.sh member list")
 	require.Len(l, strings.Split(members, "\n"), 3)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spraycan/spraycan/internal/kubespray"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -59,8 +60,13 @@ func (r *run) plays() []play {
 	return plays
 }
 
-// playbookVars returns the arguments that give kubespray the node and the user's confirmation.
+// playbookVars returns the arguments that give kubespray the node and the user's confirmation, and let hosts join.
 func (r *run) playbookVars() (args []string) {
+	if r.Playbook.Change == kubespray.InstallsAllNodes {
+		for _, assignment := range r.cluster.JoinVars() {
+			args = append(args, "-e", assignment)
+		}
+	}
 	if r.Playbook.HostVariable != "" {
 		args = append(args, "-e", r.Playbook.HostVariable+"="+r.Node)
 	}
