@@ -23,14 +23,14 @@ func (m *machine) spraycan(args ...string) string {
 func (l *lab) spraycan(args ...string) string { return l.site.spraycan(args...) }
 
 // installSite makes a site under its real service, from the cluster's bundle alone.
-func (m *machine) installSite(flags ...string) {
+func (m *machine) installSite() {
 	m.lab.run("tar", "--extract", "--file", clusterBundle, "--transform=s,.*,carried,", "spraycan")
 	m.upload(m.lab.path("carried"), "/usr/local/bin/spraycan")
 	m.upload(m.lab.path(publicKey), "/root/"+publicKey)
-	m.install(clusterBundle, append([]string{"--pub", publicKey, "--address", m.siteAddress()}, flags...)...)
+	m.install(clusterBundle, "--pub", publicKey, "--address", m.siteAddress())
 }
 
-func (l *lab) installSite(flags ...string) { l.site.installSite(flags...) }
+func (l *lab) installSite() { l.site.installSite() }
 
 // install carries a bundle from beside the spec to a site, and installs it.
 func (m *machine) install(bundle string, flags ...string) {

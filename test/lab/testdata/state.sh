@@ -2,9 +2,10 @@
 # Describes a node: its files, images, units and packages, one a line.
 set -o pipefail
 
-# Each deployment makes its own keys, certificates, tokens and time stamps, so these files are listed without their content.
+# Each deployment makes its own keys, certificates, tokens and time stamps, so these files have no digest.
 random='^/etc/(ssl/etcd/|kubernetes/(ssl/|[a-z-]+\.conf|kubeadm-(config|client|cluster-discovery-kubeconfig)\.)'
-random+='|ssh/ssh_host_|machine-id$|\.updated$|shadow-?$|ssl/certs/ca-certificates\.crt$)|^/root/\.kube/config$|(etcd|kube)-ca\.crt$'
+random+='|ssh/ssh_host_|machine-id$|\.updated$|shadow-?$|ssl/certs/ca-certificates\.crt$)'
+random+='|^/root/\.kube/config$|(etcd|kube)-ca\.crt$'
 
 find /etc /opt /root/.kube/config /tmp/releases /usr/local /usr/libexec -xdev -printf '%p %y %m %u:%g %l\n' 2>/dev/null |
 	while read -r path type rest; do
