@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// prefetchedRoles has the digest of each role download with which the lab's scenario same-nodes has passed.
+// prefetchedRoles has the digest of each role download for which the lab's same-nodes has compared the nodes.
 var prefetchedRoles = []string{
 	"e3aa937ff2b31c273b86c33f59dd4aed1dc4553875c78ddbf9efa55a528d5434", // v2.29.0 to v2.31.0
 }
