@@ -122,15 +122,23 @@ func (w *workspace) addForks(command *exec.Cmd) error {
 	if w.cluster == nil || variableOf(command, variable) != "" {
 		return nil
 	}
-	config, err := ansiblecfg.ReadIfThere(variableOf(command, "ANSIBLE_CONFIG"))
+	forks := min(len(w.cluster.Hosts()), mostForks)
+	if forks <= ansibleForks {
+		return nil
+	}
+	config, err := configOf(command)
 	if err != nil {
 		return err
 	}
-	forks := min(len(w.cluster.Hosts()), mostForks)
-	if forks > ansibleForks && config.Get("defaults", "forks") == "" {
+	if config.Get("defaults", "forks") == "" {
 		command.Env = append(command.Env, fmt.Sprintf("%s=%d", variable, forks))
 	}
 	return nil
+}
+
+// configOf reads the ansible.cfg that a command gets: the user's, or kubespray's.
+func configOf(command *exec.Cmd) (*ansiblecfg.Config, error) {
+	return ansiblecfg.ReadIfThere(variableOf(command, "ANSIBLE_CONFIG"))
 }
 
 // expandHome replaces a leading "~/", as Ansible does.

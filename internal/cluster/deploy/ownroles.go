@@ -8,7 +8,6 @@ import (
 
 	"github.com/spraycan/spraycan/internal/cluster/listpath"
 	"github.com/spraycan/spraycan/internal/kubespray"
-	"github.com/spraycan/spraycan/internal/kubespray/ansible/ansiblecfg"
 	"github.com/spraycan/spraycan/overrides"
 )
 
@@ -33,7 +32,7 @@ func (w *workspace) putRolesFirst(command *exec.Cmd, dir string) error {
 	if err != nil {
 		return err
 	}
-	config, err := ansiblecfg.ReadIfThere(variableOf(command, "ANSIBLE_CONFIG"))
+	config, err := configOf(command)
 	if err != nil {
 		return err
 	}
