@@ -92,6 +92,14 @@ would: write /certs/new/hosts.toml
 		}
 	})
 
+	t.Run("compiled modules", func(t *testing.T) {
+		n.Write("node/run/spraycan-modules/of-the-last-run", "")
+		n.runScript(0, "present")
+		assert.Equal(t, "d 700 root\n", n.shell(0, "find /run/spraycan-modules -printf '%y %m %u\\n'"))
+		n.runScript(0, "absent")
+		assert.NoDirExists(t, n.Path("node/run/spraycan-modules"))
+	})
+
 	t.Run("restore", func(t *testing.T) {
 		n.WriteScript("node/usr/local/bin/subscription-manager", subscriptionManagerStandIn)
 		n.Write("node/etc/yum.repos.d/redhat.repo", "[rhel-8-for-x86_64-baseos-rpms]\nenabled = 1\n"+

@@ -106,5 +106,6 @@ def prepare_for_worker() -> None:
     loaders.test_loader.get("match")
 
 
-Environment.compile = compile_once  # type: ignore[method-assign, assignment]
-os.register_at_fork(before=prepare_for_worker)
+def install() -> None:
+    Environment.compile = compile_once  # type: ignore[method-assign, assignment]
+    os.register_at_fork(before=prepare_for_worker)

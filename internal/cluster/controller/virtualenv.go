@@ -19,7 +19,7 @@ import (
 )
 
 // virtualenvLayout goes up when the same wheels give another virtualenv, so that sites make theirs again.
-const virtualenvLayout = 3
+const virtualenvLayout = 4
 
 // virtualenv returns the directory of the virtualenv with the bundle's wheels.
 func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
@@ -58,7 +58,7 @@ func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 		if err := c.installWheels(ctx, dir, wheels); err != nil {
 			return err
 		}
-		return addTemplateCache(filepath.Join(dir, "lib", "python"+version, "site-packages"))
+		return addSpeedups(filepath.Join(dir, "lib", "python"+version, "site-packages"))
 	}
 	return c.ensure(ctx, piece{kind: "virtualenv", inputs: inputs, marker: "bin/python", fill: fill})
 }

@@ -13,6 +13,7 @@ written=$state/written
 logins=$state/logins
 apt_key=/etc/apt/keyrings/spraycan.asc
 facts=/etc/ansible/facts.d/spraycan.fact
+compiled_modules=/run/spraycan-modules
 hosts_dir=${SPRAYCAN_HOSTS_DIR:-/etc/containerd/certs.d}
 wanted=
 
@@ -544,6 +545,11 @@ find_registries() {
 	if [ -d "$hosts_dir" ] && [ -x /usr/bin/python3 ]; then echo "found: registries"; fi
 }
 
+# renew_compiled_modules gives the bundle's Ansible an empty directory for its modules' code. It can do without.
+renew_compiled_modules() {
+	{ rm -rf "$compiled_modules" && mkdir -m 700 "$compiled_modules"; } 2>/dev/null || true
+}
+
 prepare() {
 	case $SPRAYCAN_BUNDLE_URL in
 	http://?* | https://?*) ;;
@@ -552,6 +558,7 @@ prepare() {
 	mkdir -p "$state"
 	touch "$written"
 	trap 'rm -rf "$logins"' EXIT
+	renew_compiled_modules
 	note_subscriptions
 	each_endpoint '' note_address
 	each_endpoint '' own_ca
@@ -596,6 +603,7 @@ undo() {
 	refresh_trust
 	forget_site
 	delete_stale_routes
+	rm -rf "$compiled_modules"
 	rm -r "$state"
 }
 
