@@ -41,7 +41,6 @@ type lab struct {
 	hosts      []host   // of the inventory as it is now
 	names      []string // that have an address
 	sparesUsed int
-	plainTook  time.Duration // as a deployment by plain kubespray
 
 	// The closing checks count misses from this time on, and attempts to leave from this index on.
 	missesSince  time.Time

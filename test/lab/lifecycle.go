@@ -35,7 +35,8 @@ func resetAndDeploy(l *lab) {
 	for _, h := range l.hosts {
 		m := l.machine(h.name)
 		require.Empty(l, m.sh("pgrep --list-name 'kube|etcd|containerd' || true"), "on %s", m.Name)
-		require.Empty(l, m.sh("ls -d /etc/kubernetes /var/lib/etcd /var/lib/spraycan-node 2>/dev/null || true"))
+		const dirs = "/etc/kubernetes /var/lib/etcd /var/lib/spraycan-node /run/spraycan-modules"
+		require.Empty(l, m.sh("ls -d "+dirs+" 2>/dev/null || true"))
 		naming := m.sh("grep -rlF --exclude=spraycan.service " + l.site.siteAddress() + " /etc || true")
 		require.Empty(l, strings.Fields(naming), "files on %s still name the site", m.Name)
 	}

@@ -29,7 +29,7 @@ const (
 // deployPlain is a cluster's deploy function. It leaves no spraycan on any machine.
 func deployPlain(l *lab) {
 	l.preparePlain()
-	l.plainTook = l.runPlain()
+	l.runPlain()
 }
 
 // preparePlain readies the site's machine, and touches no node.
@@ -44,14 +44,13 @@ func (l *lab) preparePlain() {
 	l.held("nginx and docker-registry serve on %s, which has Ansible and kubespray %s", l.site.Name, l.cluster.release)
 }
 
-// runPlain points the nodes' apt at the mirror, runs cluster.yml, and returns how long both took.
-func (l *lab) runPlain() time.Duration {
+// runPlain points the nodes' apt at the mirror, and runs cluster.yml.
+func (l *lab) runPlain() {
 	began := time.Now()
 	l.site.write("/root/offline-repo.yml", offlineRepoPlaybook)
 	l.plainPlaybook("/root/offline-repo.yml")
 	l.plainPlaybook("cluster.yml")
 	l.held("plain kubespray ends well in %s, at a load of %s", since(began), loadAverage())
-	return time.Since(began)
 }
 
 // offlineRepoPlaybook gives a bare node the mirror's packages, and what kubespray takes for granted.

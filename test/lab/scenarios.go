@@ -25,7 +25,7 @@ func scenarios() []scenario {
 		{"nfd", v230, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
 		{"v2.31.0", v231, podTraffic, "the same"},
-		{"same-nodes", v231, sameNodes, "nodes have the same files, images and services without the prefetch"},
+		{"same-nodes", v231, sameNodes, "nodes have the same files, images and services without the speed-ups"},
 		{"sources", v231, sources, "Ansible, Python, packages and images are the bundle's"},
 		{"removed-image", v231, removedImage, "a pod whose image is gone fails quickly, and status names it"},
 		{"restart", v231, restartedServer, "a node pulls from a restarted server"},
