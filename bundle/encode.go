@@ -93,7 +93,7 @@ func (e *blobEncoder) compress(
 	if worthwhile, err := e.shrinks(cache, blob); err != nil || !worthwhile {
 		return blob, err
 	}
-	stored, err := cache.Write(func(w io.Writer) error {
+	stored, err := cache.WriteToReread(func(w io.Writer) error {
 		e.Reset(cancellable{ctx, w})
 		return cache.Reread(blob, func(r io.Reader) error {
 			return errors.Join(store.Copy(e, r), e.Close())

@@ -23,8 +23,18 @@ func (s *Store) rememberCRC(blob manifests.Blob, crc hash.Hash32) error {
 	return s.RememberVersion(crcKey(blob), blob, fmt.Sprint(crc.Sum32()))
 }
 
+// WriteToReread is Write for a blob that goes into a bundle. It notes the CRC for [Store.Reread].
+func (s *Store) WriteToReread(fill func(io.Writer) error) (manifests.Blob, error) {
+	crc := newCRC()
+	blob, err := s.Write(func(w io.Writer) error { return fill(io.MultiWriter(w, crc)) })
+	if err != nil {
+		return blob, err
+	}
+	return blob, s.rememberCRC(blob, crc)
+}
+
 // Reread is Read for bytes that go into a bundle, whose reader checks their digest. It finds
-// accidents by the CRC of the download, at a tenth of the cost, and is no guard against forgery.
+// accidents by the CRC of the first write, at a tenth of the cost, and is no guard against forgery.
 func (s *Store) Reread(blob manifests.Blob, use func(io.Reader) error) error {
 	if blob.Size < minRereadSize {
 		return s.Read(blob, use)
@@ -47,7 +57,7 @@ func (s *Store) Reread(blob manifests.Blob, use func(io.Reader) error) error {
 		return err
 	}
 	if fmt.Sprint(crc.Sum32()) != want {
-		cause := fmt.Errorf("%w: it has changed since it was downloaded", ErrDamaged)
+		cause := fmt.Errorf("%w: it has changed since it was written", ErrDamaged)
 		return &DamageError{Path: file.Name(), Cause: cause}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -26,7 +27,7 @@ func TestRereadFindsDamageWithTheCRCOfAResumedDownloadAndWithout(t *testing.T) {
 	}
 	flipped := append([]byte{^data[0]}, data[1:]...)
 	unread := func(io.Reader) error { return nil }
-	for _, evidence := range []string{"changed since it was downloaded", "expected " + blob.Digest} {
+	for _, evidence := range []string{"changed since it was written", "expected " + blob.Digest} {
 		require.NoError(t, os.WriteFile(s.Path(blob.Digest), data, 0o644))
 		assert.NoError(t, s.Reread(blob, unread))
 
@@ -36,4 +37,17 @@ func TestRereadFindsDamageWithTheCRCOfAResumedDownloadAndWithout(t *testing.T) {
 		assert.ErrorContains(t, damage, evidence)
 		require.NoError(t, os.RemoveAll(filepath.Join(s.Dir(), keyDir)))
 	}
+}
+
+func TestRereadFindsDamageWithTheCRCOfAWrite(t *testing.T) {
+	s := New(t.TempDir())
+	data := make([]byte, minRereadSize)
+	blob, err := s.WriteToReread(func(w io.Writer) error { return Copy(w, bytes.NewReader(data)) })
+	require.NoError(t, err)
+	unread := func(io.Reader) error { return nil }
+	require.NoError(t, s.Reread(blob, unread))
+
+	data[0] = 1
+	require.NoError(t, os.WriteFile(s.Path(blob.Digest), data, 0o644))
+	assert.ErrorContains(t, s.Reread(blob, unread), "changed since it was written")
 }

@@ -173,7 +173,7 @@ func (b *builder) contents(ctx context.Context, lock *manifests.Lock) (bundle.Co
 		return contents, err
 	}
 	defer binary.Close()
-	contents.Installer, err = b.Cache.Put(binary)
+	contents.Installer, err = b.Cache.WriteToReread(func(w io.Writer) error { return store.Copy(w, binary) })
 	if err != nil {
 		return contents, err
 	}
