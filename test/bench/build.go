@@ -37,14 +37,16 @@ func (b *bench) measureBuild() error {
 // measureThreeBuilds makes one comparison three times, as the target must not depend on a lucky run.
 func (b *bench) measureThreeBuilds() error {
 	for run := 1; run <= 3; run++ {
-		samples, err := b.race(b.rounds, b.builder(b.dense), b.floor(floorBuild, b.dense))
+		samples, err := b.race(b.rounds, b.builder(b.dense), b.floor(floorSyncAll, b.dense), b.floor(floorBuild, b.dense))
 		if err != nil {
 			return err
 		}
 		ours := samples[0]
 		floor := samples[1]
+		strict := samples[2]
 		name := fmt.Sprintf("%s, run %d", denseBuild, run)
-		b.table.atMost(name, ours.time(), strictFloor+floor.time(), ours.seconds/floor.seconds, buildFactor)
+		b.table.atMost(name, ours.time(), "the floor: "+floor.time(), ours.seconds/floor.seconds, buildFactor)
+		b.table.atMost(name, ours.time(), strictFloor+strict.time(), ours.seconds/strict.seconds, buildFactor)
 	}
 	return nil
 }
