@@ -37,6 +37,7 @@ downloads:
 checksum: "sha256:{{ wrong_checksum | default('%x') }}"
 kubeadm_images: {}
 image_pull_command: "sh -c 'echo \"$0\" >>{{ dir }}/pulled; exit {{ pull_status | default(0) }}'"
+skip_downloads: false
 download_container: true
 download_run_once: "{{ inventory_hostname == 'cached' }}"
 download_force_cache: false
@@ -50,13 +51,31 @@ ansible_become: false
 ansible_python_interpreter: "{{ ansible_playbook_python }}"
 `
 
+// prefetchHosts has a blank line after each batch of the play.
+const prefetchHosts = `[kube_node]
+good
+damaged wrong_checksum=abababababababababababababababababababababababababababababababab
+unpulled pull_status=1
+
+cached
+beside
+
+skips-first skip_downloads=True
+after
+
+before
+skips-last skip_downloads=True
+
+[kube_control_plane]
+good`
+
 // downloadStandIn has the task files of kubespray's role download that the prefetch runs.
 func downloadStandIn() fstest.MapFS {
 	files := map[string]string{
-		"play.yml": "- {hosts: all, serial: 3, gather_facts: false, roles: [download]}",
-		"hosts": "[kube_node]\ngood\ndamaged wrong_checksum=" + strings.Repeat("ab", 32) +
-			"\nunpulled pull_status=1\ncached\nbeside\n[kube_control_plane]\ngood\n",
-		"tree/roles/download/tasks/main.yml":          "- debug: {msg: 'left to kubespray: {{ inventory_hostname }}'}",
+		"play.yml": `- {hosts: all, serial: [3, 2], gather_facts: false,
+   roles: [{role: download, when: "not skip_downloads"}]}`,
+		"hosts":                              prefetchHosts,
+		"tree/roles/download/tasks/main.yml": "- debug: {msg: 'left to kubespray: {{ inventory_hostname }}'}",
 		"tree/roles/download/tasks/prep_download.yml": "- set_fact: {docker_images: {stdout: 'nginx:1,'}}",
 		"tree/roles/download/tasks/prep_kubeadm_images.yml": `- run_once: true
   set_fact: {kubeadm_images: {proxy: {enabled: true, container: true, repo: example.org/proxy, tag: v1}}}`,
@@ -104,9 +123,10 @@ func TestRealAnsiblePrefetchesAndLeavesFailuresToKubespray(t *testing.T) {
 	want := []string{"example.org/a b'$(false):1", "example.org/pinned@sha256:abc", "example.org/proxy:v1"}
 	require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(string(pulled)), "\n"))
 	require.NotContains(t, output, "left to kubespray: good")
-	for _, host := range []string{"damaged", "unpulled", "cached", "beside"} {
+	for _, host := range []string{"damaged", "unpulled", "cached", "beside", "after", "before"} {
 		require.Contains(t, output, "left to kubespray: "+host)
 	}
+	require.NotContains(t, output, "left to kubespray: skips")
 	require.NoFileExists(t, dir+"/damaged/tool.tar")
 	require.NoDirExists(t, dir+"/cached")
 	require.NotContains(t, output, "hunter2")

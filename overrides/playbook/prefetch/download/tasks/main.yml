@@ -7,10 +7,11 @@
       {{ spraycan_prefetch | bool
       and not (download_run_once or download_force_cache or download_localhost or download_always_pull) }}
 
-# Workers have kubeadm's list of images from the control plane.
+# Workers have kubeadm's list of images from the control plane. A host with skip_downloads runs none of these tasks.
 - name: Choose one way for all hosts
   ansible.builtin.set_fact:
-    spraycan_can_prefetch: "{{ ansible_play_batch | map('extract', hostvars, 'spraycan_host_can_prefetch') is all }}"
+    spraycan_can_prefetch: >-
+      {{ ansible_play_batch | map('extract', hostvars, 'spraycan_host_can_prefetch') | map('default', false) is all }}
   run_once: true
 
 - name: Prefetch files and images

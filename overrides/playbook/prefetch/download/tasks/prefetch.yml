@@ -16,6 +16,7 @@
     spraycan_entries: "{{ spraycan_wanted_entries }}"
   no_log: true
 
+# A directory's last owner wins, as in kubespray.
 - name: Create the files' directories
   ansible.builtin.file:
     path: "{{ item.0 }}"

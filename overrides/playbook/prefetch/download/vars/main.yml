@@ -1,5 +1,5 @@
 ---
-# The search path has kubespray's roles after this one.
+# The name `download` would find this role again. Beside it there is no `roles`, so this finds kubespray's.
 spraycan_kubespray_role: ../roles/download
 
 # The entries that kubespray's loop would take for this host, in its order.
@@ -24,6 +24,7 @@ spraycan_archives: >-
   {{ spraycan_wanted_files | selectattr('unarchive') | map('dict2items')
   | map('selectattr', 'key', 'in', ['dest', 'owner', 'mode', 'unarchive_extra_opts']) | map('items2dict') }}
 
+# As failed_when hides a download's status, its message has to tell. Kubespray's `until` looks for the same.
 spraycan_has_files: >-
   {{ spraycan_downloads.results | map(attribute='msg', default='')
   | reject('match', 'OK |file already exists|HTTP Error 304') | length == 0 }}
