@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spraycan/spraycan/test/need"
 )
 
 const (
@@ -90,6 +92,21 @@ func TestANodeRunsNoCodeThatOthersCouldHaveWritten(t *testing.T) {
 	require.NoError(t, os.Mkdir(d.path("kept"), 0o700))
 	d.play()
 	d.forgeGreeting()
+	require.Contains(t, d.play(), "from cache")
+
 	require.NoError(t, os.Chmod(d.path("kept"), 0o770))
-	assert.Contains(t, d.play(), "100% hello")
+	assert.Contains(t, d.play(), "100% hello", "a group may write there")
+
+	require.NoError(t, os.Chmod(d.path("kept"), 0o700))
+	require.NoError(t, os.Rename(d.path("kept"), d.path("elsewhere")))
+	require.NoError(t, os.Symlink("elsewhere", d.path("kept")))
+	assert.Contains(t, d.play(), "100% hello", "it is a link")
+
+	t.Run("another's directory", func(t *testing.T) {
+		need.Root(t)
+		require.NoError(t, os.Remove(d.path("kept")))
+		require.NoError(t, os.Rename(d.path("elsewhere"), d.path("kept")))
+		require.NoError(t, os.Chown(d.path("kept"), 1000, 1000))
+		assert.Contains(t, d.play(), "100% hello")
+	})
 }

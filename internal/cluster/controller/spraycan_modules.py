@@ -12,10 +12,14 @@ from pathlib import Path
 # The script has cleared the working directory from its search path by now, and imports the module next.
 BEFORE_IMPORT = "        sys.path.insert(0, modlib_path)\n"
 
-# These are the Pythons whose zipimport has the function that is replaced. Older ones only have to parse the lines.
+# These Pythons have the function of zipimport that is replaced, and a module runs without it too. Others only parse
+# the lines: EL 7's Python 2.7.5 would refuse `exec` inside a nested function (bpo-21591).
 ADDITION = """\
-        if (3, 8) <= sys.version_info < (3, 15):
-            exec({source!a}, {{"__name__": "spraycan_bytecode"}})
+        if (3, 8) <= sys.version_info < (3, 15) and sys.implementation.name == "cpython":
+            try:
+                eval(compile({source!a}, "spraycan_bytecode", "exec"), {{"__name__": "spraycan_bytecode"}})
+            except Exception:
+                pass
 """
 
 

@@ -19,7 +19,7 @@ import (
 )
 
 // virtualenvLayout goes up when the same wheels give another virtualenv, so that sites make theirs again.
-const virtualenvLayout = 4
+const virtualenvLayout = 3
 
 // virtualenv returns the directory of the virtualenv with the bundle's wheels.
 func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
@@ -39,7 +39,7 @@ func (c *toolCache) virtualenv(ctx context.Context) (dir string, err error) {
 	}
 	wheels := c.below(layout.PyPIWheelsDir+"/", ".whl")
 	// A virtualenv holds its own path, so a site that has moved needs a new one.
-	inputs := fmt.Sprint(c.dir, version, python, wheels, virtualenvLayout)
+	inputs := fmt.Sprint(c.dir, version, python, wheels, virtualenvLayout, speedupsText())
 	fill := func(dir string) (err error) {
 		if isSystem {
 			python, err = systemPython(ctx, version)
