@@ -94,16 +94,19 @@ func (b *bench) measureProducers() error {
 	return nil
 }
 
+// measureLargeLayer has the quick case, which gzip stores as it is, and the slow one.
 func (b *bench) measureLargeLayer() error {
-	large := release{images: []string{"kube-apiserver"}, producer: gzips.Pgzip, level: 5, noise: 1 << 30}
-	d, err := b.runDelta(large, patchRelease)
-	if err != nil {
-		return err
+	for _, f := range []filler{noise, programs} {
+		large := release{images: []string{"kube-apiserver"}, producer: gzips.Pgzip, level: 5, filler: f}
+		d, err := b.runDelta(large, patchRelease)
+		if err != nil {
+			return err
+		}
+		name := "a layer of kube-apiserver and 1 GiB of " + f.name
+		size := d.build.bytes
+		b.table.atMost(name, fineMegabytes(size), "whole: "+megabytes(d.layers), size/d.layers, layerFactor)
+		b.addDeltaCosts(name, d)
 	}
-	const name = "a layer of kube-apiserver and 1 GiB of noise"
-	size := d.build.bytes
-	b.table.atMost(name, fineMegabytes(size), "whole: "+megabytes(d.layers), size/d.layers, layerFactor)
-	b.addDeltaCosts(name, d)
 	return nil
 }
 

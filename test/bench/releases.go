@@ -2,6 +2,7 @@ package main
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,11 +22,42 @@ import (
 
 // release says which of conda-forge's Kubernetes programs travel, and how.
 type release struct {
-	// Each of images is one layer, with the program and then so many bytes of noise.
+	// Each of images is one layer, with the program and then the filler.
 	images, files []string
 	producer      gzips.Producer
 	level         int
-	noise         int64
+	filler        filler
+}
+
+// filler makes a layer 1 GiB larger before gzip.
+type filler struct {
+	name string
+	// open is given the directory of the version's programs.
+	open func(dir string) (io.Reader, error)
+}
+
+const fillerSize = 1 << 30
+
+var (
+	noise    = filler{"noise", func(string) (io.Reader, error) { return rand.NewChaCha8([32]byte{}), nil }}
+	programs = filler{"programs", repeatPrograms}
+)
+
+// repeatPrograms reads all of Kubernetes' programs, again and again.
+func repeatPrograms(dir string) (io.Reader, error) {
+	var all []byte
+	for _, name := range slices.Concat(kubernetes.images, kubernetes.files) {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, content...)
+	}
+	var rounds []io.Reader
+	for size := 0; size < fillerSize; size += len(all) {
+		rounds = append(rounds, bytes.NewReader(all))
+	}
+	return io.MultiReader(rounds...), nil
 }
 
 func (r release) String() string {
@@ -57,31 +89,40 @@ func (b *bench) layer(r release, name, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(b.kept, fmt.Sprintf("%s-%s-%s-%d-%d.tar.gz", name, version, r.producer.Name, r.level, r.noise))
+	file := fmt.Sprintf("%s-%s-%s-%d-%s.tar.gz", name, version, r.producer.Name, r.level, r.filler.name)
+	path := filepath.Join(b.kept, file)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
 	text, w := io.Pipe()
 	defer text.Close()
-	go func() { w.CloseWithError(writeLayer(w, program, r.noise)) }()
+	go func() { w.CloseWithError(writeLayer(w, program, r.filler)) }()
 	return path, fileio.WriteLargeAtomic(path, 0o644, func(w io.Writer) error {
 		return r.producer.Compress(w, text, r.level)
 	})
 }
 
-func writeLayer(w io.Writer, program string, noise int64) error {
+func writeLayer(w io.Writer, program string, f filler) error {
 	content, err := os.ReadFile(program)
 	if err != nil {
 		return err
 	}
+	size := int64(len(content))
+	var text io.Reader = bytes.NewReader(content)
+	if f.open != nil {
+		more, err := f.open(filepath.Dir(program))
+		if err != nil {
+			return err
+		}
+		size += fillerSize
+		text = io.MultiReader(text, more)
+	}
 	archive := tar.NewWriter(w)
-	err = archive.WriteHeader(&tar.Header{Name: filepath.Base(program), Mode: 0o755, Size: int64(len(content)) + noise})
-	if err != nil {
+	if err := archive.WriteHeader(&tar.Header{Name: filepath.Base(program), Mode: 0o755, Size: size}); err != nil {
 		return err
 	}
-	_, programErr := archive.Write(content)
-	_, noiseErr := io.CopyN(archive, rand.NewChaCha8([32]byte{}), noise)
-	return errors.Join(programErr, noiseErr, archive.Close())
+	_, err = io.CopyN(archive, text, size)
+	return errors.Join(err, archive.Close())
 }
 
 func blobOf(path string) (*blob, error) {
