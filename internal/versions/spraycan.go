@@ -1,4 +1,4 @@
 package versions
 
 // Spraycan is the version of this program. A site replaces its service's binary only with a newer one.
-const Spraycan = "v0.4.0"
+const Spraycan = "v0.4.1"
