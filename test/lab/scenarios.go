@@ -19,12 +19,14 @@ type scenario struct {
 func scenarios() []scenario {
 	return []scenario{
 		{"v2.29.1", v229, podTraffic, "a control plane and a worker, with traffic between their pods"},
+		{"same-nodes-v2.29", v229, sameNodes, "as same-nodes, on this release"},
 
-		{"v2.30.0", v230, podTraffic, "the same"},
+		{"v2.30.0", v230, podTraffic, "as v2.29.1"},
+		{"same-nodes-v2.30", v230, sameNodes, "as same-nodes, on this release"},
 		{"upgrade", v230, upgrade, "a delta to v2.31.0 and the next Kubernetes, while a workload answers"},
 		{"nfd", v230, nfdAddon, "the catalog's Node Feature Discovery labels the nodes"},
 
-		{"v2.31.0", v231, podTraffic, "the same"},
+		{"v2.31.0", v231, podTraffic, "as v2.29.1"},
 		{"same-nodes", v231, sameNodes, "nodes have the same files, images and services without the speed-ups"},
 		{"sources", v231, sources, "Ansible, Python, packages and images are the bundle's"},
 		{"removed-image", v231, removedImage, "a pod whose image is gone fails quickly, and status names it"},
