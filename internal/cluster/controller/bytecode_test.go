@@ -37,17 +37,17 @@ func newModuleDir(t *testing.T) playDir {
 		"hashlib.py":       "raise SystemExit('imported from the working directory')",
 	})
 	const script = "packages/spraycan_bytecode.py"
-	d.write(script, strings.Replace(d.read(script), "/run/spraycan-modules", d.path("kept"), 1))
+	d.Write(script, strings.Replace(d.Read(script), "/run/spraycan-modules", d.Path("kept"), 1))
 	return d
 }
 
 // kept returns the content of each file in that directory, by its path.
 func (d playDir) kept() map[string]string {
-	entries, err := os.ReadDir(d.path("kept"))
-	require.NoError(d, err)
+	entries, err := os.ReadDir(d.Path("kept"))
+	require.NoError(d.T, err)
 	files := map[string]string{}
 	for _, entry := range entries {
-		files["kept/"+entry.Name()] = d.read("kept/" + entry.Name())
+		files["kept/"+entry.Name()] = d.Read("kept/" + entry.Name())
 	}
 	return files
 }
@@ -55,14 +55,14 @@ func (d playDir) kept() map[string]string {
 // forgeGreeting changes the code that is kept, so that a run shows whether it has used that.
 func (d playDir) forgeGreeting() {
 	for name, code := range d.kept() {
-		d.write(name, strings.ReplaceAll(code, "100% hello", "from cache"))
+		d.Write(name, strings.ReplaceAll(code, "100% hello", "from cache"))
 	}
 }
 
 func TestANodeKeepsTheCodeOfModules(t *testing.T) {
 	t.Parallel()
 	d := newModuleDir(t)
-	require.NoError(t, os.Mkdir(d.path("kept"), 0o700))
+	require.NoError(t, os.Mkdir(d.Path("kept"), 0o700))
 	assert.Contains(t, d.play(), "100% hello; its own path: True")
 	assert.Greater(t, len(d.kept()), 20)
 	for name, code := range d.kept() {
@@ -76,10 +76,10 @@ func TestANodeKeepsTheCodeOfModules(t *testing.T) {
 	// A changed module is compiled again, and so are the shared parts whose files are cut short.
 	for name, code := range d.kept() {
 		if !strings.Contains(code, "from cache") {
-			d.write(name, code[:len(code)/2])
+			d.Write(name, code[:len(code)/2])
 		}
 	}
-	d.write("library/greet.py", strings.Replace(greetModule, "hello", "howdy", 1))
+	d.Write("library/greet.py", strings.Replace(greetModule, "hello", "howdy", 1))
 	assert.Contains(t, d.play(), "100% howdy; its own path: True")
 }
 
@@ -87,26 +87,26 @@ func TestANodeRunsNoCodeThatOthersCouldHaveWritten(t *testing.T) {
 	t.Parallel()
 	d := newModuleDir(t)
 	assert.Contains(t, d.play(), "100% hello")
-	assert.NoDirExists(t, d.path("kept"))
+	assert.NoDirExists(t, d.Path("kept"))
 
-	require.NoError(t, os.Mkdir(d.path("kept"), 0o700))
+	require.NoError(t, os.Mkdir(d.Path("kept"), 0o700))
 	d.play()
 	d.forgeGreeting()
 	require.Contains(t, d.play(), "from cache")
 
-	require.NoError(t, os.Chmod(d.path("kept"), 0o770))
+	require.NoError(t, os.Chmod(d.Path("kept"), 0o770))
 	assert.Contains(t, d.play(), "100% hello", "a group may write there")
 
-	require.NoError(t, os.Chmod(d.path("kept"), 0o700))
-	require.NoError(t, os.Rename(d.path("kept"), d.path("elsewhere")))
-	require.NoError(t, os.Symlink("elsewhere", d.path("kept")))
+	require.NoError(t, os.Chmod(d.Path("kept"), 0o700))
+	require.NoError(t, os.Rename(d.Path("kept"), d.Path("elsewhere")))
+	require.NoError(t, os.Symlink("elsewhere", d.Path("kept")))
 	assert.Contains(t, d.play(), "100% hello", "it is a link")
 
 	t.Run("another's directory", func(t *testing.T) {
 		need.Root(t)
-		require.NoError(t, os.Remove(d.path("kept")))
-		require.NoError(t, os.Rename(d.path("elsewhere"), d.path("kept")))
-		require.NoError(t, os.Chown(d.path("kept"), 1000, 1000))
+		require.NoError(t, os.Remove(d.Path("kept")))
+		require.NoError(t, os.Rename(d.Path("elsewhere"), d.Path("kept")))
+		require.NoError(t, os.Chown(d.Path("kept"), 1000, 1000))
 		assert.Contains(t, d.play(), "100% hello")
 	})
 }

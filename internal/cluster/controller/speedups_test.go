@@ -3,12 +3,12 @@ package controller
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spraycan/spraycan/test/harness"
 	"github.com/spraycan/spraycan/test/need"
 )
 
@@ -44,45 +44,29 @@ class LookupModule(LookupBase):
 `
 
 // playDir is a directory of playbooks, for the Ansible on PATH with the speed-ups.
-type playDir struct {
-	*testing.T
-	dir string
-}
+type playDir struct{ *harness.User }
 
 func newPlayDir(t *testing.T, files map[string]string) playDir {
 	t.Helper()
 	need.Tool(t, "ansible-playbook")
-	d := playDir{t, t.TempDir()}
-	d.write("packages/jinja2/.keep", "")
-	d.write("packages/sitecustomize.py", "import os, site\nsite.addsitedir(os.path.dirname(__file__))\n")
+	d := playDir{&harness.User{T: t, Dir: t.TempDir()}} // harness.New would compile spraycan.
+	d.Write("packages/jinja2/.keep", "")
+	d.Write("packages/sitecustomize.py", "import os, site\nsite.addsitedir(os.path.dirname(__file__))\n")
 	for name, content := range files {
-		d.write(name, content)
+		d.Write(name, content)
 	}
-	require.NoError(t, addSpeedups(d.path("packages")))
+	require.NoError(t, addSpeedups(d.Path("packages")))
 	return d
-}
-
-func (d playDir) path(name string) string { return filepath.Join(d.dir, name) }
-
-func (d playDir) write(name, content string) {
-	require.NoError(d, os.MkdirAll(filepath.Dir(d.path(name)), 0o755))
-	require.NoError(d, os.WriteFile(d.path(name), []byte(content), 0o644))
-}
-
-func (d playDir) read(name string) string {
-	content, err := os.ReadFile(d.path(name))
-	require.NoError(d, err)
-	return string(content)
 }
 
 // play runs play.yml on this host, and returns Ansible's output.
 func (d playDir) play(variables ...string) string {
 	run := exec.Command("ansible-playbook", "-i", "localhost,", "--connection=local", "play.yml")
-	run.Dir = d.dir
-	run.Env = append(os.Environ(), "PYTHONPATH="+d.path("packages"), "HOME="+d.dir, "LC_ALL=C.UTF-8")
+	run.Dir = d.Dir
+	run.Env = append(os.Environ(), "PYTHONPATH="+d.Path("packages"), "HOME="+d.Dir, "LC_ALL=C.UTF-8")
 	run.Env = append(run.Env, variables...)
 	output, err := run.CombinedOutput()
-	require.NoError(d, err, string(output))
+	require.NoError(d.T, err, string(output))
 	return string(output)
 }
 
